@@ -1,0 +1,1 @@
+//! A Cluster API runtime extension that patches Nutanix, kubeadm and EKS templates.

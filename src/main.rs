@@ -1,0 +1,3 @@
+//! The `topopatch` command.
+
+fn main() {}
