@@ -1,0 +1,166 @@
+//! Findings: what is wrong, where, and how to mend it.
+//!
+//! A finding is data, so that a hook response and a terminal can each show it their own way. Its
+//! text is the same for the same input, and never holds a value that could be a credential.
+
+mod path;
+mod place;
+mod suggest;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+pub(crate) use path::{FieldPath, Segment};
+pub(crate) use place::{ObjectId, Owner, Place};
+pub(crate) use suggest::did_you_mean;
+
+/// How many pools a finding names before it only counts the rest.
+const NAMED_OWNERS: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Severity {
+    Error,
+    Warning,
+}
+
+/// A kind of finding. Users search for its name, so the name is stable.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Code {
+    pub(crate) severity: Severity,
+    pub(crate) name: &'static str,
+    /// The entry in the manual.
+    pub(crate) description: &'static str,
+}
+
+impl Code {
+    pub(crate) const fn error(name: &'static str, description: &'static str) -> Self {
+        Self {
+            severity: Severity::Error,
+            name,
+            description,
+        }
+    }
+
+    pub(crate) const fn warning(name: &'static str, description: &'static str) -> Self {
+        Self {
+            severity: Severity::Warning,
+            name,
+            description,
+        }
+    }
+
+    pub(crate) fn at(&'static self, place: Place, message: impl Into<String>) -> Finding {
+        Finding {
+            code: self,
+            place,
+            message: message.into(),
+            help: None,
+            affects: BTreeSet::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Finding {
+    pub(crate) code: &'static Code,
+    pub(crate) place: Place,
+    pub(crate) message: String,
+    pub(crate) help: Option<String>,
+    /// The pools, or the control plane, that the fault reaches.
+    pub(crate) affects: BTreeSet<Owner>,
+}
+
+impl Finding {
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        self.maybe_help(Some(help.into()))
+    }
+
+    pub(crate) fn maybe_help(mut self, help: Option<String>) -> Self {
+        self.help = help;
+        self
+    }
+
+    pub(crate) fn affecting(mut self, owner: &Owner) -> Self {
+        if *owner != Owner::Cluster {
+            self.affects.insert(owner.clone());
+        }
+        self
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.code.severity == Severity::Error
+    }
+
+    /// The affected pools in words, such as `MachineDeployment md-0, MachineDeployment md-1`.
+    pub(crate) fn affected(&self) -> Option<String> {
+        let named = self.affects.iter().take(NAMED_OWNERS).map(Owner::to_string);
+        let named = named.collect::<Vec<_>>().join(", ");
+        match self.affects.len() {
+            0 => None,
+            1..=NAMED_OWNERS => Some(named),
+            all => Some(format!("{named} and {} more", all - NAMED_OWNERS)),
+        }
+    }
+}
+
+/// One line, for a hook response or a log.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let severity = if self.is_error() { "error" } else { "warning" };
+        write!(f, "{severity}[{}] {}", self.code.name, self.place)?;
+        if let Some(affected) = self.affected() {
+            write!(f, " ({affected})")?;
+        }
+        write!(f, ": {}", self.message)?;
+        match &self.help {
+            Some(help) => write!(f, " (help: {help})"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Sorts findings, errors first, and joins those that differ only in the pools they affect.
+///
+/// Cluster API sends pools in random order, and a message that changed with it would rewrite the
+/// Cluster's condition on every reconcile.
+pub(crate) fn normalise(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
+    let mut joined: BTreeMap<Finding, BTreeSet<Owner>> = BTreeMap::new();
+    for mut finding in findings {
+        let affects = std::mem::take(&mut finding.affects);
+        joined.entry(finding).or_default().extend(affects);
+    }
+    joined
+        .into_iter()
+        .map(|(finding, affects)| Finding { affects, ..finding })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CODE: Code = Code::error("example", "An example.");
+
+    #[test]
+    fn one_fault_in_many_pools_is_one_short_finding() {
+        let findings = (0..8).rev().map(|n| {
+            let place = Place::Variable {
+                set_by: Owner::Cluster,
+                name: "workerConfig".into(),
+                field: "taints".into(),
+            };
+            CODE.at(place, "is wrong").affecting(&Owner::Pool {
+                kind: "Pool".into(),
+                name: n.to_string(),
+            })
+        });
+        let lines: Vec<_> = normalise(findings).iter().map(Finding::to_string).collect();
+        assert_eq!(
+            lines,
+            [
+                "error[example] spec.topology.variables.workerConfig.value.taints \
+              (Pool 0, Pool 1, Pool 2, Pool 3, Pool 4 and 3 more): is wrong"
+            ]
+        );
+    }
+}

@@ -1,0 +1,94 @@
+//! Where a finding points.
+
+use std::fmt;
+
+use super::FieldPath;
+
+/// The part of a Cluster's topology that a template or a variable's value belongs to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Owner {
+    Cluster,
+    ControlPlane,
+    /// A MachineDeployment, a MachinePool or any other holder of workers, by its name in the
+    /// topology.
+    Pool {
+        kind: String,
+        name: String,
+    },
+}
+
+impl Owner {
+    /// The list in a Cluster that holds this owner's variables.
+    fn variables(&self) -> &'static str {
+        match self {
+            Self::Cluster => "spec.topology.variables",
+            Self::ControlPlane => "spec.topology.controlPlane.variables.overrides",
+            Self::Pool { kind, .. } if kind == "MachinePool" => {
+                "spec.topology.workers.machinePools.variables.overrides"
+            }
+            Self::Pool { .. } => "spec.topology.workers.machineDeployments.variables.overrides",
+        }
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cluster => f.write_str("the Cluster"),
+            Self::ControlPlane => f.write_str("the control plane"),
+            Self::Pool { kind, name } => write!(f, "{kind} {name}"),
+        }
+    }
+}
+
+/// The identity of a Kubernetes object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ObjectId {
+    pub(crate) kind: String,
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}
+
+/// The thing to change in order to clear a finding.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Place {
+    /// A field of a hook request.
+    Request(FieldPath),
+    /// A key in the `settings` of the class's patch or of the ExtensionConfig.
+    Setting(String),
+    /// A field in the value of a variable of the Cluster at hand.
+    Variable {
+        /// The Cluster, or the owner of the override that holds the value.
+        set_by: Owner,
+        name: String,
+        field: FieldPath,
+    },
+    /// A field of an object, such as a template of the class.
+    Object { id: ObjectId, field: FieldPath },
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Request(field) if field.segments().is_empty() => f.write_str("request"),
+            Self::Request(field) => write!(f, "request {field}"),
+            Self::Setting(name) => FieldPath::from("settings").key(name).fmt(f),
+            Self::Variable {
+                set_by,
+                name,
+                field,
+            } => {
+                let value = FieldPath::from(set_by.variables()).key(name).key("value");
+                value.join(field.clone()).fmt(f)
+            }
+            Self::Object { id, field } if field.segments().is_empty() => id.fmt(f),
+            Self::Object { id, field } => write!(f, "{id}, {field}"),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Cluster API's runtime hooks.
+
+pub(crate) mod wire;

@@ -1,0 +1,43 @@
+//! Restates a structural schema as the JSON Schema (draft 4) that accepts the same values.
+
+use serde_json::{Value, json};
+
+use super::formats;
+
+pub(super) fn convert(mut schema: Value) -> Value {
+    rewrite(&mut schema);
+    schema
+}
+
+fn rewrite(schema: &mut Value) {
+    let keeps_unknown = schema["x-kubernetes-preserve-unknown-fields"] == true;
+    let int_or_string = schema["x-kubernetes-int-or-string"] == true;
+    let nullable = schema["nullable"] == true;
+    let Value::Object(node) = schema else { return };
+
+    if node.get("type").is_some_and(|kind| kind == "object") && !keeps_unknown {
+        node.entry("additionalProperties").or_insert(json!(false));
+        // Without `properties` the validator does not say which field is unknown.
+        node.entry("properties").or_insert(json!({}));
+    }
+    if int_or_string {
+        node.insert("type".into(), json!(["integer", "string"]));
+    }
+    if nullable && let Some(kind @ Value::String(_)) = node.get_mut("type") {
+        *kind = json!([kind.take(), "null"]);
+    }
+    // Kubernetes ignores a format that it does not know, even if JSON Schema defines it.
+    let format = node.get("format").and_then(Value::as_str);
+    if format.is_some_and(|name| formats::find(name).is_none()) {
+        node.remove("format");
+    }
+
+    for (keyword, child) in node {
+        match (keyword.as_str(), child) {
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(rewrite),
+            ("allOf" | "anyOf" | "oneOf", Value::Array(list)) => list.iter_mut().for_each(rewrite),
+            ("items" | "additionalProperties" | "not", child) => rewrite(child),
+            _ => {}
+        }
+    }
+}

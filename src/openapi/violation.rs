@@ -1,0 +1,126 @@
+//! Words a validation error without quoting the value, which may be a credential.
+
+use jsonschema::ValidationError;
+use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
+use serde_json::Value;
+
+use super::formats;
+use crate::finding::{FieldPath, did_you_mean};
+
+/// One way in which a value breaks its schema.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Violation {
+    pub(crate) field: FieldPath,
+    pub(crate) message: String,
+    pub(crate) help: Option<String>,
+}
+
+pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) -> Vec<Violation> {
+    let (field, schema) = locate(error, schema, root);
+    let value = error.instance().as_ref();
+    let mut help = None;
+    let message = match error.kind() {
+        Kind::AdditionalProperties { unexpected } => {
+            let unknown = |name: &String| unknown_field(&field, name, schema);
+            return unexpected.iter().map(unknown).collect();
+        }
+        Kind::Required { property } => {
+            return vec![Violation {
+                field: field.key(property.as_str().unwrap_or_default()),
+                message: format!("{property} is required"),
+                help,
+            }];
+        }
+        Kind::Type { kind } => {
+            let expected = match kind {
+                TypeKind::Single(kind) => kind.to_string(),
+                TypeKind::Multiple(kinds) => join(kinds.iter(), " or "),
+            };
+            if expected == "string" && (value.is_number() || value.is_boolean()) {
+                help = Some("put the value in quotes".to_owned());
+            }
+            format!("must be of type {expected}, not {}", type_of(value))
+        }
+        Kind::Enum { options } => {
+            let options = options.as_array().into_iter().flatten();
+            let names = options.clone().filter_map(Value::as_str);
+            help = value.as_str().and_then(|typed| did_you_mean(typed, names));
+            format!("must be one of {}", join(options, ", "))
+        }
+        Kind::Format { format } => {
+            let expected = formats::find(format).map_or(format.as_str(), |known| known.expected);
+            format!("must be {expected}")
+        }
+        Kind::Pattern { pattern } => format!("must match the pattern {pattern}"),
+        Kind::Minimum { limit } => format!("must be at least {limit}"),
+        Kind::Maximum { limit } => format!("must be at most {limit}"),
+        Kind::ExclusiveMinimum { limit } => format!("must be greater than {limit}"),
+        Kind::ExclusiveMaximum { limit } => format!("must be less than {limit}"),
+        Kind::MinLength { limit: 1 }
+        | Kind::MinItems { limit: 1 }
+        | Kind::MinProperties { limit: 1 } => "must not be empty".to_owned(),
+        Kind::MinLength { limit } => format!("must have at least {limit} characters"),
+        Kind::MaxLength { limit } => format!("must have at most {limit} characters"),
+        Kind::MinItems { limit } | Kind::MinProperties { limit } => {
+            format!("must have at least {limit} entries")
+        }
+        Kind::MaxItems { limit: 1 } | Kind::MaxProperties { limit: 1 } => {
+            "must have at most one entry".to_owned()
+        }
+        Kind::MaxItems { limit } | Kind::MaxProperties { limit } => {
+            format!("must have at most {limit} entries")
+        }
+        Kind::UniqueItems => "must not repeat an entry".to_owned(),
+        _ => error.masked().to_string(),
+    };
+    vec![Violation {
+        field,
+        message,
+        help,
+    }]
+}
+
+/// The path of the value that `error` is about, and the schema that declares it.
+fn locate<'a>(error: &ValidationError, schema: &'a Value, root: &Value) -> (FieldPath, &'a Value) {
+    let (mut field, mut schema, mut value) = (FieldPath::default(), schema, root);
+    let pointer = jsonptr::Pointer::parse(error.instance_path().as_str()).unwrap_or_default();
+    for token in pointer.tokens() {
+        let key = token.decoded();
+        if let (true, Ok(index)) = (value.is_array(), key.parse::<usize>()) {
+            (field, schema, value) = (field.index(index), &schema["items"], &value[index]);
+        } else {
+            let property = schema["properties"].get(key.as_ref());
+            schema = property.unwrap_or(&schema["additionalProperties"]);
+            value = &value[key.as_ref()];
+            field = field.key(key);
+        }
+    }
+    (field, schema)
+}
+
+fn unknown_field(parent: &FieldPath, name: &str, schema: &Value) -> Violation {
+    let known = schema["properties"].as_object().into_iter().flatten();
+    let known: Vec<&str> = known.map(|(name, _)| name.as_str()).collect();
+    let listed = || (!known.is_empty()).then(|| format!("known fields: {}", known.join(", ")));
+    Violation {
+        field: parent.clone().key(name),
+        message: format!("unknown field {name:?}"),
+        help: did_you_mean(name, known.iter().copied()).or_else(listed),
+    }
+}
+
+fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+fn join(parts: impl Iterator<Item = impl ToString>, separator: &str) -> String {
+    let parts: Vec<String> = parts.map(|part| part.to_string()).collect();
+    parts.join(separator)
+}

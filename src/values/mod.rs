@@ -1,0 +1,9 @@
+//! Small value types that only parsing can build, so that the code after it can trust them.
+
+mod host;
+mod quantity;
+mod version;
+
+pub(crate) use host::Host;
+pub(crate) use quantity::Quantity;
+pub(crate) use version::Version;
