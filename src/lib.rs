@@ -1,6 +1,7 @@
 //! A Cluster API runtime extension that patches Nutanix, kubeadm and EKS templates.
 
 mod finding;
+mod gotemplate;
 mod hooks;
 mod openapi;
 mod values;

@@ -1,0 +1,79 @@
+//! Go's [`text/template`], with the [sprig] functions that Cluster API offers to inline patches.
+//!
+//! A render gives what Go gives, or fails where Go fails, or fails with a message that names what
+//! is not supported. It never gives different text. `docs/templates.md` lists the gaps and limits,
+//! and `tests/gotemplate/run` holds the module to real Go.
+//!
+//! # Why not `gtmpl-ng`
+//!
+//! Its value type cannot express what sprig's results depend on, and its parser is private:
+//!
+//! - Maps are owned values and functions take `&[Value]`, so `set` and `merge` cannot change the
+//!   dict that a variable holds.
+//! - There is no `int` beside `int64`, no typed or nil slice and no value with methods. Those
+//!   decide which calls Go refuses, what `toJson` prints and what `semver` returns.
+//! - It prints a float64 of ten million as digits and lets `eq` compare a float with an integer.
+//!   Go prints `1e+07` and fails.
+//! - A function is a bare `fn`, so it cannot charge its work to the render's budget.
+//!
+//! [`text/template`]: https://pkg.go.dev/text/template
+//! [sprig]: https://masterminds.github.io/sprig/
+
+mod error;
+mod exec;
+mod format;
+mod functions;
+mod limits;
+mod strconv;
+mod syntax;
+mod unicode;
+mod value;
+
+pub(crate) use error::Error;
+
+/// A parsed template, which any number of threads can render.
+#[derive(Debug)]
+pub(crate) struct Template {
+    source: Box<str>,
+    dialect: Dialect,
+    definitions: syntax::Definitions,
+}
+
+/// The two ways in which the Go programs that we stand in for set up `text/template`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dialect {
+    Plain,
+    Sprig,
+}
+
+impl Template {
+    /// Parses a template that has only Go's built-in functions. A missing key is an error, and
+    /// an integer in the data is an `int`.
+    pub(crate) fn plain(source: &str) -> Result<Self, Error> {
+        Self::parse(source, Dialect::Plain)
+    }
+
+    /// Parses a template as Cluster API does for an inline patch. It has sprig's hermetic
+    /// functions, a missing key prints `<no value>`, and every number in the data is a `float64`.
+    pub(crate) fn sprig(source: &str) -> Result<Self, Error> {
+        Self::parse(source, Dialect::Sprig)
+    }
+
+    /// Renders the template with `data` as its dot. Each render has its own copy of the data, so
+    /// `set` and `merge` leave no trace in the next.
+    pub(crate) fn render(&self, data: &serde_json::Value) -> Result<String, Error> {
+        exec::render(self, data).map_err(|fault| fault.locate(&self.source))
+    }
+
+    fn parse(source: &str, dialect: Dialect) -> Result<Self, Error> {
+        let definitions = syntax::parse(source, dialect).map_err(|fault| fault.locate(source))?;
+        Ok(Self {
+            source: source.into(),
+            dialect,
+            definitions,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;
