@@ -3,5 +3,6 @@
 mod finding;
 mod gotemplate;
 mod hooks;
+mod manifest;
 mod openapi;
 mod values;

@@ -1,0 +1,93 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+#[test]
+fn reads_what_kubectl_reads() {
+    let cases = [
+        ("", Value::Null),
+        ("# nothing\n", Value::Null),
+        (
+            "[yes, No, on, n, tRUE]",
+            json!([true, false, true, false, "tRUE"]),
+        ),
+        (
+            "[~, null, nULL, '', 'null']",
+            json!([null, null, "nULL", "", "null"]),
+        ),
+        (
+            "[0600, 089, 0x1F, 1_000, -0o17]",
+            json!([384, 89, 31, 1000, -15]),
+        ),
+        (
+            "[1e3, 1.30, 1.0, 1_0.5, .5]",
+            json!([1000, 1.3, 1, 10.5, 0.5]),
+        ),
+        (
+            "[12:30, 2001-01-01, 1.2.3, 1e999]",
+            json!(["12:30", "2001-01-01", "1.2.3", "1e999"]),
+        ),
+        (
+            "['0600', \"yes\", !!str 089]",
+            json!(["0600", "yes", "089"]),
+        ),
+        ("a: |-\n  yes", json!({"a": "yes"})),
+        (
+            "a: >- # b\n  0600\nb:\n  0600",
+            json!({"a": "0600", "b": 384}),
+        ),
+        (
+            "{on: 1, 'off': 2, 010: 3}",
+            json!({"true": 1, "off": 2, "8": 3}),
+        ),
+        ("a: 1\r\na: 2\r\nb:\r\n", json!({"a": 2, "b": null})),
+        ("é: &x 0600\nb: *x", json!({"é": 384, "b": 384})),
+        ("\u{feff}a: 010\nb: on", json!({"a": 8, "b": true})),
+        (
+            "{a: 1, <<: [{a: 2, b: 2}, {a: 3, c: 3}], b: 4}",
+            json!({"a": 2, "b": 4, "c": 3}),
+        ),
+        ("'<<': {a: 1}", json!({"<<": {"a": 1}})),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(value_from_str(text), Ok(expected), "{text}");
+    }
+}
+
+#[test]
+fn refuses_with_the_cause_and_the_line() {
+    let refusal = |text: &str| value_from_str(text).unwrap_err().to_string();
+    assert_eq!(
+        refusal("é: 1\nb: -.inf"),
+        "line 2: JSON has no infinity or NaN; quote it"
+    );
+    assert_eq!(
+        refusal("<<: 1"),
+        "line 1: `<<` takes a mapping or a list of mappings"
+    );
+    assert_eq!(
+        refusal("[a]: 1"),
+        "line 1: a key must be a string, a number or a boolean"
+    );
+    assert!(refusal("ééééé: 1\nb: c: d\ne: f").starts_with("line 2: mapping values"));
+    assert_eq!(
+        refusal(&"- ".repeat(500)),
+        "line 1: values nest more than 100 levels deep"
+    );
+}
+
+#[test]
+fn refuses_an_alias_bomb() {
+    let levels = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
+    let text = format!("a0: &a0 x\n{}", levels.collect::<String>());
+    let error = value_from_str(&text).unwrap_err();
+    assert_eq!(error.message, "aliases expand to more than 100000 values");
+}
+
+#[test]
+fn writes_blocks_and_long_lines_as_they_are() {
+    let long = "word ".repeat(40) + "end";
+    let text = to_string(&json!({"long": long, "on": ["no", "0600"], "script": "a\nb\n"}));
+    let expected = format!("long: {long}\n\"on\":\n- \"no\"\n- \"0600\"\nscript: |\n  a\n  b\n");
+    assert_eq!(text, Ok(expected));
+}
