@@ -8,6 +8,8 @@ mod refused;
 mod sprig;
 
 pub use call::Call;
+#[cfg(test)]
+pub use sprig::METHODS;
 pub use sprig::method;
 
 use super::Dialect;

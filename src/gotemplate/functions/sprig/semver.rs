@@ -1,16 +1,23 @@
-//! `semver`, and the methods of the version that it returns.
+//! `semverCompare`, `semver`, and the methods of the version that it returns.
 
 use std::cmp::Ordering;
 
+use super::constraint;
 use crate::gotemplate::error::{Fault, Result, excerpt};
 use crate::gotemplate::functions::{Call, Function, fixed};
 use crate::gotemplate::value::{Value, Version};
 
-pub const FUNCTIONS: &[Function] = &[fixed("semver", 1, |c| {
-    c.heap.version(Version::parse(c.str(0)?)?)
-})];
+pub const FUNCTIONS: &[Function] = &[
+    fixed("semver", 1, |c| c.heap.version(Version::parse(c.str(0)?)?)),
+    fixed("semverCompare", 2, |c| {
+        Ok(constraint::allows(c.str(0)?, &Version::parse(c.str(1)?)?, &c.heap.budget)?.into())
+    }),
+];
 
-pub const METHODS: &[Function] = &[
+/// The methods of every version, and those that only a pointer to one has.
+pub const METHODS: [&[Function]; 2] = [VALUE_METHODS, POINTER_METHODS];
+
+const VALUE_METHODS: &[Function] = &[
     fixed("Major", 0, |c| Ok(Value::Uint64(receiver(c)?.numbers[0]))),
     fixed("Minor", 0, |c| Ok(Value::Uint64(receiver(c)?.numbers[1]))),
     fixed("Patch", 0, |c| Ok(Value::Uint64(receiver(c)?.numbers[2]))),
@@ -44,7 +51,7 @@ pub const METHODS: &[Function] = &[
 ];
 
 /// The methods that Go declares on the pointer, and that a derived version therefore lacks.
-pub const POINTER_METHODS: &[Function] = &[
+const POINTER_METHODS: &[Function] = &[
     fixed("Original", 0, |c| c.heap.string(&receiver(c)?.original)),
     fixed("Compare", 1, |c| Ok(Value::Int(compare(c)? as i64))),
     fixed("Equal", 1, |c| {
@@ -57,14 +64,15 @@ pub const POINTER_METHODS: &[Function] = &[
 ];
 
 pub fn method(version: &Version, name: &str) -> Result<&'static Function> {
-    let of_pointer = if version.is_pointer {
-        POINTER_METHODS
+    let tables = if version.is_pointer {
+        &METHODS[..]
     } else {
-        &[]
+        &METHODS[..1]
     };
-    METHODS
+    tables
         .iter()
-        .chain(of_pointer)
+        .copied()
+        .flatten()
         .find(|method| method.name == name)
         .ok_or_else(|| match name {
             "MarshalJSON" | "MarshalText" | "UnmarshalJSON" | "UnmarshalText" | "Scan" => {
