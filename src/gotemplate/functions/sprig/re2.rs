@@ -163,10 +163,9 @@ impl<'a> Reader<'a> {
         }
         let lazy = if self.eat("?") { "?" } else { "" };
         self.out.is_unbounded |= most.is_none();
-        self.out.syntax += &match most {
-            Some(most) => format!("{{{least},{most}}}{lazy}"),
-            None => format!("{{{least},}}{lazy}"),
-        };
+        let most = most.map(|most| most.to_string()).unwrap_or_default();
+        let syntax = format!("{{{least},{most}}}{lazy}");
+        self.out.syntax += &syntax;
         Ok(count.max(1))
     }
 
