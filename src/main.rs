@@ -1,3 +1,5 @@
 //! The `topopatch` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    topopatch::run()
+}

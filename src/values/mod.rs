@@ -1,9 +1,11 @@
 //! Small value types that only parsing can build, so that the code after it can trust them.
 
+mod go_regex;
 mod host;
 mod quantity;
 mod version;
 
+pub(crate) use go_regex::check_go_regex;
 pub(crate) use host::Host;
 pub(crate) use quantity::Quantity;
 pub(crate) use version::Version;

@@ -1,0 +1,147 @@
+//! The JSON Patch between two versions of a template's `spec`.
+//!
+//! `json_patch::diff` compares lists by position, so removing the first file would rewrite every
+//! later one and credit them all to one generator. This one first aligns equal entries.
+
+use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation, ReplaceOperation};
+use jsonptr::{PointerBuf, Token};
+use serde_json::{Map, Value};
+
+/// A null `old` stands for a template with no `spec`.
+pub(super) fn between(old: &Value, new: &Value) -> Patch {
+    let mut differ = Differ {
+        path: PointerBuf::from_tokens(["spec"]),
+        operations: Vec::new(),
+    };
+    if old.is_null() && !new.is_null() {
+        differ.add(new);
+    } else {
+        differ.compare(old, new);
+    }
+    Patch(differ.operations)
+}
+
+struct Differ {
+    path: PointerBuf,
+    operations: Vec<PatchOperation>,
+}
+
+impl Differ {
+    fn compare(&mut self, old: &Value, new: &Value) {
+        match (old, new) {
+            _ if old == new => {}
+            (Value::Object(old), Value::Object(new)) => self.objects(old, new),
+            (Value::Array(old), Value::Array(new)) => self.lists(old, new),
+            _ => self
+                .operations
+                .push(PatchOperation::Replace(ReplaceOperation {
+                    path: self.path.clone(),
+                    value: new.clone(),
+                })),
+        }
+    }
+
+    fn objects(&mut self, old: &Map<String, Value>, new: &Map<String, Value>) {
+        for key in old.keys().filter(|key| !new.contains_key(*key)) {
+            self.at(key, Self::remove);
+        }
+        for (key, value) in new {
+            match old.get(key) {
+                Some(before) => self.at(key, |differ| differ.compare(before, value)),
+                None => self.at(key, |differ| differ.add(value)),
+            }
+        }
+    }
+
+    /// Walks both lists once. An entry that turns up again later is kept, and what stands in its
+    /// way is added or removed; two entries that both do not are one entry that was edited.
+    fn lists(&mut self, mut old: &[Value], new: &[Value]) {
+        let mut index = 0;
+        loop {
+            match (old, &new[index..]) {
+                ([], []) => return,
+                ([before, rest @ ..], [after, later @ ..])
+                    if before == after || !(later.contains(before) || rest.contains(after)) =>
+                {
+                    self.at(index, |differ| differ.compare(before, after));
+                    (old, index) = (rest, index + 1);
+                }
+                ([before, rest @ ..], wanted) if !wanted.contains(before) => {
+                    self.at(index, Self::remove);
+                    old = rest;
+                }
+                _ => {
+                    self.at(index, |differ| differ.add(&new[index]));
+                    index += 1;
+                }
+            }
+        }
+    }
+
+    fn at<'t>(&mut self, token: impl Into<Token<'t>>, step: impl FnOnce(&mut Self)) {
+        self.path.push_back(token);
+        step(self);
+        self.path.pop_back();
+    }
+
+    fn add(&mut self, value: &Value) {
+        self.operations.push(PatchOperation::Add(AddOperation {
+            path: self.path.clone(),
+            value: value.clone(),
+        }));
+    }
+
+    fn remove(&mut self) {
+        let path = self.path.clone();
+        self.operations
+            .push(PatchOperation::Remove(RemoveOperation { path }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn touches_only_the_entries_that_changed() {
+        let old = json!({"files": [{"p": 1}, {"p": 2}, {"p": 3, "a/b": 0}], "same": 1});
+        let new = json!({"files": [{"p": 2}, {"p": 3, "a/b": 1}, {"p": 4}], "same": 1});
+        assert_eq!(
+            json!(between(&old, &new)),
+            json!([
+                {"op": "remove", "path": "/spec/files/0"},
+                {"op": "replace", "path": "/spec/files/1/a~1b", "value": 1},
+                {"op": "add", "path": "/spec/files/2", "value": {"p": 4}},
+            ])
+        );
+    }
+
+    fn random(rng: &mut fastrand::Rng, depth: u8) -> Value {
+        match rng.u8(..if depth == 0 { 2 } else { 6 }) {
+            0 => json!(rng.u8(..3)),
+            1 => json!(rng.choice([None, Some("a"), Some("b")])),
+            2 | 3 => (0..rng.u8(..6)).map(|_| random(rng, depth - 1)).collect(),
+            _ => (0..rng.u8(..4))
+                .map(|_| {
+                    (
+                        rng.choice(["a", "~/", "0"]).unwrap(),
+                        random(rng, depth - 1),
+                    )
+                })
+                .collect(),
+        }
+    }
+
+    #[test]
+    fn turns_any_value_into_any_other() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let (old, new) = (random(&mut rng, 3), random(&mut rng, 3));
+            let mut object = json!({"spec": old});
+            json_patch::patch(&mut object, &between(&old, &new)).unwrap();
+            assert_eq!(object["spec"], new, "from {old}");
+        }
+    }
+}

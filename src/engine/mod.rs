@@ -1,0 +1,132 @@
+//! Runs a provider's generators and rules on the templates of one Cluster.
+//!
+//! The engine is synchronous and does no I/O. Its output is a function of its input alone, so
+//! replicas, the server and the command line cannot disagree.
+
+mod diff;
+mod input;
+mod patcher;
+mod resolve;
+mod settings;
+mod unapplied;
+
+use json_patch::Patch;
+use serde_json::Value;
+
+use crate::finding::{self, Code, Finding, Place};
+use crate::item::MALFORMED_REQUEST;
+use crate::openapi::InvalidSchema;
+use crate::providers::Provider;
+use crate::rules::{Facts, Topology};
+use crate::template::INVALID_TEMPLATE;
+use crate::variables::{Catalog, INVALID_VARIABLE, Root};
+pub(crate) use input::{Holder, Input, InputItem};
+use patcher::Patcher;
+pub(crate) use patcher::{Step, Trace};
+use resolve::Resolved;
+
+/// The findings that come from the engine itself and not from a rule.
+pub(crate) const CODES: &[&Code] = &[
+    &INVALID_TEMPLATE,
+    &INVALID_VARIABLE,
+    &MALFORMED_REQUEST,
+    &patcher::UNSUPPORTED_VERSION,
+    &settings::INVALID_SETTING,
+    &unapplied::ADDON_NOT_INSTALLED,
+    &unapplied::VARIABLE_NOT_APPLIED,
+];
+
+pub(crate) struct Engine {
+    provider: Provider,
+    catalog: Catalog,
+}
+
+/// What came of patching a Cluster's templates.
+pub(crate) struct Generated {
+    /// One for each input item, in order. Empty if any finding is an error.
+    pub(crate) patches: Vec<Patch>,
+    /// One for each item, if they were asked for.
+    pub(crate) traces: Vec<Trace>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Engine {
+    pub(crate) fn new(provider: Provider) -> Result<Self, InvalidSchema> {
+        let read = provider.generators.iter().flat_map(|g| g.reads);
+        let catalog = Catalog::new(read.chain(&provider.also_accepts).copied())?;
+        Ok(Self { provider, catalog })
+    }
+
+    pub(crate) fn provider(&self) -> &Provider {
+        &self.provider
+    }
+
+    pub(crate) fn schema(&self, root: Root) -> Value {
+        self.catalog.schema(root)
+    }
+
+    /// Works out each item's patch. With `traced`, it also records which generator wrote which
+    /// field, at the cost of a comparison after every generator.
+    pub(crate) fn generate(&self, input: Input, traced: bool) -> Generated {
+        let mut findings = Vec::new();
+        let skipped = settings::skipped(&self.provider, &input.settings, &mut findings);
+        let resolved = self.resolve(input, &mut findings);
+        unapplied::report(&self.provider, &resolved, &mut findings);
+
+        let registry = Patcher::new(&self.provider, &skipped, traced);
+        let (mut patches, mut traces) = (Vec::new(), Vec::new());
+        for (item, spec) in &resolved.items {
+            let (template, trace) = registry.run(item, spec, &mut findings);
+            let patch = template.map(|template| diff::between(spec, template.spec()));
+            patches.push(patch.unwrap_or_default());
+            traces.extend(trace);
+        }
+        if findings.iter().any(Finding::is_error) {
+            patches.clear();
+        }
+        Generated {
+            patches,
+            traces,
+            findings: finding::normalise(findings),
+        }
+    }
+
+    /// Runs every rule on templates that all of the class's patches have been applied to.
+    pub(crate) fn validate(&self, input: Input, facts: &Facts) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let mut resolved = self.resolve(input, &mut findings);
+        if facts.unpatched {
+            self.patch_in_place(&mut resolved);
+            // Whatever made patching fail has been reported already.
+            findings.clear();
+        }
+        let items = resolved.items.iter();
+        let topology = Topology {
+            items: items
+                .map(|(item, spec)| (item, &spec["template"]["spec"]))
+                .collect(),
+            facts,
+        };
+        for rule in &self.provider.rules {
+            (rule.check)(&topology, &mut findings);
+        }
+        if facts.unpatched {
+            findings.retain(|finding| matches!(finding.place, Place::Variable { .. }));
+        }
+        finding::normalise(findings)
+    }
+
+    fn resolve(&self, input: Input, findings: &mut Vec<Finding>) -> Resolved {
+        resolve::resolve(self.provider.name, &self.catalog, input, findings)
+    }
+
+    /// Patches as much as can be patched.
+    fn patch_in_place(&self, resolved: &mut Resolved) {
+        let patcher = Patcher::new(&self.provider, &[], false);
+        for (item, spec) in &mut resolved.items {
+            if let (Some(template), _) = patcher.run(item, spec, &mut Vec::new()) {
+                *spec = template.spec().clone();
+            }
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Turns a request into items, each with the variables that apply to it.
+
+use std::rc::Rc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Holder, Input, InputItem};
+use crate::finding::{FieldPath, Finding, ObjectId, Owner, Place};
+use crate::item::{Cluster, Item, MALFORMED_REQUEST};
+use crate::template::{Role, TemplateType};
+use crate::variables::{Catalog, ClusterBuiltin, Config, HolderBuiltin, Root};
+
+const BUILTIN: &str = "builtin";
+
+pub(super) struct Resolved {
+    /// Each item with its template's top-level `spec`, or null if it has none.
+    pub(super) items: Vec<(Item, Value)>,
+    /// The Cluster's values, then each holder's overrides.
+    pub(super) configs: Vec<Rc<Config>>,
+    /// Variables that were sent but are not ours.
+    pub(super) foreign: Vec<(Owner, String)>,
+}
+
+pub(super) fn resolve(
+    provider: &'static str,
+    catalog: &Catalog,
+    input: Input,
+    findings: &mut Vec<Finding>,
+) -> Resolved {
+    let mut resolver = Resolver {
+        catalog,
+        findings,
+        resolved: Resolved {
+            items: Vec::with_capacity(input.items.len()),
+            configs: Vec::new(),
+            foreign: Vec::new(),
+        },
+    };
+    let mut builtin: ClusterBuiltin = resolver.builtin(&input.variables, |key| key == "cluster");
+    if builtin.namespace.is_empty()
+        && let Some(item) = input.items.first()
+    {
+        // Every holder is in the Cluster's namespace.
+        builtin.namespace.clone_from(&item.holder.namespace);
+    }
+    let cluster = Rc::new(Cluster { provider, builtin });
+    let inherited = resolver.configs(&Owner::Cluster, input.variables);
+    for (index, item) in input.items.into_iter().enumerate() {
+        resolver.item(index, item, &cluster, &inherited);
+    }
+    resolver.resolved
+}
+
+struct Resolver<'a> {
+    catalog: &'a Catalog,
+    findings: &'a mut Vec<Finding>,
+    resolved: Resolved,
+}
+
+#[derive(Default)]
+struct Configs {
+    cluster: Option<Rc<Config>>,
+    worker: Option<Rc<Config>>,
+}
+
+impl Resolver<'_> {
+    fn item(&mut self, index: usize, input: InputItem, cluster: &Rc<Cluster>, inherited: &Configs) {
+        let InputItem {
+            holder,
+            mut object,
+            variables,
+        } = input;
+        let role = Role::of(&holder.kind, &holder.field_path);
+        let Some((id, r#type)) = identify(&object, role) else {
+            let field = FieldPath::from("items").index(index).key("object");
+            return self.malformed(field, "must be an object with an apiVersion and a kind");
+        };
+        let builtin: HolderBuiltin = self.builtin(&variables, |key| key != "cluster");
+        let is_known = matches!(holder.kind.as_str(), "MachineDeployment" | "MachinePool");
+        let version = match builtin.version {
+            // A holder that has no builtins of its own cannot lag behind the Cluster.
+            None if role.is_worker() && !is_known => cluster.builtin.topology.version.clone(),
+            version => version,
+        };
+        let owner = owner(role, holder, builtin.topology_name);
+        let overrides = self.configs(&owner, variables);
+        let item = Item {
+            id,
+            r#type,
+            owner,
+            cluster: Rc::clone(cluster),
+            version,
+            cluster_config: overrides.cluster.or_else(|| inherited.cluster.clone()),
+            worker_config: overrides.worker.or_else(|| inherited.worker.clone()),
+        };
+        let spec = object.get_mut("spec").map(Value::take).unwrap_or_default();
+        self.resolved.items.push((item, spec));
+    }
+
+    /// Reads the part of `builtin` whose key `wanted` picks.
+    fn builtin<T: DeserializeOwned + Default>(
+        &mut self,
+        variables: &[(String, Value)],
+        wanted: impl Fn(&str) -> bool,
+    ) -> T {
+        let builtin = variables.iter().find(|(name, _)| name == BUILTIN);
+        let mut parts = builtin
+            .and_then(|(_, value)| value.as_object())
+            .into_iter()
+            .flatten();
+        let Some((key, part)) = parts.find(|(key, part)| wanted(key) && !part.is_null()) else {
+            return T::default();
+        };
+        T::deserialize(part).unwrap_or_else(|error| {
+            let field = FieldPath::from("variables.builtin").key(key);
+            self.malformed(field, error.to_string());
+            T::default()
+        })
+    }
+
+    fn configs(&mut self, owner: &Owner, variables: Vec<(String, Value)>) -> Configs {
+        let mut configs = Configs::default();
+        for (name, value) in variables {
+            let (root, slot) = match Root::ALL.into_iter().find(|root| root.name() == name) {
+                Some(root @ Root::Cluster) => (root, &mut configs.cluster),
+                Some(root @ Root::Worker) => (root, &mut configs.worker),
+                None if name == BUILTIN => continue,
+                None => {
+                    self.resolved.foreign.push((owner.clone(), name));
+                    continue;
+                }
+            };
+            if slot.replace(self.parse(root, owner, value)).is_some() {
+                self.malformed("variables".into(), format!("{owner} sets {name} twice"));
+            }
+        }
+        configs
+    }
+
+    fn parse(&mut self, root: Root, owner: &Owner, mut value: Value) -> Rc<Config> {
+        self.catalog.apply_defaults(root, &mut value);
+        // A holder's templates come one after another, each with a copy of its overrides.
+        let mut recent = self.resolved.configs.iter().rev().take(Root::ALL.len());
+        if let Some(same) =
+            recent.find(|c| c.root == root && c.set_by == *owner && c.value == value)
+        {
+            return Rc::clone(same);
+        }
+        let config = Rc::new(self.catalog.parse(root, owner.clone(), value));
+        self.findings.extend_from_slice(&config.faults);
+        self.resolved.configs.push(Rc::clone(&config));
+        config
+    }
+
+    fn malformed(&mut self, field: FieldPath, message: impl Into<String>) {
+        let finding = MALFORMED_REQUEST.at(Place::Request(field), message);
+        self.findings.push(finding);
+    }
+}
+
+fn identify(object: &Value, role: Role) -> Option<(ObjectId, TemplateType)> {
+    let kind = object["kind"].as_str()?;
+    let api_version = object["apiVersion"].as_str()?;
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let metadata = |key| object["metadata"][key].as_str().unwrap_or_default();
+    let id = ObjectId {
+        kind: kind.to_owned(),
+        namespace: metadata("namespace").to_owned(),
+        name: metadata("name").to_owned(),
+    };
+    let r#type = TemplateType {
+        role,
+        group: group.to_owned(),
+        version: version.to_owned(),
+        kind: kind.to_owned(),
+    };
+    Some((id, r#type))
+}
+
+/// A pool goes by its name in the topology: the holder's own has a random suffix, which changes
+/// on every reconcile until the holder exists.
+fn owner(role: Role, holder: Holder, topology_name: Option<String>) -> Owner {
+    match role {
+        Role::InfrastructureCluster => Owner::Cluster,
+        Role::ControlPlane | Role::ControlPlaneMachine => Owner::ControlPlane,
+        Role::WorkerBootstrap | Role::WorkerMachine | Role::Unknown => Owner::Pool {
+            kind: holder.kind,
+            name: topology_name.unwrap_or(holder.name),
+        },
+    }
+}

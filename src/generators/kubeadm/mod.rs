@@ -1,0 +1,3 @@
+//! Generators for kubeadm, on any infrastructure.
+
+pub(crate) mod api_server_sans;

@@ -1,0 +1,33 @@
+//! Generators: each maps a few variables onto a few kinds of template.
+//!
+//! A generator holds only its mapping. The engine parses the variables, picks the templates and
+//! works out the patch. A generator must give equal output for equal input, keep what the class
+//! set, and change nothing when it runs again on its own output.
+
+pub(crate) mod kubeadm;
+pub(crate) mod nutanix;
+
+use crate::finding::Finding;
+use crate::item::Item;
+use crate::template::{Target, Template};
+use crate::variables::Definition;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Runs {
+    /// On every template that it targets, unless the class skips it by name.
+    Always,
+    /// Only where one of the variables that it reads is set.
+    WhenSet,
+}
+
+#[derive(Debug)]
+pub(crate) struct Generator {
+    /// Also the name of its file, of its fixture and of its heading in the manual.
+    pub(crate) name: &'static str,
+    /// The entry in the manual.
+    pub(crate) description: &'static str,
+    pub(crate) runs: Runs,
+    pub(crate) reads: &'static [Definition],
+    pub(crate) targets: &'static [Target],
+    pub(crate) apply: fn(&Item, &mut Template) -> Result<(), Finding>,
+}

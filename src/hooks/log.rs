@@ -1,0 +1,50 @@
+//! What a hook call leaves in the log: names and paths, and never a variable's value.
+
+use std::collections::BTreeSet;
+
+use tracing::{Span, debug, info, warn};
+
+use super::Reply;
+use super::wire::{Request, Status};
+use crate::engine::{Step, Trace};
+
+pub(super) fn span(handler: &str, request: Option<&Request>) -> Span {
+    let holders = request.into_iter().flat_map(|request| &request.items);
+    let mut holders = holders.map(|item| &item.holder_reference);
+    let cluster = holders.find(|holder| holder.kind == "Cluster");
+    // At the level of the most severe event, so that every event names its Cluster.
+    tracing::warn_span!(
+        "hook",
+        handler,
+        namespace = cluster.map(|holder| holder.namespace.as_str()),
+        cluster = cluster.map(|holder| holder.name.as_str()),
+    )
+}
+
+/// Messages are for the Cluster's condition. The log gets them only for a failure, since before
+/// v1.14 Cluster API shows them nowhere else but in its own log.
+pub(super) fn reply(reply: &Reply) {
+    match reply.response.status {
+        Status::Failure => warn!(reason = reply.response.message, "refused"),
+        Status::Success if reply.findings.is_empty() => debug!("answered"),
+        Status::Success => {
+            let paths = reply.findings.iter().map(|f| f.place.to_string());
+            info!(not_applied = ?paths.collect::<BTreeSet<_>>(), "answered with warnings");
+        }
+    }
+}
+
+pub(super) fn trace(trace: &Trace) {
+    let (template, owner) = (trace.template.to_string(), trace.owner.to_string());
+    let _span = tracing::debug_span!("item", template, owner).entered();
+    for (generator, step) in &trace.steps {
+        let skipped = |reason: &str| debug!(generator, reason, "skipped");
+        match step {
+            Step::OtherTarget => skipped("it targets other templates"),
+            Step::NotSet => skipped("its variable is not set"),
+            Step::SkippedBySettings => skipped("the class's settings skip it"),
+            Step::Failed => debug!(generator, "failed"),
+            Step::Wrote(paths) => debug!(generator, wrote = ?paths, "ran"),
+        }
+    }
+}

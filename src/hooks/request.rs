@@ -1,0 +1,90 @@
+//! Reads a request's body, and hands it to the engine.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::wire::{API_VERSION, Hook, Request, Variable};
+use crate::engine::{Holder, Input, InputItem};
+use crate::finding::{FieldPath, Finding, Place};
+use crate::item::MALFORMED_REQUEST;
+
+pub(super) fn parse(body: &[u8]) -> Result<Request, Finding> {
+    // serde would also read a struct from a list.
+    if !body.trim_ascii_start().starts_with(b"{") {
+        return Err(malformed("".into(), "must be a JSON object"));
+    }
+    serde_json::from_slice(body).map_err(|error| {
+        // Tracking the path slows every request, so only a bad one is read again for it.
+        let mut again = serde_json::Deserializer::from_slice(body);
+        let field = match serde_path_to_error::deserialize::<_, Request>(&mut again) {
+            Err(tracked) if error.is_data() => tracked.path().into(),
+            _ => FieldPath::default(),
+        };
+        malformed(field, error.to_string())
+    })
+}
+
+/// Checks the envelope. The engine checks what is in it.
+pub(super) fn check(hook: Hook, request: &Request) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if request
+        .api_version
+        .as_ref()
+        .is_some_and(|v| v != API_VERSION)
+    {
+        findings.push(malformed(
+            "apiVersion".into(),
+            format!("must be {API_VERSION}"),
+        ));
+    }
+    let is_for_hook = |kind: &str| kind.strip_suffix("Request") == Some(hook.name());
+    if request
+        .kind
+        .as_deref()
+        .is_some_and(|kind| !is_for_hook(kind))
+    {
+        findings.push(malformed(
+            "kind".into(),
+            format!("must be {}Request", hook.name()),
+        ));
+    }
+    if hook == Hook::GeneratePatches {
+        let mut seen = HashSet::new();
+        for (index, item) in request.items.iter().enumerate() {
+            if item.uid.is_empty() || !seen.insert(&item.uid) {
+                let field = FieldPath::from("items").index(index).key("uid");
+                findings.push(malformed(field, "must be set, and differ for each item"));
+            }
+        }
+    }
+    findings
+}
+
+fn malformed(field: FieldPath, message: impl Into<String>) -> Finding {
+    MALFORMED_REQUEST.at(Place::Request(field), message)
+}
+
+impl From<Request> for Input {
+    fn from(request: Request) -> Self {
+        let items = request.items.into_iter().map(|item| InputItem {
+            holder: Holder {
+                kind: item.holder_reference.kind,
+                namespace: item.holder_reference.namespace,
+                name: item.holder_reference.name,
+                field_path: item.holder_reference.field_path,
+            },
+            object: item.object,
+            variables: pairs(item.variables),
+        });
+        Self {
+            settings: request.settings,
+            variables: pairs(request.variables),
+            items: items.collect(),
+        }
+    }
+}
+
+fn pairs(variables: Vec<Variable>) -> Vec<(String, Value)> {
+    variables.into_iter().map(|v| (v.name, v.value)).collect()
+}

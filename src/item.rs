@@ -1,0 +1,133 @@
+//! One template of a request, with the variables that apply to it.
+
+use std::rc::Rc;
+
+use crate::finding::{Code, FieldPath, Finding, ObjectId, Owner, Place};
+use crate::template::{self, TemplateType};
+use crate::values::Version;
+use crate::variables::{
+    ClusterBuiltin, Config, Definition, INVALID_VARIABLE, Root, Section, Variable,
+};
+
+pub(crate) const MALFORMED_REQUEST: Code = Code::error(
+    "malformed-request",
+    "The body of a hook call is not what Cluster API sends.",
+);
+
+/// What every item of a request shares.
+#[derive(Debug)]
+pub(crate) struct Cluster {
+    /// The provider whose handler was called.
+    pub(crate) provider: &'static str,
+    pub(crate) builtin: ClusterBuiltin,
+}
+
+/// All that a generator or a rule may know about a template, apart from its content.
+pub(crate) struct Item {
+    pub(crate) id: ObjectId,
+    pub(crate) r#type: TemplateType,
+    pub(crate) owner: Owner,
+    pub(crate) cluster: Rc<Cluster>,
+    /// The holder's Kubernetes version, as it was sent.
+    pub(crate) version: Option<String>,
+    /// The holder's override if it has one, else the Cluster's value.
+    pub(crate) cluster_config: Option<Rc<Config>>,
+    pub(crate) worker_config: Option<Rc<Config>>,
+}
+
+impl Item {
+    /// The value of `variable` for this template.
+    pub(crate) fn get<T: 'static>(&self, variable: &Variable<T>) -> Option<&T> {
+        let (section, config) = self.source(&variable.definition)?;
+        config.get(section, variable.definition.path)
+    }
+
+    pub(crate) fn is_set(&self, variable: &Definition) -> bool {
+        self.source(variable)
+            .is_some_and(|(section, config)| config.has(section, variable.path))
+    }
+
+    /// Whether the request holds our variables at all. A validator gets only those of the class's
+    /// last patch.
+    pub(crate) fn sees_variables(&self) -> bool {
+        self.cluster_config.is_some()
+    }
+
+    /// The Kubernetes version that this template's machines get now. In an upgrade it can lag
+    /// behind the Cluster's.
+    pub(crate) fn version(&self) -> Result<Version, Finding> {
+        let parsed = self.version.as_deref().unwrap_or_default().parse();
+        parsed.map_err(|error| {
+            let message = format!("the version in the variable builtin {error}");
+            let finding = MALFORMED_REQUEST.at(Place::Request("items".into()), message);
+            finding.affecting(&self.owner)
+        })
+    }
+
+    /// The Cluster's namespace. The template's own is that of the class, which may differ.
+    pub(crate) fn namespace(&self) -> Result<&str, Finding> {
+        match self.cluster.builtin.namespace.as_str() {
+            "" => {
+                let place = Place::Request("variables.builtin.cluster.namespace".into());
+                Err(MALFORMED_REQUEST.at(place, "must be set"))
+            }
+            namespace => Ok(namespace),
+        }
+    }
+
+    /// Where `field` of `variable` is set for this template, or else where it would be.
+    pub(crate) fn place(&self, variable: &Definition, field: impl Into<FieldPath>) -> Place {
+        let section = self.section(variable).unwrap_or(Section::Cluster);
+        let config = self.config(section.root());
+        Place::Variable {
+            set_by: config.map_or(Owner::Cluster, |config| config.set_by.clone()),
+            name: section.root().name().to_owned(),
+            field: section.field(variable.path).join(field),
+        }
+    }
+
+    /// Who is to blame for a field of the patched template: `field` of `variable` if that is set,
+    /// and otherwise the class, at `in_template`.
+    pub(crate) fn blame(
+        &self,
+        variable: &Definition,
+        field: impl Into<FieldPath>,
+        in_template: impl Into<FieldPath>,
+    ) -> Place {
+        let field = field.into();
+        let given = self.source(variable).and_then(|(section, config)| {
+            let path = section.field(variable.path).join(field.clone());
+            path.find(&config.value)
+        });
+        match given {
+            Some(_) => self.place(variable, field),
+            None => template::place(&self.id, in_template),
+        }
+    }
+
+    /// A finding for a value that a generator cannot use.
+    pub(crate) fn refuse<T>(
+        &self,
+        variable: &Variable<T>,
+        field: impl Into<FieldPath>,
+        message: impl Into<String>,
+    ) -> Finding {
+        INVALID_VARIABLE.at(self.place(&variable.definition, field), message)
+    }
+
+    pub(crate) fn section(&self, variable: &Definition) -> Option<Section> {
+        variable.section(self.r#type.role.is_worker())
+    }
+
+    pub(crate) fn config(&self, root: Root) -> Option<&Config> {
+        match root {
+            Root::Cluster => self.cluster_config.as_deref(),
+            Root::Worker => self.worker_config.as_deref(),
+        }
+    }
+
+    fn source(&self, variable: &Definition) -> Option<(Section, &Config)> {
+        let section = self.section(variable)?;
+        Some((section, self.config(section.root())?))
+    }
+}

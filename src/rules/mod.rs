@@ -1,0 +1,65 @@
+//! Rules: pure checks of a patched topology, each of which reports all that it finds.
+//!
+//! A rule reads templates where it can, since a validator gets our variables only if our patch is
+//! the class's last. It then blames the variable if that is in sight, and else the template.
+
+pub(crate) mod nutanix;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::finding::{Code, Finding, Owner};
+use crate::item::Item;
+use crate::template::Target;
+
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(crate) code: &'static Code,
+    pub(crate) check: fn(&Topology, &mut Vec<Finding>),
+}
+
+/// What a caller knows beyond the request.
+#[derive(Debug, Default)]
+pub(crate) struct Facts {
+    /// Whether each pool has a failure domain. No hook request says so, and a pool that is missing
+    /// here may or may not have one.
+    pub(crate) failure_domains: BTreeMap<Owner, bool>,
+    /// Patching failed, so the templates are the class's own. Only findings about variables are
+    /// then reported.
+    pub(crate) unpatched: bool,
+}
+
+/// The templates of one Cluster.
+pub(crate) struct Topology<'a> {
+    /// Each item with its `spec.template.spec`.
+    pub(crate) items: Vec<(&'a Item, &'a Value)>,
+    pub(crate) facts: &'a Facts,
+}
+
+impl<'a> Topology<'a> {
+    fn templates(&self, target: &Target) -> impl Iterator<Item = (&'a Item, &'a Value)> {
+        self.items
+            .iter()
+            .copied()
+            .filter(|(item, _)| target.matches(&item.r#type) && target.knows_version(&item.r#type))
+    }
+}
+
+/// The entries of a list that may be absent, with their positions.
+fn entries(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    list.as_array().into_iter().flatten().enumerate()
+}
+
+/// Each entry of a list that equals an earlier one, as its position and that of the first.
+fn repeats(list: &Value) -> impl Iterator<Item = (usize, usize)> {
+    entries(list).filter_map(|(index, entry)| {
+        let (first, _) = entries(list).find(|(_, other)| *other == entry)?;
+        (first < index).then_some((index, first))
+    })
+}
+
+/// A string that is present and not empty. Go programs write an unset one as `""`.
+fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}

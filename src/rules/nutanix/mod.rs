@@ -1,0 +1,32 @@
+//! Rules for Nutanix clusters.
+
+mod address_clash;
+mod endpoint;
+mod failure_domains;
+mod image;
+mod machine_devices;
+mod machine_size;
+mod placeholder;
+mod placement;
+
+use super::Rule;
+use crate::finding::{FieldPath, Place};
+use crate::item::Item;
+use crate::variables::nutanix::MACHINE_DETAILS;
+
+pub(crate) const RULES: &[Rule] = &[
+    address_clash::RULE,
+    endpoint::RULE,
+    failure_domains::RULE,
+    image::RULE,
+    machine_devices::RULE,
+    machine_size::RULE,
+    placeholder::RULE,
+    placement::RULE,
+];
+
+/// Blames a field that has the same name in `machineDetails` and in the template.
+fn blame_machine(item: &Item, field: impl Into<FieldPath>) -> Place {
+    let field = field.into();
+    item.blame(&MACHINE_DETAILS.definition, field.clone(), field)
+}

@@ -1,0 +1,91 @@
+//! Which templates a generator or a rule is about.
+
+/// What a template is for in a topology.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    InfrastructureCluster,
+    ControlPlane,
+    ControlPlaneMachine,
+    WorkerBootstrap,
+    WorkerMachine,
+    /// Held in a way that topopatch does not know. Such a template is left alone.
+    Unknown,
+}
+
+impl Role {
+    /// Reads the role from the kind and the field that refer to a template.
+    pub(crate) fn of(holder_kind: &str, field_path: &str) -> Self {
+        match (holder_kind, field_path) {
+            ("Cluster", "spec.infrastructureRef") => Self::InfrastructureCluster,
+            ("Cluster", "spec.controlPlaneRef") => Self::ControlPlane,
+            // The v1beta1 contract, then v1beta2.
+            (
+                _,
+                "spec.machineTemplate.infrastructureRef"
+                | "spec.machineTemplate.spec.infrastructureRef",
+            ) => Self::ControlPlaneMachine,
+            ("MachineDeployment" | "MachinePool", "spec.template.spec.infrastructureRef") => {
+                Self::WorkerMachine
+            }
+            _ if field_path.ends_with("bootstrap.configRef") => Self::WorkerBootstrap,
+            _ => Self::Unknown,
+        }
+    }
+
+    pub(crate) fn is_worker(self) -> bool {
+        matches!(self, Self::WorkerBootstrap | Self::WorkerMachine)
+    }
+}
+
+/// A template's group, version and kind, and the role that it has.
+#[derive(Debug)]
+pub(crate) struct TemplateType {
+    pub(crate) role: Role,
+    pub(crate) group: String,
+    pub(crate) version: String,
+    pub(crate) kind: String,
+}
+
+/// A kind of template in certain roles.
+#[derive(Debug)]
+pub(crate) struct Target {
+    pub(crate) group: &'static str,
+    pub(crate) kind: &'static str,
+    /// The API versions whose fields topopatch knows.
+    pub(crate) versions: &'static [&'static str],
+    pub(crate) roles: &'static [Role],
+}
+
+const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
+
+impl Target {
+    pub(crate) const KUBEADM_CONTROL_PLANE: Self = Self {
+        group: "controlplane.cluster.x-k8s.io",
+        kind: "KubeadmControlPlaneTemplate",
+        versions: &["v1beta1", "v1beta2"],
+        roles: &[Role::ControlPlane],
+    };
+    pub(crate) const NUTANIX_CLUSTER: Self = Self {
+        group: INFRASTRUCTURE,
+        kind: "NutanixClusterTemplate",
+        versions: &["v1beta1"],
+        roles: &[Role::InfrastructureCluster],
+    };
+    pub(crate) const NUTANIX_MACHINE: Self = Self {
+        group: INFRASTRUCTURE,
+        kind: "NutanixMachineTemplate",
+        versions: &["v1beta1"],
+        roles: &[Role::ControlPlaneMachine, Role::WorkerMachine],
+    };
+
+    /// Whether `template` is of this kind and role, in whatever version.
+    pub(crate) fn matches(&self, template: &TemplateType) -> bool {
+        self.roles.contains(&template.role)
+            && self.kind == template.kind
+            && self.group == template.group
+    }
+
+    pub(crate) fn knows_version(&self, template: &TemplateType) -> bool {
+        self.versions.contains(&template.version.as_str())
+    }
+}

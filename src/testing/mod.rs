@@ -1,0 +1,36 @@
+//! Tests over the whole registry, driven by the files in `tests/fixtures/`.
+
+mod fixture;
+mod goldens;
+mod properties;
+mod reference;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use fixture::Fixture;
+
+const UPDATE: &str = "UPDATE_GOLDENS";
+
+fn project_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// Fails unless the file at `path` holds `actual`, or writes it there if asked to.
+fn check_generated(path: &Path, actual: &str) {
+    let expected = std::fs::read_to_string(path).unwrap_or_default();
+    if expected == actual {
+        return;
+    }
+    if std::env::var_os(UPDATE).is_some() {
+        return std::fs::write(path, actual).unwrap();
+    }
+    let same = expected.lines().zip(actual.lines());
+    let line = same.take_while(|(old, new)| old == new).count();
+    panic!(
+        "{}:{} is stale\n- {}\n+ {}\nRun `{UPDATE}=1 cargo test` and review the change.",
+        path.display(),
+        line + 1,
+        expected.lines().nth(line).unwrap_or_default(),
+        actual.lines().nth(line).unwrap_or_default(),
+    );
+}

@@ -1,0 +1,51 @@
+//! One parsed value of `clusterConfig` or `workerConfig`.
+
+use serde_json::Value;
+
+use super::variable::Parsed;
+use super::{Root, Section};
+use crate::finding::{FieldPath, Finding, Owner, Place};
+
+pub(super) struct Entry {
+    pub(super) section: Section,
+    pub(super) path: &'static str,
+    pub(super) parsed: Parsed,
+}
+
+/// The Cluster's value of a root variable, or one override of it.
+pub(crate) struct Config {
+    pub(crate) root: Root,
+    pub(crate) set_by: Owner,
+    /// As it was given, with defaults filled in.
+    pub(crate) value: Value,
+    pub(crate) faults: Vec<Finding>,
+    pub(super) entries: Vec<Entry>,
+}
+
+impl Config {
+    pub(crate) fn get<T: 'static>(&self, section: Section, path: &str) -> Option<&T> {
+        self.entry(section, path)?.parsed.downcast_ref()
+    }
+
+    pub(crate) fn has(&self, section: Section, path: &str) -> bool {
+        self.entry(section, path).is_some()
+    }
+
+    /// The section and path of each variable that is set and valid.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (Section, &'static str)> {
+        self.entries.iter().map(|entry| (entry.section, entry.path))
+    }
+
+    pub(crate) fn place(&self, field: FieldPath) -> Place {
+        Place::Variable {
+            set_by: self.set_by.clone(),
+            name: self.root.name().to_owned(),
+            field,
+        }
+    }
+
+    fn entry(&self, section: Section, path: &str) -> Option<&Entry> {
+        let mut entries = self.entries.iter();
+        entries.find(|entry| entry.section == section && entry.path == path)
+    }
+}

@@ -1,0 +1,125 @@
+//! Variables of a kubeadm control plane.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Variable;
+use super::registries::Image;
+
+pub(crate) const API_SERVER_SANS: Variable<ApiServerSans> =
+    Variable::cluster("extraAPIServerCertSANs");
+pub(crate) const AUTO_RENEW_CERTIFICATES: Variable<AutoRenewCertificates> =
+    Variable::control_plane("autoRenewCertificates");
+pub(crate) const CORE_DNS: Variable<CoreDns> = Variable::cluster("dns.coreDNS");
+pub(crate) const ENCRYPTION_AT_REST: Variable<EncryptionAtRest> =
+    Variable::cluster("encryptionAtRest");
+pub(crate) const ETCD: Variable<Etcd> = Variable::cluster("etcd");
+pub(crate) const KUBE_PROXY: Variable<KubeProxy> = Variable::cluster("kubeProxy");
+pub(crate) const POD_SECURITY_ADMISSION: Variable<PodSecurityAdmission> =
+    Variable::cluster("podSecurityAdmission");
+
+const DNS_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+
+/// Further DNS names and IPv4 addresses for the API server's certificate. The endpoint's host is
+/// always in it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("uniqueItems" = true))]
+pub(crate) struct ApiServerSans(
+    #[schemars(length(max = 100), inner(length(max = 253), pattern(DNS_NAME)))]
+    pub(crate)  Vec<String>,
+);
+
+/// Replaces control plane machines before their certificates expire.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AutoRenewCertificates {
+    /// How many days ahead, at least 7. 0 turns renewal off.
+    #[schemars(extend("x-kubernetes-validations" = [
+        {"rule": "self == 0 || self >= 7", "message": "must be 0 or at least 7"},
+    ]))]
+    pub(crate) days_before_expiry: i32,
+}
+
+/// CoreDNS. With `{}`, its version follows the Kubernetes version.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct CoreDns {
+    pub(crate) image: Option<Image>,
+}
+
+/// The etcd members on the control plane machines.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Etcd {
+    pub(crate) image: Option<Image>,
+}
+
+/// Encrypts Secrets and ConfigMaps in etcd.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct EncryptionAtRest {
+    /// One entry, which names one cipher.
+    #[schemars(length(max = 1), extend("default" = [{"aescbc": {}}]))]
+    pub(crate) providers: Vec<EncryptionProvider>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct EncryptionProvider {
+    /// AES in CBC mode.
+    pub(crate) aescbc: Option<NoSettings>,
+    /// The `XSalsa20` cipher with `Poly1305`.
+    pub(crate) secretbox: Option<NoSettings>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct NoSettings {}
+
+/// kube-proxy.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct KubeProxy {
+    /// How it forwards Services, or `disabled` if the network plugin does. It cannot change.
+    #[schemars(extend("x-kubernetes-validations" = [
+        {"rule": "self == oldSelf", "message": "cannot change once it is set"},
+    ]))]
+    pub(crate) mode: Option<KubeProxyMode>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum KubeProxyMode {
+    Iptables,
+    Nftables,
+    Disabled,
+}
+
+/// The Pod Security Standards for namespaces that name none: `privileged`, `baseline` or
+/// `restricted`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct PodSecurityAdmission {
+    /// Pods below this level are refused.
+    #[schemars(extend("default" = "privileged"))]
+    pub(crate) enforce: String,
+    /// Pods below this level are marked in the audit log.
+    #[schemars(extend("default" = "privileged"))]
+    pub(crate) audit: String,
+    /// Pods below this level get a warning.
+    #[schemars(extend("default" = "privileged"))]
+    pub(crate) warn: String,
+    #[schemars(extend("default" = {"namespaces": ["kube-system"]}))]
+    pub(crate) exemptions: PodSecurityExemptions,
+}
+
+/// Pods that no level applies to.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct PodSecurityExemptions {
+    /// By namespace.
+    #[schemars(length(max = 64), inner(length(min = 1, max = 63)))]
+    #[schemars(extend("default" = ["kube-system"]))]
+    pub(crate) namespaces: Vec<String>,
+    /// By the user who creates them.
+    #[serde(default)]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
+    pub(crate) usernames: Vec<String>,
+    /// By runtime class.
+    #[serde(default)]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 63)))]
+    pub(crate) runtime_class_names: Vec<String>,
+}

@@ -1,0 +1,18 @@
+//! Descriptions of the objects that only group variables and so have no type of their own.
+
+pub(super) fn description(key: &str) -> &'static str {
+    match key {
+        "clusterConfig" => "Settings of the whole cluster and of its control plane.",
+        "workerConfig" => {
+            "Settings of worker machines. A pool's override replaces all of it: nothing is merged."
+        }
+        "controlPlane" => "Settings of control plane machines. Workers do not inherit them.",
+        "addons" => {
+            "Add-ons, as CAREN describes them. They are accepted so that its Clusters are read \
+             unchanged, and each one that topopatch does not install is reported by name."
+        }
+        "dns" => "The cluster's DNS service.",
+        "nutanix" => "Settings that are particular to Nutanix.",
+        _ => "",
+    }
+}

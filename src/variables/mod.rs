@@ -1,0 +1,28 @@
+//! `clusterConfig` and `workerConfig`, as Rust types.
+//!
+//! Each setting is a [`Variable`]: a place in one of the two, and the type found there. A
+//! provider's [`Catalog`] assembles its schemas from the variables it uses, so a schema cannot
+//! drift from the code that reads it. Doc comments on these types are the descriptions that users
+//! see. Names, limits and defaults are CAREN's, so that its Clusters are read unchanged.
+
+pub(crate) mod addons;
+mod builtin;
+mod catalog;
+mod config;
+pub(crate) mod control_plane;
+mod groups;
+pub(crate) mod kubelet;
+pub(crate) mod node;
+pub(crate) mod nutanix;
+pub(crate) mod registries;
+mod secret;
+mod structural;
+mod variable;
+
+pub(crate) use builtin::{ClusterBuiltin, HolderBuiltin};
+pub(crate) use catalog::{Catalog, INVALID_VARIABLE};
+pub(crate) use config::Config;
+pub(crate) use variable::{Definition, Root, Section, Variable};
+
+#[cfg(test)]
+mod tests;

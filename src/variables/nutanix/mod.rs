@@ -1,0 +1,11 @@
+//! The variables under the three `nutanix` keys.
+
+mod data_disk;
+mod endpoint;
+mod identifier;
+mod machine;
+mod prism_central;
+
+pub(crate) use endpoint::ENDPOINT;
+pub(crate) use machine::{FAILURE_DOMAINS, MACHINE_DETAILS};
+pub(crate) use prism_central::PRISM_CENTRAL;

@@ -1,0 +1,57 @@
+//! Variables that say where images come from.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Variable;
+use super::secret::SecretRef;
+
+pub(crate) const IMAGE_REGISTRIES: Variable<ImageRegistries> = Variable::cluster("imageRegistries");
+pub(crate) const IMAGE_REPOSITORY: Variable<Repository> =
+    Variable::cluster("kubernetesImageRepository");
+pub(crate) const MIRROR: Variable<Mirror> = Variable::cluster("globalImageRegistryMirror");
+
+/// An optional host and port, then the path of an OCI image reference.
+const REPOSITORY: &str = concat!(
+    r"^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?",
+    r"[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*$",
+);
+
+/// The repository of Kubernetes' own images, in place of `registry.k8s.io`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Repository(
+    #[schemars(length(min = 1, max = 2048), pattern(REPOSITORY))] pub(crate) String,
+);
+
+/// The image, in place of kubeadm's choice.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Image {
+    /// The repository, without the image's own name.
+    pub(crate) repository: Option<Repository>,
+    /// The tag.
+    #[schemars(length(min = 1, max = 128), pattern(r"^[0-9A-Za-z_][0-9A-Za-z_.-]*$"))]
+    pub(crate) tag: Option<String>,
+}
+
+/// Registries that need a login or a private CA.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct ImageRegistries(#[schemars(length(max = 32))] pub(crate) Vec<Registry>);
+
+/// A registry that is tried first for every image. The image's own registry is the fallback.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Mirror(pub(crate) Registry);
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Registry {
+    /// Its `http://` or `https://` URL.
+    #[schemars(pattern("^https?://"), extend("format" = "uri"))]
+    pub(crate) url: String,
+    pub(crate) credentials: Option<RegistryCredentials>,
+}
+
+/// A Secret with the keys `username` and `password`, `ca.crt`, or all three.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RegistryCredentials {
+    pub(crate) secret_ref: Option<SecretRef>,
+}

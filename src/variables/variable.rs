@@ -1,0 +1,146 @@
+//! The declaration of one variable.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::finding::FieldPath;
+use crate::openapi::Violation;
+
+/// One of the two variables that Cluster API knows of. An override replaces all of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Root {
+    Cluster,
+    Worker,
+}
+
+impl Root {
+    pub(crate) const ALL: [Self; 2] = [Self::Cluster, Self::Worker];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Cluster => "clusterConfig",
+            Self::Worker => "workerConfig",
+        }
+    }
+}
+
+/// An object that variables live in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Section {
+    /// `clusterConfig`
+    Cluster,
+    /// `clusterConfig.controlPlane`
+    ControlPlane,
+    /// `workerConfig`
+    Worker,
+}
+
+impl Section {
+    pub(crate) fn root(self) -> Root {
+        match self {
+            Self::Cluster | Self::ControlPlane => Root::Cluster,
+            Self::Worker => Root::Worker,
+        }
+    }
+
+    /// The keys that lead from the root to `path` in this section.
+    pub(crate) fn keys(self, path: &'static str) -> impl Iterator<Item = &'static str> {
+        let prefix = (self == Self::ControlPlane).then_some("controlPlane");
+        prefix.into_iter().chain(path.split('.'))
+    }
+
+    pub(crate) fn field(self, path: &'static str) -> FieldPath {
+        self.keys(path).fold(FieldPath::default(), FieldPath::key)
+    }
+
+    /// The name that users know `path` by, such as `clusterConfig.controlPlane.taints`.
+    pub(crate) fn full_name(self, path: &'static str) -> String {
+        format!("{}.{}", self.root().name(), self.field(path))
+    }
+}
+
+pub(super) type Parsed = Box<dyn Any>;
+
+/// A [`Variable`] without its type, so that variables can be listed together.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Definition {
+    pub(crate) sections: &'static [Section],
+    /// Keys separated by dots, below each of `sections`.
+    pub(crate) path: &'static str,
+    pub(super) required: bool,
+    pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
+    pub(super) parse: fn(&Value) -> Result<Parsed, Violation>,
+}
+
+impl Definition {
+    /// The section that a template reads, given whether it belongs to workers.
+    pub(crate) fn section(&self, for_workers: bool) -> Option<Section> {
+        self.sections.iter().copied().find(|section| match section {
+            Section::Cluster => true,
+            Section::ControlPlane => !for_workers,
+            Section::Worker => for_workers,
+        })
+    }
+
+    pub(crate) fn is_at(&self, section: Section, path: &str) -> bool {
+        self.path == path && self.sections.contains(&section)
+    }
+}
+
+/// A setting that users write, and the type it is parsed into.
+pub(crate) struct Variable<T> {
+    pub(crate) definition: Definition,
+    parsed: PhantomData<fn() -> T>,
+}
+
+impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
+    /// A setting at `clusterConfig.<path>`.
+    pub(crate) const fn cluster(path: &'static str) -> Self {
+        Self::new(&[Section::Cluster], path)
+    }
+
+    /// A setting at `clusterConfig.controlPlane.<path>`.
+    pub(crate) const fn control_plane(path: &'static str) -> Self {
+        Self::new(&[Section::ControlPlane], path)
+    }
+
+    /// A setting of machines: `clusterConfig.controlPlane.<path>` for the control plane and
+    /// `workerConfig.<path>` for workers. Neither inherits from the other.
+    pub(crate) const fn node(path: &'static str) -> Self {
+        Self::new(&[Section::ControlPlane, Section::Worker], path)
+    }
+
+    /// Demands the variable wherever the object around it is given.
+    pub(crate) const fn required(mut self) -> Self {
+        self.definition.required = true;
+        self
+    }
+
+    const fn new(sections: &'static [Section], path: &'static str) -> Self {
+        Self {
+            definition: Definition {
+                sections,
+                path,
+                required: false,
+                schema: T::json_schema,
+                parse: parse::<T>,
+            },
+            parsed: PhantomData,
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned + 'static>(value: &Value) -> Result<Parsed, Violation> {
+    match serde_path_to_error::deserialize::<_, T>(value) {
+        Ok(parsed) => Ok(Box::new(parsed)),
+        Err(error) => Err(Violation {
+            field: error.path().into(),
+            message: error.inner().to_string(),
+            help: None,
+        }),
+    }
+}
