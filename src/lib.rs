@@ -14,6 +14,7 @@ mod item;
 mod manifest;
 mod openapi;
 mod providers;
+mod report;
 mod rules;
 mod server;
 mod template;

@@ -21,6 +21,18 @@ const NAMED_OWNERS: usize = 5;
 pub(crate) enum Severity {
     Error,
     Warning,
+    /// Nothing to mend, so `--deny-warnings` lets it pass.
+    Notice,
+}
+
+impl Severity {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Notice => "notice",
+        }
+    }
 }
 
 /// A kind of finding. Users search for its name, so the name is stable.
@@ -44,6 +56,14 @@ impl Code {
     pub(crate) const fn warning(name: &'static str, description: &'static str) -> Self {
         Self {
             severity: Severity::Warning,
+            name,
+            description,
+        }
+    }
+
+    pub(crate) const fn notice(name: &'static str, description: &'static str) -> Self {
+        Self {
+            severity: Severity::Notice,
             name,
             description,
         }
@@ -93,20 +113,26 @@ impl Finding {
 
     /// The affected pools in words, such as `MachineDeployment md-0, MachineDeployment md-1`.
     pub(crate) fn affected(&self) -> Option<String> {
-        let named = self.affects.iter().take(NAMED_OWNERS).map(Owner::to_string);
-        let named = named.collect::<Vec<_>>().join(", ");
-        match self.affects.len() {
-            0 => None,
-            1..=NAMED_OWNERS => Some(named),
-            all => Some(format!("{named} and {} more", all - NAMED_OWNERS)),
-        }
+        first_few(self.affects.iter())
+    }
+}
+
+/// The first few of `items` in words, and a count of the rest.
+pub(crate) fn first_few(items: impl ExactSizeIterator<Item = impl ToString>) -> Option<String> {
+    let count = items.len();
+    let named = items.take(NAMED_OWNERS).map(|item| item.to_string());
+    let named = named.collect::<Vec<_>>().join(", ");
+    match count {
+        0 => None,
+        1..=NAMED_OWNERS => Some(named),
+        all => Some(format!("{named} and {} more", all - NAMED_OWNERS)),
     }
 }
 
 /// One line, for a hook response or a log.
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = if self.is_error() { "error" } else { "warning" };
+        let severity = self.code.severity.name();
         write!(f, "{severity}[{}] {}", self.code.name, self.place)?;
         if let Some(affected) = self.affected() {
             write!(f, " ({affected})")?;

@@ -73,6 +73,15 @@ pub(crate) enum Place {
     Object { id: ObjectId, field: FieldPath },
 }
 
+impl Place {
+    pub(crate) fn object(&self) -> Option<&ObjectId> {
+        match self {
+            Self::Object { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,3 +1,103 @@
 //! Manifests: from the files that people have to Kubernetes objects, and back to their lines.
 
+mod documents;
+mod excerpt;
+mod files;
+mod locate;
+mod objects;
+mod problem;
+mod source;
+#[cfg(test)]
+mod tests;
+mod variables;
 pub(crate) mod yaml;
+
+use serde_json::Value;
+
+use crate::finding::FieldPath;
+use documents::Document;
+pub(crate) use excerpt::{Excerpt, mask_urls};
+pub(crate) use files::{File, read_all};
+pub(crate) use locate::Locator;
+pub(crate) use problem::{CODES, Problem};
+pub(crate) use source::Location;
+use source::Source;
+pub(crate) use variables::Variables;
+use variables::leftover_help;
+
+/// The most text that one file may hold, before or after substitution.
+const MAX_FILE_BYTES: usize = 64 << 20;
+
+/// The objects of some files, in order and with every `List` flattened.
+#[derive(Debug, Default)]
+pub(crate) struct Manifests {
+    objects: Vec<Value>,
+    /// One for each of `objects`.
+    origins: Vec<Origin>,
+    sources: Vec<(Source, Vec<Document>)>,
+}
+
+/// Where an object was written.
+#[derive(Debug)]
+struct Origin {
+    source: usize,
+    document: usize,
+    /// From the document to the object, which differ in a `List`.
+    path: FieldPath,
+}
+
+impl Manifests {
+    /// Parses `files`, first replacing `${VAR}` if there are `variables`.
+    ///
+    /// What cannot be read is left out and added to `problems`, so that one run reports it all.
+    pub(crate) fn parse(
+        files: Vec<File>,
+        variables: Option<&Variables>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let mut sources: Vec<_> = files.into_iter().map(Source::new).collect();
+        if let Some(variables) = variables {
+            sources = variables.substitute(sources, problems);
+        }
+        let mut manifests = Self::default();
+        for source in sources {
+            manifests.add(source, problems);
+        }
+        manifests
+    }
+
+    /// Each has a string `apiVersion` and `kind`.
+    pub(crate) fn objects(&self) -> &[Value] {
+        &self.objects
+    }
+
+    fn add(&mut self, source: Source, problems: &mut Vec<Problem>) {
+        let (documents, values): (Vec<_>, Vec<_>) =
+            documents::parse(&source, problems).into_iter().unzip();
+        if source.is_from_folder() && objects::are_all_foreign(&values) {
+            problems.push(problem::SKIPPED_FILE.about(format!(
+                "skipped {}, which holds no Kubernetes object",
+                source.name()
+            )));
+            return;
+        }
+        for (index, (document, value)) in documents.iter().zip(values).enumerate() {
+            for (path, object) in objects::flatten(value) {
+                match object {
+                    Ok(object) => {
+                        self.objects.push(object);
+                        self.origins.push(Origin {
+                            source: self.sources.len(),
+                            document: index,
+                            path,
+                        });
+                    }
+                    Err(problem) => {
+                        problems.push(problem.at(locate::in_document(&source, document, &path)));
+                    }
+                }
+            }
+        }
+        self.sources.push((source, documents));
+    }
+}

@@ -11,6 +11,18 @@ use super::{MAX_ALIASED_NODES, MAX_DEPTH, MAX_TEXT_BYTES};
 pub(crate) struct Error {
     pub(crate) message: String,
     pub(crate) position: Option<Position>,
+    /// The text may well be valid, but is more than we read.
+    pub(crate) is_past_limit: bool,
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(super) enum Limit {
+    #[error("values nest more than {MAX_DEPTH} levels deep")]
+    Depth,
+    #[error("aliases expand to more than {MAX_ALIASED_NODES} values")]
+    AliasedValues,
+    #[error("aliases expand to more than {} MiB", MAX_TEXT_BYTES >> 20)]
+    AliasedText,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,44 +32,60 @@ pub(crate) struct Position {
     line: usize,
 }
 
+impl Position {
+    fn new(text: &str, offset: usize) -> Self {
+        let before = text.bytes().take(offset);
+        let line = 1 + before.filter(|byte| *byte == b'\n').count();
+        Self { offset, line }
+    }
+}
+
 impl Error {
-    pub(super) fn unplaced(message: impl fmt::Display) -> Self {
+    pub(crate) fn unplaced(message: impl fmt::Display) -> Self {
         Self {
             message: message.to_string(),
             position: None,
+            is_past_limit: false,
         }
     }
 
-    pub(super) fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
-        let before = text.bytes().take(offset);
-        let line = 1 + before.filter(|byte| *byte == b'\n').count();
+    pub(super) fn at(text: &str, offset: usize, message: &str) -> Self {
         Self {
-            message: message.into(),
-            position: Some(Position { offset, line }),
+            position: Some(Position::new(text, offset)),
+            ..Self::unplaced(message)
+        }
+    }
+
+    pub(super) fn past(limit: Limit) -> Self {
+        Self {
+            is_past_limit: true,
+            ..Self::unplaced(limit)
         }
     }
 
     pub(super) fn from_parser(error: &serde_saphyr::Error, text: &str) -> Self {
         let cause = error.original_error();
-        let message = match (cause, cause.budget_breach()) {
-            (serde_saphyr::Error::AliasReplayLimitExceeded { .. }, _) => {
-                format!("aliases expand to more than {MAX_ALIASED_NODES} values")
+        let unplaced = match (cause, cause.budget_breach()) {
+            (_, Some(BudgetBreach::Depth { .. })) => Self::past(Limit::Depth),
+            (
+                _,
+                Some(BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. }),
+            ) => Self::past(Limit::AliasedText),
+            (serde_saphyr::Error::AliasReplayLimitExceeded { .. }, _) | (_, Some(_)) => {
+                Self::past(Limit::AliasedValues)
             }
-            (_, Some(BudgetBreach::Depth { .. })) => {
-                format!("values nest more than {MAX_DEPTH} levels deep")
-            }
-            (_, Some(BudgetBreach::ScalarBytes { .. })) => {
-                format!("aliases expand to more than {} MiB", MAX_TEXT_BYTES >> 20)
-            }
-            _ => UserMessageFormatter.format_message(cause).into_owned(),
+            _ => Self::unplaced(UserMessageFormatter.format_message(cause)),
         };
-        let Some(location) = error.location() else {
-            return Self::unplaced(message);
-        };
-        // The parser knows only the character, not the byte, of a syntax error.
-        let character = usize::try_from(location.span().offset()).unwrap_or(usize::MAX);
-        let offset = text.char_indices().nth(character);
-        Self::at(text, offset.map_or(text.len(), |(at, _)| at), message)
+        let position = error.location().map(|location| {
+            // The parser knows only the character, not the byte, of a syntax error.
+            let character = usize::try_from(location.span().offset()).unwrap_or(usize::MAX);
+            let offset = text.char_indices().nth(character);
+            Position::new(text, offset.map_or(text.len(), |(at, _)| at))
+        });
+        Self {
+            position,
+            ..unplaced
+        }
     }
 }
 

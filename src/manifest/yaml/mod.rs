@@ -3,6 +3,7 @@
 //! serde-saphyr parses and emits. It follows YAML 1.2 where Go follows most of 1.1, so the type of
 //! an unquoted scalar and the effect of `<<` are decided here.
 
+mod allowance;
 mod error;
 mod node;
 mod scalar;
@@ -13,8 +14,10 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, NonFiniteFloatPolicy};
 
+pub(super) use allowance::Allowance;
 pub(crate) use error::Error;
-pub(crate) use node::Node;
+pub(super) use node::Node;
+pub(super) use scalar::normalise_numbers;
 
 /// How deep mappings and lists may nest.
 const MAX_DEPTH: usize = 100;
@@ -29,7 +32,7 @@ pub(crate) fn value_from_str(text: &str) -> Result<Value, Error> {
 }
 
 /// Reads the first document of `text` with the place of each node.
-pub(crate) fn parse(text: &str) -> Result<Option<Node>, Error> {
+pub(super) fn parse(text: &str) -> Result<Option<Node>, Error> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,

@@ -13,6 +13,7 @@ use super::{Error, scalar};
 pub(crate) struct Node {
     /// The bytes of a scalar, or the start of a collection. An alias has its anchor's.
     pub(crate) span: Range<usize>,
+    pub(crate) is_aliased: bool,
     tagged: bool,
     content: Content,
 }
@@ -45,6 +46,16 @@ impl Node {
                 Ok(Value::Object(object))
             }
         }
+    }
+
+    pub(crate) fn is_scalar(&self) -> bool {
+        matches!(self.content, Content::Scalar(_) | Content::NotFinite)
+    }
+
+    /// The key called `name` in a mapping, and its value.
+    pub(crate) fn entry(&self, text: &str, name: &str) -> Option<(&Self, &Self)> {
+        let mut entries = self.entries(text).ok()?.into_iter();
+        entries.rfind(|(key, _)| key.to_key(text).is_ok_and(|key| key == name))
     }
 
     /// The items of a list. Any other node has none.
@@ -114,12 +125,17 @@ impl Node {
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Spanned { value, defined, .. } = Spanned::deserialize(deserializer)?;
+        let Spanned {
+            value,
+            defined,
+            referenced,
+        } = Spanned::deserialize(deserializer)?;
         let Tagged(content, tag) = value;
         let bytes = |n: Option<u64>| n.and_then(|n| usize::try_from(n).ok()).unwrap_or(0);
         let start = bytes(defined.span().byte_offset());
         Ok(Self {
             span: start..start + bytes(defined.span().byte_len()),
+            is_aliased: referenced != defined,
             tagged: tag.is_some(),
             content,
         })

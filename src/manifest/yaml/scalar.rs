@@ -29,6 +29,18 @@ pub(super) fn number(float: f64) -> Value {
     integer.map_or_else(|_| float.into(), Value::from)
 }
 
+/// Gives each float in parsed JSON the same trip.
+pub(crate) fn normalise_numbers(value: &mut Value) {
+    match value {
+        Value::Number(parsed) if parsed.is_f64() => {
+            *value = parsed.as_f64().map_or(Value::Null, number)
+        }
+        Value::Array(items) => items.iter_mut().for_each(normalise_numbers),
+        Value::Object(fields) => fields.values_mut().for_each(normalise_numbers),
+        _ => {}
+    }
+}
+
 /// Whether the scalar at `offset` is the body of a `|-` or `>-` block, which is always a string.
 pub(super) fn follows_block_header(text: &str, offset: usize) -> bool {
     let before = text.get(..offset).unwrap_or_default().trim_end_matches(' ');

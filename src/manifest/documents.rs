@@ -1,0 +1,171 @@
+//! Splits a file into documents as kubectl does: a run of JSON objects, or else YAML that is cut
+//! at each `---` line before it is parsed.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::problem::{INPUT_TOO_LARGE, INVALID_SYNTAX};
+use super::source::Source;
+use super::yaml::{self, Node};
+use super::{Problem, excerpt, leftover_help};
+
+pub(super) const SEPARATOR: &str = "---";
+/// A file with more broken documents than this is not a manifest at all.
+const MAX_ERRORS: usize = 20;
+
+#[derive(Debug)]
+pub(super) struct Document {
+    /// In [`Source::text`].
+    pub(super) span: Range<usize>,
+    /// Parsed again when a finding needs a position, since most documents never have one.
+    tree: OnceCell<Option<Node>>,
+    may_hold_secret: OnceCell<bool>,
+}
+
+impl Document {
+    fn new(span: Range<usize>) -> Self {
+        Self {
+            span,
+            tree: OnceCell::new(),
+            may_hold_secret: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn text<'a>(&self, source: &'a Source) -> &'a str {
+        &source.text()[self.span.clone()]
+    }
+
+    pub(super) fn tree(&self, source: &Source) -> Option<&Node> {
+        let parse = || yaml::parse(self.text(source)).ok().flatten();
+        self.tree.get_or_init(parse).as_ref()
+    }
+
+    pub(super) fn may_hold_secret(&self, source: &Source) -> bool {
+        *self
+            .may_hold_secret
+            .get_or_init(|| excerpt::may_hold_secret(self.text(source)))
+    }
+}
+
+type Parsed = Vec<(Document, Value)>;
+
+/// Every document of `source` that is readable and not empty.
+pub(super) fn parse(source: &Source, problems: &mut Vec<Problem>) -> Parsed {
+    let text = source.text();
+    let json_error = match text.trim_start().starts_with('{').then(|| parse_json(text)) {
+        Some(Ok(documents)) => return documents,
+        Some(Err(error)) => Some(error),
+        None => None,
+    };
+    let (documents, mut errors) = parse_yaml(text);
+    // The parser that got further is the one that the text was written for.
+    if let (Some(json), [yaml]) = (json_error, errors.as_mut_slice())
+        && json.offset >= yaml.offset
+        && !yaml.error.is_past_limit
+    {
+        *yaml = json;
+    }
+    problems.extend(errors.into_iter().map(|fault| fault.into_problem(source)));
+    documents
+}
+
+/// An error, and its offset in the whole file.
+struct Fault {
+    error: yaml::Error,
+    offset: usize,
+}
+
+impl Fault {
+    fn into_problem(self, source: &Source) -> Problem {
+        let location = source.fault_at(self.offset);
+        if self.error.is_past_limit {
+            return INPUT_TOO_LARGE.about(self.error.message).at(location);
+        }
+        let excerpt = location.excerpt.as_ref();
+        let leftover = excerpt.and_then(|excerpt| leftover_help(&excerpt.text));
+        let help = if source.is_substituted() {
+            leftover.map(|_| "a variable's value is pasted in as it is, and may need quotes".into())
+        } else {
+            leftover
+        };
+        INVALID_SYNTAX
+            .about(self.error.message)
+            .maybe_help(help)
+            .at(location)
+    }
+}
+
+fn parse_json(text: &str) -> Result<Parsed, Fault> {
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let mut documents = Vec::new();
+    let mut start = 0;
+    while let Some(value) = stream.next() {
+        let mut value = value.map_err(|error| json_fault(text, &error))?;
+        yaml::normalise_numbers(&mut value);
+        documents.push((Document::new(start..stream.byte_offset()), value));
+        start = stream.byte_offset();
+    }
+    Ok(documents)
+}
+
+fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
+    let above = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1));
+    let message = error.to_string();
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    Fault {
+        error: yaml::Error::unplaced(format!("not valid JSON: {cause}")),
+        offset: above.map(str::len).sum::<usize>() + error.column().saturating_sub(1),
+    }
+}
+
+fn parse_yaml(text: &str) -> (Parsed, Vec<Fault>) {
+    let (mut documents, mut faults) = (Vec::new(), Vec::new());
+    let mut allowance = yaml::Allowance::for_text(text);
+    for span in split(text) {
+        let read = span.and_then(|span| match allowance.read(&text[span.clone()]) {
+            Ok(value) => Ok((Document::new(span), value)),
+            Err(error) => Err(Fault {
+                offset: span.start + error.position.map_or(0, |position| position.offset),
+                error,
+            }),
+        });
+        match read {
+            Ok((_, Value::Null)) => {}
+            Ok(document) => documents.push(document),
+            Err(fault) => {
+                let is_past_limit = fault.error.is_past_limit;
+                faults.push(fault);
+                if is_past_limit || faults.len() == MAX_ERRORS {
+                    break;
+                }
+            }
+        }
+    }
+    (documents, faults)
+}
+
+/// The spans between separator lines.
+fn split(text: &str) -> impl Iterator<Item = Result<Range<usize>, Fault>> {
+    let lines = text.split_inclusive('\n').scan(0, |next, line| {
+        let start = std::mem::replace(next, *next + line.len());
+        Some((start..*next, line))
+    });
+    let separators = lines.filter_map(|(span, line)| Some((span, line.strip_prefix(SEPARATOR)?)));
+    let mut start = 0;
+    separators
+        .chain([(text.len()..text.len(), "")])
+        .map(move |(line, rest)| {
+            let document = std::mem::replace(&mut start, line.end)..line.start;
+            if rest.trim().is_empty() || rest.trim().starts_with('#') {
+                return Ok(document);
+            }
+            Err(Fault {
+                error: yaml::Error::unplaced("kubectl allows only a comment after `---`"),
+                offset: line.start,
+            })
+        })
+}

@@ -1,0 +1,110 @@
+//! A file's text before and after substitution, and places in it.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use super::variables::Substituted;
+use super::{Excerpt, File};
+
+/// A place in a file as it was written.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Location {
+    pub(crate) file: String,
+    /// From 1.
+    pub(crate) line: usize,
+    /// In characters, from 1.
+    pub(crate) column: usize,
+    /// Absent if the line cannot be shown without the risk of showing a credential.
+    pub(crate) excerpt: Option<Excerpt>,
+}
+
+#[derive(Debug)]
+pub(super) struct Source {
+    file: File,
+    substituted: Option<Substituted>,
+    line_starts: OnceCell<Vec<usize>>,
+}
+
+impl Source {
+    pub(super) fn new(file: File) -> Self {
+        Self {
+            file,
+            substituted: None,
+            line_starts: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn with(mut self, substituted: Substituted) -> Self {
+        self.substituted = Some(substituted);
+        self
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.file.name
+    }
+
+    pub(super) fn is_from_folder(&self) -> bool {
+        self.file.from_folder
+    }
+
+    pub(super) fn is_substituted(&self) -> bool {
+        self.substituted.is_some()
+    }
+
+    /// What is in the file. Excerpts come from here, so they never show a variable's value.
+    pub(super) fn written(&self) -> &str {
+        &self.file.text
+    }
+
+    /// What is parsed.
+    pub(super) fn text(&self) -> &str {
+        self.substituted
+            .as_ref()
+            .map_or(self.written(), Substituted::text)
+    }
+
+    /// The part of [`Self::written`] that became `span` of [`Self::text`].
+    pub(super) fn to_written(&self, span: Range<usize>) -> Range<usize> {
+        let span = match &self.substituted {
+            Some(substituted) => substituted.to_written(span),
+            None => span,
+        };
+        let boundary = |offset| self.written().floor_char_boundary(offset);
+        boundary(span.start)..boundary(span.end.max(span.start))
+    }
+
+    /// The number and the bytes of the written line that holds `offset`.
+    pub(super) fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
+        let starts = self.line_starts.get_or_init(|| {
+            let breaks = self.written().match_indices('\n').map(|(at, _)| at + 1);
+            std::iter::once(0).chain(breaks).collect()
+        });
+        let number = starts.partition_point(|start| *start <= offset);
+        let end = starts
+            .get(number)
+            .map_or(self.written().len(), |next| next - 1);
+        (number, starts[number - 1]..end)
+    }
+
+    /// The location of a written offset, with no excerpt.
+    pub(super) fn position(&self, offset: usize) -> Location {
+        let (line, bytes) = self.line_at(offset);
+        Location {
+            file: self.file.name.clone(),
+            line,
+            column: 1 + self.written()[bytes.start..offset].chars().count(),
+            excerpt: None,
+        }
+    }
+
+    /// The location of an offset of [`Self::text`] at which reading failed.
+    pub(super) fn fault_at(&self, offset: usize) -> Location {
+        // An error at the end of the file is about the last line that has something on it.
+        let offset = offset.min(self.text().trim_end().len());
+        let offset = self.to_written(offset..offset).start;
+        Location {
+            excerpt: Excerpt::of_fault(self.written(), self.line_at(offset).1, offset),
+            ..self.position(offset)
+        }
+    }
+}

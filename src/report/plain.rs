@@ -1,0 +1,19 @@
+//! Keeps text from the input from acting on whatever displays it.
+
+/// `text` on one line, with each character that a terminal obeys or hides written as an escape.
+///
+/// A line break counts: a CI runner takes a line that starts with `::` for a command, and an older
+/// form of command, `##[name]`, anywhere in a line.
+pub(super) fn plain(text: &str) -> String {
+    let is_invisible = |c| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}');
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if (c.is_control() && c != '\t') || is_invisible(c) || (c == '[' && shown.ends_with("##")) {
+            shown.extend((c == '[').then_some('\\'));
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
