@@ -1,6 +1,6 @@
 //! The registry: which generators and rules each set of handlers runs.
 
-use crate::generators::{Generator, kubeadm, nutanix};
+use crate::generators::{self, Generator, containerd, kubeadm, nutanix};
 use crate::rules::{self, Rule};
 use crate::variables::{Definition, addons, control_plane, kubelet, node, registries};
 
@@ -15,19 +15,39 @@ pub(crate) struct Provider {
 }
 
 pub(crate) fn all() -> Vec<Provider> {
-    vec![Provider {
-        name: "nutanix",
-        generators: vec![
-            &nutanix::control_plane_endpoint::GENERATOR,
-            &nutanix::kube_vip::GENERATOR,
-            &nutanix::prism_central::GENERATOR,
-            &nutanix::machine_details::GENERATOR,
-            &nutanix::failure_domains::GENERATOR,
-            &kubeadm::api_server_sans::GENERATOR,
-        ],
-        rules: rules::nutanix::RULES.iter().collect(),
-        also_accepts: [addons::NUTANIX, KUBEADM_VARIABLES].concat(),
-    }]
+    vec![
+        on_kubeadm(
+            "nutanix",
+            nutanix::ALL,
+            rules::nutanix::RULES,
+            addons::NUTANIX,
+        ),
+        on_kubeadm("generic", &[], &[], &[]),
+    ]
+}
+
+/// A provider's own generators and rules, followed by those of every kubeadm cluster.
+fn on_kubeadm(
+    name: &'static str,
+    generators: &[&'static Generator],
+    rules: &'static [Rule],
+    also_accepts: &[Definition],
+) -> Provider {
+    let families = [
+        generators,
+        kubeadm::ALL,
+        generators::node::ALL,
+        // After the proxy, which containerd's restart picks up.
+        containerd::ALL,
+        &[&kubeadm::argument_order::GENERATOR],
+    ];
+    let rules = [rules, rules::kubeadm::RULES, rules::node::RULES];
+    Provider {
+        name,
+        generators: families.concat(),
+        rules: rules.into_iter().flatten().collect(),
+        also_accepts: [also_accepts, KUBEADM_VARIABLES].concat(),
+    }
 }
 
 const KUBEADM_VARIABLES: &[Definition] = &[

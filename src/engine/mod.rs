@@ -18,7 +18,7 @@ use crate::item::MALFORMED_REQUEST;
 use crate::openapi::InvalidSchema;
 use crate::providers::Provider;
 use crate::rules::{Facts, Topology};
-use crate::template::INVALID_TEMPLATE;
+use crate::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED};
 use crate::variables::{Catalog, INVALID_VARIABLE, Root};
 pub(crate) use input::{Holder, Input, InputItem};
 use patcher::Patcher;
@@ -29,6 +29,7 @@ use resolve::Resolved;
 pub(crate) const CODES: &[&Code] = &[
     &INVALID_TEMPLATE,
     &INVALID_VARIABLE,
+    &LIMIT_EXCEEDED,
     &MALFORMED_REQUEST,
     &patcher::UNSUPPORTED_VERSION,
     &settings::INVALID_SETTING,

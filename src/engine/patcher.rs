@@ -7,7 +7,7 @@ use crate::finding::{Code, Finding, ObjectId, Owner, Place};
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
 use crate::providers::Provider;
-use crate::template::{Target, Template};
+use crate::template::{LIMIT_EXCEEDED, Target, Template};
 
 pub(super) const UNSUPPORTED_VERSION: Code = Code::error(
     "unsupported-api-version",
@@ -120,7 +120,15 @@ impl<'a> Patcher<'a> {
         template: &mut Template,
     ) -> Result<Step, Finding> {
         let before = self.traced.then(|| template.spec().clone());
-        (generator.apply)(item, template)?;
+        (generator.apply)(item, template).map_err(|mut finding| {
+            // The editing helpers see the limit, but not the variable that led there.
+            if *finding.code == LIMIT_EXCEEDED
+                && let Some(variable) = generator.reads.iter().find(|v| item.is_set(v))
+            {
+                finding.place = item.place(variable, "");
+            }
+            finding
+        })?;
         let patch = before.map(|before| diff::between(&before, template.spec()));
         let paths = patch.iter().flat_map(|patch| patch.iter());
         Ok(Step::Wrote(paths.map(|op| op.path().to_string()).collect()))

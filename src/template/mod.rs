@@ -4,14 +4,17 @@
 //! by dots, below `spec.template.spec`, the only part that every Cluster API version lets a patch
 //! change.
 
-mod kubeadm;
+mod args;
+mod limits;
+mod node;
 mod target;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place};
-pub(crate) use kubeadm::{File, Kubeadm};
+pub(crate) use limits::LIMIT_EXCEEDED;
+pub(crate) use node::{Bootstrap, File, Node};
 pub(crate) use target::{Role, Target, TemplateType};
 
 pub(crate) const INVALID_TEMPLATE: Code = Code::error(
@@ -70,6 +73,15 @@ impl<'a> Template<'a> {
         let value = self.to_value(path, value)?;
         if !value.is_null() {
             *self.slot(path)? = value;
+        }
+        Ok(())
+    }
+
+    /// Writes one entry of the map at `path`. The key may hold dots.
+    pub(crate) fn set_key(&mut self, path: &str, key: &str, value: &str) -> Result<(), Finding> {
+        match self.slot(path)? {
+            map @ (Value::Null | Value::Object(_)) => map[key] = value.into(),
+            _ => return Err(self.fault(path, "must be an object")),
         }
         Ok(())
     }

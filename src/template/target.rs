@@ -56,6 +56,7 @@ pub(crate) struct Target {
     pub(crate) roles: &'static [Role],
 }
 
+const BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io";
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
 
 impl Target {
@@ -64,6 +65,24 @@ impl Target {
         kind: "KubeadmControlPlaneTemplate",
         versions: &["v1beta1", "v1beta2"],
         roles: &[Role::ControlPlane],
+    };
+    pub(crate) const KUBEADM_WORKER: Self = Self {
+        group: BOOTSTRAP,
+        kind: "KubeadmConfigTemplate",
+        versions: &["v1beta1", "v1beta2"],
+        roles: &[Role::WorkerBootstrap],
+    };
+    pub(crate) const EKS_CONFIG: Self = Self {
+        group: BOOTSTRAP,
+        kind: "EKSConfigTemplate",
+        versions: &["v1beta2"],
+        roles: &[Role::WorkerBootstrap],
+    };
+    pub(crate) const NODEADM: Self = Self {
+        group: BOOTSTRAP,
+        kind: "NodeadmConfigTemplate",
+        versions: &["v1beta2"],
+        roles: &[Role::WorkerBootstrap],
     };
     pub(crate) const NUTANIX_CLUSTER: Self = Self {
         group: INFRASTRUCTURE,

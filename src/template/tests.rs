@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Kubeadm, Role, Template, TemplateType};
+use super::{Node, Role, Template, TemplateType};
 use crate::finding::{Finding, ObjectId};
 
 /// Edits a control plane template with this `spec.template.spec`, and returns the new one.
@@ -69,9 +69,40 @@ fn upsert_replaces_in_place_or_appends() {
 }
 
 #[test]
+fn arguments_take_the_shape_of_each_version_and_keep_the_class_value() {
+    let change = |template: &mut Template| {
+        let mut node = Node::of(template);
+        node.default_arg("extraArgs", "kept", "ours")?;
+        node.set_arg("extraArgs", "a.b", "first")?;
+        node.set_arg("extraArgs", "a.b", "second")
+    };
+    let spec = |args| json!({"kubeadmConfigSpec": {"extraArgs": args}});
+    assert_eq!(
+        edit("v1beta1", &spec(json!({"kept": ""})), change),
+        Ok(spec(json!({"kept": "", "a.b": "second"})))
+    );
+    let kept = json!({"name": "kept", "value": ""});
+    assert_eq!(
+        edit("v1beta2", &spec(json!([kept])), change),
+        Ok(spec(json!([kept, {"name": "a.b", "value": "second"}])))
+    );
+}
+
+#[test]
+fn a_file_may_fill_its_limit_in_characters_but_not_pass_it() {
+    let put = |length| {
+        let file = json!({"path": "/a", "content": "é".repeat(length)});
+        edit("v1beta2", &json!({}), |t| Node::of(t).put_file(file)).err()
+    };
+    assert_eq!(put(10_240), None);
+    let message = "the content of \"/a\" in files would have 10241 characters";
+    assert!(put(10_241).unwrap().contains(message));
+}
+
+#[test]
 fn removing_the_last_file_leaves_what_each_version_accepts() {
     let spec = json!({"kubeadmConfigSpec": {"files": [{"path": "/a"}]}});
-    let remove = |template: &mut Template| Kubeadm::of(template).remove_file("/a");
+    let remove = |template: &mut Template| Node::of(template).remove_file("/a");
     assert_eq!(edit("v1beta2", &spec, remove), Ok(json!({})));
     let required = json!({"kubeadmConfigSpec": {}});
     assert_eq!(edit("v1beta1", &spec, remove), Ok(required));

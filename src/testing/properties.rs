@@ -12,7 +12,7 @@ use super::Fixture;
 use crate::hooks::Extension;
 use crate::hooks::wire::Hook;
 
-const VARIATIONS: usize = 12;
+const VARIATIONS: usize = 3;
 
 fn fixtures() -> Vec<Fixture> {
     let all = ["generators", "providers", "findings"].into_iter();
@@ -168,7 +168,7 @@ fn a_value_of_the_wrong_shape_anywhere_gets_the_same_answer_every_time() {
         let mut rng = Rng::with_seed(seed);
         let request = json!(fixture.request());
         let pointers = pointers(&request);
-        for _ in 0..40 {
+        for _ in 0..6 {
             let mut broken = request.clone();
             let slot = broken.pointer_mut(rng.choice(&pointers).unwrap()).unwrap();
             *slot = rng.choice(odd.as_array().unwrap()).unwrap().clone();

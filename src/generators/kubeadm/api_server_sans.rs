@@ -3,13 +3,14 @@ use std::collections::BTreeSet;
 use crate::finding::{FieldPath, Finding};
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
-use crate::template::{Kubeadm, Target, Template};
+use crate::template::{Node, Target, Template};
 use crate::variables::control_plane::API_SERVER_SANS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "api-server-sans",
     description: "Joins the class's `certSANs` with the variable, sorted and without repeats. On \
-                  Nutanix it always adds `0.0.0.0`, `127.0.0.1` and `localhost`.",
+                  Nutanix and Docker it always adds `0.0.0.0`, `127.0.0.1` and `localhost`, and on \
+                  Docker `host.docker.internal`.",
     runs: Runs::Always,
     reads: &[API_SERVER_SANS.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -17,12 +18,11 @@ pub(crate) const GENERATOR: Generator = Generator {
 };
 
 const FIELD: &str = "clusterConfiguration.apiServer.certSANs";
-/// The most that a KubeadmControlPlane takes.
-const LIMIT: usize = 100;
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let defaults: &[&str] = match item.cluster.provider {
         "nutanix" => &["0.0.0.0", "127.0.0.1", "localhost"],
+        "docker" => &["0.0.0.0", "127.0.0.1", "host.docker.internal", "localhost"],
         _ => &[],
     };
     let mut names: BTreeSet<String> = defaults.iter().map(ToString::to_string).collect();
@@ -33,18 +33,10 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         return Ok(());
     }
 
-    let mut kubeadm = Kubeadm::of(template);
-    for (index, name) in kubeadm.list(FIELD)?.iter().enumerate() {
-        let not_text = || kubeadm.fault(FieldPath::from(FIELD).index(index), "must be a string");
+    let mut node = Node::of(template);
+    for (index, name) in node.list(FIELD)?.iter().enumerate() {
+        let not_text = || node.fault(FieldPath::from(FIELD).index(index), "must be a string");
         names.insert(name.as_str().ok_or_else(not_text)?.to_owned());
     }
-    if names.len() > LIMIT {
-        let message = format!(
-            "gives {} names together with the class's and the provider's, and a control plane \
-             takes at most {LIMIT}",
-            names.len()
-        );
-        return Err(item.refuse(&API_SERVER_SANS, "", message));
-    }
-    kubeadm.set_list(FIELD, &Vec::from_iter(names))
+    node.set_list(FIELD, &Vec::from_iter(names))
 }

@@ -1,3 +1,9 @@
-//! Generators for kubeadm, on any infrastructure.
+//! Generators for kubeadm and its control plane, on any infrastructure.
 
-pub(crate) mod api_server_sans;
+mod api_server_sans;
+pub(crate) mod argument_order;
+
+use super::Generator;
+
+/// In running order. `argument_order` is not here, as it follows every other family.
+pub(crate) const ALL: &[&Generator] = &[&api_server_sans::GENERATOR];

@@ -4,7 +4,7 @@ use crate::finding::{FieldPath, Finding};
 use crate::generators::{Generator, Runs};
 use crate::gotemplate;
 use crate::item::Item;
-use crate::template::{File, Kubeadm, Target, Template};
+use crate::template::{File, Node, Target, Template};
 use crate::variables::nutanix::ENDPOINT;
 
 pub(crate) const GENERATOR: Generator = Generator {
@@ -29,27 +29,27 @@ const SCRIPT: File = File {
 };
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
-    let mut kubeadm = Kubeadm::of(template);
+    let mut node = Node::of(template);
     let Some(endpoint) = item.get(&ENDPOINT) else {
-        if kubeadm.file(MANIFEST)?.is_some_and(|(_, f)| is_template(f)) {
-            kubeadm.remove_file(MANIFEST)?;
+        if node.file(MANIFEST)?.is_some_and(|(_, f)| is_template(f)) {
+            node.remove_file(MANIFEST)?;
         }
         return Ok(());
     };
     let Some(virtual_ip) = &endpoint.virtual_ip else {
-        return kubeadm.remove_file(MANIFEST);
+        return node.remove_file(MANIFEST);
     };
     let data = json!({
         "Address": virtual_ip.address().unwrap_or(&endpoint.host),
         "Port": virtual_ip.port().unwrap_or(endpoint.port),
     });
-    kubeadm.put_file(render(&kubeadm, &data)?)?;
+    node.put_file(render(&node, &data)?)?;
 
     // From 1.29, admin.conf has no rights until `kubeadm init` ends.
     if item.version()?.at_least(1, 29) {
-        kubeadm.put_file(SCRIPT)?;
-        kubeadm.run_before(&format!("/bin/bash {} before-kubeadm", SCRIPT.path))?;
-        kubeadm.run_after(&format!("/bin/bash {} after-kubeadm", SCRIPT.path))?;
+        node.put_file(SCRIPT)?;
+        node.run_before(&format!("/bin/bash {} before-kubeadm", SCRIPT.path))?;
+        node.run_after_kubeadm(&format!("/bin/bash {} after-kubeadm", SCRIPT.path))?;
     }
     Ok(())
 }
@@ -62,22 +62,22 @@ fn is_template(file: &Value) -> bool {
 }
 
 /// The class's entry for the manifest, with its content rendered.
-fn render(kubeadm: &Kubeadm, data: &Value) -> Result<Value, Finding> {
-    let Some((index, file)) = kubeadm.file(MANIFEST)? else {
+fn render(node: &Node, data: &Value) -> Result<Value, Finding> {
+    let Some((index, file)) = node.file(MANIFEST)? else {
         let message = format!("has no file {MANIFEST}, which virtualIP needs");
         let help = "add kube-vip's static Pod to the class, or remove virtualIP from the Cluster";
-        return Err(kubeadm.fault("files".into(), message).help(help));
+        return Err(node.fault("files".into(), message).help(help));
     };
     let field = || FieldPath::from("files").index(index).key("content");
     let content = file["content"].as_str().filter(|text| !text.is_empty());
     let (Some(content), None) = (content, file.get("encoding")) else {
         let message = "must hold kube-vip's manifest as plain text, which virtualIP fills in";
-        return Err(kubeadm.fault(field(), message));
+        return Err(node.fault(field(), message));
     };
     let rendered = gotemplate::Template::plain(content)
         .and_then(|manifest| manifest.render(data))
         .map_err(|error| {
-            let finding = kubeadm.fault(field(), format!("cannot be rendered: {error}"));
+            let finding = node.fault(field(), format!("cannot be rendered: {error}"));
             finding.help("the manifest is a Go template over .Address and .Port")
         })?;
     let mut file = file.clone();

@@ -1,7 +1,18 @@
 //! Generators for Nutanix clusters.
 
-pub(crate) mod control_plane_endpoint;
-pub(crate) mod failure_domains;
-pub(crate) mod kube_vip;
-pub(crate) mod machine_details;
-pub(crate) mod prism_central;
+mod control_plane_endpoint;
+mod failure_domains;
+mod kube_vip;
+mod machine_details;
+mod prism_central;
+
+use super::Generator;
+
+/// In running order.
+pub(crate) const ALL: &[&Generator] = &[
+    &control_plane_endpoint::GENERATOR,
+    &kube_vip::GENERATOR,
+    &prism_central::GENERATOR,
+    &machine_details::GENERATOR,
+    &failure_domains::GENERATOR,
+];

@@ -1,0 +1,156 @@
+//! What a node boots with, whichever bootstrap provider and API version describe it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Role, Template, limits};
+use crate::finding::{FieldPath, Finding};
+
+/// The program that joins a node to its cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Bootstrap {
+    Kubeadm,
+    /// `bootstrap.sh` on Amazon Linux 2.
+    EksConfig,
+    /// `nodeadm` on Amazon Linux 2023.
+    Nodeadm,
+}
+
+/// A file that cloud-init writes on a node. It belongs to root.
+#[derive(Debug, Serialize)]
+pub(crate) struct File<'a> {
+    pub(crate) path: &'a str,
+    pub(crate) permissions: &'a str,
+    pub(crate) content: &'a str,
+}
+
+/// A view of a control plane or bootstrap template. Its paths start where `files` is.
+pub(crate) struct Node<'t, 'a> {
+    template: &'t mut Template<'a>,
+}
+
+impl<'t, 'a> Node<'t, 'a> {
+    pub(crate) fn of(template: &'t mut Template<'a>) -> Self {
+        Self { template }
+    }
+
+    pub(crate) fn bootstrap(&self) -> Bootstrap {
+        match self.template.r#type.kind.as_str() {
+            "EKSConfigTemplate" => Bootstrap::EksConfig,
+            "NodeadmConfigTemplate" => Bootstrap::Nodeadm,
+            _ => Bootstrap::Kubeadm,
+        }
+    }
+
+    pub(crate) fn is_v1beta1(&self) -> bool {
+        self.template.r#type.version == "v1beta1"
+    }
+
+    /// The kubeadm configurations that this node may start from.
+    pub(crate) fn kubeadm_configurations(&self) -> &'static [&'static str] {
+        match self.template.r#type.role {
+            Role::ControlPlane => &["initConfiguration", "joinConfiguration"],
+            _ => &["joinConfiguration"],
+        }
+    }
+
+    pub(crate) fn fault(&self, field: FieldPath, message: impl Into<String>) -> Finding {
+        let field = FieldPath::from(self.root()).join(field);
+        self.template.fault(field, message)
+    }
+
+    pub(crate) fn get(&self, path: &str) -> Option<&Value> {
+        self.template.get(&self.path(path))
+    }
+
+    pub(crate) fn list(&self, path: &str) -> Result<&[Value], Finding> {
+        self.template.list(&self.path(path))
+    }
+
+    pub(crate) fn set(&mut self, path: &str, value: impl Serialize) -> Result<(), Finding> {
+        self.edit(path, |template, path| template.set(path, value))
+    }
+
+    pub(crate) fn set_list(
+        &mut self,
+        path: &str,
+        entries: &[impl Serialize],
+    ) -> Result<(), Finding> {
+        self.edit(path, |template, path| template.set_list(path, entries))
+    }
+
+    /// See [`Template::upsert`].
+    pub(crate) fn upsert(
+        &mut self,
+        path: &str,
+        keys: &[&str],
+        entry: impl Serialize,
+    ) -> Result<(), Finding> {
+        self.edit(path, |template, path| template.upsert(path, keys, entry))
+    }
+
+    /// The position and the entry of the file at `path`.
+    pub(crate) fn file(&self, path: &str) -> Result<Option<(usize, &Value)>, Finding> {
+        let mut files = self.list("files")?.iter().enumerate();
+        Ok(files.find(|(_, file)| file["path"] == path))
+    }
+
+    /// Adds a file, or replaces the one with its path where that stands.
+    pub(crate) fn put_file(&mut self, file: impl Serialize) -> Result<(), Finding> {
+        self.upsert("files", &["path"], file)
+    }
+
+    pub(crate) fn remove_file(&mut self, path: &str) -> Result<(), Finding> {
+        self.edit("files", |template, files| {
+            template.remove_entries(files, |file| file["path"] == path)
+        })
+    }
+
+    /// Runs `command` before the node joins, after the commands already there.
+    ///
+    /// cloud-init carries on after a failed command, and a node that joined without its settings
+    /// would look healthy. All commands share one shell, so `exit` stops the join.
+    pub(crate) fn run_before(&mut self, command: &str) -> Result<(), Finding> {
+        let list = match self.bootstrap() {
+            Bootstrap::Kubeadm => "preKubeadmCommands",
+            Bootstrap::EksConfig => "preBootstrapCommands",
+            Bootstrap::Nodeadm => "preNodeadmCommands",
+        };
+        self.upsert(list, &[], format!("{command} || exit 1"))
+    }
+
+    /// Runs `command` after kubeadm and the commands already there.
+    pub(crate) fn run_after_kubeadm(&mut self, command: &str) -> Result<(), Finding> {
+        self.upsert("postKubeadmCommands", &[], command)
+    }
+
+    pub(super) fn edit(
+        &mut self,
+        path: &str,
+        change: impl FnOnce(&mut Template, &str) -> Result<(), Finding>,
+    ) -> Result<(), Finding> {
+        const SPEC: &str = "kubeadmConfigSpec";
+        let existed = self.template.get(SPEC).is_some();
+        let path = self.path(path);
+        change(self.template, &path)?;
+        // v1beta1 requires the object even when it is empty, and v1beta2 then forbids it.
+        if existed && self.is_v1beta1() && self.template.get(SPEC).is_none() {
+            self.template.set(SPEC, serde_json::Map::new())?;
+        }
+        match self.bootstrap() {
+            Bootstrap::Kubeadm => limits::check(self.template, &path),
+            Bootstrap::EksConfig | Bootstrap::Nodeadm => Ok(()),
+        }
+    }
+
+    fn root(&self) -> &'static str {
+        match self.template.r#type.role {
+            Role::ControlPlane => "kubeadmConfigSpec.",
+            _ => "",
+        }
+    }
+
+    fn path(&self, path: &str) -> String {
+        [self.root(), path].concat()
+    }
+}
