@@ -23,7 +23,7 @@ pub(crate) const NUTANIX: &[Definition] = &[
     Variable::<Csi>::cluster("addons.csi").definition,
     Variable::<KonnectorAgent>::cluster("addons.konnectorAgent").definition,
     Variable::<Nfd>::cluster("addons.nfd").definition,
-    Variable::<Registry>::cluster("addons.registry").definition,
+    super::registries::REGISTRY_ADDON.definition,
     SERVICE_LOAD_BALANCER.definition,
 ];
 
@@ -191,20 +191,6 @@ struct KonnectorAgent {
     /// Whether the agent gives Prism Central the cluster's kubeconfig.
     #[schemars(extend("default" = true))]
     enable_kubeconfig_upload: bool,
-}
-
-/// An image registry inside the cluster.
-#[derive(Debug, Deserialize, JsonSchema)]
-struct Registry {
-    /// The registry program.
-    #[schemars(extend("default" = "CNCF Distribution"))]
-    provider: RegistryProvider,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-enum RegistryProvider {
-    #[serde(rename = "CNCF Distribution")]
-    CncfDistribution,
 }
 
 /// Addresses for Services of type `LoadBalancer`.

@@ -10,6 +10,7 @@ pub(crate) const IMAGE_REGISTRIES: Variable<ImageRegistries> = Variable::cluster
 pub(crate) const IMAGE_REPOSITORY: Variable<Repository> =
     Variable::cluster("kubernetesImageRepository");
 pub(crate) const MIRROR: Variable<Mirror> = Variable::cluster("globalImageRegistryMirror");
+pub(crate) const REGISTRY_ADDON: Variable<RegistryAddon> = Variable::cluster("addons.registry");
 
 /// An optional host and port, then the path of an OCI image reference.
 const REPOSITORY: &str = concat!(
@@ -54,4 +55,19 @@ pub(crate) struct Registry {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct RegistryCredentials {
     pub(crate) secret_ref: Option<SecretRef>,
+}
+
+/// An image registry inside the cluster.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct RegistryAddon {
+    /// The registry program.
+    #[schemars(extend("default" = "CNCF Distribution"))]
+    #[expect(dead_code, reason = "there is only one")]
+    provider: RegistryProvider,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+enum RegistryProvider {
+    #[serde(rename = "CNCF Distribution")]
+    CncfDistribution,
 }
