@@ -5,6 +5,7 @@
 //! change.
 
 mod args;
+mod kubelet;
 mod limits;
 mod node;
 mod target;

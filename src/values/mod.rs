@@ -2,10 +2,12 @@
 
 mod go_regex;
 mod host;
+mod pasted;
 mod quantity;
 mod version;
 
 pub(crate) use go_regex::check_go_regex;
 pub(crate) use host::Host;
+pub(crate) use pasted::PastedText;
 pub(crate) use quantity::Quantity;
 pub(crate) use version::Version;
