@@ -1,12 +1,13 @@
 //! What a hook call leaves in the log: names and paths, and never a variable's value.
 
-use std::collections::BTreeSet;
-
 use tracing::{Span, debug, info, warn};
 
 use super::Reply;
 use super::wire::{Request, Status};
 use crate::engine::{Step, Trace};
+
+/// Keeps one line of the log short enough for collectors to leave it whole.
+const LOGGED_FINDINGS: usize = 20;
 
 pub(super) fn span(handler: &str, request: Option<&Request>) -> Span {
     let holders = request.into_iter().flat_map(|request| &request.items);
@@ -21,16 +22,19 @@ pub(super) fn span(handler: &str, request: Option<&Request>) -> Span {
     )
 }
 
-/// Messages are for the Cluster's condition. The log gets them only for a failure, since before
-/// v1.14 Cluster API shows them nowhere else but in its own log.
+/// Logs each finding's code and place. Its message may quote a value, so that goes only to Cluster
+/// API, which logs a failure itself.
 pub(super) fn reply(reply: &Reply) {
+    let findings = || -> Vec<String> {
+        let first = reply.findings.iter().take(LOGGED_FINDINGS);
+        first
+            .map(|f| format!("{} at {}", f.code.name, f.place))
+            .collect()
+    };
     match reply.response.status {
-        Status::Failure => warn!(reason = reply.response.message, "refused"),
+        Status::Failure => warn!(findings = ?findings(), "refused"),
         Status::Success if reply.findings.is_empty() => debug!("answered"),
-        Status::Success => {
-            let paths = reply.findings.iter().map(|f| f.place.to_string());
-            info!(not_applied = ?paths.collect::<BTreeSet<_>>(), "answered with warnings");
-        }
+        Status::Success => info!(findings = ?findings(), "answered with warnings"),
     }
 }
 
