@@ -1,7 +1,7 @@
 //! Variables of a kubeadm control plane.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::Variable;
 use super::registries::Image;
@@ -56,20 +56,41 @@ pub(crate) struct Etcd {
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct EncryptionAtRest {
     /// One entry, which names one cipher.
+    #[serde(rename = "providers", deserialize_with = "only_cipher")]
+    #[schemars(with = "Vec<EncryptionProvider>")]
     #[schemars(length(max = 1), extend("default" = [{"aescbc": {}}]))]
-    pub(crate) providers: Vec<EncryptionProvider>,
+    pub(crate) cipher: Cipher,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
-pub(crate) struct EncryptionProvider {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cipher {
+    Aescbc,
+    Secretbox,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct EncryptionProvider {
     /// AES in CBC mode.
-    pub(crate) aescbc: Option<NoSettings>,
+    aescbc: Option<NoSettings>,
     /// The `XSalsa20` cipher with `Poly1305`.
-    pub(crate) secretbox: Option<NoSettings>,
+    secretbox: Option<NoSettings>,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
-pub(crate) struct NoSettings {}
+#[derive(Deserialize, JsonSchema)]
+struct NoSettings {}
+
+/// The key's Secret is written once and for good, so the choice must be clear before that.
+fn only_cipher<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cipher, D::Error> {
+    let providers = Vec::<EncryptionProvider>::deserialize(deserializer)?;
+    let named = |p: &EncryptionProvider| (p.aescbc.is_some(), p.secretbox.is_some());
+    match providers.iter().map(named).collect::<Vec<_>>()[..] {
+        [(true, false)] => Ok(Cipher::Aescbc),
+        [(false, true)] => Ok(Cipher::Secretbox),
+        _ => Err(de::Error::custom(
+            "must have one entry, with exactly one of aescbc and secretbox",
+        )),
+    }
+}
 
 /// kube-proxy.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -2,6 +2,7 @@
 
 mod api_server_sans;
 pub(crate) mod argument_order;
+pub(crate) mod encryption_config;
 
 use super::Generator;
 
