@@ -1,0 +1,106 @@
+// Package apiserver runs a real etcd and kube-apiserver on loopback.
+//
+// It stands in for controller-runtime's envtest, whose servers keep running when a test is killed.
+package apiserver
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"topopatch/tests/conformance/internal/process"
+)
+
+// Server is a running API server. Config, Client and Kubeconfig act as its administrator.
+type Server struct {
+	Config      *rest.Config
+	Client      client.Client
+	Kubeconfig  string
+	EtcdURL     string
+	Certificate Certificate
+}
+
+// Start runs the etcd and kube-apiserver in the folder binaries, and waits until they are ready.
+// A group can hold one such pair.
+func Start(group *process.Group, binaries string, extraArgs ...string) (*Server, error) {
+	etcdURL, err := startEtcd(group, binaries)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := NewCertificate(group.Dir)
+	if err != nil {
+		return nil, err
+	}
+	port, err := process.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	token, tokenFile := rand.Text(), group.Path("tokens.csv")
+	if err := os.WriteFile(tokenFile, []byte(token+",admin,admin,system:masters\n"), 0o600); err != nil {
+		return nil, err
+	}
+
+	url := fmt.Sprintf("https://127.0.0.1:%d", port)
+	args := append([]string{
+		"--etcd-servers=" + etcdURL,
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		// The kubernetes Service may not have a loopback endpoint.
+		"--endpoint-reconciler-type=none",
+		fmt.Sprint("--secure-port=", port),
+		"--tls-cert-file=" + certificate.CertFile,
+		"--tls-private-key-file=" + certificate.KeyFile,
+		"--token-auth-file=" + tokenFile,
+		"--authorization-mode=RBAC",
+		"--service-account-issuer=" + url,
+		"--service-account-key-file=" + certificate.KeyFile,
+		"--service-account-signing-key-file=" + certificate.KeyFile,
+		"--service-cluster-ip-range=10.0.0.0/24",
+		// No controller manager runs to give each namespace its default ServiceAccount.
+		"--disable-admission-plugins=ServiceAccount",
+		"--allow-privileged",
+	}, extraArgs...)
+	if _, err := group.Start("kube-apiserver", exec.Command(filepath.Join(binaries, "kube-apiserver"), args...)); err != nil {
+		return nil, err
+	}
+
+	server := &Server{
+		Config: &rest.Config{
+			Host:            url,
+			BearerToken:     token,
+			TLSClientConfig: rest.TLSClientConfig{CAData: certificate.CABundle},
+			QPS:             -1,
+		},
+		Kubeconfig:  group.Path("kubeconfig"),
+		EtcdURL:     etcdURL,
+		Certificate: certificate,
+	}
+	httpClient, err := rest.HTTPClientFor(server.Config)
+	if err != nil {
+		return nil, err
+	}
+	if err := group.WaitHTTP(httpClient, url+"/readyz"); err != nil {
+		return nil, err
+	}
+	if server.Client, err = client.New(server.Config, client.Options{HTTPClient: httpClient}); err != nil {
+		return nil, err
+	}
+	return server, writeKubeconfig(server.Config, server.Kubeconfig)
+}
+
+func writeKubeconfig(config *rest.Config, path string) error {
+	const name = "conformance"
+	return clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: config.BearerToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path)
+}

@@ -1,0 +1,56 @@
+package capi
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"path/filepath"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"topopatch/tests/conformance/internal/apiserver"
+	"topopatch/tests/conformance/internal/process"
+)
+
+// Install creates every provider's CRDs and webhooks, runs the managers in the folder binaries and
+// waits until they are ready. It returns the namespaced kinds, each at its storage version.
+func Install(ctx context.Context, group *process.Group, server *apiserver.Server, binaries string) ([]schema.GroupVersionKind, error) {
+	var kinds []schema.GroupVersionKind
+	var managers []*manager
+	for _, p := range providers {
+		module, err := ModuleDir(p.module)
+		if err != nil {
+			return nil, err
+		}
+		config := filepath.Join(module, p.config)
+
+		var m *manager
+		if p.manager != "" {
+			if m, err = newManager(p, server); err != nil {
+				return nil, err
+			}
+			if err := installWebhooks(ctx, server.Client, config, m); err != nil {
+				return nil, fmt.Errorf("installing the webhooks of %s: %w", config, err)
+			}
+			managers = append(managers, m)
+		}
+		installed, err := installCRDs(ctx, group, server.Client, config, p.contracts, m)
+		if err != nil {
+			return nil, fmt.Errorf("installing the CRDs of %s: %w", config, err)
+		}
+		kinds = append(kinds, installed...)
+	}
+
+	// The managers watch each other's kinds, so none starts before all the CRDs are served.
+	for _, m := range managers {
+		if err := m.start(group, binaries); err != nil {
+			return nil, err
+		}
+	}
+	for _, m := range managers {
+		if err := group.WaitHTTP(http.DefaultClient, m.readyURL()); err != nil {
+			return nil, err
+		}
+	}
+	return kinds, nil
+}

@@ -1,0 +1,21 @@
+package capi
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// ModuleDir returns the folder that holds a Go module, downloading the module if need be.
+func ModuleDir(module string) (string, error) {
+	cmd := exec.Command("go", "mod", "download", "-json", module)
+	cmd.Stderr = os.Stderr
+	output, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("downloading %s: %w\n%s", module, err, output)
+	}
+	var download struct{ Dir string }
+	err = json.Unmarshal(output, &download)
+	return download.Dir, err
+}

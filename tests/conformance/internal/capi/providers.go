@@ -1,0 +1,45 @@
+// Package capi installs Cluster API and its providers from the Go modules that go.mod pins.
+package capi
+
+// provider is one source of CRDs, laid out as kubebuilder does.
+type provider struct {
+	// module is the path of a Go module that go.mod requires.
+	module string
+	// config is the folder in the module that holds crd/bases and webhook/manifests.yaml.
+	config string
+	// contracts maps each Cluster API contract to the API versions that meet it, joined by "_".
+	// A release puts these on the CRDs as labels; the files in crd/bases lack them.
+	contracts map[string]string
+	// manager names the binary that tests/conformance/run builds. Without one there are only CRDs.
+	manager string
+	// featureGates is passed to the manager.
+	featureGates string
+}
+
+var providers = []provider{
+	{
+		module:       "sigs.k8s.io/cluster-api",
+		config:       "core/config",
+		manager:      "core",
+		featureGates: "ClusterTopology=true,RuntimeSDK=true",
+	},
+	{
+		module:       "sigs.k8s.io/cluster-api",
+		config:       "bootstrap/kubeadm/config",
+		contracts:    map[string]string{"v1beta1": "v1beta1", "v1beta2": "v1beta2"},
+		manager:      "bootstrap",
+		featureGates: "ClusterTopology=true",
+	},
+	{
+		module:       "sigs.k8s.io/cluster-api",
+		config:       "controlplane/kubeadm/config",
+		contracts:    map[string]string{"v1beta1": "v1beta1", "v1beta2": "v1beta2"},
+		manager:      "controlplane",
+		featureGates: "ClusterTopology=true",
+	},
+	{
+		module:    "github.com/nutanix-cloud-native/cluster-api-provider-nutanix",
+		config:    "config",
+		contracts: map[string]string{"v1beta1": "v1beta1"},
+	},
+}

@@ -1,0 +1,48 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+
+	"topopatch/tests/conformance/internal/object"
+)
+
+// currentCondition returns a condition, unless it describes an earlier generation of the object.
+func currentCondition(o object.Object, conditionType string) (object.Object, error) {
+	condition := o.At("status.conditions[" + conditionType + "]")
+	if condition == nil {
+		return nil, fmt.Errorf("no %s condition", conditionType)
+	}
+	if seen, current := condition.Int("observedGeneration"), o.Int("metadata.generation"); seen != current {
+		return nil, fmt.Errorf("generation is %d, but at generation %d %s", current, seen, describe(condition))
+	}
+	return condition, nil
+}
+
+// isTrue returns a check that a condition is current and true.
+func isTrue(conditionType string) func(object.Object) error {
+	return func(o object.Object) error {
+		condition, err := currentCondition(o, conditionType)
+		if err == nil && condition.Text("status") != "True" {
+			return errors.New(describe(condition))
+		}
+		return err
+	}
+}
+
+// classIsReady checks that a ClusterClass has its variables. The controller writes them after the
+// condition, together with observedGeneration.
+func classIsReady(class object.Object) error {
+	if err := isTrue("VariablesReady")(class); err != nil {
+		return err
+	}
+	if class.Int("status.observedGeneration") != class.Int("metadata.generation") {
+		return errors.New("the status is not written yet")
+	}
+	return nil
+}
+
+func describe(condition object.Object) string {
+	return fmt.Sprintf("%s is %s (%s): %s",
+		condition.Text("type"), condition.Text("status"), condition.Text("reason"), condition.Text("message"))
+}
