@@ -164,6 +164,8 @@ fn refuses_long_work() {
         &[
             "{{ range 9223372036854775807 }}{{ end }}",
             "{{ until 10000 | uniq }}",
+            "{{ regexMatch (repeat 100 `(?i:[a-\\x{10ffff}])`) `a` }}",
+            "{{ semverCompare (repeat 50000 `>1-a `) (print `1-` (repeat 100000 `a`)) }}",
             "{{ $s := `a` }}{{ range 64 }}{{ $s = print $s $s }}{{ end }}",
             "{{ $s := repeat 1000000 `a` }}{{ range 1000 }}{{ contains `b` $s }}{{ end }}",
             "{{ regexFindAll `.*[^A]|A` (repeat 100000 `A`) -1 }}",

@@ -33,14 +33,25 @@ pub const FUNCTIONS: &[Function] = &[
             _ => to_upper(c),
         })
     }),
-    fixed("camelcase", 1, |c| c.heap.string(camel_case(c.str(0)?))),
-    fixed("snakecase", 1, |c| c.heap.string(separate(c.str(0)?, '_')?)),
-    fixed("kebabcase", 1, |c| c.heap.string(separate(c.str(0)?, '-')?)),
+    fixed("camelcase", 1, |c| c.heap.string(camel_case(paid_text(c)?))),
+    fixed("snakecase", 1, |c| {
+        c.heap.string(separate(paid_text(c)?, '_')?)
+    }),
+    fixed("kebabcase", 1, |c| {
+        c.heap.string(separate(paid_text(c)?, '-')?)
+    }),
 ];
+
+/// The argument, at a higher price than a plain read: each character takes several look-ups.
+fn paid_text<'a>(call: &Call<'a>) -> Result<&'a str> {
+    let text = call.str(0)?;
+    call.heap.budget.step(text.len() / 4)?;
+    Ok(text)
+}
 
 /// Changes each character in view of the one before it, which is a space at the start.
 fn map(call: &Call, change: fn(char, char) -> char) -> Result<Value> {
-    let text = call.str(0)?;
+    let text = paid_text(call)?;
     let before = std::iter::once(' ').chain(text.chars());
     call.heap.string(
         before

@@ -77,8 +77,11 @@ fn fold(
 ) -> Result<Value> {
     let mut total = Decimal::new(call.any(0))?;
     for value in others {
-        call.heap.budget.step(20)?;
-        total = combine(&total, &Decimal::new(value)?)?;
+        let operand = Decimal::new(value)?;
+        call.heap
+            .budget
+            .step(20 + total.exponent.abs_diff(operand.exponent) as usize / 4)?;
+        total = combine(&total, &operand)?;
         if total.digits.bits() / 4 > MOST_DIGITS.into()
             || total.exponent.unsigned_abs() > MOST_DIGITS
         {

@@ -12,8 +12,10 @@ const MOST_REPEATS: usize = 1000;
 const MOST_BYTES: usize = 16 * 1024;
 const MOST_GROUPS: usize = 64;
 const DEEPEST: usize = 16;
-/// What a class beyond ASCII adds to a pattern's size: it compiles to many states.
-const WIDE_CLASS: usize = 50;
+/// The steps that it takes to build a class from the Unicode tables.
+const WIDE_CLASS: usize = 4000;
+/// What such a class adds to a pattern's size, as it compiles to many states.
+const WIDE_SIZE: usize = 50;
 
 const POSIX_CLASSES: &str =
     "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
@@ -28,6 +30,8 @@ pub struct Translation<'a> {
     pub names: Vec<&'a str>,
     /// The number of parts, with counted repeats written out.
     pub size: usize,
+    /// The steps that its classes take to compile, beyond what its size accounts for.
+    pub class_steps: usize,
     pub is_unbounded: bool,
 }
 
@@ -231,29 +235,30 @@ impl<'a> Reader<'a> {
     fn class(&mut self) -> Result<()> {
         let (open, size) = (if self.eat("^") { "[^" } else { "[" }, self.out.size);
         self.emit(open);
-        let mut is_wide = false;
         loop {
-            is_wide |= self.rest.starts_with(r"\p") || self.rest.starts_with(r"\P");
             if !self.posix_class()? && !self.named_class()? {
-                is_wide |= !self.class_range()?.is_ascii();
+                self.class_range()?;
+            } else if self.folds_case {
+                // The member may be negated, and then most of Unicode is folded.
+                self.out.class_steps += WIDE_CLASS;
             }
             if self.eat("]") {
                 break;
             }
         }
         self.emit("]");
-        if !is_wide {
-            self.out.size = size + 2;
-        }
+        // However many members it has, a search takes it in one go.
+        self.out.class_steps += 4 * (self.out.size - size);
+        self.out.size = size + 2;
         Ok(())
     }
 
-    /// Reads one character or a range of them, and returns the highest.
-    fn class_range(&mut self) -> Result<char> {
+    /// Reads one character or a range of them.
+    fn class_range(&mut self) -> Result<()> {
         let low = self.class_member()?;
         self.literal(low);
         if self.rest.starts_with("-]") || !self.eat("-") {
-            return Ok(low);
+            return Ok(());
         }
         let high = self.class_member()?;
         if high < low {
@@ -261,10 +266,10 @@ impl<'a> Reader<'a> {
         }
         self.emit("-");
         self.literal(high);
-        if !high.is_ascii() {
-            self.out.size += WIDE_CLASS;
+        if self.folds_case {
+            self.out.class_steps += (high as usize - low as usize) / 16;
         }
-        Ok(high)
+        Ok(())
     }
 
     fn class_member(&mut self) -> Result<char> {
@@ -330,7 +335,8 @@ impl<'a> Reader<'a> {
             r"[{not}\p{{{property}={name}}}&&{}]",
             unicode::KNOWN
         ));
-        self.out.size += WIDE_CLASS;
+        self.out.class_steps += WIDE_CLASS;
+        self.out.size += WIDE_SIZE;
         Ok(())
     }
 

@@ -54,7 +54,7 @@ impl<'a> Search<'a> {
         let (source, text, budget) = (call.str(0)?, call.str(1)?, &call.heap.budget);
         budget.step(source.len())?;
         let pattern = re2::translate(source)?;
-        budget.step(pattern.size.saturating_mul(10).saturating_add(100))?;
+        budget.step(100 + 20 * pattern.size + pattern.class_steps)?;
         let regex = RegexBuilder::new(&pattern.syntax)
             .size_limit(MOST_BYTES)
             .build()
@@ -74,10 +74,10 @@ impl<'a> Search<'a> {
         Ok(search)
     }
 
-    /// At worst, a search tries every part of the pattern at every byte.
+    /// At worst, a search tries every part of the pattern at every byte, and carries its groups along.
     fn pay(&self, bytes: usize) -> Result<()> {
-        self.budget
-            .step(1 + bytes.saturating_mul(self.pattern.size) / 128)
+        let effort = self.pattern.size * (1 + self.pattern.names.len() / 2);
+        self.budget.step(1 + bytes.saturating_mul(effort) / 128)
     }
 
     /// With an unbounded repeat, the search for each match may read all the rest of the text.
