@@ -20,6 +20,9 @@ pub(crate) struct Cluster {
     /// The provider whose handler was called.
     pub(crate) provider: &'static str,
     pub(crate) builtin: ClusterBuiltin,
+    /// The kind of the infrastructure cluster's template. The Cluster's own `infrastructureRef` is
+    /// empty at first, so output that followed it would change after the first reconcile.
+    pub(crate) infrastructure: Option<String>,
 }
 
 /// All that a generator or a rule may know about a template, apart from its content.

@@ -44,7 +44,16 @@ pub(super) fn resolve(
         // Every holder is in the Cluster's namespace.
         builtin.namespace.clone_from(&item.holder.namespace);
     }
-    let cluster = Rc::new(Cluster { provider, builtin });
+    let infrastructure = input.items.iter().find_map(|item| {
+        let role = Role::of(&item.holder.kind, &item.holder.field_path);
+        let kind = item.object["kind"].as_str()?;
+        (role == Role::InfrastructureCluster).then(|| kind.to_owned())
+    });
+    let cluster = Rc::new(Cluster {
+        provider,
+        builtin,
+        infrastructure,
+    });
     let inherited = resolver.configs(&Owner::Cluster, input.variables);
     for (index, item) in input.items.into_iter().enumerate() {
         resolver.item(index, item, &cluster, &inherited);
