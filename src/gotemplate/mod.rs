@@ -75,5 +75,11 @@ impl Template {
     }
 }
 
+/// Restates a regular expression of Go's in the syntax of the `regex` crate.
+pub(crate) fn regex_syntax(pattern: &str) -> Result<String, Error> {
+    let translation = functions::sprig::re2::translate(pattern);
+    Ok(translation.map_err(|fault| fault.locate(pattern))?.syntax)
+}
+
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::formats;
+use super::{formats, pattern};
 
 pub(super) fn convert(mut schema: Value) -> Value {
     rewrite(&mut schema);
@@ -12,6 +12,7 @@ pub(super) fn convert(mut schema: Value) -> Value {
 fn rewrite(schema: &mut Value) {
     let keeps_unknown = schema["x-kubernetes-preserve-unknown-fields"] == true;
     let int_or_string = schema["x-kubernetes-int-or-string"] == true;
+    let is_resource = schema["x-kubernetes-embedded-resource"] == true;
     let nullable = schema["nullable"] == true;
     let Value::Object(node) = schema else { return };
 
@@ -20,6 +21,11 @@ fn rewrite(schema: &mut Value) {
         // Without `properties` the validator does not say which field is unknown.
         node.entry("properties").or_insert(json!({}));
     }
+    if is_resource && let Some(Value::Object(properties)) = node.get_mut("properties") {
+        for name in ["apiVersion", "kind", "metadata"] {
+            properties.insert(name.into(), json!({}));
+        }
+    }
     if int_or_string {
         node.insert("type".into(), json!(["integer", "string"]));
     }
@@ -27,9 +33,16 @@ fn rewrite(schema: &mut Value) {
         *kind = json!([kind.take(), "null"]);
     }
     // Kubernetes ignores a format that it does not know, even if JSON Schema defines it.
-    let format = node.get("format").and_then(Value::as_str);
-    if format.is_some_and(|name| formats::find(name).is_none()) {
-        node.remove("format");
+    if let Some(Value::String(format)) = node.remove("format") {
+        if let Some(known) = formats::find(&format) {
+            node.insert("format".into(), known.name.into());
+        } else if format == "int32" {
+            node.entry("minimum").or_insert(i32::MIN.into());
+            node.entry("maximum").or_insert(i32::MAX.into());
+        }
+    }
+    if let Some(source) = node.remove("pattern") {
+        node.insert(pattern::KEYWORD.into(), source);
     }
 
     for (keyword, child) in node {

@@ -1,17 +1,31 @@
 //! Defaulting and validation against a Kubernetes structural schema.
 //!
 //! The `jsonschema` crate does the checking. This module adds what Kubernetes does differently:
-//! unknown fields are errors, and the string formats are its own.
+//! unknown fields are errors, and the string formats are its own. CEL is apart, in [`Rules`],
+//! because a hook request has passed it already.
 
+mod cel;
 mod defaults;
+mod definition;
 mod draft4;
+mod duration;
 mod formats;
+mod pattern;
+mod prune;
+mod unique;
 mod violation;
+mod walk;
 
-use jsonschema::{Draft, PatternOptions, Validator};
+use jsonschema::{Draft, Validator};
 use serde_json::Value;
 
+use crate::finding::FieldPath;
+pub(crate) use cel::{Rules, Skipped, Verdict};
+pub(crate) use definition::compile_definition;
+pub(crate) use duration::go_duration;
+pub(crate) use formats::{is_dns_label, is_dns_subdomain};
 pub(crate) use violation::Violation;
+pub(crate) use walk::subschemas;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the schema is not valid: {0}")]
@@ -22,13 +36,14 @@ pub(crate) struct InvalidSchema(String);
 pub(crate) struct Schema {
     source: Value,
     validator: Validator,
+    has_keyed_lists: bool,
 }
 
 impl Schema {
     pub(crate) fn new(source: Value) -> Result<Self, InvalidSchema> {
         let options = jsonschema::options()
             .with_draft(Draft::Draft4)
-            .with_pattern_options(PatternOptions::regex())
+            .with_keyword(pattern::KEYWORD, pattern::keyword)
             .should_validate_formats(true);
         let validator = formats::FORMATS
             .iter()
@@ -37,7 +52,30 @@ impl Schema {
             })
             .build(&draft4::convert(source.clone()))
             .map_err(|error| InvalidSchema(error.to_string()))?;
-        Ok(Self { source, validator })
+        Ok(Self {
+            has_keyed_lists: unique::is_declared(&source),
+            source,
+            validator,
+        })
+    }
+
+    pub(crate) fn source(&self) -> &Value {
+        &self.source
+    }
+
+    /// Removes unknown fields, and returns their paths.
+    pub(crate) fn prune(&self, value: &mut Value) -> Vec<FieldPath> {
+        prune::unknown(&self.source, value)
+    }
+
+    /// Removes the nulls that the API server takes for absent fields.
+    pub(crate) fn drop_nulls(&self, value: &mut Value) {
+        prune::nulls(&self.source, value);
+    }
+
+    /// Removes what has the wrong type, so that the rest can be deserialised.
+    pub(crate) fn drop_mistyped(&self, value: &mut Value) {
+        prune::mistyped(&self.source, value);
     }
 
     /// Fills in the default of each absent or null field whose parent exists.
@@ -47,13 +85,15 @@ impl Schema {
 
     /// Everything that is wrong with `value`. CEL rules are not evaluated.
     pub(crate) fn check(&self, value: &Value) -> Vec<Violation> {
-        if self.validator.is_valid(value) {
-            return Vec::new();
+        let mut violations = Vec::new();
+        if !self.validator.is_valid(value) {
+            let describe = |error| violation::describe(&error, &self.source, value);
+            violations.extend(self.validator.iter_errors(value).flat_map(describe));
         }
-        self.validator
-            .iter_errors(value)
-            .flat_map(|error| violation::describe(&error, &self.source, value))
-            .collect()
+        if self.has_keyed_lists {
+            violations.extend(unique::check(&self.source, value));
+        }
+        violations
     }
 }
 

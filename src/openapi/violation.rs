@@ -5,7 +5,7 @@ use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use serde_json::Value;
 
 use super::formats;
-use crate::finding::{FieldPath, did_you_mean};
+use crate::finding::{Code, FieldPath, Finding, Place, did_you_mean};
 
 /// One way in which a value breaks its schema.
 #[derive(Debug, PartialEq, Eq)]
@@ -13,6 +13,26 @@ pub(crate) struct Violation {
     pub(crate) field: FieldPath,
     pub(crate) message: String,
     pub(crate) help: Option<String>,
+}
+
+impl Violation {
+    pub(crate) fn new(field: impl Into<FieldPath>, message: impl Into<String>) -> Self {
+        Self {
+            field: field.into(),
+            message: message.into(),
+            help: None,
+        }
+    }
+
+    /// The same violation, seen from a document that holds the value at `parent`.
+    pub(crate) fn below(mut self, parent: impl Into<FieldPath>) -> Self {
+        self.field = parent.into().join(self.field);
+        self
+    }
+
+    pub(crate) fn finding(self, code: &'static Code, place: Place) -> Finding {
+        code.at(place, self.message).maybe_help(self.help)
+    }
 }
 
 pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) -> Vec<Violation> {
@@ -51,7 +71,12 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
             let expected = formats::find(format).map_or(format.as_str(), |known| known.expected);
             format!("must be {expected}")
         }
-        Kind::Pattern { pattern } => format!("must match the pattern {pattern}"),
+        Kind::Custom { message, .. } => message.clone(),
+        Kind::AnyOf { .. } => "must fit one of the schema's alternatives (anyOf)".to_owned(),
+        Kind::OneOfNotValid { .. } | Kind::OneOfMultipleValid { .. } => {
+            "must fit exactly one of the schema's alternatives (oneOf)".to_owned()
+        }
+        Kind::Not { .. } => "has a form that the schema forbids (not)".to_owned(),
         Kind::Minimum { limit } => format!("must be at least {limit}"),
         Kind::Maximum { limit } => format!("must be at most {limit}"),
         Kind::ExclusiveMinimum { limit } => format!("must be greater than {limit}"),

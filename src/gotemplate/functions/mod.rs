@@ -5,7 +5,7 @@ mod call;
 mod compare;
 mod escape;
 mod refused;
-mod sprig;
+pub mod sprig;
 
 pub use call::Call;
 #[cfg(test)]

@@ -14,7 +14,7 @@ mod lists;
 mod logic;
 mod math;
 mod paths;
-mod re2;
+pub mod re2;
 mod regex;
 mod semver;
 mod shorten;

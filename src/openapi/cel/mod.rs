@@ -1,0 +1,146 @@
+//! The CEL rules of a schema, in `x-kubernetes-validations`.
+//!
+//! The interpreter and Kubernetes' function libraries come from `kube-cel`. Its validator is not
+//! used: it escapes `_` in field names, which Kubernetes does not, makes a whole `number` an
+//! `int`, cannot parse `.?field`, and puts values into its messages.
+
+mod functions;
+mod rule;
+mod syntax;
+mod values;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Violation;
+use super::walk::{self, Step};
+use crate::finding::FieldPath;
+use rule::{Outcome, Rule};
+
+const KEYWORD: &str = "x-kubernetes-validations";
+
+/// The compiled rules of a schema.
+#[derive(Debug)]
+pub(crate) struct Rules {
+    root: Option<Node>,
+    /// The rules that Kubernetes would not compile, by their paths in the schema.
+    pub(super) faults: Vec<Violation>,
+}
+
+/// A rule that we cannot evaluate, although Kubernetes may.
+#[derive(Debug)]
+pub(crate) struct Skipped {
+    /// The rule's path in the schema.
+    pub(crate) field: FieldPath,
+    pub(crate) rule: String,
+    pub(crate) reason: String,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub(crate) violations: Vec<Violation>,
+    pub(crate) skipped: Vec<Skipped>,
+}
+
+impl From<Vec<Violation>> for Verdict {
+    fn from(violations: Vec<Violation>) -> Self {
+        let skipped = Vec::new();
+        Self {
+            violations,
+            skipped,
+        }
+    }
+}
+
+/// A part of the schema with rules in or below it. The other parts are left out.
+#[derive(Debug)]
+struct Node {
+    /// The rules, with the schema that types their `self`.
+    rules: Option<(Value, Vec<Rule>)>,
+    properties: BTreeMap<String, Node>,
+    /// For the items of a list or the values of a map.
+    elements: Option<Box<Node>>,
+}
+
+impl Rules {
+    pub(crate) fn new(schema: &Value) -> Self {
+        let mut rules = Self {
+            root: None,
+            faults: Vec::new(),
+        };
+        rules.root = rules.compile(schema, &FieldPath::default(), false);
+        rules
+    }
+
+    fn compile(&mut self, schema: &Value, at: &FieldPath, in_list: bool) -> Option<Node> {
+        let mut rules = Vec::new();
+        for (index, source) in schema[KEYWORD].as_array().into_iter().flatten().enumerate() {
+            let field = at.clone().key(KEYWORD).index(index);
+            match Rule::compile(source, schema, field, in_list) {
+                Ok(rule) => rules.extend(rule),
+                Err(fault) => self.faults.push(fault),
+            }
+        }
+        let declared = schema["properties"].as_object().into_iter().flatten();
+        let properties: BTreeMap<_, _> = declared
+            .filter_map(|(name, child)| {
+                let node = self.compile(child, &at.clone().key("properties").key(name), in_list)?;
+                Some((name.clone(), node))
+            })
+            .collect();
+        let elements = ["items", "additionalProperties"]
+            .into_iter()
+            .find_map(|key| {
+                self.compile(
+                    schema.get(key)?,
+                    &at.clone().key(key),
+                    in_list || key == "items",
+                )
+            });
+        (!rules.is_empty() || !properties.is_empty() || elements.is_some()).then(|| Node {
+            rules: (!rules.is_empty()).then(|| (schema.clone(), rules)),
+            properties,
+            elements: elements.map(Box::new),
+        })
+    }
+
+    /// Evaluates the rules as on creation. `value` must have passed the schema.
+    pub(crate) fn check(&self, value: &Value) -> Verdict {
+        let mut verdict = Verdict::default();
+        if let Some(root) = &self.root {
+            root.check(value, &mut Vec::new(), &mut verdict);
+        }
+        verdict
+    }
+}
+
+impl Node {
+    fn check<'a>(&self, value: &'a Value, steps: &mut Vec<Step<'a>>, verdict: &mut Verdict) {
+        if let Some((schema, rules)) = self.rules.as_ref().filter(|_| !value.is_null()) {
+            let scope = functions::scope(values::convert(schema, value));
+            for rule in rules {
+                match rule.evaluate(&scope, value) {
+                    Outcome::Holds => {}
+                    Outcome::Broken(found) => {
+                        verdict.violations.push(found.below(walk::path(steps)))
+                    }
+                    Outcome::Unknown(skipped) => verdict.skipped.push(skipped),
+                }
+            }
+        }
+        let elements = self.elements.as_deref();
+        let fields = value.as_object().into_iter().flatten();
+        let fields = fields
+            .map(|(key, field)| (Step::Key(key), self.properties.get(key).or(elements), field));
+        let items = value.as_array().into_iter().flatten().enumerate();
+        let items = items.map(|(index, item)| (Step::Index(index), elements, item));
+        for (step, node, child) in fields.chain(items) {
+            if let Some(node) = node {
+                steps.push(step);
+                node.check(child, steps, verdict);
+                steps.pop();
+            }
+        }
+    }
+}

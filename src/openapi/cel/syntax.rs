@@ -1,0 +1,149 @@
+//! Parses an expression, checks the fields that it names, and restates what the interpreter lacks.
+
+use kube_cel::cel::IdedExpr;
+use kube_cel::cel::common::ast::{
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, operators,
+};
+use kube_cel::cel::parser::Parser;
+use serde_json::Value;
+
+use super::functions::OPTIONAL_SELECT;
+use super::values::property;
+
+/// The parser and the interpreter recurse, with large frames.
+const DEEPEST: u16 = 32;
+
+pub enum Fault {
+    /// Kubernetes does not compile it either.
+    Invalid(String),
+    Unsupported(String),
+}
+
+pub fn parse(source: &str, schema: &Value) -> Result<IdedExpr, Fault> {
+    let parser = Parser::new()
+        .enable_optional_syntax(true)
+        .max_recursion_depth(DEEPEST);
+    let mut expression = parser.parse(source).map_err(|errors| {
+        let reason = errors.errors.first().map_or("", |error| &error.msg);
+        if reason.to_lowercase().contains("recursion") {
+            Fault::Unsupported(format!("it nests more than {DEEPEST} levels deep"))
+        } else {
+            Fault::Invalid(format!("is not valid CEL: {reason}"))
+        }
+    })?;
+    restate(&mut expression, schema)?;
+    Ok(expression)
+}
+
+fn restate(node: &mut IdedExpr, schema: &Value) -> Result<(), Fault> {
+    declaration(node, schema)?;
+    let children: Vec<&mut IdedExpr> = match &mut node.expr {
+        Expr::Call(call) => call
+            .target
+            .as_deref_mut()
+            .into_iter()
+            .chain(&mut call.args)
+            .collect(),
+        Expr::Select(select) => vec![&mut select.operand],
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Map(map) => {
+            let pairs = map
+                .entries
+                .iter_mut()
+                .filter_map(|entry| match &mut entry.expr {
+                    EntryExpr::MapEntry(pair) => Some([&mut pair.key, &mut pair.value]),
+                    EntryExpr::StructField(_) => None,
+                });
+            pairs.flatten().collect()
+        }
+        Expr::Comprehension(all) => vec![&mut all.iter_range, &mut all.loop_step],
+        Expr::Ident(_) | Expr::Literal(_) => Vec::new(),
+        // The interpreter panics on these.
+        Expr::Struct(_) | Expr::Unspecified => {
+            return Err(Fault::Unsupported(
+                "topopatch cannot build an object".to_owned(),
+            ));
+        }
+    };
+    children
+        .into_iter()
+        .try_for_each(|child| restate(child, schema))?;
+    node.expr = match std::mem::take(&mut node.expr) {
+        Expr::Call(call) if call.func_name == operators::OPT_SELECT => optional_select(call.args),
+        Expr::Call(call) => binding(call),
+        // After `.?`, the rest of a chain is optional too.
+        Expr::Select(select) if is_optional(&select.operand) => {
+            let field = LiteralValue::String(select.field.as_str().into());
+            let selected = optional_select(vec![*select.operand, bare(Expr::Literal(field))]);
+            if select.test {
+                call("hasValue", vec![bare(selected)])
+            } else {
+                selected
+            }
+        }
+        other => other,
+    };
+    Ok(())
+}
+
+/// The schema of what `node` selects from `self`. Kubernetes refuses a field that it lacks.
+fn declaration<'a>(node: &IdedExpr, root: &'a Value) -> Result<Option<&'a Value>, Fault> {
+    match &node.expr {
+        Expr::Ident(name) if name == "self" || name == "oldSelf" => Ok(Some(root)),
+        Expr::Select(select) => {
+            let Some(parent) =
+                declaration(&select.operand, root)?.filter(|parent| parent["type"] == "object")
+            else {
+                return Ok(None);
+            };
+            let found =
+                property(parent, &select.field).or_else(|| parent.get("additionalProperties"));
+            let unknown = || Fault::Invalid(format!("the schema has no field {:?}", select.field));
+            found.map(Some).ok_or_else(unknown)
+        }
+        _ => Ok(None),
+    }
+}
+
+fn is_optional(node: &IdedExpr) -> bool {
+    matches!(&node.expr, Expr::Call(call) if [OPTIONAL_SELECT, operators::OPT_INDEX].contains(&call.func_name.as_str()))
+}
+
+fn optional_select(args: Vec<IdedExpr>) -> Expr {
+    call(OPTIONAL_SELECT, args)
+}
+
+/// Restates `cel.bind(name, value, body)` as a loop over nothing, as cel-go does.
+fn binding(call: CallExpr) -> Expr {
+    let is_bind = call.func_name == "bind"
+        && matches!(call.target.as_deref(), Some(IdedExpr { expr: Expr::Ident(name), .. }) if name == "cel");
+    match call.args.as_slice() {
+        [
+            IdedExpr {
+                expr: Expr::Ident(name),
+                ..
+            },
+            value,
+            body,
+        ] if is_bind => Expr::Comprehension(Box::new(ComprehensionExpr {
+            iter_range: bare(Expr::List(ListExpr::default())),
+            accu_var: name.clone(),
+            accu_init: value.clone(),
+            result: body.clone(),
+            ..ComprehensionExpr::default()
+        })),
+        _ => Expr::Call(call),
+    }
+}
+
+fn call(name: &str, args: Vec<IdedExpr>) -> Expr {
+    Expr::Call(CallExpr {
+        func_name: name.to_owned(),
+        target: None,
+        args,
+    })
+}
+
+fn bare(expr: Expr) -> IdedExpr {
+    IdedExpr { id: 0, expr }
+}
