@@ -20,6 +20,7 @@ mod server;
 mod template;
 #[cfg(test)]
 mod testing;
+mod topology;
 mod values;
 mod variables;
 

@@ -1,0 +1,204 @@
+//! One Cluster, from admission to its objects.
+
+mod checks;
+mod overrides;
+mod variables;
+
+use serde_json::Value;
+
+use super::api::{self, GROUP, GroupTopology, Machines, Report, Role, Topology};
+use super::class::{Blueprint, Class};
+use super::codes::{MISSING_CLASS, NO_TOPOLOGY};
+use super::desired::Desired;
+use super::inputs::{Input, Inputs};
+use super::{Environment, Rendered, json, patches};
+use crate::finding::{FieldPath, Finding, ObjectId, Owner, did_you_mean, normalise};
+use crate::hooks::wire::Variable;
+
+/// A Cluster in v1beta2 that has been checked as far as it can be without its class.
+pub struct Cluster {
+    report: Report,
+    object: Value,
+    entries: Vec<Entry>,
+    /// The class, if it is in the input.
+    pub class: Option<ObjectId>,
+}
+
+/// The infrastructure cluster, the control plane or a pool, as the Cluster asks for it.
+pub struct Entry {
+    pub role: Role,
+    pub owner: Owner,
+    /// The entry's path in the Cluster.
+    pub path: FieldPath,
+    pub topology: GroupTopology,
+    /// With their defaults.
+    pub overrides: Vec<Variable>,
+}
+
+/// An entry joined with its blueprint.
+pub struct Group<'a> {
+    pub entry: &'a Entry,
+    pub blueprint: &'a Blueprint,
+    /// The settings that take effect.
+    pub machines: Machines,
+}
+
+impl Cluster {
+    pub fn admit(input: &Input, inputs: &Inputs) -> Self {
+        let (report, object) = api::read(input);
+        let mut cluster = Self {
+            report,
+            object: object.unwrap_or_default(),
+            entries: Vec::new(),
+            class: None,
+        };
+        if json::get(&cluster.object, "spec.topology").is_some() {
+            cluster.read_topology();
+            cluster.check();
+            cluster.class = cluster.find_class(inputs);
+        } else if !cluster.report.has_errors() {
+            let message = "the Cluster has no spec.topology, so there is nothing to render";
+            cluster.report.add(&NO_TOPOLOGY, "spec", message);
+        }
+        cluster
+    }
+
+    fn read_topology(&mut self) {
+        json::set(
+            &mut self.object,
+            "metadata.namespace",
+            self.report.origin.id.namespace.as_str(),
+        );
+        let version = json::text(&self.object, "spec.topology.version");
+        if !version.starts_with('v') {
+            let prefixed = format!("v{version}");
+            json::set(&mut self.object, "spec.topology.version", prefixed);
+        }
+        let topology: Topology = api::parse(&self.object["spec"]["topology"]);
+        let entries = [(Role::Infrastructure, 0, GroupTopology::default())].into_iter();
+        let entries = entries.chain(topology.workers.after(topology.control_plane));
+        let entry = |(role, index, topology): (Role, usize, GroupTopology)| Entry {
+            role,
+            owner: match role {
+                Role::Infrastructure => Owner::Cluster,
+                Role::ControlPlane => Owner::ControlPlane,
+                Role::MachineDeployment | Role::MachinePool => Owner::Pool {
+                    kind: role.name().to_owned(),
+                    name: topology.name.clone(),
+                },
+            },
+            path: role.entry("spec.topology", index),
+            topology,
+            overrides: Vec::new(),
+        };
+        self.entries = entries.map(entry).collect();
+    }
+
+    fn find_class(&mut self, inputs: &Inputs) -> Option<ObjectId> {
+        let (namespace, name) = class_key(&self.object);
+        if name.is_empty() {
+            return None;
+        }
+        let found = inputs.find((GROUP, "ClusterClass"), name, Some(namespace));
+        let report = |help| {
+            let message =
+                format!("the input has no ClusterClass {name:?} in namespace {namespace}");
+            self.report.advise(
+                &MISSING_CLASS,
+                "spec.topology.classRef.name",
+                message,
+                Some(help),
+            );
+        };
+        found.map(|class| class.id.clone()).map_err(report).ok()
+    }
+
+    pub fn render(mut self, class: Option<&Class>, environment: &Environment) -> Rendered {
+        let objects = class.and_then(|class| self.objects(class, environment));
+        let findings = normalise(self.report.findings);
+        let is_refused = findings.iter().any(Finding::is_error);
+        Rendered {
+            cluster: self.report.origin.id,
+            objects: objects.filter(|_| !is_refused).unwrap_or_default(),
+            findings,
+        }
+    }
+
+    /// Goes as far as it can after an error, so that one run shows as much as possible.
+    fn objects(&mut self, class: &Class, environment: &Environment) -> Option<Vec<Value>> {
+        let values = self.settle_variables(class);
+        let Self {
+            report,
+            object,
+            entries,
+            ..
+        } = self;
+        let groups: Vec<_> = entries
+            .iter()
+            .filter_map(|entry| entry.join(class, report))
+            .collect();
+        checks::against_class(object, class, &groups, report);
+        if values.are_valid {
+            overrides::warn(&groups, &values, class, report);
+        }
+        if !class.is_sound || !checks::has_valid_version(object) {
+            return None;
+        }
+        let mut desired = Desired::new(object.take(), class, &groups, report)?;
+        let run = patches::Run::new(
+            class,
+            &values.of_cluster,
+            &groups,
+            environment.extensions,
+            report,
+        );
+        run.apply(&mut desired, values.are_valid)?;
+        Some(desired.finish(&environment.crds, report))
+    }
+}
+
+impl Entry {
+    fn join<'a>(&'a self, class: &'a Class, report: &mut Report) -> Option<Group<'a>> {
+        let wanted = &self.topology.class;
+        let Some(blueprint) = class.blueprint(self.role, wanted) else {
+            let of_role = class.blueprints.iter().filter(|b| b.role == self.role);
+            let names: Vec<_> = of_role.map(|blueprint| blueprint.name.as_str()).collect();
+            let listed = || (!names.is_empty()).then(|| format!("it has {}", names.join(", ")));
+            let help = did_you_mean(wanted, names.iter().copied()).or_else(listed);
+            let message = format!(
+                "{} has no {} class {wanted:?}",
+                class.origin.id,
+                self.role.name()
+            );
+            report.advise(
+                &MISSING_CLASS,
+                self.path.clone().key("class"),
+                message,
+                help,
+            );
+            return None;
+        };
+        Some(Group {
+            entry: self,
+            blueprint,
+            machines: self.topology.machines.over(&blueprint.machines),
+        })
+    }
+}
+
+impl Group<'_> {
+    pub fn has_failure_domain(&self) -> bool {
+        let listed = self.machines.failure_domains.as_ref();
+        self.machines.failure_domain.is_some() || listed.is_some_and(|domains| !domains.is_empty())
+    }
+}
+
+/// The namespace and the name of a Cluster's class.
+pub fn class_key(cluster: &Value) -> (&str, &str) {
+    let reference = &cluster["spec"]["topology"]["classRef"];
+    let own = || json::text(cluster, "metadata.namespace");
+    (
+        reference["namespace"].as_str().unwrap_or_else(own),
+        json::text(reference, "name"),
+    )
+}

@@ -1,0 +1,101 @@
+//! Warns of an override that loses settings because it replaces the whole variable.
+
+use serde_json::Value;
+
+use super::Group;
+use super::variables::Values;
+use crate::finding::{FieldPath, Place, Segment};
+use crate::hooks::wire::Variable;
+use crate::topology::api::Report;
+use crate::topology::class::{Class, Definition};
+use crate::topology::codes::OVERRIDE_DROPS_SETTINGS;
+use crate::topology::json;
+
+/// A failure domain takes the place of these, so a pool that has one is right to leave them out.
+const PLACEMENT: [&str; 3] = ["cluster", "subnet", "subnets"];
+const MOST_NAMED: usize = 6;
+
+pub fn warn(groups: &[Group], values: &Values, class: &Class, report: &mut Report) {
+    for group in groups {
+        let owner = &group.entry.owner;
+        for Variable { name, value } in &group.entry.overrides {
+            let general = values
+                .of_cluster
+                .iter()
+                .find(|general| general.name == *name);
+            let written = values.as_written.get(&(owner.clone(), name.clone()));
+            let definition = class.variables.by_name.get(name);
+            let (Some(general), Some(written), Some(definition)) = (general, written, definition)
+            else {
+                continue;
+            };
+            let mut dropped = Vec::new();
+            omitted(&general.value, written, &FieldPath::default(), &mut dropped);
+            dropped.retain(|(field, setting)| {
+                let is_placement = matches!(field.segments().last(), Some(Segment::Key(key))
+                    if group.has_failure_domain() && PLACEMENT.contains(&key.as_str()));
+                !is_placement
+                    && field.find(value) != Some(setting)
+                    && could_keep(definition, value, field, setting)
+            });
+            if dropped.is_empty() {
+                continue;
+            }
+            let mut named: Vec<_> = dropped
+                .iter()
+                .take(MOST_NAMED)
+                .map(|(field, _)| field.to_string())
+                .collect();
+            if dropped.len() > MOST_NAMED {
+                named.push(format!("{} more", dropped.len() - MOST_NAMED));
+            }
+            let place = Place::Variable {
+                set_by: owner.clone(),
+                name: name.clone(),
+                field: FieldPath::default(),
+            };
+            let message = format!(
+                "the override replaces all of {name:?}, and so drops the Cluster's {}",
+                named.join(", ")
+            );
+            let finding = OVERRIDE_DROPS_SETTINGS.at(place, message).affecting(owner);
+            report
+                .findings
+                .push(finding.help("repeat in the override what should still apply"));
+        }
+    }
+}
+
+/// Collects the fields of `general` that `special` does not mention.
+fn omitted<'a>(
+    general: &'a Value,
+    special: &Value,
+    at: &FieldPath,
+    found: &mut Vec<(FieldPath, &'a Value)>,
+) {
+    let (Value::Object(general), Value::Object(special)) = (general, special) else {
+        return;
+    };
+    for (key, setting) in general {
+        let field = at.clone().key(key);
+        match special.get(key) {
+            Some(own) => omitted(setting, own, &field, found),
+            None => found.push((field, setting)),
+        }
+    }
+}
+
+/// Whether the override would still be valid with the setting. If not, it chose an alternative,
+/// such as an image lookup for an image, and nothing was lost.
+fn could_keep(definition: &Definition, value: &Value, field: &FieldPath, setting: &Value) -> bool {
+    let (Some((schema, rules)), Some((Segment::Key(key), parent))) =
+        (&definition.checks, field.segments().split_last())
+    else {
+        return true;
+    };
+    let mut kept = value.clone();
+    if let Some(parent) = json::find_mut(&mut kept, &parent.iter().cloned().collect()) {
+        json::entry(parent, key).clone_from(setting);
+    }
+    schema.check(&kept).is_empty() && rules.check(&kept).violations.is_empty()
+}

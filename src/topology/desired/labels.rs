@@ -1,0 +1,70 @@
+//! The labels and annotations that Cluster API puts on what it creates.
+
+use serde_json::Value;
+
+use super::Plan;
+use crate::topology::api::{Metadata, Reference, Role};
+use crate::topology::json;
+
+pub const OWNED: &str = "topology.cluster.x-k8s.io/owned";
+const CLUSTER: &str = "cluster.x-k8s.io/cluster-name";
+const DEPLOYMENT: &str = "topology.cluster.x-k8s.io/deployment-name";
+const POOL: &str = "topology.cluster.x-k8s.io/pool-name";
+const CLONED_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
+const CLONED_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
+
+/// The keys under `metadata` that no patch can change.
+pub const PROTECTED: [(&str, &[&str]); 2] = [
+    ("labels", &[CLUSTER, OWNED, DEPLOYMENT, POOL]),
+    ("annotations", &[CLONED_NAME, CLONED_KIND]),
+];
+
+pub fn of_cluster(name: &str) -> Metadata {
+    let labels = [(CLUSTER, name), (OWNED, "")];
+    Metadata {
+        labels: labels.map(|(key, value)| (key.into(), value.into())).into(),
+        ..Metadata::default()
+    }
+}
+
+/// The label that tells a pool's objects from the rest.
+pub fn of_pool(plan: &Plan) -> Option<(String, String)> {
+    let key = match plan.group.entry.role {
+        Role::MachineDeployment => DEPLOYMENT,
+        Role::MachinePool => POOL,
+        Role::Infrastructure | Role::ControlPlane => return None,
+    };
+    Some((key.to_owned(), plan.group.entry.topology.name.clone()))
+}
+
+/// The labels of everything in a unit.
+pub fn of_unit(plan: &Plan) -> Metadata {
+    let mut metadata = of_cluster(&plan.cluster.name);
+    metadata.labels.extend(of_pool(plan));
+    metadata
+}
+
+pub fn of_clone(plan: &Plan, template: &Reference) -> Metadata {
+    let (group, _) = json::group_version(&template.api_version);
+    let origin = [
+        (CLONED_NAME.to_owned(), template.name.clone()),
+        (CLONED_KIND.to_owned(), format!("{}.{group}", template.kind)),
+    ];
+    Metadata {
+        annotations: origin.into(),
+        ..of_unit(plan)
+    }
+}
+
+/// Writes labels and annotations over those in the `metadata` of `holder`.
+pub fn add(holder: &mut Value, metadata: Metadata) {
+    for (map, entries) in [
+        ("labels", metadata.labels),
+        ("annotations", metadata.annotations),
+    ] {
+        for (key, value) in entries {
+            let map = json::entry(json::entry(holder, "metadata"), map);
+            *json::entry(map, &key) = value.into();
+        }
+    }
+}

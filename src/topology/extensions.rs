@@ -1,0 +1,114 @@
+//! How the stand-in reaches runtime extensions.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::codes::EXTENSION_FAILED;
+use crate::finding::{Finding, ObjectId, Owner, Place};
+use crate::hooks::wire::{self, Hook, Status};
+
+/// The extensions that a management cluster would have registered.
+pub(crate) trait Extensions: Sync {
+    /// May rewrite a class's `spec.patches`, in their v1beta2 shape, before use. An entry that
+    /// keeps its name keeps its place in findings.
+    fn adapt(&self, class: &ObjectId, patches: &mut Vec<Value>) -> Vec<Finding>;
+
+    /// Calls `handler`, a full `<handler>.<ExtensionConfig>` name.
+    ///
+    /// An error finding in the reply means that the call failed. A finding about the request is
+    /// moved to the class's patch entry.
+    fn call(
+        &self,
+        hook: Hook,
+        handler: &str,
+        request: wire::Request,
+        cluster: Option<&ClusterContext>,
+    ) -> Reply;
+
+    /// Called with each patch's validator and the unpatched request when patching cannot finish,
+    /// so that one run still reports what the variables alone show.
+    fn check_unpatched(
+        &self,
+        handler: &str,
+        request: wire::Request,
+        cluster: &ClusterContext,
+    ) -> Vec<Finding>;
+}
+
+#[derive(Debug)]
+pub(crate) struct Reply {
+    pub(crate) response: wire::Response,
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// What is known of a Cluster offline, and never sent in a hook request.
+#[derive(Debug)]
+pub(crate) struct ClusterContext {
+    pub(crate) id: ObjectId,
+    /// Whether each pool has a failure domain, from the topology or else from the class.
+    pub(crate) failure_domains: BTreeMap<Owner, bool>,
+}
+
+/// A handler that a class names.
+#[derive(Debug)]
+pub struct Handler {
+    pub hook: Hook,
+    pub name: String,
+    pub settings: BTreeMap<String, String>,
+    /// The field of the class that holds the name.
+    pub place: Place,
+}
+
+impl Handler {
+    /// A request with neither variables nor items.
+    pub fn request(&self) -> wire::Request {
+        wire::Request {
+            api_version: Some(wire::API_VERSION.to_owned()),
+            kind: Some(format!("{}Request", self.hook.name())),
+            settings: self.settings.clone(),
+            ..wire::Request::default()
+        }
+    }
+
+    /// The response, if the call succeeds. Otherwise `findings` gains an error.
+    pub fn call(
+        &self,
+        extensions: &dyn Extensions,
+        request: wire::Request,
+        cluster: Option<&ClusterContext>,
+        findings: &mut Vec<Finding>,
+    ) -> Option<wire::Response> {
+        let reply = extensions.call(self.hook, &self.name, request, cluster);
+        let explained = reply.findings.iter().any(Finding::is_error);
+        findings.extend(reply.findings.into_iter().map(|found| self.adopt(found)));
+        if explained {
+            return None;
+        }
+        if reply.response.status == Status::Failure {
+            let reason = match reply.response.message.as_str() {
+                "" => "it gave no reason",
+                message => message,
+            };
+            findings.push(self.failure(reason));
+            return None;
+        }
+        Some(reply.response)
+    }
+
+    pub fn failure(&self, reason: &str) -> Finding {
+        let message = format!("{} of {} failed: {reason}", self.hook.name(), self.name);
+        EXTENSION_FAILED.at(self.place.clone(), message)
+    }
+
+    /// A request is in no file, so a finding about it points at the entry that caused the call.
+    pub fn adopt(&self, mut finding: Finding) -> Finding {
+        if let Place::Request(field) = &finding.place {
+            if !field.segments().is_empty() {
+                finding.message = format!("{}: {}", finding.place, finding.message);
+            }
+            finding.place = self.place.clone();
+        }
+        finding
+    }
+}

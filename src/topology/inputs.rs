@@ -1,0 +1,97 @@
+//! The objects of the input, found the way a management cluster would find them.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::api::GROUP;
+use super::codes::DUPLICATE_OBJECT;
+use super::json;
+use crate::finding::{Finding, ObjectId, Place, did_you_mean};
+
+#[derive(Debug)]
+pub struct Input<'a> {
+    pub id: ObjectId,
+    pub object: &'a Value,
+    /// The namespace as written. An object without one lands wherever it is applied.
+    pub namespace: Option<&'a str>,
+    position: usize,
+}
+
+/// Objects by API group and kind, then by name, then by namespace.
+type Index<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'a str, BTreeMap<&'a str, Input<'a>>>>;
+
+pub struct Inputs<'a>(Index<'a>);
+
+impl<'a> Inputs<'a> {
+    pub fn new(objects: &'a [Value], findings: &mut Vec<Finding>) -> Self {
+        let mut index = Index::new();
+        for (position, object) in objects.iter().enumerate() {
+            let (group, _) = json::group_version(json::text(object, "apiVersion"));
+            let (kind, name) = (
+                json::text(object, "kind"),
+                json::text(object, "metadata.name"),
+            );
+            let written = Some(json::text(object, "metadata.namespace")).filter(|n| !n.is_empty());
+            let namespace = written.unwrap_or("default");
+            let id = ObjectId {
+                kind: kind.to_owned(),
+                namespace: namespace.to_owned(),
+                name: name.to_owned(),
+            };
+            let input = Input {
+                id: id.clone(),
+                object,
+                namespace: written,
+                position,
+            };
+            let namesakes = index.entry((group, kind)).or_default().entry(name);
+            let earlier = namesakes.or_default().insert(namespace, input);
+            let matters = kind.ends_with("Template")
+                || (group == GROUP && matches!(kind, "Cluster" | "ClusterClass"));
+            if matters && earlier.is_some_and(|earlier| earlier.object != object) {
+                let message = format!("{id} is defined more than once; only the last one is used");
+                let field = "metadata.name".into();
+                findings.push(DUPLICATE_OBJECT.at(Place::Object { id, field }, message));
+            }
+        }
+        Self(index)
+    }
+
+    /// The objects of one of Cluster API's own kinds, in the order of the input.
+    pub fn core(&self, kind: &'a str) -> Vec<&Input<'a>> {
+        let named = self.0.get(&(GROUP, kind)).into_iter().flatten();
+        let mut inputs: Vec<_> = named.flat_map(|(_, inputs)| inputs.values()).collect();
+        inputs.sort_by_key(|input| input.position);
+        inputs
+    }
+
+    /// Follows a reference into `namespace`, or returns the help for one that leads nowhere.
+    ///
+    /// Providers publish classes and templates without a namespace, to be applied beside the
+    /// Cluster, so such an object is in any namespace, and a reference from one leads into any.
+    pub fn find(
+        &self,
+        (group, kind): (&str, &str),
+        name: &str,
+        namespace: Option<&str>,
+    ) -> Result<&Input<'a>, String> {
+        let of_kind = self.0.iter().find(|(key, _)| **key == (group, kind));
+        let names = of_kind.map(|(_, names)| names);
+        let Some(namesakes) = names.and_then(|names| names.get(name)) else {
+            let known = names.into_iter().flat_map(|names| names.keys().copied());
+            let kinds = self.0.iter().filter(|(_, names)| names.contains_key(name));
+            let kinds = kinds.map(|((_, kind), _)| *kind).filter(|k| *k != kind);
+            let help = did_you_mean(name, known).or_else(|| did_you_mean(kind, kinds));
+            return Err(help.unwrap_or_else(|| "add the file that holds it with -f".to_owned()));
+        };
+        let exact = namesakes.get(namespace.unwrap_or("default"));
+        let unplaced = || namesakes.get("default").filter(|i| i.namespace.is_none());
+        let is_sole = namespace.is_none() && namesakes.len() == 1;
+        let sole = || namesakes.values().next().filter(|_| is_sole);
+        exact.or_else(unplaced).or_else(sole).ok_or_else(|| {
+            let namespaces: Vec<_> = namesakes.keys().take(3).copied().collect();
+            format!("the input has it in namespace {}", namespaces.join(", "))
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! Reading and writing the fields of an unstructured object, by dotted path.
+
+use serde_json::{Map, Value};
+
+use crate::finding::{FieldPath, Segment};
+
+pub fn get<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('.').try_fold(object, |node, key| node.get(key))
+}
+
+pub fn get_mut<'a>(object: &'a mut Value, path: &str) -> Option<&'a mut Value> {
+    let mut keys = path.split('.').filter(|key| !key.is_empty());
+    keys.try_fold(object, |node, key| node.get_mut(key))
+}
+
+pub fn find_mut<'a>(object: &'a mut Value, path: &FieldPath) -> Option<&'a mut Value> {
+    path.segments()
+        .iter()
+        .try_fold(object, |node, step| match step {
+            Segment::Key(key) => node.get_mut(key),
+            Segment::Index(index) => node.get_mut(index),
+        })
+}
+
+/// The string at `path`. Like Go, it makes no difference between an absent and an empty one.
+pub fn text<'a>(object: &'a Value, path: &str) -> &'a str {
+    get(object, path).and_then(Value::as_str).unwrap_or("")
+}
+
+/// Sets a field, creating its parents.
+pub fn set(object: &mut Value, path: &str, value: impl Into<Value>) {
+    *path.split('.').fold(object, entry) = value.into();
+}
+
+pub fn set_some(object: &mut Value, path: &str, value: Option<impl Into<Value>>) {
+    if let Some(value) = value {
+        set(object, path, value);
+    }
+}
+
+/// The member `key` of `node`, which is made an object first if it is not one.
+pub fn entry<'a>(node: &'a mut Value, key: &str) -> &'a mut Value {
+    if !node.is_object() {
+        *node = Value::Object(Map::new());
+    }
+    &mut node[key]
+}
+
+pub fn take(object: &mut Value, path: &str) -> Option<Value> {
+    let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
+    get_mut(object, parent)?.as_object_mut()?.remove(key)
+}
+
+/// The group of an `apiVersion`, which is empty for Kubernetes' core types, and its version.
+pub fn group_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// The key that one step of a JSON Pointer names.
+pub fn unescape(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
+}
+
+/// Sets a field unless it is set.
+pub fn set_default(object: &mut Value, path: &str, value: impl Into<Value>) {
+    if get(object, path).is_none() {
+        set(object, path, value);
+    }
+}

@@ -1,0 +1,180 @@
+//! Calls to extensions, with the requests that the controller would send.
+
+use serde_json::Value;
+
+use super::{Run, json_patch};
+use crate::finding::{Finding, Place};
+use crate::hooks::wire::{Hook, PatchType, Request, RequestItem, ResponseItem, Variable};
+use crate::topology::class::Patch;
+use crate::topology::desired::{Desired, Part, Write};
+use crate::topology::extensions::Handler;
+use crate::topology::json;
+
+/// What is kept of a template after each patch. A change to anything else is dropped.
+const PATCHABLE: [&str; 3] = ["spec", "metadata.labels", "metadata.annotations"];
+
+impl<'a> Run<'a, '_> {
+    pub(super) fn run_external(
+        &mut self,
+        patch: &'a Patch,
+        handler: &'a Handler,
+        desired: &mut Desired<'a>,
+    ) -> Option<()> {
+        let request = self.request(handler, &patch.name, desired);
+        let mut findings = Vec::new();
+        let response = handler.call(self.extensions, request, Some(&self.context), &mut findings);
+        self.record(findings);
+
+        let mut parts: Vec<_> = desired
+            .units
+            .iter_mut()
+            .flat_map(|unit| &mut unit.parts)
+            .collect();
+        for item in response?.items {
+            let index = item
+                .uid
+                .rsplit('-')
+                .next()
+                .and_then(|digits| digits.parse().ok());
+            let part = index
+                .filter(|index| uid(*index) == item.uid)
+                .and_then(|index| parts.get_mut(index));
+            let applied = match part {
+                Some(part) => apply(&item, part, &patch.name, &handler.place)
+                    .map_err(|reason| format!("its patch for {} {reason}", part.source.id)),
+                None => Err(format!(
+                    "it answered for the uid {:?}, which is not in the request",
+                    item.uid
+                )),
+            };
+            applied
+                .map_err(|reason| self.report.findings.push(handler.failure(&reason)))
+                .ok()?;
+        }
+        Some(())
+    }
+
+    /// Every validator gets the variables of the last patch, whichever patch names it.
+    pub(super) fn validate(&mut self, desired: &Desired) {
+        let patches = &self.class.patches;
+        let source = patches.last().map_or("", Patch::source);
+        for handler in patches.iter().filter_map(|patch| patch.validator.as_ref()) {
+            let (request, mut findings) = (self.request(handler, source, desired), Vec::new());
+            handler.call(self.extensions, request, Some(&self.context), &mut findings);
+            self.record(findings);
+        }
+    }
+
+    pub(super) fn check_unpatched(&mut self, desired: &mut Desired) {
+        desired.reset();
+        for patch in &self.class.patches {
+            if let Some(handler) = &patch.validator {
+                let request = self.request(handler, &patch.name, desired);
+                let findings =
+                    self.extensions
+                        .check_unpatched(&handler.name, request, &self.context);
+                self.record(
+                    findings
+                        .into_iter()
+                        .map(|found| handler.adopt(found))
+                        .collect(),
+                );
+            }
+        }
+    }
+
+    /// Adds an extension's findings, less the errors in a value that is refused already.
+    fn record(&mut self, mut findings: Vec<Finding>) {
+        let known = &self.report.findings;
+        findings.retain(|new| {
+            let is_echo = |old: &Finding| old.is_error() && old.place == new.place;
+            !matches!(new.place, Place::Variable { .. }) || !known.iter().any(is_echo)
+        });
+        // A request puts a template that has no namespace into that of its class.
+        for finding in &mut findings {
+            if let Place::Object { id, .. } = &mut finding.place {
+                let mut templates = self.class.templates.values().map(|template| &template.id);
+                if let Some(written) = templates.find(|t| t.kind == id.kind && t.name == id.name) {
+                    id.clone_from(written);
+                }
+            }
+        }
+        self.report.findings.append(&mut findings);
+    }
+
+    fn request(&self, handler: &Handler, source: &str, desired: &Desired) -> Request {
+        let variables = |set: &[Variable], builtin: Option<&Value>| {
+            let builtin = builtin.map(|value| Variable {
+                name: "builtin".to_owned(),
+                value: value.clone(),
+            });
+            self.defined_by(source, set)
+                .cloned()
+                .chain(builtin)
+                .collect()
+        };
+        let parts = desired
+            .units
+            .iter()
+            .flat_map(|unit| unit.parts.iter().map(move |part| (unit, part)));
+        let items = parts.enumerate().map(|(index, (unit, part))| RequestItem {
+            uid: if handler.hook == Hook::GeneratePatches {
+                uid(index)
+            } else {
+                String::new()
+            },
+            holder_reference: part.holder.clone(),
+            object: part.template.clone(),
+            variables: variables(&unit.group.entry.overrides, unit.builtin.as_ref()),
+        });
+        Request {
+            variables: variables(self.variables, Some(&desired.builtin)),
+            items: items.collect(),
+            ..handler.request()
+        }
+    }
+}
+
+/// A uid that is the same in every run.
+fn uid(index: usize) -> String {
+    format!("00000000-0000-0000-0001-{index:012}")
+}
+
+fn apply<'a>(
+    item: &ResponseItem,
+    part: &mut Part<'a>,
+    patch: &'a str,
+    place: &'a Place,
+) -> Result<(), String> {
+    if item.patch.is_empty() && item.patch_type == PatchType::JsonMergePatch {
+        return Ok(());
+    }
+    let unreadable = |error: serde_json::Error| {
+        format!(
+            "cannot be read, at line {} and column {}",
+            error.line(),
+            error.column()
+        )
+    };
+    let mut patched = part.template.clone();
+    let paths = match item.patch_type {
+        PatchType::JsonPatch => {
+            let operations: Option<Vec<json_patch::Operation>> =
+                serde_json::from_slice(&item.patch).map_err(unreadable)?;
+            let operations = operations.into_iter().flatten();
+            operations
+                .map(|operation| operation.apply(&mut patched))
+                .collect::<Result<_, _>>()?
+        }
+        PatchType::JsonMergePatch => {
+            let changes = serde_json::from_slice(&item.patch).map_err(unreadable)?;
+            json_patch::merge(&mut patched, changes)
+        }
+    };
+    for field in PATCHABLE {
+        json::set_some(&mut part.template, field, json::take(&mut patched, field));
+    }
+    part.writes
+        .extend(paths.into_iter().map(|path| Write { path, patch, place }));
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! Finds the list that an operation is about to overwrite.
+
+use serde_json::Value;
+
+use super::json_patch;
+
+/// The pointer of a list at or below `path` that loses entries when `new` is written there.
+pub fn overwritten(template: &mut Value, op: &str, path: &str, new: &Value) -> Option<String> {
+    // An `add` at a position inserts.
+    if op == "add" && path.ends_with("/0") {
+        return None;
+    }
+    let old = json_patch::find(template, path).ok()?;
+    loses(old, new).map(|below| format!("{path}{below}"))
+}
+
+fn loses(old: &Value, new: &Value) -> Option<String> {
+    match old {
+        Value::Array(entries) => {
+            let kept = new.as_array().map_or(&[][..], Vec::as_slice);
+            let is_lost = |entry: &Value| {
+                !is_placeholder(entry) && !kept.iter().any(|other| succeeds(other, entry))
+            };
+            entries.iter().any(is_lost).then(String::new)
+        }
+        Value::Object(fields) => fields.iter().find_map(|(key, field)| {
+            let below = loses(field, &new[key])?;
+            Some(format!(
+                "/{}{below}",
+                jsonptr::Token::new(key.as_str()).encoded()
+            ))
+        }),
+        _ => None,
+    }
+}
+
+/// Whether `new` is `old`, or a new version of it: an entry of the same name or path.
+fn succeeds(new: &Value, old: &Value) -> bool {
+    new == old
+        || ["name", "path"]
+            .iter()
+            .any(|key| old[key].is_string() && old[key] == new[key])
+}
+
+/// Whether an entry is only there to satisfy the template's CRD until a patch replaces it.
+fn is_placeholder(entry: &Value) -> bool {
+    match entry {
+        Value::String(text) => text.is_empty() || text.to_lowercase().contains("placeholder"),
+        Value::Object(fields) => fields.is_empty() || fields.values().any(is_placeholder),
+        Value::Array(entries) => entries.iter().any(is_placeholder),
+        _ => entry.is_null(),
+    }
+}
