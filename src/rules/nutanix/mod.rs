@@ -8,6 +8,7 @@ mod machine_devices;
 mod machine_size;
 mod placeholder;
 mod placement;
+mod virtual_ip_port;
 
 use super::Rule;
 use crate::finding::{FieldPath, Place};
@@ -23,6 +24,7 @@ pub(crate) const RULES: &[Rule] = &[
     machine_size::RULE,
     placeholder::RULE,
     placement::RULE,
+    virtual_ip_port::RULE,
 ];
 
 /// Blames a field that has the same name in `machineDetails` and in the template.

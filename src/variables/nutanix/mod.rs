@@ -6,6 +6,6 @@ mod identifier;
 mod machine;
 mod prism_central;
 
-pub(crate) use endpoint::ENDPOINT;
+pub(crate) use endpoint::{ENDPOINT, VirtualIp};
 pub(crate) use machine::{FAILURE_DOMAINS, MACHINE_DETAILS};
 pub(crate) use prism_central::PRISM_CENTRAL;
