@@ -54,7 +54,10 @@ pub(crate) struct Generated {
 impl Engine {
     pub(crate) fn new(provider: Provider) -> Result<Self, InvalidSchema> {
         let read = provider.generators.iter().flat_map(|g| g.reads);
-        let catalog = Catalog::new(read.chain(&provider.also_accepts).copied())?;
+        let catalog = Catalog::new(
+            provider.sections,
+            read.chain(&provider.also_accepts).copied(),
+        )?;
         Ok(Self { provider, catalog })
     }
 

@@ -54,6 +54,11 @@ fn unread(
         let message = format!("topopatch does not install the add-on {addon}");
         (&ADDON_NOT_INSTALLED, message)
     } else if readers.peek().is_none() {
+        let value = section.field(path).find(&config.value)?;
+        if value.as_object().is_some_and(serde_json::Map::is_empty) {
+            // It holds no setting to lose.
+            return None;
+        }
         let message = "is accepted, but no generator applies it".to_owned();
         (&VARIABLE_NOT_APPLIED, message)
     } else {

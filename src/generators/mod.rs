@@ -4,7 +4,9 @@
 //! works out the patch. A generator must give equal output for equal input, keep what the class
 //! set, and change nothing when it runs again on its own output.
 
+pub(crate) mod aws;
 pub(crate) mod containerd;
+pub(crate) mod docker;
 pub(crate) mod kubeadm;
 pub(crate) mod node;
 pub(crate) mod nutanix;

@@ -3,9 +3,12 @@
 //! A rule reads templates where it can, since a validator gets our variables only if our patch is
 //! the class's last. It then blames the variable if that is in sight, and else the template.
 
+pub(crate) mod aws;
+pub(crate) mod docker;
 pub(crate) mod kubeadm;
 pub(crate) mod node;
 pub(crate) mod nutanix;
+mod placeholder;
 
 use std::collections::BTreeMap;
 

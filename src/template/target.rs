@@ -57,11 +57,12 @@ pub(crate) struct Target {
 }
 
 const BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io";
+const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io";
 const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
 
 impl Target {
     pub(crate) const KUBEADM_CONTROL_PLANE: Self = Self {
-        group: "controlplane.cluster.x-k8s.io",
+        group: CONTROL_PLANE,
         kind: "KubeadmControlPlaneTemplate",
         versions: &["v1beta1", "v1beta2"],
         roles: &[Role::ControlPlane],
@@ -95,6 +96,42 @@ impl Target {
         kind: "NutanixMachineTemplate",
         versions: &["v1beta1"],
         roles: &[Role::ControlPlaneMachine, Role::WorkerMachine],
+    };
+    pub(crate) const AWS_CLUSTER: Self = Self {
+        group: INFRASTRUCTURE,
+        kind: "AWSClusterTemplate",
+        versions: &["v1beta2"],
+        roles: &[Role::InfrastructureCluster],
+    };
+    pub(crate) const AWS_MACHINE: Self = Self {
+        kind: "AWSMachineTemplate",
+        roles: &[Role::ControlPlaneMachine, Role::WorkerMachine],
+        ..Self::AWS_CLUSTER
+    };
+    pub(crate) const EKS_CONTROL_PLANE: Self = Self {
+        group: CONTROL_PLANE,
+        kind: "AWSManagedControlPlaneTemplate",
+        versions: &["v1beta2"],
+        roles: &[Role::ControlPlane],
+    };
+    pub(crate) const DOCKER_MACHINE: Self = Self {
+        group: INFRASTRUCTURE,
+        kind: "DockerMachineTemplate",
+        versions: &["v1beta1", "v1beta2"],
+        roles: &[Role::ControlPlaneMachine, Role::WorkerMachine],
+    };
+    pub(crate) const DOCKER_POOL: Self = Self {
+        kind: "DockerMachinePoolTemplate",
+        roles: &[Role::WorkerMachine],
+        ..Self::DOCKER_MACHINE
+    };
+    pub(crate) const DEV_MACHINE: Self = Self {
+        kind: "DevMachineTemplate",
+        ..Self::DOCKER_MACHINE
+    };
+    pub(crate) const DEV_POOL: Self = Self {
+        kind: "DevMachinePoolTemplate",
+        ..Self::DOCKER_POOL
     };
 
     /// Whether `template` is of this kind and role, in whatever version.

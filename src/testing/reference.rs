@@ -1,6 +1,6 @@
 //! Writes the reference pages of the manual from the registry, and fails if one is stale.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use serde_json::Value;
@@ -23,6 +23,11 @@ fn code_list<T: std::fmt::Display>(names: impl IntoIterator<Item = T>) -> String
     quoted.join(", ")
 }
 
+fn distinct<T: Clone + Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    let mut seen = BTreeSet::new();
+    items.filter(move |item| seen.insert(item.clone()))
+}
+
 #[test]
 fn the_page_of_generators_is_current() {
     let providers = providers::all();
@@ -42,15 +47,18 @@ fn the_page_of_generators_is_current() {
             generator.name, generator.description
         )
         .unwrap();
-        let reads = generator.reads.iter().flat_map(|variable| {
+        // Providers may run one generator with variables and targets of their own.
+        let variants = providers.iter().flat_map(|provider| &provider.generators);
+        let variants = variants.filter(|variant| variant.name == generator.name);
+        let reads = variants.clone().flat_map(|g| g.reads).flat_map(|variable| {
             let sections = variable.sections.iter();
             sections.map(|section| section.full_name(variable.path))
         });
         if !generator.reads.is_empty() {
-            writeln!(body, "- Reads {}", code_list(reads)).unwrap();
+            writeln!(body, "- Reads {}", code_list(distinct(reads))).unwrap();
         }
-        let kinds = generator.targets.iter().map(|target| target.kind);
-        writeln!(body, "- Patches {}", code_list(kinds)).unwrap();
+        let kinds = variants.flat_map(|g| g.targets).map(|target| target.kind);
+        writeln!(body, "- Patches {}", code_list(distinct(kinds))).unwrap();
         if generator.runs == Runs::Always {
             writeln!(body, "- Runs without a variable, unless the class skips it").unwrap();
         }

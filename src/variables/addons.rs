@@ -14,17 +14,43 @@ use super::{Definition, Variable};
 pub(crate) const SERVICE_LOAD_BALANCER: Variable<ServiceLoadBalancer> =
     Variable::cluster("addons.serviceLoadBalancer");
 
-/// The add-ons that a Nutanix Cluster may hold.
-pub(crate) const NUTANIX: &[Definition] = &[
+pub(crate) const CNI: Variable<Cni<CniProvider>> = Variable::cluster("addons.cni");
+
+const COSI: Variable<Cosi> = Variable::cluster("addons.cosi");
+const INGRESS: Variable<Ingress> = Variable::cluster("addons.ingress");
+
+/// The add-ons that a Cluster of each provider below may hold.
+pub(crate) const COMMON: &[Definition] = &[
     Variable::<Ccm>::cluster("addons.ccm").definition,
     Variable::<ClusterAutoscaler>::cluster("addons.clusterAutoscaler").definition,
-    Variable::<Cni>::cluster("addons.cni").definition,
-    Variable::<Cosi>::cluster("addons.cosi").definition,
-    Variable::<Csi>::cluster("addons.csi").definition,
-    Variable::<KonnectorAgent>::cluster("addons.konnectorAgent").definition,
     Variable::<Nfd>::cluster("addons.nfd").definition,
     super::registries::REGISTRY_ADDON.definition,
     SERVICE_LOAD_BALANCER.definition,
+];
+
+pub(crate) const NUTANIX: &[Definition] = &[
+    Variable::<Cni<NutanixCniProvider>>::cluster("addons.cni").definition,
+    COSI.definition,
+    Variable::<Csi<NutanixName, NutanixDrivers>>::cluster("addons.csi").definition,
+    Variable::<KonnectorAgent>::cluster("addons.konnectorAgent").definition,
+];
+
+pub(crate) const AWS: &[Definition] = &[
+    CNI.definition,
+    Variable::<Csi<EbsName, EbsDrivers>>::cluster("addons.csi").definition,
+    INGRESS.definition,
+];
+
+pub(crate) const EKS: &[Definition] = &[
+    CNI.definition,
+    Variable::<Csi<AnyName, EbsDrivers>>::cluster("addons.csi").definition,
+    INGRESS.definition,
+];
+
+pub(crate) const DOCKER: &[Definition] = &[
+    CNI.definition,
+    COSI.definition,
+    Variable::<Csi<LocalPathName, LocalPathDrivers>>::cluster("addons.csi").definition,
 ];
 
 /// How CAREN delivers the add-on.
@@ -70,16 +96,22 @@ struct Cosi {
 /// The Pod network.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Cni {
+pub(crate) struct Cni<Provider> {
     /// The network plugin.
-    provider: CniProvider,
+    pub(crate) provider: Provider,
     strategy: Strategy,
     values: Option<HelmValues>,
     image_pull_credentials: Option<Credentials>,
 }
 
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
+pub(crate) enum CniProvider {
+    Calico,
+    Cilium,
+}
+
 #[derive(Debug, Deserialize, JsonSchema)]
-enum CniProvider {
+enum NutanixCniProvider {
     Calico,
     Cilium,
     Flow,
@@ -110,18 +142,19 @@ enum SourceKind {
 /// Storage drivers and their StorageClasses.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Csi {
-    default_storage: DefaultStorage,
-    providers: CsiProviders,
+struct Csi<Name, Drivers> {
+    default_storage: DefaultStorage<Name>,
+    /// The storage drivers.
+    providers: Drivers,
     snapshot_controller: Option<SnapshotController>,
 }
 
 /// The cluster's default StorageClass.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct DefaultStorage {
+struct DefaultStorage<Name> {
     /// A key of `providers`.
-    provider: CsiProviderName,
+    provider: Name,
     /// A key of that provider's `storageClassConfigs`.
     #[schemars(length(min = 1, max = 242))]
     storage_class_config: String,
@@ -129,14 +162,45 @@ struct DefaultStorage {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum CsiProviderName {
+enum NutanixName {
     Nutanix,
 }
 
-/// The storage drivers.
 #[derive(Debug, Deserialize, JsonSchema)]
-struct CsiProviders {
+#[serde(rename_all = "kebab-case")]
+enum EbsName {
+    AwsEbs,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum LocalPathName {
+    LocalPath,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum AnyName {
+    AwsEbs,
+    Nutanix,
+    LocalPath,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+struct NutanixDrivers {
     nutanix: CsiProvider,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+struct EbsDrivers {
+    aws_ebs: CsiProvider,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+struct LocalPathDrivers {
+    local_path: CsiProvider,
 }
 
 /// A storage driver.
@@ -181,6 +245,19 @@ enum VolumeBindingMode {
 #[derive(Debug, Deserialize, JsonSchema)]
 struct SnapshotController {
     strategy: Strategy,
+}
+
+/// The ingress controller.
+#[derive(Debug, Deserialize, JsonSchema)]
+struct Ingress {
+    /// The controller program.
+    provider: IngressProvider,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum IngressProvider {
+    AwsLbController,
 }
 
 /// The agent that registers the cluster with Prism Central.

@@ -20,13 +20,15 @@ pub(crate) struct Catalog {
 }
 
 impl Catalog {
-    /// Of several definitions for one place, the first counts.
+    /// Places each definition in those of `sections` that it names. Of several definitions for one
+    /// place, the first counts.
     pub(crate) fn new(
+        sections: &[Section],
         definitions: impl IntoIterator<Item = Definition>,
     ) -> Result<Self, InvalidSchema> {
         let mut variables: Vec<(Section, Definition)> = Vec::new();
         for definition in definitions {
-            for &section in definition.sections {
+            for &section in definition.sections.iter().filter(|s| sections.contains(s)) {
                 let place = (section, definition.path);
                 if !variables.iter().any(|(s, d)| (*s, d.path) == place) {
                     variables.push((section, definition));
@@ -129,6 +131,9 @@ fn assemble(root: Root, variables: &[(Section, Definition)]) -> Value {
             child
         });
         parent["properties"][name] = structural::generate(definition.schema);
+        if let Some((_, default)) = definition.defaults.iter().find(|(s, _)| *s == section) {
+            parent["properties"][name]["default"] = json!(default);
+        }
         if definition.required {
             match &mut parent["required"] {
                 Value::Array(required) => required.push(json!(name)),

@@ -12,6 +12,9 @@ pub(super) fn description(key: &str) -> &'static str {
              unchanged, and each one that topopatch does not install is reported by name."
         }
         "dns" => "The cluster's DNS service.",
+        "aws" => "Settings that are particular to AWS.",
+        "docker" => "Settings that are particular to Docker.",
+        "eks" => "Settings that are particular to EKS.",
         "nutanix" => "Settings that are particular to Nutanix.",
         _ => "",
     }

@@ -6,10 +6,12 @@
 //! see. Names, limits and defaults are CAREN's, so that its Clusters are read unchanged.
 
 pub(crate) mod addons;
+pub(crate) mod aws;
 mod builtin;
 mod catalog;
 mod config;
 pub(crate) mod control_plane;
+pub(crate) mod docker;
 mod groups;
 pub(crate) mod kubelet;
 pub(crate) mod node;

@@ -40,6 +40,8 @@ pub(crate) enum Section {
 }
 
 impl Section {
+    pub(crate) const ALL: &[Self] = &[Self::Cluster, Self::ControlPlane, Self::Worker];
+
     pub(crate) fn root(self) -> Root {
         match self {
             Self::Cluster | Self::ControlPlane => Root::Cluster,
@@ -72,6 +74,7 @@ pub(crate) struct Definition {
     /// Keys separated by dots, below each of `sections`.
     pub(crate) path: &'static str,
     pub(super) required: bool,
+    pub(super) defaults: &'static [(Section, &'static str)],
     pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
     pub(super) parse: fn(&Value) -> Result<Parsed, Violation>,
 }
@@ -108,6 +111,11 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
         Self::new(&[Section::ControlPlane], path)
     }
 
+    /// A setting at `workerConfig.<path>`.
+    pub(crate) const fn worker(path: &'static str) -> Self {
+        Self::new(&[Section::Worker], path)
+    }
+
     /// A setting of machines: `clusterConfig.controlPlane.<path>` for the control plane and
     /// `workerConfig.<path>` for workers. Neither inherits from the other.
     pub(crate) const fn node(path: &'static str) -> Self {
@@ -120,12 +128,19 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
         self
     }
 
+    /// Gives a string a default that differs between sections, which its type cannot say.
+    pub(crate) const fn defaults(mut self, defaults: &'static [(Section, &'static str)]) -> Self {
+        self.definition.defaults = defaults;
+        self
+    }
+
     const fn new(sections: &'static [Section], path: &'static str) -> Self {
         Self {
             definition: Definition {
                 sections,
                 path,
                 required: false,
+                defaults: &[],
                 schema: T::json_schema,
                 parse: parse::<T>,
             },

@@ -1,18 +1,9 @@
-use serde_json::Value;
-
-use crate::finding::{Code, FieldPath, Finding};
-use crate::item::Item;
+use crate::finding::{FieldPath, Finding};
+use crate::rules::placeholder::{CODE, leftover};
 use crate::rules::{Rule, Topology, entries};
-use crate::template::{self, Target};
+use crate::template::Target;
 use crate::variables::Definition;
 use crate::variables::nutanix::{ENDPOINT, MACHINE_DETAILS, PRISM_CENTRAL};
-
-const CODE: Code = Code::error(
-    "placeholder",
-    "A host or a name is still `PLACEHOLDER`, in any case and with or without a suffix such as \
-     `-image`. The variable that replaces it is missing. A placeholder endpoint is worst, since \
-     Cluster API copies the endpoint to the Cluster only once.",
-);
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
@@ -68,32 +59,4 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             ));
         }
     }
-}
-
-fn leftover(
-    item: &Item,
-    spec: &Value,
-    field: FieldPath,
-    variable: &Definition,
-    given: FieldPath,
-) -> Option<Finding> {
-    let value = field.find(spec)?.as_str().filter(|v| is_placeholder(v))?;
-    let place = item.blame(variable, given, field.clone());
-    let help = if place == template::place(&item.id, field) {
-        format!(
-            "set it in {}",
-            item.section(variable)?.full_name(variable.path)
-        )
-    } else {
-        "replace it with the real value".to_owned()
-    };
-    let finding = CODE.at(place, format!("is still the placeholder {value:?}"));
-    Some(finding.help(help).affecting(&item.owner))
-}
-
-fn is_placeholder(value: &str) -> bool {
-    let mut words = value.split(|c: char| !c.is_ascii_alphanumeric());
-    words
-        .next()
-        .is_some_and(|first| first.eq_ignore_ascii_case("placeholder"))
 }

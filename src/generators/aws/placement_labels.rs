@@ -1,0 +1,38 @@
+use crate::finding::Finding;
+use crate::generators::{Generator, Runs};
+use crate::item::Item;
+use crate::template::{File, Node, Target, Template};
+use crate::variables::aws::PLACEMENT_GROUP;
+
+pub(super) const AWS: Generator = Generator {
+    name: "placement-labels",
+    description: "On machines in a placement group, runs a script before the node joins. It asks \
+                  the instance metadata service for the group and the partition, and leaves them \
+                  where Node Feature Discovery turns them into labels.",
+    runs: Runs::WhenSet,
+    reads: &[PLACEMENT_GROUP.aws.definition],
+    targets: &[
+        Target::KUBEADM_CONTROL_PLANE,
+        Target::KUBEADM_WORKER,
+        Target::EKS_CONFIG,
+        Target::NODEADM,
+    ],
+    apply,
+};
+
+pub(super) const EKS: Generator = Generator {
+    reads: &[PLACEMENT_GROUP.eks.definition],
+    ..AWS
+};
+
+const SCRIPT: File = File {
+    path: "/etc/kubernetes/node-feature-discovery/source.d/placementgroup_discovery.sh",
+    permissions: "0700",
+    content: include_str!("placement_labels.sh"),
+};
+
+fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
+    let mut node = Node::of(template);
+    node.put_file(SCRIPT)?;
+    node.run_before(&format!("/bin/bash {}", SCRIPT.path))
+}

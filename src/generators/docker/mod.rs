@@ -1,0 +1,8 @@
+//! Generators for clusters of Docker containers.
+
+mod custom_image;
+
+use super::Generator;
+
+/// In running order.
+pub(crate) const ALL: &[&Generator] = &[&custom_image::GENERATOR];

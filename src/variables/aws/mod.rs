@@ -1,0 +1,62 @@
+//! The variables under the `aws` and `eks` keys.
+
+mod cluster;
+mod id;
+mod machine;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::Variable;
+use crate::item::Item;
+pub(crate) use cluster::{
+    CLUSTER_TAGS, EksKubeProxyMode, IDENTITY, KUBE_PROXY, LOAD_BALANCER, NETWORK, REGION,
+};
+pub(crate) use machine::{
+    AMI, INSTANCE_PROFILE, INSTANCE_TYPE, MACHINE_TAGS, PLACEMENT_GROUP, SECURITY_GROUPS, VOLUMES,
+    Volume,
+};
+
+/// The name of the provider that reads the `eks` keys.
+pub(crate) const EKS: &str = "eks";
+
+/// One setting, which the providers `aws` and `eks` each keep under their own key.
+pub(crate) struct Twin<T> {
+    pub(crate) aws: Variable<T>,
+    pub(crate) eks: Variable<T>,
+}
+
+impl<T: DeserializeOwned + JsonSchema + 'static> Twin<T> {
+    const fn cluster(aws: &'static str, eks: &'static str) -> Self {
+        Self {
+            aws: Variable::cluster(aws),
+            eks: Variable::cluster(eks),
+        }
+    }
+
+    const fn machine(aws: &'static str, eks: &'static str) -> Self {
+        Self {
+            aws: Variable::node(aws),
+            eks: Variable::worker(eks),
+        }
+    }
+
+    /// The variable of the provider that was called for `item`.
+    pub(crate) fn of(&self, item: &Item) -> &Variable<T> {
+        match item.cluster.provider {
+            EKS => &self.eks,
+            _ => &self.aws,
+        }
+    }
+
+    pub(crate) fn get<'a>(&self, item: &'a Item) -> Option<&'a T> {
+        item.get(self.of(item))
+    }
+}
+
+/// Tags for AWS resources, laid over those of the class. A machine's tags win over the cluster's.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Tags(pub(crate) BTreeMap<String, String>);
