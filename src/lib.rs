@@ -12,6 +12,7 @@ mod gotemplate;
 mod hooks;
 mod item;
 mod manifest;
+mod offline;
 mod openapi;
 mod providers;
 mod report;

@@ -1,12 +1,23 @@
 //! The command line.
 
+mod check;
+mod completions;
+mod output;
+mod render;
+mod schema;
 mod serve;
+mod validate;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::finding::Severity;
+use crate::report::headline;
+
+/// The exit code for input that has errors.
+const FOUND_ERRORS: u8 = 1;
 /// The exit code for wrong usage and for input that cannot be read, as with clap's own errors.
 const USAGE: u8 = 2;
 
@@ -19,18 +30,26 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Render(render::Args),
+    Validate(validate::Args),
     Serve(serve::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
 }
 
 /// Runs the `topopatch` command with the arguments of this process.
 #[must_use]
 pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Render(args) => render::run(&args),
+        Command::Validate(args) => validate::run(&args),
         Command::Serve(args) => serve::run(&args),
+        Command::Schema(args) => schema::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     result.unwrap_or_else(|error| {
-        // With stderr closed there is nobody left to tell.
-        let _ = writeln!(std::io::stderr(), "error: {error:#}");
+        let line = headline(Severity::Error, &format!("{error:#}"));
+        output::to_stderr(|to| writeln!(to, "{line}"));
         ExitCode::from(USAGE)
     })
 }

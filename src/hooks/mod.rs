@@ -61,6 +61,15 @@ impl Extension {
         })
     }
 
+    /// The name of a provider's handler for `hook`, if we have that provider.
+    pub(crate) fn handler(&self, hook: Hook, provider: &str) -> Option<String> {
+        let mut names = self.handlers().map(|(_, name)| name);
+        names.find(|name| {
+            self.engine(hook, name)
+                .is_some_and(|e| e.provider().name == provider)
+        })
+    }
+
     /// Answers the body of an HTTP request. Discovery has the empty string for its handler.
     pub(crate) fn answer(&self, hook: Hook, handler: &str, body: &[u8]) -> Reply {
         let request = request::parse(body);

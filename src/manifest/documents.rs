@@ -117,7 +117,7 @@ fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or_default();
     Fault {
-        error: yaml::Error::unplaced(format!("not valid JSON: {cause}")),
+        error: yaml::Error::from_message(&format!("not valid JSON: {cause}")),
         offset: above.map(str::len).sum::<usize>() + error.column().saturating_sub(1),
     }
 }

@@ -1,6 +1,6 @@
 //! Restates a structural schema as the JSON Schema (draft 4) that accepts the same values.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{formats, pattern};
 
@@ -45,6 +45,10 @@ fn rewrite(schema: &mut Value) {
         node.insert(pattern::KEYWORD.into(), source);
     }
 
+    rewrite_children(node, rewrite);
+}
+
+pub(super) fn rewrite_children(node: &mut Map<String, Value>, rewrite: fn(&mut Value)) {
     for (keyword, child) in node {
         match (keyword.as_str(), child) {
             ("properties", Value::Object(properties)) => properties.values_mut().for_each(rewrite),

@@ -2,35 +2,42 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::Diagnostic;
 use super::plain::plain;
 use crate::finding::Severity;
-use crate::manifest::Excerpt;
 
 pub(super) fn write(diagnostic: &Diagnostic, to: &mut impl Write) -> io::Result<()> {
     let problem = &diagnostic.problem;
     let title = level(problem.code.severity).primary_title(plain(&problem.message));
-    let mut group = Group::with_title(title.id(problem.code.name));
-    if let Some(location) = &problem.location {
-        // An excerpt is masked and cut, so the column cannot be taken from it.
-        let origin = Origin::path(plain(&location.file)).line(location.line);
-        let snippet = location
-            .excerpt
-            .as_ref()
-            .map(|excerpt| snippet(excerpt).line_start(location.line));
-        group = group
-            .element(origin.char_column(location.column))
-            .elements(snippet);
-    }
-    let notes = diagnostic.notes().into_iter();
-    let notes = notes.map(|(label, text)| Level::NOTE.with_name(label).message(plain(&text)));
-    writeln!(
-        to,
-        "{}\n",
+    let title = Group::with_title(title.id(problem.code.name));
+    let render = |group: Group| {
+        let notes = diagnostic.notes().into_iter();
+        let notes = notes.map(|(label, text)| Level::NOTE.with_name(label).message(plain(&text)));
         Renderer::styled().render(&[group.elements(notes)])
-    )
+    };
+    let Some(location) = problem.location.as_deref() else {
+        return writeln!(to, "{}\n", render(title));
+    };
+    let (file, line, column) = (plain(&location.file), location.line, location.column);
+    let text = if let Some(excerpt) = &location.excerpt {
+        let shown = |offset| plain(&excerpt.text[..offset]);
+        let (before, through) = (
+            shown(excerpt.highlight().start),
+            shown(excerpt.highlight().end),
+        );
+        let snippet = Snippet::source(plain(&excerpt.text))
+            .path(&file)
+            .line_start(line);
+        let snippet = snippet.annotation(AnnotationKind::Primary.span(before.len()..through.len()));
+        // The renderer counts the column in the excerpt, which is masked and cut.
+        let counted = format!("{file}:{line}:{}", before.chars().count() + 1);
+        render(title.element(snippet)).replacen(&counted, &format!("{file}:{line}:{column}"), 1)
+    } else {
+        render(title.element(Origin::path(&file).line(line).char_column(column)))
+    };
+    writeln!(to, "{text}\n")
 }
 
 /// A line that belongs to no place, such as the total at the end of a report.
@@ -45,11 +52,4 @@ fn level(severity: Severity) -> Level<'static> {
         Severity::Warning => Level::WARNING,
         Severity::Notice => Level::NOTE.with_name(severity.name()),
     }
-}
-
-fn snippet(excerpt: &Excerpt) -> Snippet<'static, Annotation<'static>> {
-    let highlight = excerpt.highlight();
-    let shown = |offset| plain(&excerpt.text[..offset]).len();
-    let span = shown(highlight.start)..shown(highlight.end);
-    Snippet::source(plain(&excerpt.text)).annotation(AnnotationKind::Primary.span(span))
 }

@@ -12,13 +12,20 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 /// Reads a PEM certificate chain and its key.
 pub(crate) fn from_files(cert_file: &Path, key_file: &Path) -> Result<ServerConfig> {
     let (cert_name, key_name) = (cert_file.display(), key_file.display());
-    let chain: Vec<_> = CertificateDer::pem_file_iter(cert_file)
-        .and_then(Iterator::collect)
-        .with_context(|| format!("cannot read a certificate from {cert_name}"))?;
-    ensure!(!chain.is_empty(), "{cert_name} holds no PEM certificate");
+    let chain = read_certificates(cert_file)?;
     let key = PrivateKeyDer::from_pem_file(key_file)
         .with_context(|| format!("cannot read an unencrypted PEM private key from {key_name}"))?;
     config(chain, key).with_context(|| format!("cannot serve {cert_name} with {key_name}"))
+}
+
+/// Reads one or more PEM certificates.
+pub(crate) fn read_certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let name = file.display();
+    let chain: Vec<_> = CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .with_context(|| format!("cannot read a certificate from {name}"))?;
+    ensure!(!chain.is_empty(), "{name} holds no PEM certificate");
+    Ok(chain)
 }
 
 /// Makes a certificate for `address` and `localhost`, and returns it as PEM too.

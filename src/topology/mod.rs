@@ -24,6 +24,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::finding::{Finding, ObjectId, normalise};
+pub(crate) use api::cluster_schemas;
 use class::Class;
 use cluster::Cluster;
 pub(crate) use codes::CODES;

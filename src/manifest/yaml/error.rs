@@ -63,6 +63,15 @@ impl Error {
         }
     }
 
+    /// A parser's message. Those for YAML and for JSON both report their own limit in these words.
+    pub(crate) fn from_message(message: &str) -> Self {
+        if message.ends_with("recursion limit exceeded") {
+            Self::past(Limit::Depth)
+        } else {
+            Self::unplaced(message)
+        }
+    }
+
     pub(super) fn from_parser(error: &serde_saphyr::Error, text: &str) -> Self {
         let cause = error.original_error();
         let unplaced = match (cause, cause.budget_breach()) {
@@ -74,7 +83,7 @@ impl Error {
             (serde_saphyr::Error::AliasReplayLimitExceeded { .. }, _) | (_, Some(_)) => {
                 Self::past(Limit::AliasedValues)
             }
-            _ => Self::unplaced(UserMessageFormatter.format_message(cause)),
+            _ => Self::from_message(&UserMessageFormatter.format_message(cause)),
         };
         let position = error.location().map(|location| {
             // The parser knows only the character, not the byte, of a syntax error.

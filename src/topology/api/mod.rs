@@ -13,7 +13,7 @@ use super::codes::INVALID_FIELD;
 use super::inputs::Input;
 use super::json;
 use crate::finding::{FieldPath, Segment};
-use crate::openapi::Violation;
+use crate::openapi::{Schema, Violation};
 pub use names::{check_label_key, check_label_value, check_metadata, check_subdomain};
 pub use origin::{Origin, Report};
 pub use schema::{resource, schema_node};
@@ -57,6 +57,16 @@ pub fn undumped(object: &Value) -> Value {
         metadata.retain(|_, value| value.as_object().is_none_or(|map| !map.is_empty()));
     }
     copy
+}
+
+/// Each served `apiVersion` of a Cluster, and its schema.
+pub fn cluster_schemas() -> impl Iterator<Item = (String, &'static Schema)> {
+    [Version::V1Beta2, Version::V1Beta1]
+        .into_iter()
+        .filter_map(|version| {
+            let schema = schema::of("Cluster", version).ok()?;
+            Some((format!("{GROUP}/{}", version.name()), schema))
+        })
 }
 
 /// Reads a Cluster or a ClusterClass into v1beta2, and reports what the API server refuses.

@@ -1,0 +1,112 @@
+//! What `render` and `validate` share: their flags, the run, and its verdict.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::{FOUND_ERRORS, USAGE, output};
+use crate::finding::Severity;
+use crate::hooks::Extension;
+use crate::offline::{Endpoint, Paths, Registered, Remote, Run};
+use crate::report::{Format, headline};
+use crate::server::tls;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    #[command(flatten)]
+    paths: Paths,
+
+    /// Call the runtime extension whose ExtensionConfig is NAME at this HTTPS address
+    #[arg(long = "extension", value_name = "NAME=URL", requires = "extension_ca")]
+    extensions: Vec<Endpoint>,
+
+    /// The PEM certificates to trust for --extension
+    #[arg(long, value_name = "FILE", requires = "extensions")]
+    extension_ca: Vec<PathBuf>,
+
+    /// Treat warnings as errors
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+impl Args {
+    /// Renders the input, which must hold an object of one of `kinds`.
+    pub(super) fn run(&self, kinds: &[&str]) -> Result<Run> {
+        let remotes = self.remotes()?;
+        let files = self.paths.read();
+        // Not before: the command that feeds us may be asking for a password.
+        let progress = spinner()?.with_message("Reading manifests");
+        let mut input = files.parse();
+        input.require_any(kinds);
+        progress.set_message(format!(
+            "Rendering {}",
+            counted(input.count("Cluster"), "Cluster")
+        ));
+        let extensions = Registered::new(Extension::new()?, remotes, input.objects());
+        Ok(input.render(&extensions))
+    }
+
+    /// Prints the report of `run`, and returns the exit code if it has failed.
+    pub(super) fn report(&self, run: &Run, format: Format) -> Result<Option<ExitCode>> {
+        match format {
+            Format::Text => output::to_stderr(|to| run.report.write(format, to)),
+            Format::Json | Format::Github => output::to_stdout(|to| run.report.write(format, to))?,
+        }
+        let errors = run.report.count(Severity::Error);
+        let warnings = run.report.count(Severity::Warning);
+        let totals = [(errors, "error"), (warnings, "warning")].into_iter();
+        let totals = totals
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, noun)| counted(count, noun));
+        let totals = totals.collect::<Vec<_>>().join(" and ");
+        let (code, verdict) = match (run.was_readable, errors) {
+            (false, _) => (
+                USAGE,
+                format!("nothing was checked because of {totals} in reading the input"),
+            ),
+            (true, 1..) => (FOUND_ERRORS, format!("found {totals}")),
+            (true, 0) if warnings > 0 && self.deny_warnings => (
+                FOUND_ERRORS,
+                format!("found {totals}, and --deny-warnings is set"),
+            ),
+            (true, 0) => return Ok(None),
+        };
+        output::to_stderr(|to| writeln!(to, "{}", headline(Severity::Error, &verdict)));
+        Ok(Some(code.into()))
+    }
+
+    fn remotes(&self) -> Result<BTreeMap<String, Remote>> {
+        let authorities = self
+            .extension_ca
+            .iter()
+            .map(|file| tls::read_certificates(file));
+        let authorities = authorities.collect::<Result<Vec<_>>>()?.concat();
+        let mut remotes = BTreeMap::new();
+        for endpoint in &self.extensions {
+            let name = &endpoint.name;
+            let earlier = remotes.insert(name.clone(), Remote::new(endpoint.clone(), &authorities));
+            ensure!(earlier.is_none(), "--extension {name} is given twice");
+        }
+        Ok(remotes)
+    }
+}
+
+/// It shows only on a terminal, and leaves no trace.
+fn spinner() -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})")?;
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    Ok(spinner)
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

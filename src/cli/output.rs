@@ -1,0 +1,25 @@
+//! The two output streams. `println!` would panic when the reader has gone, as `head` does.
+
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+
+use anstream::AutoStream;
+use anyhow::{Context, Result};
+
+/// A closed pipe is no error: the reader has all that it wants.
+pub(super) fn to_stdout(
+    write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>,
+) -> Result<()> {
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to stdout"),
+    }
+}
+
+/// Colours are kept only on a terminal, and without `NO_COLOR`.
+pub(super) fn to_stderr(write: impl FnOnce(&mut AutoStream<Vec<u8>>) -> io::Result<()>) {
+    // Stripping colours cuts a line into many pieces, and stderr would make a system call of each.
+    let mut text = AutoStream::new(Vec::new(), AutoStream::choice(&io::stderr()));
+    // If stderr fails there is nobody left to tell.
+    let _ = write(&mut text).and_then(|()| io::stderr().write_all(&text.into_inner()));
+}

@@ -1,0 +1,60 @@
+//! `topopatch render`.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{check, output};
+use crate::manifest::yaml;
+use crate::report;
+
+/// Print the objects that Cluster API would create for each Cluster
+///
+/// The input must hold the Clusters, their ClusterClasses and the classes' templates. No
+/// management cluster is needed. Findings go to stderr, and with any error nothing is printed.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  topopatch render --env -f clusterclass.yaml -f cluster.yaml")]
+pub(super) struct Args {
+    #[command(flatten)]
+    check: check::Args,
+
+    /// How to print the objects
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// One document for each object
+    Yaml,
+    /// One List, as kubectl prints it
+    Json,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let run = args.check.run(&["Cluster"])?;
+    if let Some(failure) = args.check.report(&run, report::Format::Text)? {
+        return Ok(failure);
+    }
+    let mut objects = run.clusters.into_iter().flat_map(|cluster| cluster.objects);
+    output::to_stdout(|to| match args.output {
+        Format::Yaml => objects.try_for_each(|object| {
+            write!(
+                to,
+                "---\n{}",
+                yaml::to_string(&object).map_err(io::Error::other)?
+            )
+        }),
+        Format::Json => {
+            let list = [
+                ("apiVersion", json!("v1")),
+                ("kind", json!("List")),
+                ("items", objects.collect()),
+            ];
+            writeln!(to, "{:#}", Value::from_iter(list))
+        }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

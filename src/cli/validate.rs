@@ -1,0 +1,40 @@
+//! `topopatch validate`.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::check::{self, counted};
+use super::output;
+use crate::report::Format;
+
+/// Check Clusters and ClusterClasses, and print only what is wrong
+///
+/// Runs all that `render` runs. A ClusterClass can be checked without a Cluster.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  topopatch validate -f classes/ -f clusters/ --output github")]
+pub(super) struct Args {
+    #[command(flatten)]
+    check: check::Args,
+
+    /// How to print the findings
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode> {
+    let run = args.check.run(&["Cluster", "ClusterClass"])?;
+    if let Some(failure) = args.check.report(&run, args.output)? {
+        return Ok(failure);
+    }
+    // A script wants silence, while a person wants to know that the right files were read.
+    if io::stderr().is_terminal() {
+        let checked = match run.clusters.len() {
+            0 => "the classes; the input holds no Cluster".to_owned(),
+            count => counted(count, "Cluster"),
+        };
+        output::to_stderr(|to| writeln!(to, "No errors in {checked}"));
+    }
+    Ok(ExitCode::SUCCESS)
+}

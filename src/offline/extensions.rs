@@ -1,0 +1,169 @@
+//! The runtime extensions that an offline run can call: ours in process, others over HTTPS.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Remote, caren};
+use crate::finding::{Code, FieldPath, Finding, ObjectId, Place, did_you_mean};
+use crate::hooks::wire::{Hook, Request, Response};
+use crate::hooks::{EXTENSION_NAME, Extension};
+use crate::rules::Facts;
+use crate::topology::{ClusterContext, Extensions, Reply};
+
+pub(super) const UNKNOWN_EXTENSION: Code = Code::error(
+    "unknown-extension",
+    "The ClusterClass names a handler, as `<handler>.<ExtensionConfig>`, that is neither \
+     topopatch's nor served by an extension given with `--extension`. Rendering without its \
+     patches would give a wrong result.",
+);
+
+type Settings = BTreeMap<String, String>;
+
+/// What the ExtensionConfigs of a management cluster would be.
+pub(crate) struct Registered {
+    ours: Extension,
+    /// By name. An entry for our own name, or for CAREN's, is called instead of `ours`.
+    remotes: BTreeMap<String, Remote>,
+    /// `spec.settings` of each ExtensionConfig in the input, by name.
+    settings: BTreeMap<String, Settings>,
+}
+
+impl Registered {
+    pub(crate) fn new(
+        ours: Extension,
+        remotes: BTreeMap<String, Remote>,
+        objects: &[Value],
+    ) -> Self {
+        let configs = objects
+            .iter()
+            .filter(|object| object["kind"] == "ExtensionConfig");
+        let settings = configs.filter_map(|config| {
+            let settings = Settings::deserialize(&config["spec"]["settings"]).ok()?;
+            Some((config["metadata"]["name"].as_str()?.to_owned(), settings))
+        });
+        Self {
+            ours,
+            remotes,
+            settings: settings.collect(),
+        }
+    }
+
+    fn call_ours(&self, hook: Hook, handler: &str, request: Request, facts: &Facts) -> Reply {
+        let mut reply = self.ours.call(hook, handler, request, facts);
+        for finding in &mut reply.findings {
+            // Only the caller knows which entry of which class the settings came from.
+            if let Place::Setting(_) = finding.place {
+                finding.message = format!("{}: {}", finding.place, finding.message);
+                finding.place = patch_entry();
+            }
+        }
+        Reply {
+            response: reply.response,
+            findings: reply.findings,
+        }
+    }
+
+    /// Puts the ExtensionConfig's settings under the patch's own.
+    fn with_settings(&self, extension: &str, mut request: Request) -> Request {
+        for (key, value) in self.settings.get(extension).into_iter().flatten() {
+            request
+                .settings
+                .entry(key.clone())
+                .or_insert_with(|| value.clone());
+        }
+        request
+    }
+
+    fn unknown(&self, handler: &str, extension: &str) -> Finding {
+        if extension.is_empty() {
+            let message = format!("{handler:?} does not say which extension serves it");
+            let help =
+                format!("write <handler>.<ExtensionConfig>, as in {handler}.{EXTENSION_NAME}");
+            return UNKNOWN_EXTENSION.at(patch_entry(), message).help(help);
+        }
+        let known = self
+            .remotes
+            .keys()
+            .map(String::as_str)
+            .chain([EXTENSION_NAME]);
+        let help = did_you_mean(extension, known).unwrap_or_else(|| {
+            format!("to call it, pass --extension {extension}=URL --extension-ca FILE")
+        });
+        let message = format!(
+            "the handler {handler} belongs to the extension {extension:?}, which is not topopatch"
+        );
+        UNKNOWN_EXTENSION.at(patch_entry(), message).help(help)
+    }
+}
+
+impl Extensions for Registered {
+    fn adapt(&self, class: &ObjectId, patches: &mut Vec<Value>) -> Vec<Finding> {
+        if self.remotes.contains_key(caren::EXTENSION) {
+            return Vec::new();
+        }
+        caren::adapt(class, patches, &self.ours)
+    }
+
+    fn call(
+        &self,
+        hook: Hook,
+        handler: &str,
+        request: Request,
+        cluster: Option<&ClusterContext>,
+    ) -> Reply {
+        let (handler, extension) = split(handler);
+        let request = self.with_settings(extension, request);
+        let answer = match self.remotes.get(extension) {
+            Some(remote) => remote.call(hook, handler, &request),
+            None if extension == EXTENSION_NAME => {
+                return self.call_ours(hook, handler, request, &facts(cluster));
+            }
+            None => Err(self.unknown(handler, extension)),
+        };
+        let (response, findings) = match answer {
+            Ok(response) => (response, Vec::new()),
+            Err(finding) => (Response::default(), vec![finding]),
+        };
+        Reply { response, findings }
+    }
+
+    fn check_unpatched(
+        &self,
+        handler: &str,
+        request: Request,
+        cluster: &ClusterContext,
+    ) -> Vec<Finding> {
+        let (handler, extension) = split(handler);
+        if extension != EXTENSION_NAME || self.remotes.contains_key(extension) {
+            return Vec::new();
+        }
+        let facts = Facts {
+            unpatched: true,
+            ..facts(Some(cluster))
+        };
+        let request = self.with_settings(extension, request);
+        self.call_ours(Hook::ValidateTopology, handler, request, &facts)
+            .findings
+    }
+}
+
+/// The place that the caller turns into the class's patch entry.
+pub(super) fn patch_entry() -> Place {
+    Place::Request(FieldPath::default())
+}
+
+/// The handler's own name and its ExtensionConfig's.
+pub(super) fn split(handler: &str) -> (&str, &str) {
+    handler.split_once('.').unwrap_or((handler, ""))
+}
+
+fn facts(cluster: Option<&ClusterContext>) -> Facts {
+    Facts {
+        failure_domains: cluster
+            .map(|cluster| cluster.failure_domains.clone())
+            .unwrap_or_default(),
+        ..Facts::default()
+    }
+}

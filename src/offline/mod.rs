@@ -1,0 +1,195 @@
+//! The pipeline behind `render` and `validate`: files in, objects and a report out.
+
+mod caren;
+mod editor_schema;
+mod extensions;
+mod remote;
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::finding::{Code, Severity};
+use crate::manifest::{self, File, Locator, Manifests, Problem, Variables};
+use crate::report::Report;
+use crate::topology::{self, Rendered};
+pub(crate) use editor_schema::editor_schema;
+pub(crate) use extensions::Registered;
+pub(crate) use remote::{Endpoint, Remote};
+
+const NOTHING_TO_CHECK: Code = Code::error(
+    "nothing-to-check",
+    "The input holds no Cluster for `render`, or neither a Cluster nor a ClusterClass for \
+     `validate`, or `--crds` holds no CustomResourceDefinition. This is an error so that a wrong \
+     path cannot pass in CI.",
+);
+
+pub(crate) const CODES: &[&Code] = &[
+    &NOTHING_TO_CHECK,
+    &extensions::UNKNOWN_EXTENSION,
+    &remote::EXTENSION_UNREACHABLE,
+    &caren::CAREN_HANDLERS,
+];
+
+/// Where the input is, and what to substitute in it.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Paths {
+    /// A manifest, a folder of them at any depth, or - for standard input
+    #[arg(short, long = "filename", value_name = "PATH", required = true, num_args = 1..)]
+    #[arg(value_hint = clap::ValueHint::AnyPath)]
+    files: Vec<PathBuf>,
+
+    /// Substitute ${VAR} from the environment, as clusterctl does
+    #[arg(long)]
+    env: bool,
+
+    /// Substitute ${VAR} from this file of NAME=value lines; --env and later files win
+    #[arg(long = "env-file", value_name = "FILE")]
+    env_files: Vec<PathBuf>,
+
+    /// The providers' CRDs, to check and default templates and results against
+    #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
+    crds: Vec<PathBuf>,
+}
+
+/// The text of everything that [`Paths`] names.
+pub(crate) struct Files {
+    manifests: Vec<File>,
+    crds: Vec<File>,
+    variables: Option<Variables>,
+    problems: Vec<Problem>,
+}
+
+/// The parsed input.
+pub(crate) struct Input {
+    manifests: Manifests,
+    crds: Manifests,
+    problems: Vec<Problem>,
+}
+
+/// What became of the input.
+pub(crate) struct Run {
+    pub(crate) clusters: Vec<Rendered>,
+    pub(crate) report: Report,
+    /// If not, nothing was checked: what is missing would only cause false findings.
+    pub(crate) was_readable: bool,
+}
+
+impl Paths {
+    /// The only step that may wait for standard input.
+    pub(crate) fn read(&self) -> Files {
+        let mut problems = Vec::new();
+        let variables = self.variables(&mut problems);
+        // Without all of their values, every `${VAR}` would be reported too.
+        let paths = if problems.is_empty() {
+            &self.files[..]
+        } else {
+            &[]
+        };
+        Files {
+            manifests: manifest::read_all(paths, &mut problems),
+            crds: manifest::read_all(&self.crds, &mut problems),
+            variables,
+            problems,
+        }
+    }
+
+    fn variables(&self, problems: &mut Vec<Problem>) -> Option<Variables> {
+        if !self.env && self.env_files.is_empty() {
+            return None;
+        }
+        let environment = std::env::vars_os()
+            .filter(|_| self.env)
+            .map(|(name, value)| {
+                (
+                    name.to_string_lossy().into(),
+                    value.to_string_lossy().into(),
+                )
+            });
+        let mut variables = Variables::new(environment.collect());
+        for path in &self.env_files {
+            problems.extend(
+                File::read(path)
+                    .and_then(|file| variables.add_file(file))
+                    .err(),
+            );
+        }
+        Some(variables)
+    }
+}
+
+impl Files {
+    pub(crate) fn parse(self) -> Input {
+        let mut problems = self.problems;
+        let wants_crds = !self.crds.is_empty();
+        // A provider's components file asks for credentials that its CRDs do not need.
+        let crds = Manifests::parse(self.crds, None, &mut problems);
+        let is_crd = |object: &Value| object["kind"] == "CustomResourceDefinition";
+        if wants_crds && !has_error(&problems) && !crds.objects().iter().any(is_crd) {
+            problems.push(NOTHING_TO_CHECK.about("--crds holds no CustomResourceDefinition"));
+        }
+        Input {
+            manifests: Manifests::parse(self.manifests, self.variables.as_ref(), &mut problems),
+            crds,
+            problems,
+        }
+    }
+}
+
+impl Input {
+    pub(crate) fn objects(&self) -> &[Value] {
+        self.manifests.objects()
+    }
+
+    /// How many objects there are of one of Cluster API's own kinds.
+    pub(crate) fn count(&self, kind: &str) -> usize {
+        let is_core = |version: &str| version.starts_with("cluster.x-k8s.io/");
+        let of_kind = self
+            .objects()
+            .iter()
+            .filter(|object| object["kind"] == kind);
+        of_kind
+            .filter(|object| object["apiVersion"].as_str().is_some_and(is_core))
+            .count()
+    }
+
+    /// Refuses an input that has none of `kinds`.
+    pub(crate) fn require_any(&mut self, kinds: &[&str]) {
+        if has_error(&self.problems) || kinds.iter().any(|kind| self.count(kind) > 0) {
+            return;
+        }
+        let help = if self.count("ClusterClass") > 0 {
+            "add a Cluster with -f, or check the class alone with `topopatch validate`"
+        } else {
+            "give -f a Cluster of cluster.x-k8s.io, its ClusterClass and the class's templates"
+        };
+        let message = format!("the input holds no {}", kinds.join(" and no "));
+        self.problems
+            .push(NOTHING_TO_CHECK.about(message).help(help));
+    }
+
+    pub(crate) fn render(self, extensions: &Registered) -> Run {
+        let was_readable = !has_error(&self.problems);
+        let objects = if was_readable { self.objects() } else { &[] };
+        let outcome = topology::render(objects, self.crds.objects(), extensions);
+        let general = outcome.findings.iter().map(|finding| (None, finding));
+        let particular = outcome.clusters.iter().flat_map(|rendered| {
+            rendered
+                .findings
+                .iter()
+                .map(|finding| (Some(&rendered.cluster), finding))
+        });
+        let locator = Locator::new(&self.manifests);
+        Run {
+            report: Report::new(self.problems, general.chain(particular), &locator),
+            clusters: outcome.clusters,
+            was_readable,
+        }
+    }
+}
+
+fn has_error(problems: &[Problem]) -> bool {
+    problems
+        .iter()
+        .any(|problem| problem.code.severity == Severity::Error)
+}

@@ -1,0 +1,11 @@
+//! The `topopatch` command as a user runs it.
+
+#![cfg(test)]
+
+mod caren;
+mod extensions;
+mod findings;
+mod input;
+mod render;
+mod schema;
+mod support;
