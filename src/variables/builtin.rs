@@ -1,12 +1,16 @@
 //! The variable `builtin`, in which Cluster API describes the Cluster and each template's holder.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 /// `builtin.cluster`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct ClusterBuiltin {
+    pub(crate) name: String,
     pub(crate) namespace: String,
+    pub(crate) metadata: Metadata,
     pub(crate) network: NetworkBuiltin,
     pub(crate) topology: HolderBuiltin,
 }
@@ -18,6 +22,13 @@ pub(crate) struct NetworkBuiltin {
     pub(crate) pods: Vec<String>,
     pub(crate) services: Vec<String>,
     pub(crate) service_domain: Option<String>,
+}
+
+/// `builtin.cluster.metadata`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Metadata {
+    pub(crate) annotations: BTreeMap<String, String>,
 }
 
 /// `builtin.controlPlane`, `builtin.machineDeployment` or `builtin.machinePool`.
