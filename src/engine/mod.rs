@@ -19,6 +19,7 @@ use crate::openapi::InvalidSchema;
 use crate::providers::Provider;
 use crate::rules::{Facts, Topology};
 use crate::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED};
+use crate::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
 use crate::variables::{Catalog, INVALID_VARIABLE, Root};
 pub(crate) use input::{Holder, Input, InputItem};
 use patcher::Patcher;
@@ -32,6 +33,7 @@ pub(crate) const CODES: &[&Code] = &[
     &LIMIT_EXCEEDED,
     &MALFORMED_REQUEST,
     &patcher::UNSUPPORTED_VERSION,
+    &SECRET_KEYS_NOT_RECORDED,
     &settings::INVALID_SETTING,
     &unapplied::ADDON_NOT_INSTALLED,
     &unapplied::VARIABLE_NOT_APPLIED,

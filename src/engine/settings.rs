@@ -43,9 +43,12 @@ pub(super) fn skipped(
     for name in names.map(str::trim).filter(|name| !name.is_empty()) {
         if let Some(known) = optional.clone().find(|known| *known == name) {
             skipped.push(known);
-        } else if provider.generators.iter().any(|g| g.name == name) {
-            let help = "it runs only when its variable is set".to_owned();
-            refuse(SKIP, format!("{name:?} cannot be skipped"), help);
+        } else if let Some(generator) = provider.generators.iter().find(|g| g.name == name) {
+            let help = match generator.runs {
+                Runs::AsNeeded => "it adds nothing once the generators that need it are skipped",
+                _ => "it runs only when its variable is set",
+            };
+            refuse(SKIP, format!("{name:?} cannot be skipped"), help.to_owned());
         } else {
             let all = || {
                 format!(

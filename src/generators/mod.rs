@@ -22,6 +22,9 @@ pub(crate) enum Runs {
     Always,
     /// Only where one of the variables that it reads is set.
     WhenSet,
+    /// On every template that it targets, to finish what others began. Skipping it would lose
+    /// their settings, so a class cannot.
+    AsNeeded,
 }
 
 #[derive(Debug)]

@@ -4,10 +4,12 @@ mod go_regex;
 mod host;
 mod pasted;
 mod quantity;
+mod registry_url;
 mod version;
 
 pub(crate) use go_regex::check_go_regex;
 pub(crate) use host::Host;
 pub(crate) use pasted::PastedText;
 pub(crate) use quantity::Quantity;
+pub(crate) use registry_url::RegistryUrl;
 pub(crate) use version::Version;

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::finding::ObjectId;
+
 /// `builtin.cluster`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -13,6 +15,17 @@ pub(crate) struct ClusterBuiltin {
     pub(crate) metadata: Metadata,
     pub(crate) network: NetworkBuiltin,
     pub(crate) topology: HolderBuiltin,
+}
+
+impl ClusterBuiltin {
+    /// An object in the Cluster's namespace.
+    pub(crate) fn object(&self, kind: &str, name: &str) -> ObjectId {
+        ObjectId {
+            kind: kind.to_owned(),
+            namespace: self.namespace.clone(),
+            name: name.to_owned(),
+        }
+    }
 }
 
 /// The Cluster's `spec.clusterNetwork`.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::variable::Parsed;
-use super::{Root, Section};
+use super::{Root, Section, Variable};
 use crate::finding::{FieldPath, Finding, Owner, Place};
 
 pub(super) struct Entry {
@@ -25,6 +25,11 @@ pub(crate) struct Config {
 impl Config {
     pub(crate) fn get<T: 'static>(&self, section: Section, path: &str) -> Option<&T> {
         self.entry(section, path)?.parsed.downcast_ref()
+    }
+
+    /// The value of a variable that stands directly in `clusterConfig`.
+    pub(crate) fn cluster_value<T: 'static>(&self, variable: &Variable<T>) -> Option<&T> {
+        self.get(Section::Cluster, variable.definition.path)
     }
 
     pub(crate) fn has(&self, section: Section, path: &str) -> bool {

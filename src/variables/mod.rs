@@ -18,6 +18,7 @@ pub(crate) mod node;
 pub(crate) mod nutanix;
 pub(crate) mod registries;
 mod secret;
+pub(crate) mod secret_keys;
 mod structural;
 mod variable;
 

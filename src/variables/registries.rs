@@ -5,7 +5,10 @@ use serde::Deserialize;
 
 use super::Variable;
 use super::secret::SecretRef;
+use crate::values::RegistryUrl;
 
+pub(crate) const CREDENTIAL_PROVIDER_IMAGE: Variable<CredentialProviderImage> =
+    Variable::cluster("credentialProviderImage");
 pub(crate) const IMAGE_REGISTRIES: Variable<ImageRegistries> = Variable::cluster("imageRegistries");
 pub(crate) const IMAGE_REPOSITORY: Variable<Repository> =
     Variable::cluster("kubernetesImageRepository");
@@ -16,6 +19,20 @@ pub(crate) const REGISTRY_ADDON: Variable<RegistryAddon> = Variable::cluster("ad
 const REPOSITORY: &str = concat!(
     r"^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?",
     r"[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*$",
+);
+
+/// A host, a path, and a tag or a digest. `ctr` fills in none of them.
+const REFERENCE: &str = concat!(
+    r"^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)+",
+    r"(:[0-9A-Za-z_][0-9A-Za-z_.-]*|(:[0-9A-Za-z_][0-9A-Za-z_.-]*)?@sha256:[0-9a-f]{64})$",
+);
+
+/// The image that holds the kubelet's credential providers, in place of
+/// `ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3`, with its host and its tag or digest.
+/// Only a node that logs in to a registry, and lacks the providers, pulls it.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct CredentialProviderImage(
+    #[schemars(length(max = 512), pattern(REFERENCE))] pub(crate) String,
 );
 
 /// The repository of Kubernetes' own images, in place of `registry.k8s.io`.
@@ -45,8 +62,8 @@ pub(crate) struct Mirror(pub(crate) Registry);
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Registry {
     /// Its `http://` or `https://` URL.
-    #[schemars(pattern("^https?://"), extend("format" = "uri"))]
-    pub(crate) url: String,
+    #[schemars(with = "String", pattern("^https?://"), extend("format" = "uri"))]
+    pub(crate) url: RegistryUrl,
     pub(crate) credentials: Option<RegistryCredentials>,
 }
 
@@ -57,7 +74,9 @@ pub(crate) struct RegistryCredentials {
     pub(crate) secret_ref: Option<SecretRef>,
 }
 
-/// An image registry inside the cluster.
+/// An image registry inside the cluster, which nodes use as a mirror. You supply the registry, at
+/// the 20th address of the first service range, and its CA as `ca.crt` in the Secret
+/// `<cluster>-registry-addon-ca`.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct RegistryAddon {
     /// The registry program.

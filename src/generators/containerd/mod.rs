@@ -1,6 +1,33 @@
 //! Generators for containerd and the registries that it pulls from.
 
-use super::Generator;
+mod containerd_apply;
+mod containerd_metrics;
+mod containerd_unprivileged_ports;
+mod credential_plugin;
+#[cfg(test)]
+mod faults;
+pub(crate) mod registries;
+pub(crate) mod registry_credentials;
+mod registry_mirrors;
 
-/// In running order.
-pub(crate) const ALL: &[&Generator] = &[];
+use super::Generator;
+use crate::template::Target;
+
+/// In running order. The credential provider is pulled once containerd has its proxy and mirrors.
+pub(crate) const ALL: &[&Generator] = &[
+    &registry_mirrors::GENERATOR,
+    &containerd_metrics::GENERATOR,
+    &containerd_unprivileged_ports::GENERATOR,
+    &containerd_apply::GENERATOR,
+    &registry_credentials::GENERATOR,
+];
+
+/// The EKS images write containerd's configuration themselves, after our commands have run.
+const KUBEADM_NODES: &[Target] = &[Target::KUBEADM_CONTROL_PLANE, Target::KUBEADM_WORKER];
+
+const ALL_NODES: &[Target] = &[
+    Target::KUBEADM_CONTROL_PLANE,
+    Target::KUBEADM_WORKER,
+    Target::EKS_CONFIG,
+    Target::NODEADM,
+];

@@ -1,0 +1,149 @@
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+
+use super::containerd_apply::add_fragment;
+use super::registries::{self, docker_hub_alias, file_from_secret};
+use crate::finding::Finding;
+use crate::generators::{Generator, Runs};
+use crate::item::Item;
+use crate::template::{Bootstrap, File, Node, Template};
+use crate::values::RegistryUrl;
+use crate::variables::Root;
+use crate::variables::registries::{IMAGE_REGISTRIES, MIRROR, REGISTRY_ADDON};
+use crate::variables::secret_keys::Key;
+
+pub(crate) const GENERATOR: Generator = Generator {
+    name: "registry-mirrors",
+    description: "Writes containerd's `/etc/containerd/certs.d`: the global mirror and then the \
+                  registry add-on are tried before any image's own registry, and each host whose \
+                  Secret has a `ca.crt` gets that CA. On kubeadm nodes it also points containerd \
+                  at that folder, which the EKS images read already.",
+    runs: Runs::WhenSet,
+    reads: &[
+        MIRROR.definition,
+        IMAGE_REGISTRIES.definition,
+        REGISTRY_ADDON.definition,
+    ],
+    targets: super::ALL_NODES,
+    apply,
+};
+
+const FOLDER: &str = "/etc/containerd/certs.d";
+const FRAGMENT: &str = include_str!("registry_mirrors.toml");
+
+#[derive(Default)]
+struct Hosts {
+    /// In the order in which containerd tries them.
+    mirrors: Vec<RegistryUrl>,
+    /// The Secret with each host's CA.
+    cas: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+struct HostsFile<'a> {
+    /// For the image's own registry, which comes last.
+    ca: Option<String>,
+    #[serde(serialize_with = "in_order", skip_serializing_if = "Vec::is_empty")]
+    host: Vec<(&'a str, Mirror)>,
+}
+
+#[derive(Serialize)]
+struct Mirror {
+    capabilities: [&'static str; 2],
+    ca: Option<String>,
+    override_path: bool,
+}
+
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
+    let hosts = Hosts::of(item)?;
+    if hosts.mirrors.is_empty() && hosts.cas.is_empty() {
+        return Ok(());
+    }
+    let mut node = Node::of(template);
+    if !hosts.mirrors.is_empty() {
+        put_hosts_file(&mut node, "_default", &hosts.file_for("_default"))?;
+    }
+    for (host, secret) in &hosts.cas {
+        node.put_file(file_from_secret(&ca_path(host), secret, Key::Ca.name()))?;
+        // containerd reads `_default` only for a host that has no folder of its own.
+        let (file, alias) = (hosts.file_for(host), docker_hub_alias(host));
+        if !file.host.is_empty() || alias.is_some() {
+            put_hosts_file(&mut node, alias.unwrap_or(host), &file)?;
+        }
+    }
+    match node.bootstrap() {
+        Bootstrap::Kubeadm => add_fragment(template, "registry-config.toml", FRAGMENT),
+        Bootstrap::EksConfig | Bootstrap::Nodeadm => Ok(()),
+    }
+}
+
+impl Hosts {
+    fn of(item: &Item) -> Result<Self, Finding> {
+        let mut hosts = Self::default();
+        let Some(config) = item.config(Root::Cluster) else {
+            return Ok(hosts);
+        };
+        let cluster = &item.cluster.builtin;
+        let mut registries = registries::recorded(config, cluster)?;
+        registries.sort_by_key(|registry| !registry.is_mirror);
+        for registry in registries {
+            hosts.add(registry.url, registry.is_mirror, registry.ca);
+        }
+        if let Some((secret, _)) = registries::addon_secret(config, cluster) {
+            let url = registries::addon_url(cluster).ok_or_else(|| {
+                let message = "needs the first of spec.clusterNetwork.services.cidrBlocks to be a \
+                               range of at least 32 addresses";
+                item.refuse(&REGISTRY_ADDON, "", message)
+            })?;
+            hosts.add(&url, true, Some(&secret));
+        }
+        Ok(hosts)
+    }
+
+    /// Entries that share a host share the first one's CA.
+    fn add(&mut self, url: &RegistryUrl, is_mirror: bool, ca: Option<&str>) {
+        if is_mirror && !self.mirrors.contains(url) {
+            self.mirrors.push(url.clone());
+        }
+        if let Some(secret) = ca {
+            let entry = self.cas.entry(url.host().to_owned());
+            entry.or_insert_with(|| secret.to_owned());
+        }
+    }
+
+    /// An image that names a mirror's host is not asked of that mirror under a second prefix.
+    fn file_for(&self, host: &str) -> HostsFile<'_> {
+        let ca = |host: &str| self.cas.contains_key(host).then(|| ca_path(host));
+        let others = self.mirrors.iter().filter(|url| url.host() != host);
+        let mirrors = others.map(|url| {
+            let mirror = Mirror {
+                capabilities: ["pull", "resolve"],
+                ca: ca(url.host()),
+                override_path: true,
+            };
+            (url.endpoint(), mirror)
+        });
+        HostsFile {
+            ca: ca(host),
+            host: mirrors.collect(),
+        }
+    }
+}
+
+fn ca_path(host: &str) -> String {
+    format!("{FOLDER}/{host}/ca.crt")
+}
+
+fn put_hosts_file(node: &mut Node, host: &str, file: &HostsFile) -> Result<(), Finding> {
+    let content = toml::to_string(file).map_err(|e| node.fault("files".into(), e.to_string()))?;
+    node.put_file(File {
+        path: &format!("{FOLDER}/{host}/hosts.toml"),
+        permissions: "0600",
+        content: &content,
+    })
+}
+
+fn in_order<S: Serializer>(mirrors: &[(&str, Mirror)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(mirrors.iter().map(|(url, mirror)| (url, mirror)))
+}
