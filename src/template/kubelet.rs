@@ -11,10 +11,13 @@ const EKS_CONFIG_FLAGS: &str = "kubeletExtraArgs";
 const NODEADM_FLAGS: &str = "kubelet.flags";
 
 impl Node<'_, '_> {
-    /// The value that the kubelet of a joining node gets for a flag.
+    /// The value of a kubelet flag. Where `kubeadm init` and `join` disagree, it is the latter's.
     pub(crate) fn kubelet_flag(&self, name: &str) -> Option<&str> {
         match self.bootstrap() {
-            Bootstrap::Kubeadm => self.arg(&kubeadm_flags("joinConfiguration"), name),
+            Bootstrap::Kubeadm => {
+                let mut configurations = self.kubeadm_configurations().iter().rev();
+                configurations.find_map(|c| self.arg(&kubeadm_flags(c), name))
+            }
             Bootstrap::EksConfig => self.arg(EKS_CONFIG_FLAGS, name),
             Bootstrap::Nodeadm => take_flag(self.list(NODEADM_FLAGS).ok()?, name).value,
         }
@@ -22,36 +25,47 @@ impl Node<'_, '_> {
 
     /// Sets a flag, in place of any that the class has of that name.
     pub(crate) fn set_kubelet_flag(&mut self, name: &str, value: &str) -> Result<(), Finding> {
-        match self.bootstrap() {
-            Bootstrap::Kubeadm => {
-                let mut configurations = self.kubeadm_configurations().iter();
-                configurations.try_for_each(|c| self.set_arg(&kubeadm_flags(c), name, value))
-            }
-            Bootstrap::EksConfig => {
-                self.check_pastes(EKS_CONFIG_FLAGS, name, value)?;
-                self.edit(EKS_CONFIG_FLAGS, |t, path| t.set_key(path, name, value))
-            }
-            Bootstrap::Nodeadm => {
-                self.check_pastes(NODEADM_FLAGS, name, value)?;
-                let found = take_flag(self.list(NODEADM_FLAGS)?, name);
-                let mut flags = found.others;
-                let position = found.position.unwrap_or(flags.len());
-                flags.insert(position, format!("--{name}={value}").into());
-                self.set(NODEADM_FLAGS, flags)
-            }
-        }
+        self.update_kubelet_flag(name, |_| Some(value.to_owned()))
     }
 
     /// Adds a flag wherever the class has none of that name.
     pub(crate) fn default_kubelet_flag(&mut self, name: &str, value: &str) -> Result<(), Finding> {
+        self.update_kubelet_flag(name, |old| old.is_none().then(|| value.to_owned()))
+    }
+
+    /// Gives a flag the value that `update` makes of its present one. `None` changes nothing.
+    pub(crate) fn update_kubelet_flag(
+        &mut self,
+        name: &str,
+        update: impl Fn(Option<&str>) -> Option<String>,
+    ) -> Result<(), Finding> {
         match self.bootstrap() {
             Bootstrap::Kubeadm => {
-                let mut configurations = self.kubeadm_configurations().iter();
-                configurations.try_for_each(|c| self.default_arg(&kubeadm_flags(c), name, value))
+                for configuration in self.kubeadm_configurations() {
+                    let path = kubeadm_flags(configuration);
+                    if let Some(value) = update(self.arg(&path, name)) {
+                        self.set_arg(&path, name, &value)?;
+                    }
+                }
             }
-            _ if self.kubelet_flag(name).is_some() => Ok(()),
-            _ => self.set_kubelet_flag(name, value),
+            Bootstrap::EksConfig => {
+                if let Some(value) = update(self.arg(EKS_CONFIG_FLAGS, name)) {
+                    self.check_pastes(EKS_CONFIG_FLAGS, name, &value)?;
+                    self.edit(EKS_CONFIG_FLAGS, |t, path| t.set_key(path, name, &value))?;
+                }
+            }
+            Bootstrap::Nodeadm => {
+                let taken = take_flag(self.list(NODEADM_FLAGS)?, name);
+                if let Some(value) = update(taken.value) {
+                    self.check_pastes(NODEADM_FLAGS, name, &value)?;
+                    let mut flags = taken.others;
+                    let position = taken.position.unwrap_or(flags.len());
+                    flags.insert(position, format!("--{name}={value}").into());
+                    self.set(NODEADM_FLAGS, flags)?;
+                }
+            }
         }
+        Ok(())
     }
 
     /// The AWS provider pastes flags between quotes, into YAML and a shell command, unescaped.

@@ -42,6 +42,12 @@ impl<'t, 'a> Node<'t, 'a> {
         }
     }
 
+    /// Whether the kubeadm provider writes Ignition for this node, and not cloud-init.
+    pub(crate) fn is_ignition(&self) -> bool {
+        self.get("format")
+            .is_some_and(|format| format == "ignition")
+    }
+
     pub(crate) fn is_v1beta1(&self) -> bool {
         self.template.r#type.version == "v1beta1"
     }

@@ -134,6 +134,14 @@ impl Target {
         ..Self::DOCKER_POOL
     };
 
+    /// Every kind of template that a node boots from.
+    pub(crate) const NODES: &[Self] = &[
+        Self::KUBEADM_CONTROL_PLANE,
+        Self::KUBEADM_WORKER,
+        Self::EKS_CONFIG,
+        Self::NODEADM,
+    ];
+
     /// Whether `template` is of this kind and role, in whatever version.
     pub(crate) fn matches(&self, template: &TemplateType) -> bool {
         self.roles.contains(&template.role)

@@ -1,5 +1,6 @@
 //! Small value types that only parsing can build, so that the code after it can trust them.
 
+mod duration;
 mod go_regex;
 mod host;
 mod pasted;
@@ -7,9 +8,10 @@ mod quantity;
 mod registry_url;
 mod version;
 
+pub(crate) use duration::Duration;
 pub(crate) use go_regex::check_go_regex;
 pub(crate) use host::Host;
-pub(crate) use pasted::PastedText;
+pub(crate) use pasted::{PastedText, UnsafeText};
 pub(crate) use quantity::Quantity;
 pub(crate) use registry_url::RegistryUrl;
 pub(crate) use version::Version;

@@ -7,8 +7,10 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::Host;
 
 /// The message never holds the text, which may be a credential.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,7 +23,7 @@ pub(crate) enum UnsafeText {
 
 // One line that can stand anywhere in user data. It has no `Debug`, as it may be a credential, and
 // no doc comment, which would become the description of every field of this type.
-#[derive(Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct PastedText(String);
 
@@ -64,6 +66,12 @@ impl TryFrom<String> for PastedText {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         Self::check(&text).map(|()| Self(text))
+    }
+}
+
+impl From<&Host> for PastedText {
+    fn from(host: &Host) -> Self {
+        Self(host.as_str().to_owned())
     }
 }
 

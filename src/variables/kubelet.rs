@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Variable;
-use crate::values::Quantity;
+use crate::values::{Duration, PastedText, Quantity};
 
 pub(crate) const KUBELET: Variable<Kubelet> = Variable::node("kubeletConfiguration");
 pub(crate) const MAX_PARALLEL_IMAGE_PULLS: Variable<MaxParallelImagePulls> =
@@ -28,7 +28,7 @@ const SIGNALS: [&str; 6] = [
 pub(crate) struct MaxParallelImagePulls(#[schemars(range(min = 0))] pub(crate) i32);
 
 /// Kubelet settings, laid over those of the class and of kubeadm.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
     {
@@ -45,6 +45,8 @@ pub(crate) struct MaxParallelImagePulls(#[schemars(range(min = 0))] pub(crate) i
     },
 ]))]
 pub(crate) struct Kubelet {
+    #[serde(skip_serializing)]
+    #[schemars(!skip_serializing)]
     pub(crate) automatic_reservations: Option<AutomaticReservations>,
     /// How many log files to keep for each container.
     #[schemars(range(min = 2))]
@@ -61,11 +63,11 @@ pub(crate) struct Kubelet {
     ]))]
     pub(crate) enforce_node_allocatable: Vec<Enforcement>,
     /// The thresholds at which Pods are evicted at once, such as `memory.available: 200Mi`.
-    pub(crate) eviction_hard: Option<Signals>,
+    pub(crate) eviction_hard: Option<Signals<PastedText>>,
     /// The thresholds at which Pods are evicted after a grace period.
-    pub(crate) eviction_soft: Option<Signals>,
+    pub(crate) eviction_soft: Option<Signals<PastedText>>,
     /// The grace period of each soft threshold, such as `memory.available: 90s`.
-    pub(crate) eviction_soft_grace_period: Option<Signals>,
+    pub(crate) eviction_soft_grace_period: Option<Signals<Duration>>,
     /// The disk usage at which unused images are deleted.
     #[serde(rename = "imageGCHighThresholdPercent")]
     #[schemars(range(max = 100))]
@@ -92,9 +94,9 @@ pub(crate) struct Kubelet {
     /// Gives the runtime's default seccomp profile to Pods that name none.
     pub(crate) seccomp_default: Option<bool>,
     /// How long a shutdown waits for Pods, such as `60s`.
-    pub(crate) shutdown_grace_period: Option<String>,
+    pub(crate) shutdown_grace_period: Option<Duration>,
     /// The part of that time that is kept for critical Pods.
-    pub(crate) shutdown_grace_period_critical_pods: Option<String>,
+    pub(crate) shutdown_grace_period_critical_pods: Option<Duration>,
     /// Resources kept back for the operating system.
     pub(crate) system_reserved: Option<Reserved>,
     /// How strictly a Pod's CPUs, memory and devices are kept on one NUMA node.
@@ -113,28 +115,47 @@ pub(crate) enum ReservationProfile {
     CapacityTiered,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "BTreeMap<String, T>")]
+#[schemars(!try_from)]
 #[schemars(extend("maxProperties" = SIGNALS.len(), "x-kubernetes-validations" = [keys_in(&SIGNALS)]))]
-pub(crate) struct Signals(pub(crate) BTreeMap<String, String>);
+pub(crate) struct Signals<T>(pub(crate) BTreeMap<String, T>);
 
-#[derive(Debug, Deserialize, JsonSchema)]
+impl<T> TryFrom<BTreeMap<String, T>> for Signals<T> {
+    type Error = String;
+
+    fn try_from(map: BTreeMap<String, T>) -> Result<Self, String> {
+        check_keys(map, &SIGNALS).map(Self)
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "BTreeMap<String, Quantity>")]
 #[schemars(extend("maxProperties" = RESOURCES.len(), "x-kubernetes-validations" = [keys_in(&RESOURCES)]))]
 pub(crate) struct Reserved(pub(crate) BTreeMap<String, Quantity>);
 
-#[derive(Debug, Deserialize, JsonSchema)]
+impl TryFrom<BTreeMap<String, Quantity>> for Reserved {
+    type Error = String;
+
+    fn try_from(map: BTreeMap<String, Quantity>) -> Result<Self, String> {
+        check_keys(map, &RESOURCES).map(Self)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum CpuManagerPolicy {
     None,
     Static,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) enum MemoryManagerPolicy {
     None,
     Static,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum TopologyManagerPolicy {
     None,
@@ -143,7 +164,7 @@ pub(crate) enum TopologyManagerPolicy {
     SingleNumaNode,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Enforcement {
     Pods,
@@ -153,11 +174,24 @@ pub(crate) enum Enforcement {
     KubeReservedCompressible,
 }
 
+/// Keys end up in files and flags, and the hooks do not evaluate [`keys_in`].
+fn check_keys<T>(map: BTreeMap<String, T>, keys: &[&str]) -> Result<BTreeMap<String, T>, String> {
+    if map.keys().all(|key| keys.contains(&key.as_str())) {
+        Ok(map)
+    } else {
+        Err(other_key(keys))
+    }
+}
+
+fn other_key(keys: &[&str]) -> String {
+    format!("keys must be among {}", keys.join(", "))
+}
+
 /// A CEL rule that allows only these keys in a map.
 fn keys_in(keys: &[&str]) -> Value {
     json!({
         "rule": format!("self.all(key, key in ['{}'])", keys.join("', '")),
-        "message": format!("keys must be among {}", keys.join(", ")),
+        "message": other_key(keys),
     })
 }
 

@@ -1,9 +1,10 @@
 //! Variables of a node's operating system and of how it joins.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Variable;
+use crate::values::{Host, PastedText, UnsafeText};
 
 pub(crate) const NODE_REGISTRATION: Variable<NodeRegistration> = Variable::node("nodeRegistration");
 pub(crate) const NTP: Variable<Ntp> = Variable::cluster("ntp");
@@ -26,48 +27,90 @@ pub(crate) struct NodeRegistration {
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Ntp {
     /// IP addresses or DNS names of time servers.
-    #[schemars(length(min = 1, max = 16), inner(length(max = 253)))]
+    #[schemars(
+        with = "Vec<String>",
+        length(min = 1, max = 16),
+        inner(length(max = 253))
+    )]
     #[schemars(extend("uniqueItems" = true, "x-kubernetes-validations" = [{
         "rule": "self.all(s, isIP(s) || s.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*[.]?$'))",
         "message": "each server must be an IP address or a DNS name in lower case",
     }]))]
-    pub(crate) servers: Vec<String>,
+    pub(crate) servers: Vec<Host>,
 }
 
 /// The proxy that containerd and the kubelet use on every node.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Proxy {
     /// The proxy for HTTP.
     #[schemars(length(min = 1, max = 2048))]
-    pub(crate) http: Option<String>,
+    pub(crate) http: Option<PastedText>,
     /// The proxy for HTTPS.
     #[schemars(length(min = 1, max = 2048))]
-    pub(crate) https: Option<String>,
+    pub(crate) https: Option<PastedText>,
     /// Hosts, domains and networks to reach directly, beside the cluster's own.
     #[serde(default)]
-    #[schemars(length(max = 128), inner(length(min = 1, max = 253)))]
-    pub(crate) additional_no: Vec<String>,
+    #[schemars(
+        with = "Vec<String>",
+        length(max = 128),
+        inner(length(min = 1, max = 253))
+    )]
+    pub(crate) additional_no: Vec<ProxyException>,
+}
+
+/// One entry of `NO_PROXY`.
+#[derive(Deserialize)]
+#[serde(try_from = "PastedText")]
+pub(crate) struct ProxyException(pub(crate) PastedText);
+
+impl TryFrom<PastedText> for ProxyException {
+    type Error = &'static str;
+
+    fn try_from(text: PastedText) -> Result<Self, Self::Error> {
+        if text.as_str().contains(',') {
+            return Err("must not hold a comma: give each host or network an entry of its own");
+        }
+        Ok(Self(text))
+    }
 }
 
 /// The taints that each node registers with.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Taints(#[schemars(length(max = 32))] pub(crate) Vec<Taint>);
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Taint {
     /// The taint's key.
-    #[schemars(length(max = 253))]
-    pub(crate) key: String,
+    #[schemars(with = "String", length(max = 253))]
+    pub(crate) key: TaintText,
     /// The taint's value.
-    #[schemars(length(min = 1, max = 63))]
-    pub(crate) value: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", length(min = 1, max = 63))]
+    pub(crate) value: Option<TaintText>,
     /// What happens to Pods that do not tolerate it.
     #[schemars(extend("default" = "NoSchedule"))]
     pub(crate) effect: TaintEffect,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+/// A key or a value. It holds none of the separators of the kubelet's `--register-with-taints`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct TaintText(String);
+
+impl TryFrom<String> for TaintText {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+        if text.is_empty() || !text.chars().all(is_allowed) {
+            return Err("must be made of letters, digits, '-', '_', '.' and '/'");
+        }
+        Ok(Self(text))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) enum TaintEffect {
     NoSchedule,
     PreferNoSchedule,
@@ -83,15 +126,32 @@ pub(crate) struct Users(#[schemars(length(max = 32))] pub(crate) Vec<User>);
 pub(crate) struct User {
     /// The login name.
     #[schemars(length(min = 1, max = 256))]
-    pub(crate) name: String,
+    pub(crate) name: PastedText,
     /// A password hash as `crypt` writes it. Without one, password logins are locked.
     #[schemars(length(min = 1, max = 256))]
-    pub(crate) hashed_password: Option<String>,
+    pub(crate) hashed_password: Option<PastedText>,
     /// Public keys that may log in.
     #[serde(default)]
-    #[schemars(length(max = 100), inner(length(min = 1, max = 2048)))]
-    pub(crate) ssh_authorized_keys: Vec<String>,
+    #[schemars(
+        with = "Vec<String>",
+        length(max = 100),
+        inner(length(min = 1, max = 2048))
+    )]
+    pub(crate) ssh_authorized_keys: Vec<SshKey>,
     /// A sudoers rule, such as `ALL=(ALL) NOPASSWD:ALL`.
     #[schemars(length(min = 1, max = 256))]
-    pub(crate) sudo: Option<String>,
+    pub(crate) sudo: Option<PastedText>,
+}
+
+/// A line of `authorized_keys`. One copied from a `.pub` file ends in a line break, which goes.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct SshKey(pub(crate) PastedText);
+
+impl TryFrom<String> for SshKey {
+    type Error = UnsafeText;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.trim_end().parse().map(Self)
+    }
 }

@@ -1,6 +1,25 @@
 //! Generators for a node's operating system and kubelet, under any bootstrap provider.
 
+#[cfg(test)]
+mod faults;
+mod http_proxy;
+mod kubelet_configuration;
+mod kubelet_flags;
+mod kubelet_patches;
+mod kubelet_reservations;
+mod no_proxy;
+mod ntp;
+mod taints;
+mod users;
+
 use super::Generator;
 
 /// In running order.
-pub(crate) const ALL: &[&Generator] = &[];
+pub(crate) const ALL: &[&Generator] = &[
+    &http_proxy::GENERATOR,
+    &users::GENERATOR,
+    &ntp::GENERATOR,
+    &taints::GENERATOR,
+    &kubelet_configuration::GENERATOR,
+    &kubelet_reservations::GENERATOR,
+];

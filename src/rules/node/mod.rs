@@ -1,5 +1,33 @@
 //! Rules for a node's operating system and kubelet, under any bootstrap provider.
 
-use super::Rule;
+mod cpu_manager;
+mod eviction_threshold;
+mod pull_limit;
+mod reservations;
 
-pub(crate) const RULES: &[Rule] = &[];
+use super::{Rule, Topology};
+use crate::finding::{Code, FieldPath, Finding};
+use crate::item::Item;
+use crate::template::Target;
+use crate::variables::kubelet::{KUBELET, Kubelet};
+
+pub(crate) const RULES: &[Rule] = &[
+    cpu_manager::RULE,
+    eviction_threshold::RULE,
+    pull_limit::RULE,
+    reservations::RULE,
+];
+
+/// Each kind of node that has a `kubeletConfiguration`, with it.
+fn kubelets<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a Kubelet)> {
+    let nodes = Target::NODES
+        .iter()
+        .flat_map(|target| topology.templates(target));
+    nodes.filter_map(|(item, _)| Some((item, item.get(&KUBELET)?)))
+}
+
+/// A finding about `field` of the `kubeletConfiguration` that `item` gets.
+fn about(code: &'static Code, item: &Item, field: impl Into<FieldPath>, message: &str) -> Finding {
+    let place = item.place(&KUBELET.definition, field);
+    code.at(place, message).affecting(&item.owner)
+}

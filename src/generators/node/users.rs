@@ -1,0 +1,86 @@
+use serde_json::{Map, Value, json};
+
+use crate::finding::{FieldPath, Finding};
+use crate::generators::{Generator, Runs};
+use crate::item::Item;
+use crate::template::{Node, Target, Template};
+use crate::values::PastedText;
+use crate::variables::node::{USERS, User};
+
+pub(crate) const GENERATOR: Generator = Generator {
+    name: "users",
+    description: "Adds accounts after those of the class. Where the class has one of the same \
+                  name, the variable alone decides its password, keys and sudo rule, and its \
+                  groups, shell and other fields stay. Password logins are locked unless there is \
+                  a `hashedPassword`. Text that YAML would misread is quoted.",
+    runs: Runs::WhenSet,
+    reads: &[USERS.definition],
+    targets: Target::NODES,
+    apply,
+};
+
+/// The fields that grant access. An account does not inherit them from the class.
+const ACCESS: [&str; 4] = ["passwd", "passwdFrom", "sshAuthorizedKeys", "sudo"];
+
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
+    let users = item.get(&USERS).map_or(&[][..], |users| &users.0);
+    let mut node = Node::of(template);
+    for (index, user) in users.iter().enumerate() {
+        let refuse = |message| {
+            item.refuse(
+                &USERS,
+                FieldPath::default().index(index).key("name"),
+                message,
+            )
+        };
+        if users
+            .iter()
+            .take(index)
+            .any(|other| other.name == user.name)
+        {
+            return Err(refuse("is the name of an earlier user too"));
+        }
+        let name = user.name.as_yaml_scalar();
+        // For Ignition the name is pasted into YAML and into sudoers, and quotes suit only one.
+        if node.is_ignition() && name != user.name.as_str() {
+            return Err(refuse(
+                "must read as a string in YAML without quotes, under Ignition",
+            ));
+        }
+        let of_class = node.list("users")?.iter().find(|u| u["name"] == *name);
+        let mut entry = of_class
+            .and_then(Value::as_object)
+            .cloned()
+            .unwrap_or_default();
+        entry.retain(|field, _| !ACCESS.contains(&field.as_str()));
+        entry.extend(fields(user, node.is_ignition()));
+        node.upsert("users", &["name"], entry)?;
+    }
+    Ok(())
+}
+
+fn fields(user: &User, is_ignition: bool) -> Map<String, Value> {
+    let keys = user.ssh_authorized_keys.iter();
+    let keys: Vec<_> = keys.map(|key| key.0.as_yaml_scalar()).collect();
+    let password = user.hashed_password.as_ref();
+    // Ignition's rule goes straight into a sudoers file.
+    let sudo = user.sudo.as_ref().map(|rule| {
+        if is_ignition {
+            rule.as_str().into()
+        } else {
+            rule.as_yaml_scalar()
+        }
+    });
+    let fields = [
+        ("name", json!(user.name.as_yaml_scalar())),
+        ("lockPassword", json!(password.is_none())),
+        ("passwd", json!(password.map(PastedText::as_yaml_scalar))),
+        (
+            "sshAuthorizedKeys",
+            json!((!keys.is_empty()).then_some(keys)),
+        ),
+        ("sudo", json!(sudo)),
+    ];
+    let given = fields.into_iter().filter(|(_, value)| !value.is_null());
+    given.map(|(key, value)| (key.to_owned(), value)).collect()
+}
