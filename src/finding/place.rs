@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde_json::Value;
+
 use super::FieldPath;
 
 /// The part of a Cluster's topology that a template or a variable's value belongs to.
@@ -47,6 +49,23 @@ pub(crate) struct ObjectId {
     pub(crate) kind: String,
     pub(crate) namespace: String,
     pub(crate) name: String,
+}
+
+impl ObjectId {
+    /// An object without a namespace is in `default`.
+    pub(crate) fn of(object: &Value) -> Self {
+        let text = |field: &Value| {
+            field
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
+        Self {
+            kind: text(&object["kind"]).unwrap_or_default(),
+            namespace: text(&object["metadata"]["namespace"]).unwrap_or_else(|| "default".into()),
+            name: text(&object["metadata"]["name"]).unwrap_or_default(),
+        }
+    }
 }
 
 impl fmt::Display for ObjectId {

@@ -60,9 +60,10 @@ pub(super) fn parse(source: &Source, problems: &mut Vec<Problem>) -> Parsed {
         None => None,
     };
     let (documents, mut errors) = parse_yaml(text);
-    // The parser that got further is the one that the text was written for.
+    // The parser that got further is the one that the text was written for, unless JSON has met
+    // a comment.
     if let (Some(json), [yaml]) = (json_error, errors.as_mut_slice())
-        && json.offset >= yaml.offset
+        && (json.offset >= yaml.offset || text.as_bytes().get(json.offset) == Some(&b'/'))
         && !yaml.error.is_past_limit
     {
         *yaml = json;
@@ -90,8 +91,19 @@ impl Fault {
         } else {
             leftover
         };
+        // Text from a web page has them, and the parser notices only on the next line.
+        let lines = (1..)
+            .zip(source.written().lines())
+            .skip(location.line.saturating_sub(2));
+        let pasted = lines
+            .take(location.line.min(2))
+            .find(|(_, line)| line.contains('\u{a0}'));
+        let pasted = pasted.map(|(number, _): (usize, _)| {
+            format!("line {number} has a no-break space, which YAML does not take for a space")
+        });
         INVALID_SYNTAX
             .about(self.error.message)
+            .maybe_help(pasted)
             .maybe_help(help)
             .at(location)
     }

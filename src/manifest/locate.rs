@@ -21,11 +21,14 @@ impl<'a> Locator<'a> {
     pub(crate) fn new(manifests: &'a Manifests) -> Self {
         let mut objects: Vec<_> = manifests.objects.iter().enumerate().collect();
         // An identity has no group, and other projects have a kind `Cluster` too. The last wins.
-        objects
-            .sort_by_key(|(_, object)| text(object, "/apiVersion").contains("cluster.x-k8s.io/"));
+        objects.sort_by_key(|(_, object)| {
+            object["apiVersion"]
+                .as_str()
+                .is_some_and(|version| version.contains("cluster.x-k8s.io/"))
+        });
         let by_id = objects
             .into_iter()
-            .map(|(index, object)| (id_of(object), index));
+            .map(|(index, object)| (ObjectId::of(object), index));
         Self {
             manifests,
             by_id: by_id.collect(),
@@ -68,27 +71,6 @@ impl<'a> Locator<'a> {
         problem
             .maybe_help(leftover)
             .at(in_document(source, &documents[origin.document], &path))
-    }
-}
-
-fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
-    object
-        .pointer(pointer)
-        .and_then(Value::as_str)
-        .unwrap_or_default()
-}
-
-fn id_of(object: &Value) -> ObjectId {
-    let namespace = text(object, "/metadata/namespace");
-    ObjectId {
-        kind: text(object, "/kind").into(),
-        namespace: if namespace.is_empty() {
-            "default"
-        } else {
-            namespace
-        }
-        .into(),
-        name: text(object, "/metadata/name").into(),
     }
 }
 
@@ -207,7 +189,8 @@ impl<'a> Entry<'a> {
         Some(Self {
             key: Some(key),
             value,
-            is_sensitive: excerpt::is_sensitive_key(label.as_ref().unwrap_or(name)),
+            is_sensitive: excerpt::is_sensitive_key(label.as_ref().unwrap_or(name))
+                || self.is_sensitive && matches!(name.as_str(), "default" | "example" | "enum"),
             is_in_secret: self.is_in_secret
                 || is_secret && matches!(name.as_str(), "data" | "stringData"),
             ..parent

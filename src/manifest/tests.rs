@@ -106,6 +106,23 @@ fn reports_every_broken_document_of_a_file() {
 }
 
 #[test]
+fn names_the_cause_of_an_error_in_pasted_text() {
+    let (_, problems) = parse("a:\u{a0}1\nb: 2\n", None);
+    assert_eq!(
+        problems[0].help,
+        ["line 1 has a no-break space, which YAML does not take for a space"]
+    );
+    let (_, problems) = parse("{\n  // note\n  \"a\": 1, [\n}", None);
+    assert_eq!(
+        (&*problems[0].message, shown(&problems[0])),
+        (
+            "not valid JSON: key must be a string",
+            "2:3   «/»/ note".into()
+        )
+    );
+}
+
+#[test]
 fn refuses_bytes_that_are_not_text_at_their_line() {
     let (_, problems) = parse(b"a: 1\nb: caf\xe9\n", None);
     assert_eq!(
@@ -199,6 +216,17 @@ fn an_excerpt_of_a_field_shows_no_credential() {
             "«a: https://me:***@host/x»",
         ),
         ("a: me:hunter2@proxy:3128", "a", "«a: me:***@proxy:3128»"),
+        (
+            "a: login --password hunter2 host",
+            "a",
+            "«a: login --password *** host»",
+        ),
+        (
+            "password:\n  default: hunter2",
+            "password.default",
+            "  «default: ***»",
+        ),
+        ("password: &p hunter2\na: [*p]", "a", "«a»: [*p]"),
         ("a: $6$salt$hunter2", "a", "«a: ***»"),
         ("a: 1 # token=hunter2", "a", "«a: 1» # token=***"),
         (

@@ -21,7 +21,7 @@ pub(super) const UNKNOWN_EXTENSION: Code = Code::error(
 
 type Settings = BTreeMap<String, String>;
 
-/// What the ExtensionConfigs of a management cluster would be.
+/// The extensions that a management cluster would have registered.
 pub(crate) struct Registered {
     ours: Extension,
     /// By name. An entry for our own name, or for CAREN's, is called instead of `ours`.

@@ -3,6 +3,7 @@
 mod caren;
 mod editor_schema;
 mod extensions;
+mod kinds;
 mod remote;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ const NOTHING_TO_CHECK: Code = Code::error(
 
 pub(crate) const CODES: &[&Code] = &[
     &NOTHING_TO_CHECK,
+    &kinds::MISSPELT_TYPE,
     &extensions::UNKNOWN_EXTENSION,
     &remote::EXTENSION_UNREACHABLE,
     &caren::CAREN_HANDLERS,
@@ -143,19 +145,17 @@ impl Input {
 
     /// How many objects there are of one of Cluster API's own kinds.
     pub(crate) fn count(&self, kind: &str) -> usize {
-        let is_core = |version: &str| version.starts_with("cluster.x-k8s.io/");
-        let of_kind = self
-            .objects()
-            .iter()
-            .filter(|object| object["kind"] == kind);
-        of_kind
-            .filter(|object| object["apiVersion"].as_str().is_some_and(is_core))
-            .count()
+        kinds::count(self.objects(), kind)
     }
 
-    /// Refuses an input that has none of `kinds`.
-    pub(crate) fn require_any(&mut self, kinds: &[&str]) {
-        if has_error(&self.problems) || kinds.iter().any(|kind| self.count(kind) > 0) {
+    /// Refuses an input that has none of the `wanted` kinds.
+    pub(crate) fn require_any(&mut self, wanted: &[&str]) {
+        let is_explained = has_error(&self.problems)
+            || self
+                .objects()
+                .iter()
+                .any(|object| kinds::misspelt(object).is_some());
+        if is_explained || wanted.iter().any(|kind| self.count(kind) > 0) {
             return;
         }
         let help = if self.count("ClusterClass") > 0 {
@@ -163,7 +163,7 @@ impl Input {
         } else {
             "give -f a Cluster of cluster.x-k8s.io, its ClusterClass and the class's templates"
         };
-        let message = format!("the input holds no {}", kinds.join(" and no "));
+        let message = format!("the input holds no {}", wanted.join(" and no "));
         self.problems
             .push(NOTHING_TO_CHECK.about(message).help(help));
     }
@@ -171,7 +171,10 @@ impl Input {
     pub(crate) fn render(self, extensions: &Registered) -> Run {
         let was_readable = !has_error(&self.problems);
         let objects = if was_readable { self.objects() } else { &[] };
-        let outcome = topology::render(objects, self.crds.objects(), extensions);
+        let mut outcome = topology::render(objects, self.crds.objects(), extensions);
+        outcome
+            .findings
+            .extend(objects.iter().filter_map(kinds::misspelt));
         let general = outcome.findings.iter().map(|finding| (None, finding));
         let particular = outcome.clusters.iter().flat_map(|rendered| {
             rendered

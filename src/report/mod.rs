@@ -151,6 +151,7 @@ impl Diagnostic {
 
 fn qualified(id: &ObjectId) -> String {
     match id.namespace.as_str() {
+        _ if id.name.is_empty() => id.kind.clone(),
         "default" => id.to_string(),
         namespace => format!("{} {namespace}/{}", id.kind, id.name),
     }

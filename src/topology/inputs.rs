@@ -34,11 +34,7 @@ impl<'a> Inputs<'a> {
             );
             let written = Some(json::text(object, "metadata.namespace")).filter(|n| !n.is_empty());
             let namespace = written.unwrap_or("default");
-            let id = ObjectId {
-                kind: kind.to_owned(),
-                namespace: namespace.to_owned(),
-                name: name.to_owned(),
-            };
+            let id = ObjectId::of(object);
             let input = Input {
                 id: id.clone(),
                 object,

@@ -107,3 +107,24 @@ fn a_value_at_the_limit_of_nesting_is_rendered() {
     );
     nested(100_000).exits(2, &["input-too-large"]);
 }
+
+#[test]
+fn a_cluster_with_a_misspelt_type_is_not_passed_over() {
+    let cases = [
+        (
+            "kind: Cluster",
+            "kind: cluster",
+            "did you mean \"Cluster\"?",
+        ),
+        ("x-k8s.io", "k8s.io", "did you mean \"cluster.x-k8s.io\"?"),
+    ];
+    for (right, wrong, help) in cases {
+        let clusters = format!(
+            "{CLUSTER}---\n{}",
+            edited(&edited(CLUSTER, "edge", "b"), right, wrong)
+        );
+        Folder::with(CLASS, &clusters)
+            .check("validate")
+            .exits(1, &["misspelt-type", "--> cluster.yaml:1", help]);
+    }
+}

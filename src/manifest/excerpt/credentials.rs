@@ -14,11 +14,13 @@ const KEY: &str = r"(?i-u:(?:pas+w|pas+ord|pas+phrase)[\w.-]*|(?:pass|pwd|token|
 const URL_PASSWORD: &str = r#"(?:://|:\\/\\/)[^\s/:@"']*:([^\s"]+)@"#;
 
 /// Each pattern captures a value that gives itself away wherever it stands.
-static VALUES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+static VALUES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
         URL_PASSWORD,
         // A proxy's address needs no scheme.
         r#"(?:^|[\s"'=])[\w.%-]+:([^\s"/]+)@[\w.-]+(?::\d+)?/?(?:$|[\s"',])"#,
+        // A command's argument.
+        r#"--[\w-]*(?:password|token|secret|key)\s+("[^"]*"|'[^']*'|\S+)"#,
         // A crypt(3) hash.
         r#"(\$+(?:\d[a-z]?|g?y|argon2\w*)\$[^\s"']+)"#,
         // A key in base64.
@@ -28,7 +30,7 @@ static VALUES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 });
 static SENSITIVE_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{KEY}$")));
 static AFTER_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    let value = r#""(?:\\.|[^"\\])*"|'(?:''|[^'])*'|[^\s{\[].*"#;
+    let value = r#""(?:\\.|[^"\\])*"|'(?:''|[^'])*'|[^\s{].*"#;
     pattern(&format!(
         r#"{KEY}\\?["']?(?:\s*:\s+|:|\s*=\s*|["']?,\s*"?value"?:\s*)({value})"#
     ))

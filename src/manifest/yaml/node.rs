@@ -14,8 +14,16 @@ pub(crate) struct Node {
     /// The bytes of a scalar, or the start of a collection. An alias has its anchor's.
     pub(crate) span: Range<usize>,
     pub(crate) is_aliased: bool,
-    tagged: bool,
+    tag: Option<Tag>,
     content: Content,
+}
+
+#[derive(Debug, PartialEq)]
+enum Tag {
+    /// Such as `!!str`.
+    Standard,
+    /// Such as `!Ref`. Go takes a scalar with one for a string.
+    Local,
 }
 
 #[derive(Debug)]
@@ -33,6 +41,7 @@ impl Node {
     pub(crate) fn to_value(&self, text: &str) -> Result<Value, Error> {
         let written = self.unquoted(text);
         match &self.content {
+            _ if let (Some(Tag::Local), Some(written)) = (&self.tag, written) => Ok(written.into()),
             Content::Scalar(parsed) if written.is_none() => Ok(parsed.clone()),
             Content::Scalar(_) | Content::NotFinite => written
                 .and_then(scalar::resolve)
@@ -105,7 +114,9 @@ impl Node {
 
     /// The spelling of a scalar whose type depends on nothing else.
     fn unquoted<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let written = text.get(self.span.clone()).filter(|_| !self.tagged)?;
+        let written = text
+            .get(self.span.clone())
+            .filter(|_| self.tag != Some(Tag::Standard))?;
         match &self.content {
             Content::Scalar(Value::String(parsed)) if parsed.is_empty() => None,
             Content::Scalar(Value::String(parsed)) => {
@@ -136,7 +147,13 @@ impl<'de> Deserialize<'de> for Node {
         Ok(Self {
             span: start..start + bytes(defined.span().byte_len()),
             is_aliased: referenced != defined,
-            tagged: tag.is_some(),
+            tag: tag.map(|tag| {
+                if tag.starts_with("!!") || tag.starts_with("tag:yaml.org") {
+                    Tag::Standard
+                } else {
+                    Tag::Local
+                }
+            }),
             content,
         })
     }
@@ -174,6 +191,15 @@ impl<'de> de::Visitor<'de> for ContentVisitor {
 
     fn visit_u64<E>(self, value: u64) -> Result<Content, E> {
         Ok(Content::Scalar(value.into()))
+    }
+
+    /// Go has no integer this large, and falls back on a float.
+    fn visit_i128<E: de::Error>(self, value: i128) -> Result<Content, E> {
+        self.visit_f64(value.to_string().parse().map_err(E::custom)?)
+    }
+
+    fn visit_u128<E: de::Error>(self, value: u128) -> Result<Content, E> {
+        self.visit_f64(value.to_string().parse().map_err(E::custom)?)
     }
 
     fn visit_f64<E>(self, value: f64) -> Result<Content, E> {

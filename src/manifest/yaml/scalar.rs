@@ -33,7 +33,7 @@ pub(super) fn number(float: f64) -> Value {
 pub(crate) fn normalise_numbers(value: &mut Value) {
     match value {
         Value::Number(parsed) if parsed.is_f64() => {
-            *value = parsed.as_f64().map_or(Value::Null, number)
+            *value = parsed.as_f64().map_or(Value::Null, number);
         }
         Value::Array(items) => items.iter_mut().for_each(normalise_numbers),
         Value::Object(fields) => fields.values_mut().for_each(normalise_numbers),

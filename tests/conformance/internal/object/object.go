@@ -59,6 +59,15 @@ func (l List) IDs() []string {
 
 // Parse reads a YAML stream as kubectl does, skipping empty documents.
 func Parse(stream []byte) (List, error) {
+	return parse(stream, yaml.UnmarshalStrict)
+}
+
+// ParseLeniently is Parse for a stream that may repeat a key, as kubectl allows.
+func ParseLeniently(stream []byte) (List, error) {
+	return parse(stream, yaml.Unmarshal)
+}
+
+func parse(stream []byte, unmarshal func([]byte, any) error) (List, error) {
 	var list List
 	reader := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(stream)))
 	for {
@@ -70,7 +79,7 @@ func Parse(stream []byte) (List, error) {
 			return nil, err
 		}
 		var o map[string]any
-		if err := yaml.UnmarshalStrict(document, &o); err != nil {
+		if err := unmarshal(document, &o); err != nil {
 			return nil, err
 		}
 		if o != nil {
