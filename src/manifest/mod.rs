@@ -5,6 +5,7 @@ mod excerpt;
 mod files;
 mod locate;
 mod objects;
+mod position;
 mod problem;
 mod source;
 #[cfg(test)]
@@ -19,7 +20,9 @@ use documents::Document;
 pub(crate) use excerpt::{Excerpt, mask_urls};
 pub(crate) use files::{File, read_all};
 pub(crate) use locate::Locator;
-pub(crate) use problem::{CODES, Problem};
+#[cfg(test)]
+pub(crate) use problem::CODES;
+pub(crate) use problem::Problem;
 pub(crate) use source::Location;
 use source::Source;
 pub(crate) use variables::Variables;
@@ -93,7 +96,7 @@ impl Manifests {
                         });
                     }
                     Err(problem) => {
-                        problems.push(problem.at(locate::in_document(&source, document, &path)));
+                        problems.push(problem.at(position::in_document(&source, document, &path)));
                     }
                 }
             }

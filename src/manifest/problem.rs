@@ -40,6 +40,8 @@ pub(super) const UNSET_ENV: Code = Code::error(
      default is none, and comments count.",
 );
 
+/// Every code of this module, for the manual.
+#[cfg(test)]
 pub(crate) const CODES: &[&Code] = &[
     &UNREADABLE_FILE,
     &INVALID_SYNTAX,

@@ -25,6 +25,8 @@ const NOTHING_TO_CHECK: Code = Code::error(
      path cannot pass in CI.",
 );
 
+/// Every code of this module, for the manual.
+#[cfg(test)]
 pub(crate) const CODES: &[&Code] = &[
     &NOTHING_TO_CHECK,
     &kinds::MISSPELT_TYPE,

@@ -9,8 +9,8 @@ use super::{check_generated, goldens, project_path};
 use crate::finding::Severity;
 use crate::generators::Runs;
 use crate::hooks::Extension;
-use crate::providers;
 use crate::variables::Root;
+use crate::{manifest, offline, providers, topology};
 
 fn check_page(name: &str, title: &str, introduction: &str, body: &str) {
     let notice = "<!-- Generated from the code by `UPDATE_GOLDENS=1 cargo test`. -->";
@@ -71,12 +71,14 @@ fn the_page_of_generators_is_current() {
 #[test]
 fn the_page_of_findings_is_current() {
     let mut codes = Vec::from_iter(goldens::codes());
+    codes.extend([manifest::CODES, offline::CODES, topology::CODES].concat());
     codes.sort_by_key(|code| code.name);
     let mut body = String::new();
     for code in codes {
         let severity = match code.severity {
             Severity::Error => "Error",
-            _ => "Warning",
+            Severity::Warning => "Warning",
+            Severity::Notice => "Notice",
         };
         writeln!(
             body,
