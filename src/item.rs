@@ -67,15 +67,13 @@ impl Item {
         })
     }
 
+    pub(crate) fn cluster_name(&self) -> Result<&str, Finding> {
+        required("name", &self.cluster.builtin.name)
+    }
+
     /// The Cluster's namespace. The template's own is that of the class, which may differ.
     pub(crate) fn namespace(&self) -> Result<&str, Finding> {
-        match self.cluster.builtin.namespace.as_str() {
-            "" => {
-                let place = Place::Request("variables.builtin.cluster.namespace".into());
-                Err(MALFORMED_REQUEST.at(place, "must be set"))
-            }
-            namespace => Ok(namespace),
-        }
+        required("namespace", &self.cluster.builtin.namespace)
     }
 
     /// Where `field` of `variable` is set for this template, or else where it would be.
@@ -133,4 +131,13 @@ impl Item {
         let section = self.section(variable)?;
         Some((section, self.config(section.root())?))
     }
+}
+
+/// A field of `builtin.cluster` that Cluster API always sends.
+fn required<'a>(key: &str, value: &'a str) -> Result<&'a str, Finding> {
+    if value.is_empty() {
+        let field = FieldPath::from("variables.builtin.cluster").key(key);
+        return Err(MALFORMED_REQUEST.at(Place::Request(field), "must be set"));
+    }
+    Ok(value)
 }
