@@ -40,13 +40,23 @@ const CHARACTERS: &[(&str, &str, usize, &str)] = &[
     ("users", "sudo", 256, "name"),
 ];
 
-/// Checks the list at `path`, which has just been edited.
+/// The most characters in any `imageRepository`, whose variables allow more.
+const REPOSITORY: usize = 512;
+
+/// Checks the value at `path`, which has just been edited.
 pub(super) fn check(template: &Template, path: &str) -> Result<(), Finding> {
-    let Some(Value::Array(entries)) = template.get(path) else {
-        return Ok(());
-    };
     let key = path.rsplit('.').next().unwrap_or(path);
     let exceeded = |message| Err(LIMIT_EXCEEDED.at(place(template.id, path), message));
+    let entries = match template.get(path) {
+        Some(Value::Array(entries)) => entries,
+        Some(Value::String(text)) if key == "imageRepository" && text.len() > REPOSITORY => {
+            let count = text.len();
+            return exceeded(format!(
+                "{key} would have {count} characters, and the limit is {REPOSITORY}"
+            ));
+        }
+        _ => return Ok(()),
+    };
     if let Some((_, limit)) = ENTRIES.iter().find(|(list, _)| *list == key)
         && entries.len() > *limit
     {

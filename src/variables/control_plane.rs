@@ -1,10 +1,11 @@
 //! Variables of a kubeadm control plane.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::Variable;
 use super::registries::Image;
+use crate::values::PastedText;
 
 pub(crate) const API_SERVER_SANS: Variable<ApiServerSans> =
     Variable::cluster("extraAPIServerCertSANs");
@@ -18,6 +19,7 @@ pub(crate) const KUBE_PROXY: Variable<KubeProxy> = Variable::cluster("kubeProxy"
 pub(crate) const POD_SECURITY_ADMISSION: Variable<PodSecurityAdmission> =
     Variable::cluster("podSecurityAdmission");
 
+const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 const DNS_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 
 /// Further DNS names and IPv4 addresses for the API server's certificate. The endpoint's host is
@@ -37,7 +39,23 @@ pub(crate) struct AutoRenewCertificates {
     #[schemars(extend("x-kubernetes-validations" = [
         {"rule": "self == 0 || self >= 7", "message": "must be 0 or at least 7"},
     ]))]
-    pub(crate) days_before_expiry: i32,
+    #[schemars(with = "i32")]
+    pub(crate) days_before_expiry: RenewalDays,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "i32")]
+pub(crate) struct RenewalDays(pub(crate) i32);
+
+impl TryFrom<i32> for RenewalDays {
+    type Error = &'static str;
+
+    fn try_from(days: i32) -> Result<Self, Self::Error> {
+        match days {
+            0 | 7.. => Ok(Self(days)),
+            _ => Err("must be 0 or at least 7"),
+        }
+    }
 }
 
 /// CoreDNS. With `{}`, its version follows the Kubernetes version.
@@ -110,37 +128,44 @@ pub(crate) enum KubeProxyMode {
     Disabled,
 }
 
-/// The Pod Security Standards for namespaces that name none: `privileged`, `baseline` or
-/// `restricted`.
-#[derive(Debug, Deserialize, JsonSchema)]
+/// The Pod Security Standards for namespaces that name none.
+#[derive(Deserialize, JsonSchema)]
 pub(crate) struct PodSecurityAdmission {
     /// Pods below this level are refused.
     #[schemars(extend("default" = "privileged"))]
-    pub(crate) enforce: String,
+    pub(crate) enforce: PodSecurityLevel,
     /// Pods below this level are marked in the audit log.
     #[schemars(extend("default" = "privileged"))]
-    pub(crate) audit: String,
+    pub(crate) audit: PodSecurityLevel,
     /// Pods below this level get a warning.
     #[schemars(extend("default" = "privileged"))]
-    pub(crate) warn: String,
+    pub(crate) warn: PodSecurityLevel,
     #[schemars(extend("default" = {"namespaces": ["kube-system"]}))]
     pub(crate) exemptions: PodSecurityExemptions,
 }
 
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum PodSecurityLevel {
+    Privileged,
+    Baseline,
+    Restricted,
+}
+
 /// Pods that no level applies to.
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct PodSecurityExemptions {
     /// By namespace.
-    #[schemars(length(max = 64), inner(length(min = 1, max = 63)))]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 63), pattern(DNS_LABEL)))]
     #[schemars(extend("default" = ["kube-system"]))]
-    pub(crate) namespaces: Vec<String>,
+    pub(crate) namespaces: Vec<PastedText>,
     /// By the user who creates them.
     #[serde(default)]
     #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
-    pub(crate) usernames: Vec<String>,
+    pub(crate) usernames: Vec<PastedText>,
     /// By runtime class.
     #[serde(default)]
-    #[schemars(length(max = 64), inner(length(min = 1, max = 63)))]
-    pub(crate) runtime_class_names: Vec<String>,
+    #[schemars(length(max = 64), inner(length(min = 1, max = 63), pattern(DNS_NAME)))]
+    pub(crate) runtime_class_names: Vec<PastedText>,
 }
