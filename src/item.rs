@@ -25,6 +25,19 @@ pub(crate) struct Cluster {
     pub(crate) infrastructure: Option<String>,
 }
 
+impl Cluster {
+    /// The place of a field of the Cluster object itself.
+    pub(crate) fn place(&self, field: &str) -> Place {
+        let id = ObjectId {
+            kind: "Cluster".to_owned(),
+            namespace: self.builtin.namespace.clone(),
+            name: self.builtin.name.clone(),
+        };
+        let field = field.into();
+        Place::Object { id, field }
+    }
+}
+
 /// All that a generator or a rule may know about a template, apart from its content.
 pub(crate) struct Item {
     pub(crate) id: ObjectId,
