@@ -5,11 +5,16 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 )
 
 // ModuleDir returns the folder that holds a Go module, downloading the module if need be.
 func ModuleDir(module string) (string, error) {
 	cmd := exec.Command("go", "mod", "download", "-json", module)
+	if strings.Contains(module, "@") {
+		// Inside our own module, go would add a line to go.sum that `go mod tidy` removes.
+		cmd.Dir = os.TempDir()
+	}
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	if err != nil {

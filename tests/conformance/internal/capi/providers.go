@@ -3,7 +3,8 @@ package capi
 
 // provider is one source of CRDs, laid out as kubebuilder does.
 type provider struct {
-	// module is the path of a Go module that go.mod requires.
+	// module is the path of a Go module that go.mod requires, or path@version for one whose
+	// dependencies are kept out of go.mod.
 	module string
 	// config is the folder in the module that holds crd/bases and webhook/manifests.yaml.
 	config string
@@ -41,5 +42,15 @@ var providers = []provider{
 		module:    "github.com/nutanix-cloud-native/cluster-api-provider-nutanix",
 		config:    "config",
 		contracts: map[string]string{"v1beta1": "v1beta1"},
+	},
+	{
+		module:    "sigs.k8s.io/cluster-api-provider-aws/v2@v2.11.1",
+		config:    "config",
+		contracts: map[string]string{"v1beta1": "v1beta1_v1beta2"},
+	},
+	{
+		module:    "sigs.k8s.io/cluster-api/test@v1.14.0",
+		config:    "infrastructure/docker/config",
+		contracts: map[string]string{"v1beta1": "v1beta1", "v1beta2": "v1beta2"},
 	},
 }

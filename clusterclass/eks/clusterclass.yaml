@@ -1,0 +1,158 @@
+# An EKS cluster. topopatch defines the variables, clusterConfig and workerConfig.
+#
+# Editing a template below replaces the machines of every Cluster that uses this class. To move
+# Clusters one at a time, copy the class under a new name and change each Cluster's classRef.
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: ClusterClass
+metadata:
+  name: topopatch-eks
+spec:
+  infrastructure:
+    templateRef:
+      apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+      kind: AWSManagedClusterTemplate
+      name: topopatch-eks
+  controlPlane:
+    templateRef:
+      apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+      kind: AWSManagedControlPlaneTemplate
+      name: topopatch-eks
+  workers:
+    # There are no machinePools, since the AWS provider has no template kind for them.
+    machineDeployments:
+    # Amazon Linux 2023, which joins with nodeadm.
+    - class: default-worker
+      bootstrap:
+        templateRef:
+          apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+          kind: NodeadmConfigTemplate
+          name: topopatch-eks-worker
+      infrastructure:
+        templateRef:
+          apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+          kind: AWSMachineTemplate
+          name: topopatch-eks-worker
+      healthCheck:
+        checks:
+          nodeStartupTimeoutSeconds: 900
+          unhealthyNodeConditions:
+          - type: Ready
+            status: Unknown
+            timeoutSeconds: 300
+          - type: Ready
+            status: "False"
+            timeoutSeconds: 900
+        remediation:
+          maxInFlight: 1
+    # Amazon Linux 2, which joins with bootstrap.sh. It has no images after Kubernetes 1.32.
+    - class: al2-worker
+      bootstrap:
+        templateRef:
+          apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+          kind: EKSConfigTemplate
+          name: topopatch-eks-al2-worker
+      infrastructure:
+        templateRef:
+          apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+          kind: AWSMachineTemplate
+          name: topopatch-eks-al2-worker
+      healthCheck:
+        checks:
+          nodeStartupTimeoutSeconds: 900
+          unhealthyNodeConditions:
+          - type: Ready
+            status: Unknown
+            timeoutSeconds: 300
+          - type: Ready
+            status: "False"
+            timeoutSeconds: 900
+        remediation:
+          maxInFlight: 1
+  patches:
+  # Keep this entry last: Cluster API gives validators only the variables of the last patch.
+  - name: topopatch
+    external:
+      discoverVariablesExtension: eks-variables-v1.topopatch
+      generatePatchesExtension: eks-patches-v1.topopatch
+      validateTopologyExtension: eks-validate-v1.topopatch
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSManagedClusterTemplate
+metadata:
+  name: topopatch-eks
+spec:
+  template:
+    spec: {}
+---
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: AWSManagedControlPlaneTemplate
+metadata:
+  name: topopatch-eks
+spec:
+  template:
+    # EKS installs kube-proxy and the VPC CNI, and the variable kubeProxy can turn the first off.
+    # Leave eksClusterName out, so that each Cluster gets a name of its own.
+    spec:
+      sshKeyName: ""
+---
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+kind: NodeadmConfigTemplate
+metadata:
+  name: topopatch-eks-worker
+spec:
+  template:
+    spec: {}
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSMachineTemplate
+metadata:
+  name: topopatch-eks-worker
+spec:
+  template:
+    spec:
+      # The variables' own defaults, so that adding one of their other fields changes only that.
+      instanceType: m5.2xlarge
+      iamInstanceProfile: nodes.cluster-api-provider-aws.sigs.k8s.io
+      ami:
+        eksLookupType: AmazonLinux2023
+      # nodeadm reads the user data itself, so it cannot be kept in Secrets Manager.
+      cloudInit:
+        insecureSkipSecretsManager: true
+      # No EC2 key pair: logins come from the variable users.
+      sshKeyName: ""
+      # The second hop lets Pods outside the host network get a token.
+      instanceMetadataOptions:
+        httpTokens: required
+        httpPutResponseHopLimit: 2
+      rootVolume:
+        size: 80
+        type: gp3
+        encrypted: true
+---
+apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+kind: EKSConfigTemplate
+metadata:
+  name: topopatch-eks-al2-worker
+spec:
+  template:
+    spec: {}
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSMachineTemplate
+metadata:
+  name: topopatch-eks-al2-worker
+spec:
+  template:
+    spec:
+      instanceType: m5.2xlarge
+      iamInstanceProfile: nodes.cluster-api-provider-aws.sigs.k8s.io
+      ami:
+        eksLookupType: AmazonLinux
+      sshKeyName: ""
+      instanceMetadataOptions:
+        httpTokens: required
+        httpPutResponseHopLimit: 2
+      rootVolume:
+        size: 80
+        type: gp3
+        encrypted: true
