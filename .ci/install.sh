@@ -7,6 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Each command, and the Debian package that has it.
 declare -rA debian_packages=(
   [cc]=build-essential
+  [curl]=curl
   [flock]=util-linux
   [git]=git
   [shellcheck]=shellcheck

@@ -7,6 +7,8 @@ mod ami;
 mod calico_rules;
 mod cluster_tags;
 mod eks_kube_proxy;
+#[cfg(test)]
+mod faults;
 mod identity;
 mod instance;
 mod load_balancer;

@@ -1,6 +1,8 @@
 //! Generators for clusters of Docker containers.
 
 mod custom_image;
+#[cfg(test)]
+mod faults;
 
 use super::Generator;
 
