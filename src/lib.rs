@@ -17,6 +17,7 @@ mod openapi;
 mod providers;
 mod report;
 mod rules;
+mod secrets;
 mod server;
 mod template;
 #[cfg(test)]

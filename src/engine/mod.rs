@@ -10,17 +10,19 @@ mod resolve;
 mod settings;
 mod unapplied;
 
+use std::rc::Rc;
+
 use json_patch::Patch;
 use serde_json::Value;
 
 use crate::finding::{self, Code, Finding, Place};
-use crate::item::MALFORMED_REQUEST;
+use crate::item::{Cluster, MALFORMED_REQUEST};
 use crate::openapi::InvalidSchema;
 use crate::providers::Provider;
 use crate::rules::{Facts, Topology};
 use crate::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED};
 use crate::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
-use crate::variables::{Catalog, INVALID_VARIABLE, Root};
+use crate::variables::{Catalog, Config, INVALID_VARIABLE, Root};
 pub(crate) use input::{Holder, Input, InputItem};
 use patcher::Patcher;
 pub(crate) use patcher::{Step, Trace};
@@ -120,6 +122,14 @@ impl Engine {
             findings.retain(|finding| matches!(finding.place, Place::Variable { .. }));
         }
         finding::normalise(findings)
+    }
+
+    /// The Cluster, and its variables followed by each holder's overrides, less any that are
+    /// faulty. `None` if there is no template.
+    pub(crate) fn variables(&self, input: Input) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
+        let resolved = self.resolve(input, &mut Vec::new());
+        let (item, _) = resolved.items.first()?;
+        Some((Rc::clone(&item.cluster), resolved.configs))
     }
 
     fn resolve(&self, input: Input, findings: &mut Vec<Finding>) -> Resolved {

@@ -5,15 +5,17 @@ mod reply;
 mod request;
 pub(crate) mod wire;
 
+use std::rc::Rc;
+
 use tracing::Level;
 
 use crate::engine::Engine;
 use crate::finding::{Finding, Place, did_you_mean};
-use crate::item::MALFORMED_REQUEST;
+use crate::item::{Cluster, MALFORMED_REQUEST};
 use crate::openapi::InvalidSchema;
 use crate::providers::{self, Provider};
 use crate::rules::Facts;
-use crate::variables::Root;
+use crate::variables::{Config, Root};
 pub(crate) use reply::Reply;
 use wire::{
     API_VERSION, ClusterClassVariable, ExtensionHandler, GroupVersionHook, Hook, PatchType,
@@ -96,6 +98,16 @@ impl Extension {
             }
             (_, None) => Reply::new(hook, vec![self.unknown_handler(hook, handler)]),
         }
+    }
+
+    /// The variables of a GeneratePatches request, as [`Engine::variables`] gives them.
+    pub(crate) fn variables(
+        &self,
+        handler: &str,
+        request: &Request,
+    ) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
+        let engine = self.engine(Hook::GeneratePatches, handler)?;
+        engine.variables(request.clone().into())
     }
 
     fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place, did_you_mean};
 use crate::hooks::wire::{Hook, Request, Response};
@@ -28,6 +29,7 @@ pub(crate) struct Registered {
     remotes: BTreeMap<String, Remote>,
     /// `spec.settings` of each ExtensionConfig in the input, by name.
     settings: BTreeMap<String, Settings>,
+    pub(super) secrets: Secrets,
 }
 
 impl Registered {
@@ -47,6 +49,7 @@ impl Registered {
             ours,
             remotes,
             settings: settings.collect(),
+            secrets: Secrets::new(objects),
         }
     }
 
@@ -114,11 +117,18 @@ impl Extensions for Registered {
         cluster: Option<&ClusterContext>,
     ) -> Reply {
         let (handler, extension) = split(handler);
-        let request = self.with_settings(extension, request);
+        let mut request = self.with_settings(extension, request);
         let answer = match self.remotes.get(extension) {
             Some(remote) => remote.call(hook, handler, &request),
             None if extension == EXTENSION_NAME => {
-                return self.call_ours(hook, handler, request, &facts(cluster));
+                let prepare = |cluster: &ClusterContext| {
+                    let secrets = &self.secrets;
+                    secrets.prepare(&self.ours, handler, &mut request, &cluster.id)
+                };
+                let about_secrets = cluster.map(prepare).unwrap_or_default();
+                let mut reply = self.call_ours(hook, handler, request, &facts(cluster));
+                reply.findings.extend(about_secrets);
+                return reply;
             }
             None => Err(self.unknown(handler, extension)),
         };

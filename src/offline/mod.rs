@@ -5,6 +5,7 @@ mod editor_schema;
 mod extensions;
 mod kinds;
 mod remote;
+mod secrets;
 
 use std::path::PathBuf;
 
@@ -33,6 +34,9 @@ pub(crate) const CODES: &[&Code] = &[
     &extensions::UNKNOWN_EXTENSION,
     &remote::EXTENSION_UNREACHABLE,
     &caren::CAREN_HANDLERS,
+    &secrets::SECRET_NOT_GIVEN,
+    &crate::secrets::INVALID_SECRET,
+    &crate::secrets::SECRET_KEY_UNUSED,
 ];
 
 /// Where the input is, and what to substitute in it.
@@ -177,6 +181,9 @@ impl Input {
         outcome
             .findings
             .extend(objects.iter().filter_map(kinds::misspelt));
+        for rendered in &mut outcome.clusters {
+            extensions.secrets.add_made(rendered);
+        }
         let general = outcome.findings.iter().map(|finding| (None, finding));
         let particular = outcome.clusters.iter().flat_map(|rendered| {
             rendered

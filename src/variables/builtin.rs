@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::finding::ObjectId;
 
 /// `builtin.cluster`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct ClusterBuiltin {
     pub(crate) name: String,
@@ -29,7 +29,7 @@ impl ClusterBuiltin {
 }
 
 /// The Cluster's `spec.clusterNetwork`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct NetworkBuiltin {
     pub(crate) pods: Vec<String>,
@@ -38,14 +38,14 @@ pub(crate) struct NetworkBuiltin {
 }
 
 /// `builtin.cluster.metadata`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Metadata {
     pub(crate) annotations: BTreeMap<String, String>,
 }
 
 /// `builtin.controlPlane`, `builtin.machineDeployment` or `builtin.machinePool`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct HolderBuiltin {
     pub(crate) version: Option<String>,

@@ -32,6 +32,11 @@ impl Config {
         self.get(Section::Cluster, variable.definition.path)
     }
 
+    /// Whether this is a `clusterConfig` that the control plane may get.
+    pub(crate) fn configures_control_plane(&self) -> bool {
+        self.root == Root::Cluster && !matches!(self.set_by, Owner::Pool { .. })
+    }
+
     pub(crate) fn has(&self, section: Section, path: &str) -> bool {
         self.entry(section, path).is_some()
     }

@@ -8,4 +8,5 @@ mod findings;
 mod input;
 mod render;
 mod schema;
+mod secrets;
 mod support;

@@ -1,0 +1,63 @@
+//! A registry Secret of the user's.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use crate::values::{PastedText, UnsafeText};
+use crate::variables::secret_keys::{Key, Keys};
+
+/// The values that topopatch reads from a Secret. It has no `Debug`, so none can be logged.
+#[derive(Clone)]
+pub(crate) struct Given(BTreeMap<Key, Vec<u8>>);
+
+impl Given {
+    /// Reads a Secret. As in the API server, `stringData` wins over `data`.
+    ///
+    /// A value that is not base64 is taken as it stands: in a file it may be encrypted, by SOPS
+    /// for one, and its key is there all the same.
+    pub(crate) fn of(secret: &Value) -> Self {
+        let decode = |text: &str| {
+            let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
+            decoded.unwrap_or_else(|_| text.into())
+        };
+        let values = Key::ALL.into_iter().filter_map(|key| {
+            let plain = secret["stringData"][key.name()].as_str().map(Vec::from);
+            let value = plain.or_else(|| secret["data"][key.name()].as_str().map(decode))?;
+            // Templates leave a login blank where there is none.
+            (key == Key::Ca || !value.is_empty()).then_some((key, value))
+        });
+        Self(values.collect())
+    }
+
+    /// A Secret of which only the keys are known.
+    pub(crate) fn assumed(keys: &Keys) -> Self {
+        Self(keys.iter().map(|key| (*key, key.name().into())).collect())
+    }
+
+    pub(crate) fn keys(&self) -> Keys {
+        self.0.keys().copied().collect()
+    }
+
+    pub(super) fn text(&self, key: Key) -> Option<&str> {
+        str::from_utf8(self.0.get(&key)?).ok()
+    }
+
+    /// What is wrong with its values, in words that hold none of them.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        // The bootstrap provider pastes the CA into the user data as it is.
+        let is_jinja = |line| PastedText::check(line) == Err(UnsafeText::Jinja);
+        let ca = self.text(Key::Ca);
+        if self.0.keys().any(|key| self.text(*key).is_none()) {
+            Some("has a value that is not UTF-8")
+        } else if ca?.trim().is_empty() {
+            Some("has an empty ca.crt")
+        } else if ca?.split(char::is_control).any(is_jinja) {
+            Some("has text in ca.crt that cloud-init would read as Jinja")
+        } else {
+            None
+        }
+    }
+}
