@@ -54,7 +54,11 @@ type Parsed = Vec<(Document, Value)>;
 /// Every document of `source` that is readable and not empty.
 pub(super) fn parse(source: &Source, problems: &mut Vec<Problem>) -> Parsed {
     let text = source.text();
-    let json_error = match text.trim_start().starts_with('{').then(|| parse_json(text)) {
+    let json_error = match text
+        .trim_start()
+        .starts_with(['{', '/'])
+        .then(|| parse_json(text))
+    {
         Some(Ok(documents)) => return documents,
         Some(Err(error)) => Some(error),
         None => None,

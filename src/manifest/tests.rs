@@ -112,6 +112,8 @@ fn names_the_cause_of_an_error_in_pasted_text() {
         problems[0].help,
         ["line 1 has a no-break space, which YAML does not take for a space"]
     );
+    let (_, problems) = parse("// note\n{\n  \"a\": 1\n}", None);
+    assert_eq!(shown(&problems[0]), "1:1 «/»/ note");
     let (_, problems) = parse("{\n  // note\n  \"a\": 1, [\n}", None);
     assert_eq!(
         (&*problems[0].message, shown(&problems[0])),
