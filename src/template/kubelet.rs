@@ -23,11 +23,6 @@ impl Node<'_, '_> {
         }
     }
 
-    /// Sets a flag, in place of any that the class has of that name.
-    pub(crate) fn set_kubelet_flag(&mut self, name: &str, value: &str) -> Result<(), Finding> {
-        self.update_kubelet_flag(name, |_| Some(value.to_owned()))
-    }
-
     /// Adds a flag wherever the class has none of that name.
     pub(crate) fn default_kubelet_flag(&mut self, name: &str, value: &str) -> Result<(), Finding> {
         self.update_kubelet_flag(name, |old| old.is_none().then(|| value.to_owned()))
