@@ -11,6 +11,11 @@ declare -rA debian_packages=(
   [flock]=util-linux
   [git]=git
   [shellcheck]=shellcheck
+  [systemd-analyze]=systemd
+)
+# What cloud-init imports. tests/cloud-init/read.sh unpacks cloud-init itself.
+readonly debian_libraries=(
+  python3-{configobj,jinja2,jsonpatch,jsonschema,netifaces,oauthlib,requests,serial,yaml}
 )
 
 fail() {
@@ -33,7 +38,10 @@ missing=()
 for tool in "${!debian_packages[@]}"; do
   command -v "$tool" >/dev/null || missing+=("${debian_packages[$tool]}")
 done
-if ((${#missing[@]} > 0)); then
+for library in "${debian_libraries[@]}"; do
+  [[ $(dpkg-query -Wf '${db:Status-Status}' "$library" 2>/dev/null) == installed ]] || missing+=("$library")
+done
+if ((${#missing[@]} > 0)) || ! apt-cache show cloud-init &>/dev/null; then
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
