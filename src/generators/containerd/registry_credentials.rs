@@ -8,7 +8,7 @@ use crate::finding::{FieldPath, Finding};
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
 use crate::manifest::yaml;
-use crate::template::{Bootstrap, File, Node, Template};
+use crate::template::{Bootstrap, File, Node, Target, Template};
 use crate::variables::registries::{CREDENTIAL_PROVIDER_IMAGE, IMAGE_REGISTRIES, MIRROR};
 use crate::variables::{INVALID_VARIABLE, Root};
 
@@ -25,7 +25,7 @@ pub(crate) const GENERATOR: Generator = Generator {
         MIRROR.definition,
         CREDENTIAL_PROVIDER_IMAGE.definition,
     ],
-    targets: super::ALL_NODES,
+    targets: Target::NODES,
     apply,
 };
 

@@ -7,7 +7,7 @@ use super::registries::{self, docker_hub_alias, file_from_secret};
 use crate::finding::Finding;
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
-use crate::template::{Bootstrap, File, Node, Template};
+use crate::template::{Bootstrap, File, Node, Target, Template};
 use crate::values::RegistryUrl;
 use crate::variables::Root;
 use crate::variables::registries::{IMAGE_REGISTRIES, MIRROR, REGISTRY_ADDON};
@@ -25,7 +25,7 @@ pub(crate) const GENERATOR: Generator = Generator {
         IMAGE_REGISTRIES.definition,
         REGISTRY_ADDON.definition,
     ],
-    targets: super::ALL_NODES,
+    targets: Target::NODES,
     apply,
 };
 

@@ -1,5 +1,6 @@
 //! Mistakes that would break a node or lose a setting, each through a whole provider.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -90,7 +91,7 @@ fn other_eviction_signals_keep_their_thresholds() {
     let spec = with_worker_config(KUBEADM, config, class);
     let patches = files(&spec).filter(|(path, _)| path.contains("/kubeletconfiguration"));
     let mut kubelet = json!({});
-    for patch in std::collections::BTreeMap::from_iter(patches).values() {
+    for patch in patches.collect::<BTreeMap<_, _>>().values() {
         json_patch::merge(&mut kubelet, &serde_json::from_str(patch).unwrap());
     }
     let expected = json!({

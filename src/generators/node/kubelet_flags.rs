@@ -59,7 +59,7 @@ pub(super) fn write(node: &mut Node, flag: &str, value: &Value) -> Result<(), Fi
                     .map(|(key, v)| format!("{key}{separator}{}", text(v)));
                 merge(of_class, entries)
             }
-            Value::Array(list) => Vec::from_iter(list.iter().map(text)).join(","),
+            Value::Array(list) => list.iter().map(text).collect::<Vec<_>>().join(","),
             scalar => text(scalar),
         })
     })

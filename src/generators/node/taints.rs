@@ -34,7 +34,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
 
     // The flag displaces both kubeadm's list and the one in nodeadm's configuration.
     let configured = node.list("kubelet.config.registerWithTaints")?;
-    let configured = Vec::from_iter(configured.iter().map(flag_entry)).join(",");
+    let configured: Vec<_> = configured.iter().map(flag_entry).collect();
+    let configured = configured.join(",");
     let ours = || taints.0.iter().map(|taint| flag_entry(&json!(taint)));
     node.update_kubelet_flag("register-with-taints", |of_class| {
         let of_class = of_class.or((!is_kubeadm).then_some(&configured))?;
