@@ -11,6 +11,7 @@ mod generators;
 mod gotemplate;
 mod hooks;
 mod item;
+mod live;
 mod manifest;
 mod offline;
 mod openapi;

@@ -73,7 +73,7 @@ async fn serve(args: &Args) -> Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    server::serve(listener, tls, extension, shutdown).await;
+    server::serve(listener, tls, extension, None, shutdown).await;
     Ok(())
 }
 

@@ -35,6 +35,16 @@ const HANDLERS: [(Hook, &str); 3] = [
     (Hook::ValidateTopology, "-validate-v1"),
 ];
 
+/// The provider that a full `<handler>.<ExtensionConfig>` name belongs to, if the handler is ours.
+pub(crate) fn provider_of(handler: &str) -> Option<&'static str> {
+    let handler = handler.strip_suffix(EXTENSION_NAME)?.strip_suffix('.')?;
+    let wanted = HANDLERS
+        .iter()
+        .find_map(|(_, suffix)| handler.strip_suffix(suffix))?;
+    let mut names = providers::all().into_iter().map(|provider| provider.name);
+    names.find(|name| *name == wanted)
+}
+
 /// Every handler of every provider.
 pub(crate) struct Extension {
     engines: Vec<Engine>,

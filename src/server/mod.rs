@@ -18,6 +18,7 @@ use tokio_rustls::TlsAcceptor;
 use tracing::{Instrument, debug, info, warn};
 
 use crate::hooks::Extension;
+use crate::live::Live;
 
 /// How long a client may take over the TLS handshake, and Cluster API over a whole call.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,10 +33,11 @@ pub(crate) async fn serve(
     listener: TcpListener,
     tls: ServerConfig,
     extension: Extension,
+    live: Option<Arc<dyn Live>>,
     shutdown: impl Future<Output = ()>,
 ) {
     let acceptor = TlsAcceptor::from(Arc::new(tls));
-    let router = routes::router(extension);
+    let router = routes::router(extension, live);
     let connections = GracefulShutdown::new();
     tokio::pin!(shutdown);
     loop {

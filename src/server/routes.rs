@@ -12,11 +12,12 @@ use axum::routing::post;
 
 use crate::hooks::Extension;
 use crate::hooks::wire::{API_VERSION, Hook};
+use crate::live::Live;
 
 /// A Cluster with 1,000 pools sends about a tenth of this.
 const BODY_LIMIT_MIB: usize = 64;
 
-pub(super) fn router(extension: Extension) -> Router {
+pub(super) fn router(extension: Extension, _live: Option<Arc<dyn Live>>) -> Router {
     let extension = Arc::new(extension);
     let discovery = (Hook::Discovery, String::new());
     let mut router = Router::new();

@@ -1,0 +1,111 @@
+//! What the server may read of the management cluster, and which of its Clusters are ours.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::hooks;
+
+/// Lets a Cluster add, drop or switch encryption. The value is the cipher being moved to, or
+/// [`NO_ENCRYPTION`], so that an annotation left behind does not allow the next change too.
+pub(crate) const ALLOW_ENCRYPTION_CHANGE: &str = "topopatch.io/allow-encryption-change";
+pub(crate) const NO_ENCRYPTION: &str = "none";
+
+/// The object, or `None` if the API server says that there is none.
+pub(crate) type Fetch<'a> =
+    Pin<Box<dyn Future<Output = anyhow::Result<Option<Value>>> + Send + 'a>>;
+
+/// A read-only view of the management cluster.
+///
+/// Cached objects are in their storage version, with `apiVersion` and `kind`. They may be older or
+/// newer than what a caller has, and `None` may only mean that the cache is not filled yet.
+pub(crate) trait Live: Send + Sync {
+    fn cached_cluster(&self, namespace: &str, name: &str) -> Option<Arc<Value>>;
+
+    fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>>;
+
+    /// Asks the API server.
+    fn get<'a>(
+        &'a self,
+        api_version: &'a str,
+        kind: &'a str,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> Fetch<'a>;
+}
+
+/// The namespace and the name of a Cluster's class, in v1beta1 or v1beta2.
+pub(crate) fn class_of(cluster: &Value) -> Option<(&str, &str)> {
+    let topology = &cluster["spec"]["topology"];
+    let reference = &topology["classRef"];
+    let name = first_text([&reference["name"], &topology["class"]])?;
+    let namespace = first_text([
+        &reference["namespace"],
+        &topology["classNamespace"],
+        &cluster["metadata"]["namespace"],
+    ]);
+    Some((namespace.unwrap_or("default"), name))
+}
+
+/// The provider whose patch handler a class names, in v1beta1 or v1beta2. `None` means that the
+/// class, and so its Clusters, are not ours.
+pub(crate) fn provider_of(class: &Value) -> Option<&'static str> {
+    let patches = class["spec"]["patches"].as_array()?;
+    patches.iter().find_map(|patch| {
+        let external = &patch["external"];
+        let handler = first_text([
+            &external["generatePatchesExtension"],
+            &external["generateExtension"],
+        ])?;
+        hooks::provider_of(handler)
+    })
+}
+
+/// Go writes an unset string as an empty one.
+fn first_text<const N: usize>(values: [&Value; N]) -> Option<&str> {
+    let mut texts = values.into_iter().filter_map(Value::as_str);
+    texts.find(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn finds_the_class_in_either_version() {
+        let cases = [
+            (json!({"class": "c", "classNamespace": ""}), Some("own")),
+            (json!({"class": "c", "classNamespace": "n"}), Some("n")),
+            (json!({"classRef": {"name": "c"}}), Some("own")),
+            (
+                json!({"classRef": {"name": "c", "namespace": "n"}}),
+                Some("n"),
+            ),
+            (json!(null), None),
+        ];
+        for (topology, namespace) in cases {
+            let cluster = json!({"metadata": {"namespace": "own"}, "spec": {"topology": topology}});
+            assert_eq!(class_of(&cluster), namespace.map(|n| (n, "c")), "{cluster}");
+        }
+    }
+
+    #[test]
+    fn a_class_is_ours_only_if_it_names_our_patch_handler() {
+        let cases = [
+            ("nutanix-patches-v1.topopatch", Some("nutanix")),
+            ("eks-patches-v1.topopatch", Some("eks")),
+            ("nutanix-patches-v1.other", None),
+            ("vsphere-patches-v1.topopatch", None),
+        ];
+        for field in ["generatePatchesExtension", "generateExtension"] {
+            for (handler, provider) in cases {
+                let patches = json!([{"name": "inline"}, {"external": {field: handler}}]);
+                let class = json!({"spec": {"patches": patches}});
+                assert_eq!(provider_of(&class), provider, "{class}");
+            }
+        }
+    }
+}
