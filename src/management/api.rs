@@ -1,0 +1,114 @@
+//! Requests to the API server, on objects as plain JSON.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Api, Client, Config};
+use serde_json::Value;
+
+/// How long the API server may stay silent on anything but a watch.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(super) struct ApiServer {
+    pub(super) client: Client,
+    /// Without a timeout, since a watch is silent while nothing changes.
+    pub(super) watch_client: Client,
+}
+
+impl ApiServer {
+    /// `None` outside a Pod, unless there is a `kubeconfig`. This makes no request.
+    ///
+    /// `$KUBECONFIG` and `~/.kube/config` are never read: trying the server out on a laptop must
+    /// not write to whichever cluster is current there.
+    pub(super) async fn configured(kubeconfig: Option<&Path>) -> Result<Option<Self>> {
+        // kube takes the process's default provider. An error means that it is set already.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let config = match kubeconfig {
+            Some(path) => from_file(path).await?,
+            None if is_in_pod() => Config::incluster().context("cannot use the Pod's token")?,
+            None => return Ok(None),
+        };
+        let mut impatient = config.clone();
+        impatient.read_timeout = Some(REQUEST_TIMEOUT);
+        impatient.reset_reader_on_write = true;
+        // Our callers have their own backoff, and a hook has no time for kube's.
+        impatient.default_retry = false;
+        Ok(Some(Self {
+            client: impatient.try_into()?,
+            watch_client: config.try_into()?,
+        }))
+    }
+
+    /// `None` if there is no such object, or no such kind.
+    pub(super) async fn get(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>> {
+        if !is_name(namespace) || !is_name(name) {
+            return Ok(None);
+        }
+        match self.api(api_version, kind, namespace).get(name).await {
+            Ok(object) => Ok(Some(serde_json::to_value(object)?)),
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            Err(error) => Err(explain(error)).with_context(|| format!("cannot read {kind} {name}")),
+        }
+    }
+
+    fn api(&self, api_version: &str, kind: &str, namespace: &str) -> Api<DynamicObject> {
+        Api::namespaced_with(self.client.clone(), namespace, &resource(api_version, kind))
+    }
+}
+
+pub(super) fn resource(api_version: &str, kind: &str) -> ApiResource {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
+}
+
+/// kube's text for a refusal is a dump of the whole Status.
+pub(super) fn explain(error: kube::Error) -> anyhow::Error {
+    match error {
+        kube::Error::Api(status) => anyhow::anyhow!(status.message),
+        other => other.into(),
+    }
+}
+
+async fn from_file(path: &Path) -> Result<Config> {
+    // The parser's message would quote the file, which holds credentials.
+    let kubeconfig = Kubeconfig::read_from(path).ok();
+    let kubeconfig = kubeconfig
+        .with_context(|| format!("--kubeconfig {} is no readable kubeconfig", path.display()))?;
+    let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+    config.with_context(|| format!("cannot use --kubeconfig {}", path.display()))
+}
+
+/// A Pod that mounts no token has chosen to run without the API.
+fn is_in_pod() -> bool {
+    std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+        && Path::new("/var/run/secrets/kubernetes.io/serviceaccount/token").exists()
+}
+
+/// Names come from users and go into a URL, where `../` would lead out of the namespace.
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && (text.bytes()).all(|b| b.is_ascii_alphanumeric() || matches!(b, b'-' | b'.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_one_segment_of_a_url() {
+        assert!(is_name("hub.example-1"));
+        for text in ["", "..", "a/../b", "a?watch=1", "a%2Fb"] {
+            assert!(!is_name(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The Clusters, or the ClusterClasses, of the management cluster.
+
+use std::sync::Arc;
+
+use kube::api::{ApiResource, DynamicObject};
+use kube::runtime::reflector::store::Writer;
+use kube::runtime::reflector::{ObjectRef, Store};
+use kube::runtime::watcher::Event;
+use kube::{Resource, ResourceExt};
+use serde_json::Value;
+use tokio::sync::broadcast;
+
+use super::api::{self, ApiServer};
+use super::watch;
+use crate::plan::Kind;
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// An object that was made, changed or deleted.
+#[derive(Clone)]
+pub(super) struct Change {
+    pub(super) kind: Kind,
+    /// Its namespace and name. `None` after a list, when any object may have changed unseen.
+    pub(super) object: Option<(String, String)>,
+}
+
+impl Change {
+    pub(super) fn of(kind: Kind, event: &Event<impl Resource>) -> Option<Self> {
+        let object = match event {
+            Event::Apply(o) | Event::Delete(o) => Some((o.namespace()?, o.name_any())),
+            Event::InitDone => None,
+            Event::Init | Event::InitApply(_) => return None,
+        };
+        Some(Self { kind, object })
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Cache {
+    pub(super) store: Store<DynamicObject>,
+    /// Part of each key, and the same whichever version is watched.
+    pub(super) resource: ApiResource,
+}
+
+impl Cache {
+    /// Fills in the background. A change is announced once it can be read from the cache.
+    pub(super) fn start(server: ApiServer, kind: Kind, changes: broadcast::Sender<Change>) -> Self {
+        let resource = api::resource("", kind.name);
+        let mut writer = Writer::new(resource.clone());
+        let store = writer.as_reader();
+        let cache = Self { store, resource };
+        let held = cache.clone();
+        let handle = move |event: Event<DynamicObject>| {
+            let event = event.modify(trim);
+            if let Event::Apply(object) = &event
+                && held.holds(object)
+            {
+                return;
+            }
+            writer.apply_watcher_event(&event);
+            if let Some(change) = Change::of(kind, &event) {
+                // Only the leader listens.
+                let _ = changes.send(change);
+            }
+        };
+        tokio::spawn(async move { watch::follow(&server, kind, handle).await });
+        cache
+    }
+
+    pub(super) fn key(&self, namespace: &str, name: &str) -> ObjectRef<DynamicObject> {
+        ObjectRef::new_with(name, self.resource.clone()).within(namespace)
+    }
+
+    pub(super) fn get(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        let object = self.store.get(&self.key(namespace, name))?;
+        serde_json::to_value(&*object).ok().map(Arc::new)
+    }
+
+    fn holds(&self, object: &DynamicObject) -> bool {
+        let key = ObjectRef::from_obj_with(object, self.resource.clone());
+        self.store.get(&key).is_some_and(|held| *held == *object)
+    }
+}
+
+/// Drops most of an object's size, and all that changes when only its status does.
+fn trim(object: &mut DynamicObject) {
+    object.metadata.managed_fields = None;
+    object.metadata.resource_version = None;
+    if let Some(annotations) = &mut object.metadata.annotations {
+        annotations.remove(LAST_APPLIED);
+    }
+    if let Some(fields) = object.data.as_object_mut() {
+        fields.remove("status");
+    }
+}

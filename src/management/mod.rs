@@ -1,0 +1,67 @@
+//! The connection to the management cluster: its caches, and the reconcile loop.
+//!
+//! No other module knows a Kubernetes client. This one decides nothing: it reads, asks
+//! [`crate::plan`], and writes the answer.
+
+mod api;
+mod cache;
+mod watch;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::Value;
+use tokio::sync::broadcast;
+
+use crate::live::{Fetch, Live};
+use crate::plan::Kind;
+use api::ApiServer;
+use cache::{Cache, Change};
+
+/// How many changes may wait for the loop. Past that, it reconciles every Cluster.
+const BACKLOG: usize = 4096;
+
+pub(crate) struct Management {
+    server: ApiServer,
+    clusters: Cache,
+    classes: Cache,
+    changes: broadcast::Sender<Change>,
+}
+
+impl Management {
+    /// `None` outside a Pod, unless there is a `kubeconfig`. It waits for no request: Cluster API
+    /// must be able to discover us before the caches can fill.
+    pub(crate) async fn connect(kubeconfig: Option<&Path>) -> Result<Option<Arc<Self>>> {
+        let Some(server) = ApiServer::configured(kubeconfig).await? else {
+            return Ok(None);
+        };
+        let changes = broadcast::Sender::new(BACKLOG);
+        Ok(Some(Arc::new(Self {
+            clusters: Cache::start(server.clone(), Kind::CLUSTER, changes.clone()),
+            classes: Cache::start(server.clone(), Kind::CLUSTER_CLASS, changes.clone()),
+            server,
+            changes,
+        })))
+    }
+}
+
+impl Live for Management {
+    fn cached_cluster(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        self.clusters.get(namespace, name)
+    }
+
+    fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        self.classes.get(namespace, name)
+    }
+
+    fn get<'a>(
+        &'a self,
+        api_version: &'a str,
+        kind: &'a str,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> Fetch<'a> {
+        Box::pin(self.server.get(api_version, kind, namespace, name))
+    }
+}

@@ -1,0 +1,5 @@
+//! What a Cluster needs beside the objects that Cluster API makes.
+
+mod kind;
+
+pub(crate) use kind::Kind;
