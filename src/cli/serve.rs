@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,6 +15,8 @@ use tracing::{info, warn};
 use tracing_subscriber::EnvFilter;
 
 use crate::hooks::{EXTENSION_NAME, Extension};
+use crate::live::Live;
+use crate::management::Management;
 use crate::server::{self, tls};
 
 /// Answer Cluster API's hooks over HTTPS
@@ -36,6 +39,10 @@ pub(super) struct Args {
     #[arg(requires = "tls_cert_file")]
     tls_key_file: Option<PathBuf>,
 
+    /// The management cluster to read and to write to; in a Pod, the default is the Pod's own
+    #[arg(long, value_name = "FILE", env = "TOPOPATCH_KUBECONFIG")]
+    kubeconfig: Option<PathBuf>,
+
     /// What to log to stderr; `topopatch=debug` shows what each generator did
     #[arg(long, value_name = "FILTER", env = "RUST_LOG", default_value = "info")]
     log_level: String,
@@ -56,6 +63,8 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
 
 async fn serve(args: &Args) -> Result<()> {
     let extension = Extension::new()?;
+    let management = Management::connect(args.kubeconfig.as_deref()).await?;
+    let live = management.clone().map(|m| m as Arc<dyn Live>);
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let listener = TcpListener::bind(args.listen)
@@ -73,7 +82,7 @@ async fn serve(args: &Args) -> Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    server::serve(listener, tls, extension, None, shutdown).await;
+    server::serve(listener, tls, extension, live, shutdown).await;
     Ok(())
 }
 
