@@ -32,7 +32,7 @@ merge() {
     mv "$file.new" "$file"
   fi
   while read -r pattern; do
-    [[ $pattern == /* ]] || pattern=${file%/*}/$pattern
+    if [[ $pattern == /* ]]; then pattern=$root$pattern; else pattern=${file%/*}/$pattern; fi
     while read -r import; do
       merge override "$import"
     done < <(compgen -G "$pattern")

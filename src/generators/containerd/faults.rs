@@ -162,7 +162,7 @@ fn a_registry_with_its_own_ca_is_still_mirrored() {
         "imageRegistries": [registry("https://r.io", "ca")],
     }));
     let own = content(&spec, "/etc/containerd/certs.d/r.io/hosts.toml");
-    assert!(own.starts_with(r#"ca = "/etc/containerd/certs.d/r.io/ca.crt""#));
+    assert!(own.contains(r#"ca = "/etc/containerd/certs.d/r.io/ca.crt""#));
     assert!(own.ends_with(content(&spec, DEFAULT_HOSTS)));
 }
 

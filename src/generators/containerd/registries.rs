@@ -15,6 +15,9 @@ use crate::variables::{ClusterBuiltin, Config, INVALID_VARIABLE, Variable};
 /// The add-on's Service has this address in the Cluster's first service range.
 const ADDON_OFFSET: u8 = 20;
 
+/// What the names of Docker Hub's images start with.
+pub(super) const DOCKER_HUB: &str = "docker.io";
+
 /// A registry as its variable names it.
 pub(crate) struct Registry<'a> {
     pub(crate) url: &'a RegistryUrl,
@@ -47,7 +50,7 @@ impl Registry<'_> {
 }
 
 pub(super) fn docker_hub_alias(host: &str) -> Option<&'static str> {
-    (host == "registry-1.docker.io").then_some("docker.io")
+    (host == "registry-1.docker.io").then_some(DOCKER_HUB)
 }
 
 /// The entries of `imageRegistries` and then the mirror, with no login or CA yet.

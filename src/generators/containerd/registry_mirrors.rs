@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use super::containerd_apply::add_fragment;
-use super::registries::{self, docker_hub_alias, file_from_secret};
+use super::registries::{self, DOCKER_HUB, docker_hub_alias, file_from_secret};
 use crate::finding::Finding;
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
@@ -42,7 +42,8 @@ struct Hosts {
 
 #[derive(Serialize)]
 struct HostsFile<'a> {
-    /// For the image's own registry, which comes last.
+    /// The image's own registry, which comes last. With a CA it speaks HTTPS, even on loopback.
+    server: Option<String>,
     ca: Option<String>,
     #[serde(serialize_with = "in_order", skip_serializing_if = "Vec::is_empty")]
     host: Vec<(&'a str, Mirror)>,
@@ -67,9 +68,9 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     for (host, secret) in &hosts.cas {
         node.put_file(file_from_secret(&ca_path(host), secret, Key::Ca.name()))?;
         // containerd reads `_default` only for a host that has no folder of its own.
-        let (file, alias) = (hosts.file_for(host), docker_hub_alias(host));
-        if !file.host.is_empty() || alias.is_some() {
-            put_hosts_file(&mut node, alias.unwrap_or(host), &file)?;
+        let file = hosts.file_for(host);
+        for name in [host.as_str()].into_iter().chain(docker_hub_alias(host)) {
+            put_hosts_file(&mut node, name, &file)?;
         }
     }
     match node.bootstrap() {
@@ -124,7 +125,10 @@ impl Hosts {
             };
             (url.endpoint(), mirror)
         });
+        // containerd knows the host behind Docker Hub's name.
+        let has_server = self.cas.contains_key(host) && host != DOCKER_HUB;
         HostsFile {
+            server: has_server.then(|| format!("https://{host}")),
             ca: ca(host),
             host: mirrors.collect(),
         }

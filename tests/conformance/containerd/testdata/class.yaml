@@ -1,0 +1,56 @@
+# The least that gives a kubeadm node, and a node that EKS's nodeadm starts.
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: ClusterClass
+metadata:
+  name: kubeadm
+spec:
+  infrastructure:
+    templateRef: {apiVersion: example.com/v1, kind: ExampleClusterTemplate, name: any}
+  controlPlane:
+    templateRef: {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlaneTemplate, name: any}
+  workers:
+    machineDeployments:
+    - class: worker
+      bootstrap:
+        templateRef: {apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: KubeadmConfigTemplate, name: any}
+      infrastructure:
+        templateRef: {apiVersion: example.com/v1, kind: ExampleMachineTemplate, name: any}
+  patches:
+  - name: topopatch
+    external:
+      discoverVariablesExtension: generic-variables-v1.topopatch
+      generatePatchesExtension: generic-patches-v1.topopatch
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: ClusterClass
+metadata:
+  name: nodeadm
+spec:
+  infrastructure:
+    templateRef: {apiVersion: example.com/v1, kind: ExampleClusterTemplate, name: any}
+  controlPlane:
+    templateRef: {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlaneTemplate, name: any}
+  workers:
+    machineDeployments:
+    - class: worker
+      bootstrap:
+        templateRef: {apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: NodeadmConfigTemplate, name: any}
+      infrastructure:
+        templateRef: {apiVersion: example.com/v1, kind: ExampleMachineTemplate, name: any}
+  patches:
+  - name: topopatch
+    external:
+      discoverVariablesExtension: eks-variables-v1.topopatch
+      generatePatchesExtension: eks-patches-v1.topopatch
+---
+{apiVersion: example.com/v1, kind: ExampleClusterTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+---
+{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+---
+{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+---
+{apiVersion: example.com/v1, kind: ExampleMachineTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+---
+{apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: KubeadmConfigTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+---
+{apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: NodeadmConfigTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
