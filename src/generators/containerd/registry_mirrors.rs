@@ -45,7 +45,8 @@ struct HostsFile<'a> {
     /// The image's own registry, which comes last. With a CA it speaks HTTPS, even on loopback.
     server: Option<String>,
     ca: Option<String>,
-    #[serde(serialize_with = "in_order", skip_serializing_if = "Vec::is_empty")]
+    /// containerd 1.6 ignores a file without this table, so it is written even when empty.
+    #[serde(serialize_with = "in_order")]
     host: Vec<(&'a str, Mirror)>,
 }
 
