@@ -25,7 +25,7 @@ pub(crate) fn all() -> Vec<Provider> {
             "nutanix",
             nutanix::ALL,
             rules::nutanix::RULES,
-            &[addons::COMMON, addons::NUTANIX],
+            &[addons::NUTANIX, addons::COMMON],
         ),
         eks(),
         on_kubeadm(

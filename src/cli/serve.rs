@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::future::{FutureExt, OptionFuture};
 use rustls::ServerConfig;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -76,13 +77,27 @@ async fn serve(args: &Args) -> Result<()> {
         _ => self_signed(address)?,
     };
     info!(%address, "listening");
-    let shutdown = async {
+    let signalled = async move {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }
     };
-    server::serve(listener, tls, extension, live, shutdown).await;
+    let shutdown = signalled.shared();
+    let reconcile = management
+        .map(|m| m.reconcile(shutdown.clone()))
+        .transpose()?;
+    let reconciling = reconcile.map(tokio::spawn);
+    if reconciling.is_none() {
+        info!("no --kubeconfig and not in a Pod: no Secret is made, and no CCM delivered");
+    }
+    let serving = async {
+        server::serve(listener, tls, extension, live, shutdown).await;
+        Ok(())
+    };
+    // A loop that has panicked ends the process, so that it is started again.
+    let reconciling = async { OptionFuture::from(reconciling).await.transpose() };
+    tokio::try_join!(serving, reconciling).context("the reconcile loop failed")?;
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use std::rc::Rc;
 use json_patch::Patch;
 use serde_json::Value;
 
-use crate::finding::{self, Code, Finding, Place};
+use crate::finding::{self, Code, Finding, Owner, Place};
 use crate::item::{Cluster, MALFORMED_REQUEST};
 use crate::openapi::InvalidSchema;
 use crate::providers::Provider;
@@ -130,6 +130,12 @@ impl Engine {
         let resolved = self.resolve(input, &mut Vec::new());
         let (item, _) = resolved.items.first()?;
         Some((Rc::clone(&item.cluster), resolved.configs))
+    }
+
+    /// Reads one value of a variable, as it stands in a Cluster.
+    pub(crate) fn parse(&self, root: Root, set_by: Owner, mut value: Value) -> Config {
+        self.catalog.apply_defaults(root, &mut value);
+        self.catalog.parse(root, set_by, value)
     }
 
     fn resolve(&self, input: Input, findings: &mut Vec<Finding>) -> Resolved {

@@ -6,6 +6,7 @@ use crate::generators::Generator;
 use crate::item::Item;
 use crate::providers::Provider;
 use crate::template::Role;
+use crate::variables::addons::NUTANIX_CCM;
 use crate::variables::{Config, Section};
 
 pub(super) const ADDON_NOT_INSTALLED: Code = Code::warning(
@@ -50,7 +51,17 @@ fn unread(
     let reads_it = |g: &&&Generator| g.reads.iter().any(|read| read.is_at(section, path));
     let mut readers = provider.generators.iter().filter(reads_it).peekable();
     let owner = &config.set_by;
-    let (code, message) = if let Some(addon) = path.strip_prefix("addons.") {
+    let is_delivered =
+        path == NUTANIX_CCM.definition.path && config.cluster_value(&NUTANIX_CCM).is_some();
+    let (code, message) = if is_delivered {
+        if *owner == Owner::Cluster {
+            return None;
+        }
+        (
+            &VARIABLE_NOT_APPLIED,
+            format!("has no effect in an override for {owner}"),
+        )
+    } else if let Some(addon) = path.strip_prefix("addons.") {
         let message = format!("topopatch does not install the add-on {addon}");
         (&ADDON_NOT_INSTALLED, message)
     } else if readers.peek().is_none() {

@@ -1,5 +1,6 @@
 //! Cluster API's runtime hooks: the handlers, and the bodies that they exchange.
 
+pub(crate) mod before_create;
 mod log;
 mod reply;
 mod request;
@@ -66,7 +67,11 @@ impl Extension {
         &self.engines
     }
 
-    /// The hook and the name of each handler.
+    pub(crate) fn engine_of(&self, provider: &str) -> Option<&Engine> {
+        self.engines.iter().find(|e| e.provider().name == provider)
+    }
+
+    /// The hook and the name of each provider's handlers.
     pub(crate) fn handlers(&self) -> impl Iterator<Item = (Hook, String)> {
         self.engines.iter().flat_map(|engine| {
             HANDLERS.map(|(hook, suffix)| (hook, format!("{}{suffix}", engine.provider().name)))
@@ -106,7 +111,9 @@ impl Extension {
             (Hook::ValidateTopology, Some(engine)) => {
                 Reply::new(hook, engine.validate(request.into(), facts))
             }
-            (_, None) => Reply::new(hook, vec![self.unknown_handler(hook, handler)]),
+            (Hook::BeforeClusterCreate, _) | (_, None) => {
+                Reply::new(hook, vec![self.unknown_handler(hook, handler)])
+            }
         }
     }
 
@@ -122,8 +129,7 @@ impl Extension {
 
     fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {
         let (_, suffix) = HANDLERS.iter().find(|(served, _)| *served == hook)?;
-        let provider = handler.strip_suffix(suffix)?;
-        self.engines.iter().find(|e| e.provider().name == provider)
+        self.engine_of(handler.strip_suffix(suffix)?)
     }
 
     fn unknown_handler(&self, hook: Hook, handler: &str) -> Finding {
@@ -144,12 +150,21 @@ impl Extension {
                 hook: hook.name().to_owned(),
             },
             timeout_seconds: Some(TIMEOUT_SECONDS),
-            // Under `Ignore`, an outage would roll machines onto unpatched templates.
-            failure_policy: Some("Fail".to_owned()),
+            failure_policy: Some(failure_policy(hook).to_owned()),
         };
         let mut reply = Reply::new(Hook::Discovery, Vec::new());
-        reply.response.handlers = self.handlers().map(describe).collect();
+        let lifecycle = (Hook::BeforeClusterCreate, before_create::HANDLER.to_owned());
+        reply.response.handlers = self.handlers().chain([lifecycle]).map(describe).collect();
         reply
+    }
+}
+
+fn failure_policy(hook: Hook) -> &'static str {
+    match hook {
+        // It is called for other people's Clusters too. In an outage, ours wait for their patches.
+        Hook::BeforeClusterCreate => "Ignore",
+        // Under `Ignore`, an outage would roll machines onto unpatched templates.
+        _ => "Fail",
     }
 }
 

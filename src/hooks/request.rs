@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::wire::{API_VERSION, Hook, Request, Variable};
@@ -9,7 +10,7 @@ use crate::engine::{Holder, Input, InputItem};
 use crate::finding::{FieldPath, Finding, Place};
 use crate::item::MALFORMED_REQUEST;
 
-pub(super) fn parse(body: &[u8]) -> Result<Request, Finding> {
+pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Finding> {
     // serde would also read a struct from a list.
     if !body.trim_ascii_start().starts_with(b"{") {
         return Err(malformed("".into(), "must be a JSON object"));
@@ -17,7 +18,7 @@ pub(super) fn parse(body: &[u8]) -> Result<Request, Finding> {
     serde_json::from_slice(body).map_err(|error| {
         // Tracking the path slows every request, so only a bad one is read again for it.
         let mut again = serde_json::Deserializer::from_slice(body);
-        let field = match serde_path_to_error::deserialize::<_, Request>(&mut again) {
+        let field = match serde_path_to_error::deserialize::<_, T>(&mut again) {
             Err(tracked) if error.is_data() => tracked.path().into(),
             _ => FieldPath::default(),
         };

@@ -17,6 +17,7 @@ pub(crate) enum Hook {
     DiscoverVariables,
     GeneratePatches,
     ValidateTopology,
+    BeforeClusterCreate,
 }
 
 impl Hook {
@@ -27,6 +28,7 @@ impl Hook {
             Self::DiscoverVariables => "DiscoverVariables",
             Self::GeneratePatches => "GeneratePatches",
             Self::ValidateTopology => "ValidateTopology",
+            Self::BeforeClusterCreate => "BeforeClusterCreate",
         }
     }
 }
@@ -101,6 +103,9 @@ pub(crate) struct Response {
     pub(crate) status: Status,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(crate) message: String,
+    /// For a lifecycle hook: how long Cluster API must wait before it asks again.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(crate) retry_after_seconds: u32,
     #[serde(deserialize_with = "null_as_empty")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) handlers: Vec<ExtensionHandler>,
@@ -159,6 +164,14 @@ pub(crate) enum PatchType {
     JsonPatch,
     #[serde(rename = "JSONMergePatch")]
     JsonMergePatch,
+}
+
+#[expect(
+    clippy::trivially_copy_pass_by_ref,
+    reason = "serde passes a reference"
+)]
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 /// Go writes a nil slice or map as `null`.

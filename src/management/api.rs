@@ -4,11 +4,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::api::{
+    ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
+    PostParams, Preconditions,
+};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
+use serde::Deserialize;
 use serde_json::Value;
 
+use crate::plan::{Query, Verb, Write};
+
+const FIELD_MANAGER: &str = "topopatch";
 /// How long the API server may stay silent on anything but a watch.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -58,6 +65,77 @@ impl ApiServer {
             Ok(object) => Ok(Some(serde_json::to_value(object)?)),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             Err(error) => Err(explain(error)).with_context(|| format!("cannot read {kind} {name}")),
+        }
+    }
+
+    /// The objects that `query` asks for, in the first version that is served.
+    pub(super) async fn read(&self, namespace: &str, query: &Query) -> Result<Vec<Value>> {
+        let kind = query.kind.name;
+        for api_version in query.kind.api_versions {
+            let found = match &query.name {
+                Some(name) => Vec::from_iter(self.get(api_version, kind, namespace, name).await?),
+                None => self.list(api_version, kind, namespace).await?,
+            };
+            if !found.is_empty() {
+                return Ok(found);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    pub(super) async fn write(&self, write: &Write) -> Result<()> {
+        let (name, body) = (write.name(), &write.body);
+        let text = |pointer| {
+            body.pointer(pointer)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+        };
+        let api = self.api(
+            text("/apiVersion"),
+            write.kind(),
+            text("/metadata/namespace"),
+        );
+        let patch = PatchParams::apply(FIELD_MANAGER);
+        let outcome = match write.verb {
+            Verb::Create => {
+                let params = PostParams {
+                    field_manager: Some(FIELD_MANAGER.to_owned()),
+                    ..PostParams::default()
+                };
+                api.create(&params, &DynamicObject::deserialize(body)?)
+                    .await
+                    .map(drop)
+            }
+            Verb::Apply => api
+                .patch(name, &patch.force(), &Patch::Apply(body))
+                .await
+                .map(drop),
+            Verb::Patch => api.patch(name, &patch, &Patch::Merge(body)).await.map(drop),
+            Verb::Delete => {
+                let params = DeleteParams::default().preconditions(Preconditions {
+                    resource_version: Some(text("/metadata/resourceVersion").to_owned()),
+                    uid: None,
+                });
+                api.delete(name, &params).await.map(drop)
+            }
+        };
+        outcome
+            .map_err(explain)
+            .with_context(|| format!("cannot {write}"))
+    }
+
+    async fn list(&self, api_version: &str, kind: &str, namespace: &str) -> Result<Vec<Value>> {
+        match self
+            .api(api_version, kind, namespace)
+            .list(&ListParams::default())
+            .await
+        {
+            Ok(list) => Ok(list
+                .iter()
+                .map(serde_json::to_value)
+                .collect::<Result<_, _>>()?),
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(Vec::new()),
+            Err(error) => Err(explain(error)).with_context(|| format!("cannot list {kind}")),
         }
     }
 

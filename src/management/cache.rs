@@ -25,13 +25,16 @@ pub(super) struct Change {
 }
 
 impl Change {
-    pub(super) fn of(kind: Kind, event: &Event<impl Resource>) -> Option<Self> {
+    pub(super) fn announce(kind: Kind, event: &Event<impl Resource>, to: &broadcast::Sender<Self>) {
         let object = match event {
-            Event::Apply(o) | Event::Delete(o) => Some((o.namespace()?, o.name_any())),
+            Event::Apply(o) | Event::Delete(o) => {
+                Some((o.namespace().unwrap_or_default(), o.name_any()))
+            }
             Event::InitDone => None,
-            Event::Init | Event::InitApply(_) => return None,
+            Event::Init | Event::InitApply(_) => return,
         };
-        Some(Self { kind, object })
+        // Only the leader listens.
+        let _ = to.send(Self { kind, object });
     }
 }
 
@@ -58,10 +61,7 @@ impl Cache {
                 return;
             }
             writer.apply_watcher_event(&event);
-            if let Some(change) = Change::of(kind, &event) {
-                // Only the leader listens.
-                let _ = changes.send(change);
-            }
+            Change::announce(kind, &event, &changes);
         };
         tokio::spawn(async move { watch::follow(&server, kind, handle).await });
         cache

@@ -5,19 +5,28 @@
 
 mod api;
 mod cache;
+mod controller;
+mod events;
+mod leader;
+mod ledger;
+mod reconcile;
 mod watch;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use data_encoding::HEXLOWER;
 use serde_json::Value;
 use tokio::sync::broadcast;
 
+use crate::hooks::Extension;
 use crate::live::{Fetch, Live};
 use crate::plan::Kind;
 use api::ApiServer;
 use cache::{Cache, Change};
+use ledger::Ledger;
+use reconcile::Reconciler;
 
 /// How many changes may wait for the loop. Past that, it reconciles every Cluster.
 const BACKLOG: usize = 4096;
@@ -44,6 +53,32 @@ impl Management {
             changes,
         })))
     }
+
+    /// The reconcile loop. It works while this replica leads, and ends after `shutdown`.
+    pub(crate) fn reconcile<Shutdown: Future<Output = ()>>(
+        self: Arc<Self>,
+        shutdown: Shutdown,
+    ) -> Result<impl Future<Output = ()> + use<Shutdown>> {
+        let reconciler = Arc::new(Reconciler {
+            management: self,
+            extension: Extension::new()?,
+            replica: replica_name()?,
+            ledger: Ledger::default(),
+        });
+        Ok(async move {
+            let client = &reconciler.management.server.client;
+            let work = || controller::run(Arc::clone(&reconciler));
+            leader::lead(client, &reconciler.replica, work, shutdown).await;
+        })
+    }
+}
+
+/// The Pod's name, and a suffix that tells processes on one host apart.
+fn replica_name() -> Result<String> {
+    let mut suffix = [0; 4];
+    aws_lc_rs::rand::fill(&mut suffix).context("cannot get random bytes")?;
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "topopatch".to_owned());
+    Ok(format!("{host:.63}_{}", HEXLOWER.encode(&suffix)))
 }
 
 impl Live for Management {

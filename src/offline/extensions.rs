@@ -11,7 +11,7 @@ use crate::finding::{Code, FieldPath, Finding, ObjectId, Place, did_you_mean};
 use crate::hooks::wire::{Hook, Request, Response};
 use crate::hooks::{EXTENSION_NAME, Extension};
 use crate::rules::Facts;
-use crate::topology::{ClusterContext, Extensions, Reply};
+use crate::topology::{ClusterContext, Extensions, Rendered, Reply};
 
 pub(super) const UNKNOWN_EXTENSION: Code = Code::error(
     "unknown-extension",
@@ -51,6 +51,10 @@ impl Registered {
             settings: settings.collect(),
             secrets: Secrets::new(objects),
         }
+    }
+
+    pub(super) fn add_made(&self, rendered: &mut Rendered) {
+        self.secrets.add_made(&self.ours, rendered);
     }
 
     fn call_ours(&self, hook: Hook, handler: &str, request: Request, facts: &Facts) -> Reply {

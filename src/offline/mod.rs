@@ -182,7 +182,7 @@ impl Input {
             .findings
             .extend(objects.iter().filter_map(kinds::misspelt));
         for rendered in &mut outcome.clusters {
-            extensions.secrets.add_made(rendered);
+            extensions.add_made(rendered);
         }
         let general = outcome.findings.iter().map(|finding| (None, finding));
         let particular = outcome.clusters.iter().flat_map(|rendered| {

@@ -1,51 +1,64 @@
-//! Stands in for a management cluster's Secrets with those of the input.
+//! Stands in for the reconcile loop, with the input in place of a management cluster.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::finding::{Code, Finding, ObjectId};
+use crate::ccm::Credentials;
+use crate::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::hooks::Extension;
 use crate::hooks::wire::Request;
+use crate::plan::{self, Kind, Query, Seen, Subject};
 use crate::secrets::{self, Given, Reference};
 use crate::topology::Rendered;
 use crate::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
     "secret-not-given",
-    "A registry names a Secret that is neither in the input nor in the Cluster's annotation \
-     `topopatch.io/registry-secret-keys`. It is assumed to hold `username` and `password` only, so \
-     the result lacks any CA that it has.",
+    "A variable names a Secret that is not in the input. The CCM's is assumed to be valid. A \
+     registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` lists it, is \
+     assumed to hold `username` and `password` only, so the result lacks any CA that it has.",
 );
 
 pub(super) struct Secrets {
-    /// By namespace, which may be empty, and name.
-    given: BTreeMap<(String, String), Given>,
-    /// What each Cluster that called our patches needs, redacted.
-    made: Mutex<BTreeMap<ObjectId, Vec<Value>>>,
+    /// What a plan may read, by kind and namespace, which may be empty, and then by name.
+    input: BTreeMap<(Kind, String), BTreeMap<String, Value>>,
+    /// The Clusters that called our patches.
+    ours: Mutex<BTreeMap<ObjectId, Ours>>,
+}
+
+struct Ours {
+    provider: &'static str,
+    /// The Secrets that its variables name, given or assumed.
+    secrets: BTreeMap<String, Value>,
 }
 
 impl Secrets {
     pub(super) fn new(objects: &[Value]) -> Self {
-        let is_secret =
-            |object: &&Value| object["kind"] == "Secret" && object["apiVersion"] == "v1";
-        let given = objects.iter().filter(is_secret).map(|secret| {
+        let mut input = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for object in objects {
             let metadata = |key| {
-                secret["metadata"][key]
+                object["metadata"][key]
                     .as_str()
                     .unwrap_or_default()
                     .to_owned()
             };
-            ((metadata("namespace"), metadata("name")), Given::of(secret))
-        });
+            if let Some(kind) = Kind::PLANNED_FROM
+                .into_iter()
+                .find(|kind| kind.matches(object))
+            {
+                let by_name = input.entry((kind, metadata("namespace"))).or_default();
+                by_name.insert(metadata("name"), object.clone());
+            }
+        }
         Self {
-            given: given.collect(),
-            made: Mutex::default(),
+            input,
+            ours: Mutex::default(),
         }
     }
 
-    /// Completes the record in a GeneratePatches request, and notes the Secrets to be made.
+    /// Completes the record in a GeneratePatches request, and notes the Secrets that it rests on.
     pub(super) fn prepare(
         &self,
         ours: &Extension,
@@ -56,59 +69,82 @@ impl Secrets {
         let Some((cluster, configs)) = ours.variables(handler, request) else {
             return Vec::new();
         };
-        let mut cluster = cluster.builtin.clone();
-        let references = secrets::references(&cluster, &configs);
-        let (mut given, mut findings) = (BTreeMap::new(), Vec::new());
+        let references = secrets::references(&cluster.builtin, &configs);
+        let (mut secrets, mut findings) = (BTreeMap::new(), Vec::new());
         if !references.is_empty() {
             // The generators report a record that cannot be read.
-            let Ok(mut record) = Record::of(&cluster) else {
+            let Ok(mut record) = Record::of(&cluster.builtin) else {
                 return findings;
             };
             for reference in references {
-                let secret = self.find(&cluster.namespace, &reference, &record, &mut findings);
+                let secret = self.registry_secret(id, &reference, &record, &mut findings);
                 if reference.fixed_keys.is_none() {
                     let entry = record.0.entry(reference.name.clone());
-                    entry.or_insert_with(|| usable(secret.keys()));
+                    entry.or_insert_with(|| usable(Given::of(&secret).keys()));
                 }
-                given.insert(reference.name, secret);
+                secrets.insert(reference.name, secret);
             }
-            let annotations = &mut cluster.metadata.annotations;
-            annotations.insert(ANNOTATION.to_owned(), record.to_string());
             annotate(request, &record);
         }
-
-        let plan = secrets::plan(&cluster, &configs, &given, &[0; 32]);
-        let made = plan.made.into_iter().map(|m| m.redacted().object(&cluster));
-        let mut all = self.made.lock().unwrap_or_else(PoisonError::into_inner);
-        all.insert(id.clone(), made.collect());
-        findings.extend(plan.findings);
+        if let Some((name, place)) = plan::ccm_secret(&configs) {
+            let secret = self.ccm_secret(id, name, place, &mut findings);
+            secrets.entry(name.to_owned()).or_insert(secret);
+        }
+        let provider = cluster.provider;
+        let mut all = self.ours.lock().unwrap_or_else(PoisonError::into_inner);
+        all.insert(id.clone(), Ours { provider, secrets });
         findings
     }
 
-    /// Appends a Cluster's Secrets to its objects, unless it was refused.
-    pub(super) fn add_made(&self, rendered: &mut Rendered) {
-        let mut all = self.made.lock().unwrap_or_else(PoisonError::into_inner);
-        let made = all.remove(&rendered.cluster).unwrap_or_default();
-        if !rendered.objects.is_empty() {
+    /// Appends what the loop would make to a Cluster's objects, unless it was refused.
+    pub(super) fn add_made(&self, extension: &Extension, rendered: &mut Rendered) {
+        let mut all = self.ours.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((ours, cluster)) = all.remove(&rendered.cluster).zip(rendered.objects.first())
+        else {
+            return;
+        };
+        let Some(engine) = extension.engine_of(ours.provider) else {
+            return;
+        };
+        let answer = |Query { kind, name }: &Query| -> Vec<Value> {
+            let Some(name) = name else {
+                let near = self.near(&rendered.cluster, *kind);
+                return near.flat_map(BTreeMap::values).cloned().collect();
+            };
+            let is_it = |o: &&Value| o["kind"] == kind.name && o["metadata"]["name"] == *name;
+            let found = match *kind {
+                Kind::SECRET => ours.secrets.get(name),
+                Kind::NUTANIX_CLUSTER => rendered.objects.iter().find(is_it),
+                _ => self.find(&rendered.cluster, *kind, name),
+            };
+            Vec::from_iter(found.cloned())
+        };
+        let subject = Subject::new(engine, cluster);
+        let mut plan = Seen::settle(|seen| plan::plan(&subject, seen, &[0; 32]), answer);
+        let findings = normalise(std::mem::take(&mut plan.findings));
+        let made = plan.redacted(&subject);
+        if findings.iter().any(Finding::is_error) {
+            rendered.objects.clear();
+        } else {
             rendered.objects.extend(made);
         }
+        rendered.findings.extend(findings);
     }
 
     /// The Secret from the input, or else one with the keys that it is known or likely to have.
-    fn find(
+    fn registry_secret(
         &self,
-        namespace: &str,
+        cluster: &ObjectId,
         reference: &Reference,
         record: &Record,
         findings: &mut Vec<Finding>,
-    ) -> Given {
+    ) -> Value {
         let name = &reference.name;
-        let in_namespace = |namespace: &str| self.given.get(&(namespace.into(), name.clone()));
-        if let Some(secret) = in_namespace(namespace).or_else(|| in_namespace("")) {
+        if let Some(secret) = self.find(cluster, Kind::SECRET, name) {
             return secret.clone();
         }
         if let Some(keys) = reference.fixed_keys.as_ref().or(record.0.get(name)) {
-            return Given::assumed(keys);
+            return assumed(keys);
         }
         let message =
             format!("Secret {name:?} is not in the input: assuming username and password only");
@@ -118,8 +154,47 @@ impl Secrets {
                 .at(reference.place.clone(), message)
                 .help(help),
         );
-        Given::assumed(&Key::LOGIN.into())
+        assumed(&Key::LOGIN.into())
     }
+
+    fn ccm_secret(
+        &self,
+        cluster: &ObjectId,
+        name: &str,
+        place: Place,
+        findings: &mut Vec<Finding>,
+    ) -> Value {
+        match self.find(cluster, Kind::SECRET, name) {
+            Some(secret) if secret.get("sops").is_none() => return secret.clone(),
+            Some(_encrypted) => {}
+            None => {
+                let message = format!("Secret {name:?} is not in the input, so it is not checked");
+                findings.push(SECRET_NOT_GIVEN.at(place, message).help("add it with -f"));
+            }
+        }
+        Credentials::assumed_secret()
+    }
+
+    fn find(&self, cluster: &ObjectId, kind: Kind, name: &str) -> Option<&Value> {
+        self.near(cluster, kind)
+            .find_map(|objects| objects.get(name))
+    }
+
+    /// The objects in the Cluster's namespace, and then those without one.
+    fn near(
+        &self,
+        cluster: &ObjectId,
+        kind: Kind,
+    ) -> impl Iterator<Item = &BTreeMap<String, Value>> {
+        let namespaces = [cluster.namespace.clone(), String::new()].into_iter();
+        namespaces.filter_map(move |namespace| self.input.get(&(kind, namespace)))
+    }
+}
+
+/// A Secret of which only the keys are known.
+fn assumed(keys: &Keys) -> Value {
+    let values: Value = keys.iter().map(|key| (key.name(), key.name())).collect();
+    json!({"stringData": values})
 }
 
 /// A faulty Secret is reported as such, and not again as a fault of a record that nobody wrote.
@@ -131,7 +206,7 @@ fn usable(keys: Keys) -> Keys {
 }
 
 fn annotate(request: &mut Request, record: &Record) {
-    let patch = serde_json::json!({
+    let patch = json!({
         "cluster": {"metadata": {"annotations": {ANNOTATION: record.to_string()}}},
     });
     for builtin in request.variables.iter_mut().filter(|v| v.name == "builtin") {

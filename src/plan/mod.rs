@@ -1,5 +1,116 @@
 //! What a Cluster needs beside the objects that Cluster API makes.
+//!
+//! [`plan`] says what should exist, and `render` prints that. [`changes`] says which writes lead
+//! there: the reconcile loop makes them, and BeforeClusterCreate waits until none is left. Neither
+//! does any I/O.
 
+mod changes;
+mod delivery;
+mod encryption;
 mod kind;
+mod seen;
+mod subject;
+#[cfg(test)]
+mod tests;
+mod write;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::finding::Finding;
+use crate::generators::containerd::registry_credentials;
+use crate::secrets::{self, Given, Made, Reference};
+use crate::variables::ClusterBuiltin;
+use crate::variables::secret_keys::Record;
+pub(crate) use changes::{Changes, changes};
+use delivery::Delivery;
+pub(crate) use delivery::ccm_secret;
 pub(crate) use kind::Kind;
+pub(crate) use seen::{Query, Seen};
+pub(crate) use subject::Subject;
+pub(crate) use write::{Verb, Write};
+
+/// Every code of this module, for the manual.
+#[cfg(test)]
+pub(crate) const CODES: &[&crate::finding::Code] = &[
+    &changes::NAME_TAKEN,
+    &delivery::CCM_WITHHELD,
+    &encryption::KEY_DIFFERS,
+    &encryption::KEY_LOST,
+];
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// The whole record of the registry Secrets' keys, if it gains an entry.
+    record: Option<Record>,
+    /// The Secrets that patches refer to.
+    secrets: Vec<Made>,
+    delivery: Delivery,
+    /// The user's Secrets.
+    to_label: BTreeSet<String>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Plan {
+    /// The objects that should exist, as they may be shown.
+    pub(crate) fn redacted(self, subject: &Subject) -> Vec<Value> {
+        let show = |made: Made| made.redacted().object(&subject.cluster);
+        let mut objects: Vec<_> = self.secrets.into_iter().map(show).collect();
+        if let Delivery::Wanted(secret, others) = self.delivery {
+            objects.push(show(secret));
+            objects.extend(others);
+        }
+        objects
+    }
+}
+
+/// `new_key` must be random, and is used only if there is no encryption key yet.
+pub(crate) fn plan(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Plan {
+    // A faulty variable reads as unset, and what it asks for would be taken away. The patches
+    // refuse such a Cluster, and say why.
+    if subject.configs.iter().any(|c| !c.faults.is_empty()) {
+        return Plan::default();
+    }
+    let mut cluster = subject.cluster.clone();
+    let references = secrets::references(&cluster, &subject.configs);
+    let given = references.iter().filter_map(|Reference { name, .. }| {
+        Some((name.clone(), Given::of(seen.get(Kind::SECRET, name)?)))
+    });
+    let given = given.collect();
+    let record = extended_record(&cluster, &references, &given);
+    if let Some(record) = &record {
+        record.write_to(&mut cluster);
+    }
+    let logins = registry_credentials::secret_name(&cluster.name);
+    let logins = (references.first()).and_then(|_| seen.get(Kind::SECRET, &logins));
+    let secrets = secrets::plan(&cluster, &subject.configs, &given, logins, new_key);
+    let mut plan = Plan {
+        record,
+        secrets: secrets.made,
+        delivery: Delivery::Unchanged,
+        to_label: secrets.to_label,
+        findings: secrets.findings,
+    };
+    delivery::plan(subject, seen, &mut plan);
+    plan
+}
+
+/// An entry that exists is never changed or removed, since that would replace machines.
+fn extended_record(
+    cluster: &ClusterBuiltin,
+    references: &[Reference],
+    given: &BTreeMap<String, Given>,
+) -> Option<Record> {
+    let mut record = Record::of(cluster).ok()?;
+    let before = record.0.len();
+    for Reference { name, .. } in references.iter().filter(|r| r.fixed_keys.is_none()) {
+        if let Some(secret) = given.get(name).filter(|secret| secret.fault().is_none()) {
+            record
+                .0
+                .entry(name.clone())
+                .or_insert_with(|| secret.keys());
+        }
+    }
+    (record.0.len() > before).then_some(record)
+}

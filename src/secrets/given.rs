@@ -7,34 +7,20 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
 use crate::values::{PastedText, UnsafeText};
-use crate::variables::secret_keys::{Key, Keys};
+use crate::variables::secret_keys::{self, Key, Keys};
 
 /// The values that topopatch reads from a Secret. It has no `Debug`, so none can be logged.
 #[derive(Clone)]
 pub(crate) struct Given(BTreeMap<Key, Vec<u8>>);
 
 impl Given {
-    /// Reads a Secret. As in the API server, `stringData` wins over `data`.
-    ///
-    /// A value that is not base64 is taken as it stands: in a file it may be encrypted, by SOPS
-    /// for one, and its key is there all the same.
     pub(crate) fn of(secret: &Value) -> Self {
-        let decode = |text: &str| {
-            let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
-            decoded.unwrap_or_else(|_| text.into())
-        };
         let values = Key::ALL.into_iter().filter_map(|key| {
-            let plain = secret["stringData"][key.name()].as_str().map(Vec::from);
-            let value = plain.or_else(|| secret["data"][key.name()].as_str().map(decode))?;
+            let value = entry(secret, key.name())?;
             // Templates leave a login blank where there is none.
             (key == Key::Ca || !value.is_empty()).then_some((key, value))
         });
         Self(values.collect())
-    }
-
-    /// A Secret of which only the keys are known.
-    pub(crate) fn assumed(keys: &Keys) -> Self {
-        Self(keys.iter().map(|key| (*key, key.name().into())).collect())
     }
 
     pub(crate) fn keys(&self) -> Keys {
@@ -45,8 +31,13 @@ impl Given {
         str::from_utf8(self.0.get(&key)?).ok()
     }
 
-    /// What is wrong with its values, in words that hold none of them.
-    pub(super) fn fault(&self) -> Option<&'static str> {
+    /// What is wrong with it, in words that hold none of its values.
+    pub(crate) fn fault(&self) -> Option<&'static str> {
+        self.faulty_value()
+            .or_else(|| secret_keys::fault(&self.keys()))
+    }
+
+    fn faulty_value(&self) -> Option<&'static str> {
         // The bootstrap provider pastes the CA into the user data as it is.
         let is_jinja = |line| PastedText::check(line) == Err(UnsafeText::Jinja);
         let ca = self.text(Key::Ca);
@@ -60,4 +51,17 @@ impl Given {
             None
         }
     }
+}
+
+/// One value of a Secret. As in the API server, `stringData` wins over `data`.
+///
+/// A value that is not base64 is taken as it stands: in a file it may be encrypted, by SOPS for
+/// one, and its key is there all the same.
+pub(crate) fn entry(secret: &Value, key: &str) -> Option<Vec<u8>> {
+    let decode = |text: &str| {
+        let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
+        decoded.unwrap_or_else(|_| text.into())
+    };
+    let plain = secret["stringData"][key].as_str().map(Vec::from);
+    plain.or_else(|| secret["data"][key].as_str().map(decode))
 }

@@ -13,11 +13,17 @@ use crate::variables::ClusterBuiltin;
 use crate::variables::control_plane::Cipher;
 use crate::variables::secret_keys::Key;
 
-const REDACTED: &str = "REDACTED";
+pub(crate) const REDACTED: &str = "REDACTED";
+pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+/// Has `clusterctl move` take an object along, with or without an owner.
+pub(crate) const MOVE_LABEL: &str = "clusterctl.cluster.x-k8s.io/move";
+/// The only type of Secret that a ClusterResourceSet reads.
+pub(crate) const RESOURCE_SET_TYPE: &str = "addons.cluster.x-k8s.io/resource-set";
 
 /// A Secret with one entry. It has no `Debug`, so its text cannot be logged.
 pub(crate) struct Made {
     name: String,
+    r#type: &'static str,
     key: String,
     text: String,
     /// `text` without its credentials.
@@ -28,7 +34,7 @@ pub(crate) struct Made {
 
 impl Made {
     /// What the static credential provider answers, given the Secret for each prefix of images.
-    pub(super) fn logins(cluster: &str, logins: &BTreeMap<String, &Given>) -> Self {
+    pub(super) fn logins(cluster: &str, logins: &BTreeMap<String, Given>) -> Self {
         let response = |value: fn(&Given, Key) -> &str| {
             let login = |secret| Value::from_iter(Key::LOGIN.map(|k| (k.name(), value(secret, k))));
             let auth = logins
@@ -45,6 +51,7 @@ impl Made {
         };
         Self {
             name: registry_credentials::secret_name(cluster),
+            r#type: "Opaque",
             key: registry_credentials::SECRET_KEY.to_owned(),
             text: response(|secret, key| secret.text(key).unwrap_or_default()),
             outline: response(|_, _| REDACTED),
@@ -57,10 +64,23 @@ impl Made {
         let text = encryption_config::configuration(cipher, key);
         Self {
             name: encryption_config::secret_name(cluster),
+            r#type: "Opaque",
             key: encryption_config::SECRET_KEY.to_owned(),
             outline: text.replace(&BASE64_STANDARD.encode(key), REDACTED),
             text,
             create_once: true,
+        }
+    }
+
+    /// Holds a manifest for a ClusterResourceSet. `outline` is that without its credentials.
+    pub(crate) fn resource_set(name: String, manifest: String, outline: String) -> Self {
+        Self {
+            name,
+            r#type: RESOURCE_SET_TYPE,
+            key: "secret.yaml".to_owned(),
+            text: manifest,
+            outline,
+            create_once: false,
         }
     }
 
@@ -76,14 +96,7 @@ impl Made {
 
     /// The object, less its owner reference, which takes the uid of a stored Cluster.
     pub(crate) fn object(&self, cluster: &ClusterBuiltin) -> Value {
-        let mut metadata = json!({
-            "name": self.name,
-            "namespace": cluster.namespace,
-            "labels": {
-                "cluster.x-k8s.io/cluster-name": cluster.name,
-                "clusterctl.cluster.x-k8s.io/move": "",
-            },
-        });
+        let mut metadata = metadata(cluster, &self.name);
         if self.create_once {
             metadata["annotations"] = json!({"topopatch.io/create-once": "true"});
         }
@@ -91,10 +104,28 @@ impl Made {
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": metadata,
-            "type": "Opaque",
+            "type": self.r#type,
             "stringData": {&self.key: self.text},
         })
     }
+}
+
+/// The metadata of any object that is made for a Cluster.
+pub(crate) fn metadata(cluster: &ClusterBuiltin, name: &str) -> Value {
+    json!({
+        "name": name,
+        "namespace": cluster.namespace,
+        "labels": {CLUSTER_NAME_LABEL: cluster.name, MOVE_LABEL: ""},
+    })
+}
+
+/// The login for a prefix of images in a Secret that [`Made::logins`] once gave.
+pub(super) fn earlier_login(secret: &Value, prefix: &str) -> Option<Given> {
+    let response = super::entry(secret, registry_credentials::SECRET_KEY)?;
+    let response: Value = serde_json::from_slice(&response).ok()?;
+    Some(Given::of(
+        &json!({"stringData": response["auth"].get(prefix)?}),
+    ))
 }
 
 /// The bootstrap provider pastes the text into YAML, which cloud-init renders with Jinja. JSON's

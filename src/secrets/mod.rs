@@ -12,19 +12,26 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use crate::finding::{Code, Finding, Place};
 use crate::generators::containerd::registries::{self, Registry};
 use crate::variables::control_plane::ENCRYPTION_AT_REST;
-use crate::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
+use crate::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
 use crate::variables::{ClusterBuiltin, Config};
-pub(crate) use given::Given;
-pub(crate) use made::Made;
+pub(crate) use given::{Given, entry};
+pub(crate) use made::{
+    CLUSTER_NAME_LABEL, MOVE_LABEL, Made, REDACTED, RESOURCE_SET_TYPE, metadata,
+};
+
+pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
 
 pub(crate) const INVALID_SECRET: Code = Code::error(
     "invalid-secret",
-    "A registry's Secret cannot be used: it lacks a key that the Cluster's record lists, has a \
-     username without a password, an empty `ca.crt` or a value that is not text, or has another CA \
-     than a second Secret for the same host.",
+    "A Secret that a variable names does not exist, or cannot be used. A registry's lacks a key \
+     that the Cluster's record lists, has a username without a password, an empty `ca.crt` or a \
+     value that is not text, or has another CA than a second Secret for the same host. The CCM's \
+     has no Prism Central login in `credentials`.",
 );
 
 pub(crate) const SECRET_KEY_UNUSED: Code = Code::warning(
@@ -73,25 +80,37 @@ pub(crate) fn references(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> Ve
 }
 
 /// `configs` are the Cluster's variables and then its overrides, and `given` has the Secrets of
-/// [`references`] that exist. `new_key` must be random, and is used only if there is no key yet.
+/// [`references`] that exist. `earlier_logins` is the Secret with the logins, if it has been made.
+/// `new_key` must be random, and is used only if there is no key yet.
 pub(crate) fn plan(
     cluster: &ClusterBuiltin,
     configs: &[Rc<Config>],
     given: &BTreeMap<String, Given>,
+    earlier_logins: Option<&Value>,
     new_key: &[u8; 32],
 ) -> Plan {
     let mut plan = Plan::default();
     // An unreadable record is reported with the logins.
     let record = Record::of(cluster).unwrap_or_default();
+    let mut faulty = BTreeSet::new();
     for reference in references(cluster, configs) {
-        let secret = given.get(&reference.name);
-        plan.findings.extend(check(&reference, secret, &record));
+        let finding = check(&reference, given.get(&reference.name), &record);
+        if finding.as_ref().is_some_and(Finding::is_error) {
+            faulty.insert(reference.name.clone());
+        }
+        plan.findings.extend(finding);
         plan.to_label.insert(reference.name);
     }
-    if !plan.findings.iter().any(Finding::is_error) {
-        match logins(cluster, configs, given) {
+    // A Secret that breaks keeps its last login, and does not hold up the others' new passwords.
+    let login = |prefix: &str, name: &str| {
+        let current = given.get(name).filter(|_| !faulty.contains(name)).cloned();
+        current.or_else(|| made::earlier_login(earlier_logins?, prefix))
+    };
+    if faulty.is_empty() || earlier_logins.is_some() {
+        match logins(cluster, configs, given, login) {
             Ok(made) => plan.made.extend(made),
-            Err(finding) => plan.findings.push(finding),
+            Err(finding) if faulty.is_empty() => plan.findings.push(finding),
+            Err(_) => {}
         }
     }
     // The control plane's override comes after the Cluster's value, and replaces it.
@@ -110,10 +129,10 @@ fn check(reference: &Reference, secret: Option<&Given>, record: &Record) -> Opti
         Some(code.at(place.clone(), format!("Secret {name:?} {fault}")))
     };
     let Some(secret) = secret else {
-        return report(&INVALID_SECRET, "does not exist in the Cluster's namespace");
+        return report(&INVALID_SECRET, ABSENT);
     };
     let keys = secret.keys();
-    if let Some(fault) = secret.fault().or_else(|| secret_keys::fault(&keys)) {
+    if let Some(fault) = secret.fault() {
         return report(&INVALID_SECRET, fault);
     }
     let used = reference.fixed_keys.as_ref().or(record.0.get(name))?;
@@ -133,6 +152,7 @@ fn logins(
     cluster: &ClusterBuiltin,
     configs: &[Rc<Config>],
     given: &BTreeMap<String, Given>,
+    login: impl Fn(&str, &str) -> Option<Given>,
 ) -> Result<Option<Made>, Finding> {
     let mut all = Vec::new();
     for config in configs {
@@ -141,7 +161,8 @@ fn logins(
         all.extend(registries);
     }
     let logins = registries::logins(&all)?.into_iter();
-    let logins = logins.filter_map(|(prefix, secret)| Some((prefix, given.get(secret)?)));
+    let logins =
+        logins.filter_map(|(prefix, secret)| login(&prefix, secret).map(|login| (prefix, login)));
     let logins: BTreeMap<_, _> = logins.collect();
     Ok((!logins.is_empty()).then(|| Made::logins(&cluster.name, &logins)))
 }

@@ -52,7 +52,7 @@ impl Case {
             let secret = json!({"stringData": values, "data": values["data"]});
             (name.clone(), Given::of(&secret))
         });
-        let plan = plan(&cluster.builtin, &configs, &given.collect(), &[7; 32]);
+        let plan = plan(&cluster.builtin, &configs, &given.collect(), None, &[7; 32]);
         let objects = plan.made.iter().map(|made| made.object(&cluster.builtin));
         (objects.collect(), plan)
     }

@@ -10,14 +10,14 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 
-use crate::hooks::Extension;
 use crate::hooks::wire::{API_VERSION, Hook};
+use crate::hooks::{Extension, before_create};
 use crate::live::Live;
 
 /// A Cluster with 1,000 pools sends about a tenth of this.
 const BODY_LIMIT_MIB: usize = 64;
 
-pub(super) fn router(extension: Extension, _live: Option<Arc<dyn Live>>) -> Router {
+pub(super) fn router(extension: Extension, live: Option<Arc<dyn Live>>) -> Router {
     let extension = Arc::new(extension);
     let discovery = (Hook::Discovery, String::new());
     let mut router = Router::new();
@@ -28,7 +28,16 @@ pub(super) fn router(extension: Extension, _live: Option<Arc<dyn Live>>) -> Rout
         let answer = move |body| async move { answer(&extension, hook, &handler, body) };
         router = router.route(path.trim_end_matches('/'), post(answer));
     }
+    let path = format!(
+        "/{API_VERSION}/beforeclustercreate/{}",
+        before_create::HANDLER
+    );
+    let wait = move |body: Bytes| async move {
+        serde_json::to_vec(&before_create::answer(&extension, live.as_deref(), &body).await)
+            .unwrap_or_default()
+    };
     router
+        .route(&path, post(wait))
         .fallback(async || (StatusCode::NOT_FOUND, "no such hook or handler\n"))
         .layer(DefaultBodyLimit::max(BODY_LIMIT_MIB << 20))
 }

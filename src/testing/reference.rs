@@ -71,7 +71,15 @@ fn the_page_of_generators_is_current() {
 #[test]
 fn the_page_of_findings_is_current() {
     let mut codes = Vec::from_iter(goldens::codes());
-    codes.extend([manifest::CODES, offline::CODES, topology::CODES].concat());
+    codes.extend(
+        [
+            manifest::CODES,
+            offline::CODES,
+            crate::plan::CODES,
+            topology::CODES,
+        ]
+        .concat(),
+    );
     codes.sort_by_key(|code| code.name);
     let mut body = String::new();
     for code in codes {

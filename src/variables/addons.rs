@@ -1,4 +1,4 @@
-//! CAREN's add-ons, which a Cluster may describe although topopatch does not install them.
+//! CAREN's add-ons, which a Cluster may describe. topopatch installs only the Nutanix CCM.
 
 #![expect(dead_code, reason = "most of these types exist only for their schemas")]
 
@@ -8,6 +8,7 @@ use std::net::Ipv4Addr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::registries::REFERENCE;
 use super::secret::Credentials;
 use super::{Definition, Variable};
 
@@ -15,6 +16,8 @@ pub(crate) const SERVICE_LOAD_BALANCER: Variable<ServiceLoadBalancer> =
     Variable::cluster("addons.serviceLoadBalancer");
 
 pub(crate) const CNI: Variable<Cni<CniProvider>> = Variable::cluster("addons.cni");
+
+pub(crate) const NUTANIX_CCM: Variable<NutanixCcm> = Variable::cluster("addons.ccm");
 
 const COSI: Variable<Cosi> = Variable::cluster("addons.cosi");
 const INGRESS: Variable<Ingress> = Variable::cluster("addons.ingress");
@@ -28,7 +31,9 @@ pub(crate) const COMMON: &[Definition] = &[
     SERVICE_LOAD_BALANCER.definition,
 ];
 
+/// These go before [`COMMON`], whose `ccm` they replace.
 pub(crate) const NUTANIX: &[Definition] = &[
+    NUTANIX_CCM.definition,
     Variable::<Cni<NutanixCniProvider>>::cluster("addons.cni").definition,
     COSI.definition,
     Variable::<Csi<NutanixName, NutanixDrivers>>::cluster("addons.csi").definition,
@@ -73,6 +78,27 @@ enum HelmOnly {
 struct Ccm {
     credentials: Option<Credentials>,
     strategy: Strategy,
+}
+
+/// The Nutanix cloud controller manager, without which nodes stay tainted. topopatch delivers it
+/// through a ClusterResourceSet, whatever `strategy` says.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct NutanixCcm {
+    /// Its Prism Central account, which should be read-only: the Secret's key `credentials` is
+    /// copied into the cluster's `kube-system`.
+    pub(crate) credentials: Option<Credentials>,
+    /// Its image, in place of `ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.6.1`.
+    #[schemars(length(max = 512), pattern(REFERENCE))]
+    pub(crate) image: Option<String>,
+    /// With `false`, topopatch leaves it to you. One that it has delivered stays in the cluster.
+    install: Option<bool>,
+    strategy: Strategy,
+}
+
+impl NutanixCcm {
+    pub(crate) fn is_installed(&self) -> bool {
+        self.install != Some(false)
+    }
 }
 
 /// The cluster autoscaler.

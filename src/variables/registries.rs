@@ -22,7 +22,7 @@ const REPOSITORY: &str = concat!(
 );
 
 /// A host, a path, and a tag or a digest. `ctr` fills in none of them.
-const REFERENCE: &str = concat!(
+pub(super) const REFERENCE: &str = concat!(
     r"^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)+",
     r"(:[0-9A-Za-z_][0-9A-Za-z_.-]*|(:[0-9A-Za-z_][0-9A-Za-z_.-]*)?@sha256:[0-9a-f]{64})$",
 );

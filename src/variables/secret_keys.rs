@@ -81,6 +81,11 @@ impl Record {
         })
     }
 
+    pub(crate) fn write_to(&self, cluster: &mut ClusterBuiltin) {
+        let annotations = &mut cluster.metadata.annotations;
+        annotations.insert(ANNOTATION.to_owned(), self.to_string());
+    }
+
     /// The command that writes this record. Names in it may come from a user.
     pub(crate) fn command(&self, cluster: &ClusterBuiltin) -> String {
         format!(

@@ -2,7 +2,7 @@ package conformance
 
 import (
 	"encoding/json"
-	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,7 +14,12 @@ import (
 const (
 	airGappedExample = "examples/nutanix/air-gapped.yaml"
 	secretKeys       = "metadata.annotations[topopatch.io/registry-secret-keys]"
+	loginsKey        = "static-credential-provider"
 )
+
+func mirrorSecret(password string) object.Object {
+	return secret("air-gapped-mirror", map[string]string{"ca.crt": "a CA", "username": "puller", "password": password})
+}
 
 func renderAirGapped(t *testing.T, cluster object.Object) object.List {
 	t.Helper()
@@ -25,11 +30,10 @@ func renderAirGapped(t *testing.T, cluster object.Object) object.List {
 	return harness.Render(t, string(stream), nutanixClass)
 }
 
-// No Secret exists, so the record alone decides.
 func TestAirGappedExample(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUp(t, nutanixClass, airGappedExample)
-	ns.Apply(cluster)
+	ns.Apply(mirrorSecret(password), cluster)
 	got := ns.Reconciled(cluster)
 
 	worker := got.Workers["md-0"].Bootstrap.At("spec.template.spec")
@@ -39,7 +43,15 @@ func TestAirGappedExample(t *testing.T) {
 		harness.Equal(t, node, "files[/etc/kubernetes/static-image-credentials.json].contentFrom.secret",
 			"{name: air-gapped-static-credential-provider-response, key: static-credential-provider}")
 	}
-	offline := harness.One(t, renderAirGapped(t, cluster), "KubeadmConfigTemplate").At("spec.template.spec")
+	rendered := renderAirGapped(t, cluster)
+	redacted := harness.One(t, rendered, "Secret")
+	made := entry(t, ns.Get(redacted), loginsKey)
+	encoded, _ := json.Marshal(password)
+	made = strings.NewReplacer(string(encoded), `"REDACTED"`, `"puller"`, `"REDACTED"`).Replace(made)
+	if diff := cmp.Diff(made, redacted.Text("stringData["+loginsKey+" (redacted)]")); diff != "" {
+		t.Errorf("the logins (-live +render):\n%s", diff)
+	}
+	offline := harness.One(t, rendered, "KubeadmConfigTemplate").At("spec.template.spec")
 	for _, list := range []string{"files", "preKubeadmCommands"} {
 		if diff := cmp.Diff(worker[list], offline[list]); diff != "" {
 			t.Errorf("%s (-live +render):\n%s", list, diff)
@@ -48,23 +60,39 @@ func TestAirGappedExample(t *testing.T) {
 	expectNoEmptyValues(t, got)
 }
 
-func TestAClusterWaitsForItsRecordOfSecretKeys(t *testing.T) {
+func TestARegistrySecretIsRecordedOnceAndItsPasswordFollowed(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUp(t, nutanixClass, airGappedExample)
 	cluster.Delete("metadata.annotations")
 	ns.Apply(cluster)
-	message := ns.Refused(cluster)
+	ns.Blocked(cluster, `Secret "air-gapped-mirror" does not exist`)
 
-	command := regexp.MustCompile(`kubectl annotate --overwrite -n ` + ns.Name +
-		` clusters.cluster.x-k8s.io air-gapped 'topopatch.io/registry-secret-keys=(.*?)'`).FindStringSubmatch(message)
-	if command == nil {
-		t.Fatalf("no command in: %s", message)
-	}
-	cluster.Set("metadata.annotations", map[string]any{})
-	cluster.Set(secretKeys, command[1])
+	mirror := mirrorSecret(password)
+	ns.Apply(mirror)
+	before := ns.Reconciled(cluster)
+	const record = `'{"air-gapped-mirror":["ca.crt","password","username"]}'`
+	harness.Equal(t, before.Cluster, secretKeys, record)
+	expectUsersOwn(t, ns, mirror)
+
+	logins := ref("Secret", "air-gapped-static-credential-provider-response")
+	expectOwned(t, ns.Get(logins), before.Cluster)
+	ns.Apply(mirrorSecret(rotated))
+	waitForEntry(t, ns, logins, loginsKey, rotated)
+
+	mirror.Delete("stringData[ca.crt]")
+	ns.Delete(mirror)
+	ns.Warned(cluster, "InvalidSecret", "does not exist")
+	ns.Apply(mirror)
+	ns.Warned(cluster, "InvalidSecret", "has no ca.crt")
+
+	cluster.Set(deployments+"[md-0].replicas", 5)
 	ns.Apply(cluster)
-	harness.Equal(t, ns.Reconciled(cluster).ControlPlane,
-		"spec.kubeadmConfigSpec.files[/etc/kubernetes/static-image-credentials.json].permissions", `"0600"`)
+	after := ns.Reconciled(cluster)
+	harness.Equal(t, after.Workers["md-0"].Owner, "spec.replicas", "5")
+	harness.Equal(t, after.Cluster, secretKeys, record)
+	expectRolled(t, before, after)
+	harness.Contains(t, entry(t, ns.Get(logins), loginsKey), rotated)
+	ns.ExpectUnspoken(canary)
 }
 
 func TestARedactedSecretCannotBeApplied(t *testing.T) {

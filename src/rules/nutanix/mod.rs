@@ -1,6 +1,7 @@
 //! Rules for Nutanix clusters.
 
 mod address_clash;
+pub(crate) mod ccm_credentials;
 mod endpoint;
 mod failure_domains;
 mod image;
@@ -17,6 +18,7 @@ use crate::variables::nutanix::MACHINE_DETAILS;
 
 pub(crate) const RULES: &[Rule] = &[
     address_clash::RULE,
+    ccm_credentials::RULE,
     endpoint::RULE,
     failure_domains::RULE,
     image::RULE,

@@ -25,6 +25,10 @@ type Server struct {
 	Kubeconfig  string
 	EtcdURL     string
 	Certificate Certificate
+
+	group   *process.Group
+	command []string
+	process *process.Process
 }
 
 // Start runs the etcd and kube-apiserver in the folder binaries, and waits until they are ready.
@@ -67,9 +71,6 @@ func Start(group *process.Group, binaries string, extraArgs ...string) (*Server,
 		"--disable-admission-plugins=ServiceAccount",
 		"--allow-privileged",
 	}, extraArgs...)
-	if _, err := group.Start("kube-apiserver", exec.Command(filepath.Join(binaries, "kube-apiserver"), args...)); err != nil {
-		return nil, err
-	}
 
 	server := &Server{
 		Config: &rest.Config{
@@ -81,21 +82,35 @@ func Start(group *process.Group, binaries string, extraArgs ...string) (*Server,
 		Kubeconfig:  group.Path("kubeconfig"),
 		EtcdURL:     etcdURL,
 		Certificate: certificate,
+		group:       group,
+		command:     append([]string{filepath.Join(binaries, "kube-apiserver")}, args...),
 	}
-	httpClient, err := rest.HTTPClientFor(server.Config)
-	if err != nil {
+	if err := server.Resume(); err != nil {
 		return nil, err
 	}
-	if err := group.WaitHTTP(httpClient, url+"/readyz"); err != nil {
+	if server.Client, err = client.New(server.Config, client.Options{}); err != nil {
 		return nil, err
 	}
-	if server.Client, err = client.New(server.Config, client.Options{HTTPClient: httpClient}); err != nil {
-		return nil, err
-	}
-	return server, writeKubeconfig(server.Config, server.Kubeconfig)
+	return server, WriteKubeconfig(server.Config, server.Kubeconfig)
 }
 
-func writeKubeconfig(config *rest.Config, path string) error {
+// Kill ends kube-apiserver, and leaves etcd running.
+func (s *Server) Kill() { s.process.Stop() }
+
+// Resume starts kube-apiserver at the same address, and waits until it is ready.
+func (s *Server) Resume() error {
+	httpClient, err := rest.HTTPClientFor(s.Config)
+	if err != nil {
+		return err
+	}
+	if s.process, err = s.group.Start("kube-apiserver", exec.Command(s.command[0], s.command[1:]...)); err != nil {
+		return err
+	}
+	return s.group.WaitHTTP(httpClient, s.Config.Host+"/readyz")
+}
+
+// WriteKubeconfig writes a file with the address, CA and token of config.
+func WriteKubeconfig(config *rest.Config, path string) error {
 	const name = "conformance"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -53,4 +54,21 @@ func Install(ctx context.Context, group *process.Group, server *apiserver.Server
 		}
 	}
 	return kinds, nil
+}
+
+// InstallCRDs creates the CRDs of some providers' modules, with no webhook and no manager.
+func InstallCRDs(ctx context.Context, group *process.Group, server *apiserver.Server, modules ...string) error {
+	for _, p := range providers {
+		if !slices.Contains(modules, p.module) {
+			continue
+		}
+		module, err := ModuleDir(p.module)
+		if err != nil {
+			return err
+		}
+		if _, err := installCRDs(ctx, group, server.Client, filepath.Join(module, p.config), p.contracts, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }

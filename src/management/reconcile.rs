@@ -1,0 +1,123 @@
+//! Brings one Cluster to what [`plan::changes`] asks for.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use kube::runtime::controller::Action;
+use serde_json::Value;
+use tracing::{info, warn};
+
+use super::Management;
+use super::events::Event;
+use super::ledger::{Id, Ledger};
+use crate::engine::Engine;
+use crate::finding::Finding;
+use crate::hooks::Extension;
+use crate::live;
+use crate::plan::{self, Changes, Kind, Query, Seen, Subject, Write};
+
+/// Watches drive the loop. This repeats Events, and bounds the harm of a change that was missed.
+const RESYNC: Duration = Duration::from_mins(10);
+/// A write mostly fails because Cluster API was faster, which a retry or two settles.
+const QUIET_FAILURES: u32 = 3;
+
+pub(super) struct Reconciler {
+    pub(super) management: Arc<Management>,
+    pub(super) extension: Extension,
+    pub(super) replica: String,
+    pub(super) ledger: Ledger,
+}
+
+impl Reconciler {
+    /// Says when to come back.
+    #[tracing::instrument(level = "warn", skip_all, fields(namespace = id.0, cluster = id.1))]
+    pub(super) async fn reconcile(&self, id: &Id) -> Action {
+        let cached = self.management.clusters.get(&id.0, &id.1);
+        let Some(cached) = cached.filter(|cluster| self.engine(cluster).is_some()) else {
+            return Action::await_change();
+        };
+        let Err(error) = self.attempt(id).await else {
+            self.ledger.with(id, |entry| entry.failures = 0);
+            return Action::requeue(RESYNC);
+        };
+        let (failures, retry) = self.ledger.with(id, |e| (e.failures, e.next_retry()));
+        if failures < QUIET_FAILURES {
+            info!(?retry, "{error:#}");
+        } else {
+            warn!(?retry, "{error:#}");
+            self.publish(&Event::failed(&error), &cached).await;
+        }
+        Action::requeue(retry)
+    }
+
+    async fn attempt(&self, id: &Id) -> Result<()> {
+        // The cache may not know yet that the Cluster is paused, or has a control plane.
+        let query = Query {
+            kind: Kind::CLUSTER,
+            name: Some(id.1.clone()),
+        };
+        let Some(cluster) = self.management.server.read(&id.0, &query).await?.pop() else {
+            return Ok(());
+        };
+        let Some(engine) = self.engine(&cluster) else {
+            return Ok(());
+        };
+        let Changes { chains, findings } = self.changes(id, engine, &cluster).await?;
+        self.report(id, &cluster, findings).await;
+        let mut outcome = Ok(());
+        for chain in &chains {
+            outcome = outcome.and(self.write(&cluster, chain).await);
+        }
+        outcome
+    }
+
+    /// `None` if the Cluster is not ours.
+    fn engine(&self, cluster: &Value) -> Option<&Engine> {
+        let (namespace, name) = live::class_of(cluster)?;
+        let class = self.management.classes.get(namespace, name)?;
+        self.extension.engine_of(live::provider_of(&class)?)
+    }
+
+    async fn changes(&self, id: &Id, engine: &Engine, cluster: &Value) -> Result<Changes> {
+        let mut new_key = [0; 32];
+        aws_lc_rs::rand::fill(&mut new_key).context("cannot get random bytes")?;
+        let reads = Mutex::new(BTreeSet::new());
+        let compute = |seen: &Seen| plan::changes(&Subject::new(engine, cluster), seen, &new_key);
+        let answer = |query: Query| {
+            // Before the read, so that a change just after it is not missed.
+            self.ledger.with(id, |e| e.reads.insert(query.clone()));
+            (reads.lock().unwrap_or_else(PoisonError::into_inner)).insert(query.clone());
+            async move { self.management.server.read(&id.0, &query).await }
+        };
+        let changes = Seen::settle_async(compute, answer).await?;
+        let reads = reads.into_inner().unwrap_or_else(PoisonError::into_inner);
+        self.ledger.with(id, |entry| entry.reads = reads);
+        Ok(changes)
+    }
+
+    async fn report(&self, id: &Id, cluster: &Value, findings: Vec<Finding>) {
+        for finding in self.ledger.with(id, |entry| entry.unreported(findings)) {
+            warn!(code = finding.code.name, place = %finding.place, "found");
+            if self.publish(&Event::found(&finding), cluster).await {
+                let now = Instant::now();
+                self.ledger.with(id, |e| e.reported.insert(finding, now));
+            }
+        }
+    }
+
+    async fn write(&self, cluster: &Value, chain: &[Write]) -> Result<()> {
+        for write in chain {
+            self.management.server.write(write).await?;
+            info!(%write, "done");
+            self.publish(&Event::wrote(write), cluster).await;
+        }
+        Ok(())
+    }
+
+    async fn publish(&self, event: &Event, cluster: &Value) -> bool {
+        let server = &self.management.server;
+        event.publish(server, &self.replica, cluster).await
+    }
+}

@@ -1,0 +1,127 @@
+//! One write to the management cluster.
+//!
+//! Each is built from the fields that we own, and never from an object that was read. So none can
+//! take over or blank another's field, such as a Cluster's `spec.controlPlaneEndpoint`.
+
+use std::fmt;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::subject::{items, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verb {
+    /// Fails if the object exists.
+    Create,
+    /// A server-side apply.
+    Apply,
+    /// A merge patch, which fails if the object has changed since it was read.
+    Patch,
+    /// Fails if the object has changed since it was read.
+    Delete,
+}
+
+/// It has no `Debug`, since the body may hold a credential.
+pub(crate) struct Write {
+    pub(crate) verb: Verb,
+    /// It always has an `apiVersion`, a `kind`, a name and a namespace.
+    pub(crate) body: Value,
+}
+
+impl Write {
+    /// Makes `wanted`, with `cluster` as its owner.
+    pub(super) fn make(verb: Verb, mut wanted: Value, cluster: &Value) -> Self {
+        // An apply would own `stringData`, which is never stored.
+        if let Some(Value::Object(plain)) = wanted.get("stringData") {
+            let encode = |value| BASE64_STANDARD.encode(text(value));
+            let data: Value = plain
+                .iter()
+                .map(|(key, value)| (key, encode(value)))
+                .collect();
+            json_patch::merge(&mut wanted, &json!({"stringData": null, "data": data}));
+        }
+        let owned = json!({"metadata": {"ownerReferences": [owner(cluster)]}});
+        json_patch::merge(&mut wanted, &owned);
+        Self { verb, body: wanted }
+    }
+
+    /// Changes only metadata. `None` if `existing` has it already.
+    pub(super) fn patch(existing: &Value, metadata: &Value) -> Option<Self> {
+        let mut patched = existing["metadata"].clone();
+        json_patch::merge(&mut patched, metadata);
+        (patched != existing["metadata"]).then(|| Self::to(Verb::Patch, existing, metadata))
+    }
+
+    /// Gives `existing` the labels of `wanted`, and `cluster` as one more owner.
+    pub(super) fn adopt(existing: &Value, wanted: &Value, cluster: &Value) -> Option<Self> {
+        let mut metadata = json!({"labels": wanted["metadata"]["labels"]});
+        if !is_owned_by(existing, cluster) {
+            let owners = items(&existing["metadata"]["ownerReferences"]).cloned();
+            metadata["ownerReferences"] = owners.chain([owner(cluster)]).collect();
+        }
+        Self::patch(existing, &metadata)
+    }
+
+    pub(super) fn delete(existing: &Value) -> Self {
+        Self::to(Verb::Delete, existing, &json!({}))
+    }
+
+    /// Whether `existing` has all that this would write.
+    pub(super) fn is_done(&self, existing: &Value, cluster: &Value) -> bool {
+        let mut written = existing.clone();
+        json_patch::merge(&mut written, &self.body);
+        let agrees = |pointer| written.pointer(pointer) == existing.pointer(pointer);
+        ["/metadata/labels", "/type", "/data", "/spec"]
+            .into_iter()
+            .all(agrees)
+            && is_owned_by(existing, cluster)
+    }
+
+    pub(crate) fn kind(&self) -> &str {
+        text(&self.body["kind"])
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        text(&self.body["metadata"]["name"])
+    }
+
+    fn to(verb: Verb, existing: &Value, changes: &Value) -> Self {
+        let identity = ["name", "namespace", "resourceVersion"];
+        let mut metadata = changes.clone();
+        for key in identity {
+            metadata[key] = existing["metadata"][key].clone();
+        }
+        let (api_version, kind) = (&existing["apiVersion"], &existing["kind"]);
+        let body = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+        Self { verb, body }
+    }
+}
+
+/// As in `create Secret demo-encryption-config`.
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match self.verb {
+            Verb::Create => "create",
+            Verb::Apply => "apply",
+            Verb::Patch => "patch the metadata of",
+            Verb::Delete => "delete",
+        };
+        write!(f, "{verb} {} {}", self.kind(), self.name())
+    }
+}
+
+pub(super) fn is_owned_by(object: &Value, cluster: &Value) -> bool {
+    let mut owners = items(&object["metadata"]["ownerReferences"]);
+    owners.any(|owner| owner["uid"] == cluster["metadata"]["uid"])
+}
+
+/// Not a controller, so that Cluster API can add owners of its own.
+fn owner(cluster: &Value) -> Value {
+    json!({
+        "apiVersion": cluster["apiVersion"],
+        "kind": cluster["kind"],
+        "name": cluster["metadata"]["name"],
+        "uid": cluster["metadata"]["uid"],
+    })
+}

@@ -1,0 +1,194 @@
+package conformance
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"topopatch/tests/conformance/internal/apiserver"
+	"topopatch/tests/conformance/internal/harness"
+	"topopatch/tests/conformance/internal/object"
+	"topopatch/tests/conformance/internal/process"
+)
+
+const ccm = clusterConfig + ".addons.ccm"
+
+var (
+	ccmPayload   = ref("Secret", "demo-nutanix-ccm-credentials")
+	ccmManifests = ref("ConfigMap", "demo-nutanix-ccm")
+	ccmSet       = named("addons.cluster.x-k8s.io/v1beta2", "ClusterResourceSet", "demo-nutanix-ccm")
+
+	deliveredSecret     = ref("Secret", "nutanix-ccm-credentials")
+	deliveredDeployment = named("apps/v1", "Deployment", "nutanix-cloud-controller-manager")
+)
+
+func named(apiVersion, kind, name string) object.Object {
+	o := ref(kind, name)
+	o["apiVersion"] = apiVersion
+	return o
+}
+
+// viewer has white space that a JSON printer would not keep.
+func viewer(password string) object.Object {
+	quoted, _ := json.Marshal(password)
+	const format = `[ {"type":"basic_auth",  "data": {"prismCentral": {"username": "viewer", "password": %s}}} ]` + "\r\n"
+	return secret("viewer", map[string]string{"credentials": fmt.Sprintf(format, quoted)})
+}
+
+func setUpWithCCM(t *testing.T) (*harness.Namespace, object.Object) {
+	t.Helper()
+	ns, cluster := setUp(t, nutanixClass, nutanixExample)
+	cluster.Set(ccm+".credentials.secretRef.name", "viewer")
+	return ns, cluster
+}
+
+// provision does what the Nutanix provider and the control plane do to make a cluster reachable.
+func provision(t *testing.T, ns *harness.Namespace, topology harness.Topology, workload *apiserver.Server) {
+	t.Helper()
+	content, err := os.ReadFile(workload.Kubeconfig)
+	if err != nil {
+		t.Fatal(err)
+	}
+	kubeconfig := ref("Secret", "demo-kubeconfig")
+	kubeconfig.Set("stringData.value", string(content))
+	kubeconfig.Set("metadata.labels[cluster.x-k8s.io/cluster-name]", "demo")
+	ns.Apply(kubeconfig)
+	ready := client.RawPatch(types.MergePatchType, []byte(`{"status": {"ready": true}}`))
+	if err := harness.Server.Client.Status().Patch(t.Context(), topology.Infrastructure.Unstructured(), ready); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// delivered waits until an object is in a cluster's kube-system, and has some text at a path.
+func delivered(ns *harness.Namespace, workload *apiserver.Server, o object.Object, path, want string) object.Object {
+	live := o.Unstructured()
+	ns.Eventually(func(ctx context.Context) error {
+		if err := workload.Client.Get(ctx, client.ObjectKey{Namespace: "kube-system", Name: o.Name()}, live); err != nil {
+			return err
+		}
+		if got := object.Object(live.Object).Text(path); got != want {
+			return fmt.Errorf("%s has %q at %s, want %q", o.ID(), got, path, want)
+		}
+		return nil
+	})
+	return live.Object
+}
+
+func TestTheCCMArrivesWithItsSecret(t *testing.T) {
+	t.Parallel()
+	t.Run("in a workload cluster", func(t *testing.T) {
+		t.Parallel()
+		group := &process.Group{Dir: t.TempDir()}
+		t.Cleanup(group.Stop)
+		workload, err := apiserver.Start(group, os.Getenv("KUBEBUILDER_ASSETS"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectDelivery(t, workload)
+	})
+	t.Run("in a self-managed cluster", func(t *testing.T) {
+		t.Parallel()
+		expectDelivery(t, harness.Server)
+	})
+}
+
+func expectDelivery(t *testing.T, workload *apiserver.Server) {
+	ns, cluster := setUpWithCCM(t)
+	ns.Apply(viewer(password), cluster)
+	provision(t, ns, ns.Reconciled(cluster), workload)
+
+	expectCredentials := func(password string) {
+		t.Helper()
+		delivered(ns, workload, deliveredSecret, "data.credentials", ns.Get(viewer(password)).Text("data.credentials"))
+	}
+	expectCredentials(password)
+	const container = "spec.template.spec.containers[nutanix-cloud-controller-manager]"
+	deployment := delivered(ns, workload, deliveredDeployment, container+".env[KUBERNETES_SERVICE_HOST].value", "192.0.2.10")
+	account := deployment.Text("spec.template.spec.serviceAccountName")
+	delivered(ns, workload, ref("ServiceAccount", account), "metadata.name", account)
+	const rbac, role = "rbac.authorization.k8s.io/v1", "system:cloud-controller-manager"
+	delivered(ns, workload, named(rbac, "ClusterRole", role), "metadata.name", role)
+	delivered(ns, workload, named(rbac, "ClusterRoleBinding", role), "subjects["+account+"].namespace", "kube-system")
+	configMap := ref("ConfigMap", deployment.Text("spec.template.spec.volumes[config].configMap.name"))
+	config := delivered(ns, workload, configMap, "kind", "ConfigMap").Text("data[nutanix_config.json]")
+	harness.Equal(t, harness.Parse(t, config)[0], "prismCentral", `
+address: prism.example.com
+port: 9440
+insecure: false
+credentialRef: {kind: Secret, name: nutanix-ccm-credentials, namespace: kube-system}`)
+
+	ns.Apply(viewer(rotated))
+	expectCredentials(rotated)
+
+	const image = "registry.example.com/ccm:v1"
+	cluster.Set(ccm+".image", image)
+	ns.Apply(cluster)
+	delivered(ns, workload, deliveredDeployment, container+".image", image)
+	ns.ExpectUnspoken(canary)
+}
+
+func TestTheCCMsObjectsFollowTheCluster(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUpWithCCM(t)
+	ns.Apply(cluster)
+	ns.Blocked(cluster, `Secret "viewer" does not exist`)
+	ns.Apply(secret("viewer", map[string]string{"credentials": "viewer:" + password}))
+	ns.Blocked(cluster, `Secret "viewer" has something other than a JSON list`)
+	ns.Apply(viewer(password))
+	live := ns.Reconciled(cluster).Cluster
+	expectUsersOwn(t, ns, viewer(password))
+
+	input, _ := json.Marshal(cluster)
+	credentials, _ := json.Marshal(viewer(password))
+	rendered := harness.Render(t, string(input)+"\n---\n"+string(credentials), nutanixClass)
+	if printed := fmt.Sprint(rendered); strings.Contains(printed, canary) {
+		t.Errorf("render prints the password: %s", printed)
+	}
+	for _, o := range []object.Object{ccmPayload, ccmManifests, ccmSet} {
+		ns.WaitFor(o, ownedBy(live))
+		ns.Delete(o)
+		again := ns.WaitFor(o, ownedBy(live))
+		field := map[string]string{"Secret": "type", "ConfigMap": "data", "ClusterResourceSet": "spec"}[o.Kind()]
+		if diff := cmp.Diff(again[field], harness.One(t, rendered, o.Kind())[field]); diff != "" {
+			t.Errorf("%s (-live +render):\n%s", o.ID(), diff)
+		}
+	}
+
+	cluster.Set(ccm+".install", false)
+	ns.Apply(cluster)
+	for _, o := range []object.Object{ccmSet, ccmManifests, ccmPayload} {
+		ns.Gone(o)
+	}
+	ns.Get(viewer(password))
+	ns.ExpectUnspoken(canary)
+}
+
+func TestTheCCMIsWithheldWhileAHelmChartProxyInstallsIt(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUpWithCCM(t)
+	crd := harness.Load(t, "tests/conformance/testdata/helmchartproxy-crd.yaml", nil)[0]
+	if err := harness.Server.Client.Create(t.Context(), crd.Unstructured()); err != nil {
+		t.Fatal(err)
+	}
+	proxy := named("addons.cluster.x-k8s.io/v1alpha1", "HelmChartProxy", "by-caren")
+	proxy.Set("spec.chartName", "nutanix-cloud-provider")
+	proxy.Set("spec.clusterSelector.matchLabels[cluster.x-k8s.io/cluster-name]", "demo")
+	ns.Eventually(func(context.Context) error {
+		_, err := ns.DryRun(proxy)
+		return err
+	})
+	ns.Apply(proxy, viewer(password), cluster)
+	live := ns.Reconciled(cluster).Cluster
+	ns.Warned(cluster, "CcmWithheld", "HelmChartProxy by-caren")
+	ns.Gone(ccmSet)
+
+	ns.Delete(proxy)
+	ns.WaitFor(ccmSet, ownedBy(live))
+}
