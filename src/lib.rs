@@ -4,6 +4,7 @@
 //! them, the `engine` runs both, `hooks` speaks Cluster API's protocol, and `server` and `cli` are
 //! thin callers of that. `docs/architecture.md` has the whole picture.
 
+mod admission;
 mod cli;
 mod engine;
 mod finding;

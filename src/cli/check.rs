@@ -36,10 +36,11 @@ pub(super) struct Args {
 }
 
 impl Args {
-    /// Renders the input, which must hold an object of one of `kinds`.
-    pub(super) fn run(&self, kinds: &[&str]) -> Result<Run> {
+    /// Renders the input, which must hold an object of one of `kinds`, and checks it against the
+    /// state at `previous`.
+    pub(super) fn run(&self, kinds: &[&str], previous: &[PathBuf]) -> Result<Run> {
         let remotes = self.remotes()?;
-        let files = self.paths.read();
+        let files = self.paths.read(previous);
         // Not before: the command that feeds us may be asking for a password.
         let progress = spinner()?.with_message("Reading manifests");
         let mut input = files.parse();

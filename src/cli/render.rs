@@ -34,7 +34,7 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let run = args.check.run(&["Cluster"])?;
+    let run = args.check.run(&["Cluster"], &[])?;
     if let Some(failure) = args.check.report(&run, report::Format::Text)? {
         return Ok(failure);
     }

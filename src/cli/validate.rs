@@ -1,6 +1,7 @@
 //! `topopatch validate`.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -18,13 +19,19 @@ pub(super) struct Args {
     #[command(flatten)]
     check: check::Args,
 
+    /// The same Clusters before the change, or their classes, to refuse what would break them
+    #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
+    previous: Vec<PathBuf>,
+
     /// How to print the findings
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 }
 
 pub(super) fn run(args: &Args) -> Result<ExitCode> {
-    let run = args.check.run(&["Cluster", "ClusterClass"])?;
+    let run = args
+        .check
+        .run(&["Cluster", "ClusterClass"], &args.previous)?;
     if let Some(failure) = args.check.report(&run, args.output)? {
         return Ok(failure);
     }

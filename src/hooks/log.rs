@@ -3,16 +3,13 @@
 use tracing::{Span, debug, info, warn};
 
 use super::Reply;
-use super::wire::{Request, Status};
+use super::wire::{HolderReference, Status};
 use crate::engine::{Step, Trace};
 
 /// Keeps one line of the log short enough for collectors to leave it whole.
 const LOGGED_FINDINGS: usize = 20;
 
-pub(super) fn span(handler: &str, request: Option<&Request>) -> Span {
-    let holders = request.into_iter().flat_map(|request| &request.items);
-    let mut holders = holders.map(|item| &item.holder_reference);
-    let cluster = holders.find(|holder| holder.kind == "Cluster");
+pub(super) fn span(handler: &str, cluster: Option<&HolderReference>) -> Span {
     // At the level of the most severe event, so that every event names its Cluster.
     tracing::warn_span!(
         "hook",

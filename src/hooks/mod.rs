@@ -18,8 +18,8 @@ use crate::rules::Facts;
 use crate::variables::{Config, Root};
 pub(crate) use reply::Reply;
 use wire::{
-    API_VERSION, ClusterClassVariable, ExtensionHandler, GroupVersionHook, Hook, PatchType,
-    Request, ResponseItem, VariableSchema,
+    API_VERSION, ClusterClassVariable, ExtensionHandler, GroupVersionHook, HolderReference, Hook,
+    PatchType, Request, ResponseItem, VariableSchema,
 };
 
 /// The name of the ExtensionConfig, which a class puts after each handler's name.
@@ -84,10 +84,23 @@ impl Extension {
 
     /// Answers the body of an HTTP request. Discovery has the empty string for its handler.
     pub(crate) fn answer(&self, hook: Hook, handler: &str, body: &[u8]) -> Reply {
+        self.answer_knowing(hook, handler, body, |_| Facts::default())
+    }
+
+    /// Answers with what `facts` knows of the Cluster that the request is about.
+    pub(crate) fn answer_knowing(
+        &self,
+        hook: Hook,
+        handler: &str,
+        body: &[u8],
+        facts: impl FnOnce(&HolderReference) -> Facts,
+    ) -> Reply {
         let request = request::parse(body);
-        let _span = log::span(handler, request.as_ref().ok()).entered();
+        let cluster = request.as_ref().ok().and_then(request::cluster);
+        let _span = log::span(handler, cluster).entered();
+        let facts = cluster.map(facts).unwrap_or_default();
         let reply = match request {
-            Ok(request) => self.call(hook, handler, request, &Facts::default()),
+            Ok(request) => self.call(hook, handler, request, &facts),
             Err(finding) => Reply::new(hook, vec![finding]),
         };
         log::reply(&reply);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::wire::{API_VERSION, Hook, Request, Variable};
+use super::wire::{API_VERSION, HolderReference, Hook, Request, Variable};
 use crate::engine::{Holder, Input, InputItem};
 use crate::finding::{FieldPath, Finding, Place};
 use crate::item::MALFORMED_REQUEST;
@@ -23,6 +23,12 @@ pub(super) fn parse(body: &[u8]) -> Result<Request, Finding> {
         };
         malformed(field, error.to_string())
     })
+}
+
+/// The Cluster that a request is about.
+pub(super) fn cluster(request: &Request) -> Option<&HolderReference> {
+    let mut holders = request.items.iter().map(|item| &item.holder_reference);
+    holders.find(|holder| holder.kind == "Cluster")
 }
 
 /// Checks the envelope. The engine checks what is in it.

@@ -72,7 +72,12 @@ impl<'a> Locator<'a> {
 }
 
 /// The path in `cluster` to a field of a variable, or to the list that lacks the variable.
-fn variable_path(cluster: &Value, set_by: &Owner, name: &str, field: &FieldPath) -> FieldPath {
+pub(crate) fn variable_path(
+    cluster: &Value,
+    set_by: &Owner,
+    name: &str,
+    field: &FieldPath,
+) -> FieldPath {
     let named = |list: FieldPath, name: &str| {
         let items = list.find(cluster).and_then(Value::as_array);
         match items.and_then(|items| items.iter().position(|item| item["name"] == name)) {

@@ -19,7 +19,7 @@ use crate::finding::FieldPath;
 use documents::Document;
 pub(crate) use excerpt::{Excerpt, mask_urls};
 pub(crate) use files::{File, read_all};
-pub(crate) use locate::Locator;
+pub(crate) use locate::{Locator, variable_path};
 #[cfg(test)]
 pub(crate) use problem::CODES;
 pub(crate) use problem::Problem;

@@ -1,6 +1,7 @@
 //! The runtime extensions that an offline run can call: ours in process, others over HTTPS.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -24,17 +25,19 @@ type Settings = BTreeMap<String, String>;
 
 /// The extensions that a management cluster would have registered.
 pub(crate) struct Registered {
-    ours: Extension,
+    ours: Arc<Extension>,
     /// By name. An entry for our own name, or for CAREN's, is called instead of `ours`.
     remotes: BTreeMap<String, Remote>,
     /// `spec.settings` of each ExtensionConfig in the input, by name.
     settings: BTreeMap<String, Settings>,
     pub(super) secrets: Secrets,
+    /// The input leaves some of the class out. See [`Facts::partial`].
+    pub(crate) partial: bool,
 }
 
 impl Registered {
     pub(crate) fn new(
-        ours: Extension,
+        ours: impl Into<Arc<Extension>>,
         remotes: BTreeMap<String, Remote>,
         objects: &[Value],
     ) -> Self {
@@ -46,10 +49,11 @@ impl Registered {
             Some((config["metadata"]["name"].as_str()?.to_owned(), settings))
         });
         Self {
-            ours,
+            ours: ours.into(),
             remotes,
             settings: settings.collect(),
             secrets: Secrets::new(objects),
+            partial: false,
         }
     }
 
@@ -65,6 +69,16 @@ impl Registered {
         Reply {
             response: reply.response,
             findings: reply.findings,
+        }
+    }
+
+    fn facts(&self, cluster: Option<&ClusterContext>) -> Facts {
+        Facts {
+            failure_domains: cluster
+                .map(|cluster| cluster.failure_domains.clone())
+                .unwrap_or_default(),
+            partial: self.partial,
+            ..Facts::default()
         }
     }
 
@@ -126,7 +140,7 @@ impl Extensions for Registered {
                     secrets.prepare(&self.ours, handler, &mut request, &cluster.id)
                 };
                 let about_secrets = cluster.map(prepare).unwrap_or_default();
-                let mut reply = self.call_ours(hook, handler, request, &facts(cluster));
+                let mut reply = self.call_ours(hook, handler, request, &self.facts(cluster));
                 reply.findings.extend(about_secrets);
                 return reply;
             }
@@ -151,7 +165,7 @@ impl Extensions for Registered {
         }
         let facts = Facts {
             unpatched: true,
-            ..facts(Some(cluster))
+            ..self.facts(Some(cluster))
         };
         let request = self.with_settings(extension, request);
         self.call_ours(Hook::ValidateTopology, handler, request, &facts)
@@ -167,13 +181,4 @@ pub(super) fn patch_entry() -> Place {
 /// The handler's own name and its ExtensionConfig's.
 pub(super) fn split(handler: &str) -> (&str, &str) {
     handler.split_once('.').unwrap_or((handler, ""))
-}
-
-fn facts(cluster: Option<&ClusterContext>) -> Facts {
-    Facts {
-        failure_domains: cluster
-            .map(|cluster| cluster.failure_domains.clone())
-            .unwrap_or_default(),
-        ..Facts::default()
-    }
 }

@@ -4,6 +4,7 @@ mod caren;
 mod editor_schema;
 mod extensions;
 mod kinds;
+mod previous;
 mod remote;
 mod secrets;
 
@@ -22,8 +23,8 @@ pub(crate) use remote::{Endpoint, Remote};
 const NOTHING_TO_CHECK: Code = Code::error(
     "nothing-to-check",
     "The input holds no Cluster for `render`, or neither a Cluster nor a ClusterClass for \
-     `validate`, or `--crds` holds no CustomResourceDefinition. This is an error so that a wrong \
-     path cannot pass in CI.",
+     `validate` or in its `--previous`, or `--crds` holds no CustomResourceDefinition. This is an \
+     error so that a wrong path cannot pass in CI.",
 );
 
 /// Every code of this module, for the manual.
@@ -64,6 +65,7 @@ pub(crate) struct Paths {
 pub(crate) struct Files {
     manifests: Vec<File>,
     crds: Vec<File>,
+    previous: Vec<File>,
     variables: Option<Variables>,
     problems: Vec<Problem>,
 }
@@ -72,6 +74,8 @@ pub(crate) struct Files {
 pub(crate) struct Input {
     manifests: Manifests,
     crds: Manifests,
+    /// The state before a change.
+    previous: Manifests,
     problems: Vec<Problem>,
 }
 
@@ -85,18 +89,19 @@ pub(crate) struct Run {
 
 impl Paths {
     /// The only step that may wait for standard input.
-    pub(crate) fn read(&self) -> Files {
+    pub(crate) fn read(&self, previous: &[PathBuf]) -> Files {
         let mut problems = Vec::new();
         let variables = self.variables(&mut problems);
         // Without all of their values, every `${VAR}` would be reported too.
-        let paths = if problems.is_empty() {
-            &self.files[..]
+        let (paths, previous) = if problems.is_empty() {
+            (&self.files[..], previous)
         } else {
-            &[]
+            (&[][..], &[][..])
         };
         Files {
             manifests: manifest::read_all(paths, &mut problems),
             crds: manifest::read_all(&self.crds, &mut problems),
+            previous: manifest::read_all(previous, &mut problems),
             variables,
             problems,
         }
@@ -136,9 +141,17 @@ impl Files {
         if wants_crds && !has_error(&problems) && !crds.objects().iter().any(is_crd) {
             problems.push(NOTHING_TO_CHECK.about("--crds holds no CustomResourceDefinition"));
         }
+        let wants_previous = !self.previous.is_empty();
+        let previous = Manifests::parse(self.previous, self.variables.as_ref(), &mut problems);
+        let lacks = |kind| kinds::count(previous.objects(), kind) == 0;
+        if wants_previous && !has_error(&problems) && lacks("Cluster") && lacks("ClusterClass") {
+            problems
+                .push(NOTHING_TO_CHECK.about("--previous holds no Cluster and no ClusterClass"));
+        }
         Input {
             manifests: Manifests::parse(self.manifests, self.variables.as_ref(), &mut problems),
             crds,
+            previous,
             problems,
         }
     }
@@ -184,6 +197,8 @@ impl Input {
         for rendered in &mut outcome.clusters {
             extensions.secrets.add_made(rendered);
         }
+        let before = self.previous.objects();
+        previous::check(&mut outcome.clusters, objects, before, extensions);
         let general = outcome.findings.iter().map(|finding| (None, finding));
         let particular = outcome.clusters.iter().flat_map(|rendered| {
             rendered

@@ -4,6 +4,7 @@
 //! the class's last. It then blames the variable if that is in sight, and else the template.
 
 pub(crate) mod aws;
+pub(crate) mod change;
 pub(crate) mod docker;
 pub(crate) mod kubeadm;
 pub(crate) mod node;
@@ -25,7 +26,7 @@ pub(crate) struct Rule {
 }
 
 /// What a caller knows beyond the request.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Facts {
     /// Whether each pool has a failure domain. No hook request says so, and a pool that is missing
     /// here may or may not have one.
@@ -33,6 +34,9 @@ pub(crate) struct Facts {
     /// Patching failed, so the templates are the class's own. Only findings about variables are
     /// then reported.
     pub(crate) unpatched: bool,
+    /// Some of the class's patches or templates are out of sight, and may supply what the templates
+    /// lack.
+    pub(crate) partial: bool,
 }
 
 /// The templates of one Cluster.

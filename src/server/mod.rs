@@ -2,6 +2,7 @@
 
 mod routes;
 pub(crate) mod tls;
+mod validate;
 
 use std::sync::Arc;
 use std::time::Duration;

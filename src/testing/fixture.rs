@@ -137,6 +137,7 @@ impl Fixture {
         let facts = Facts {
             failure_domains: domains.map(|(name, has)| (pool(name), *has)).collect(),
             unpatched: patched.is_none(),
+            ..Facts::default()
         };
         let handler = format!("{}-validate-v1", self.provider);
         let reply = extension.call(Hook::ValidateTopology, &handler, request, &facts);

@@ -2,21 +2,23 @@
 
 mod fixture;
 mod goldens;
+mod management;
 mod properties;
 mod reference;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use fixture::Fixture;
+pub(crate) use management::{Management, edit, example};
 
 const UPDATE: &str = "UPDATE_GOLDENS";
 
-fn project_path(relative: &str) -> PathBuf {
+pub(crate) fn project_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
 /// Fails unless the file at `path` holds `actual`, or writes it there if asked to.
-fn check_generated(path: &Path, actual: &str) {
+pub(crate) fn check_generated(path: &Path, actual: &str) {
     let expected = std::fs::read_to_string(path).unwrap_or_default();
     if expected == actual {
         return;

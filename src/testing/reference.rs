@@ -9,6 +9,7 @@ use super::{check_generated, goldens, project_path};
 use crate::finding::Severity;
 use crate::generators::Runs;
 use crate::hooks::Extension;
+use crate::rules::change;
 use crate::variables::Root;
 use crate::{manifest, offline, providers, topology};
 
@@ -71,7 +72,15 @@ fn the_page_of_generators_is_current() {
 #[test]
 fn the_page_of_findings_is_current() {
     let mut codes = Vec::from_iter(goldens::codes());
-    codes.extend([manifest::CODES, offline::CODES, topology::CODES].concat());
+    codes.extend(
+        [
+            manifest::CODES,
+            offline::CODES,
+            topology::CODES,
+            change::CODES,
+        ]
+        .concat(),
+    );
     codes.sort_by_key(|code| code.name);
     let mut body = String::new();
     for code in codes {

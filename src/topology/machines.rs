@@ -41,6 +41,11 @@ impl HealthCheck {
 }
 
 impl Machines {
+    pub fn has_failure_domain(&self) -> bool {
+        let listed = self.failure_domains.as_ref();
+        self.failure_domain.is_some() || listed.is_some_and(|domains| !domains.is_empty())
+    }
+
     /// The settings that take effect when a topology holds these and its class holds `class`.
     ///
     /// Metadata and timeouts are merged key by key. A rollout or a health check is replaced whole.

@@ -17,6 +17,7 @@ mod inputs;
 mod json;
 mod machines;
 mod patches;
+mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,10 +28,13 @@ use crate::finding::{Finding, ObjectId, normalise};
 pub(crate) use api::cluster_schemas;
 use class::Class;
 use cluster::Cluster;
+#[cfg(test)]
 pub(crate) use codes::CODES;
+pub(crate) use codes::OVERRIDE_DROPS_SETTINGS;
 use crds::Crds;
 pub(crate) use extensions::{ClusterContext, Extensions, Reply};
 use inputs::Inputs;
+pub(crate) use stored::{failure_domains, normalised, template_references};
 
 /// What becomes of one Cluster.
 #[derive(Debug)]

@@ -71,7 +71,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             (org, "imageLookupOrg", "an org"),
         ];
         for (value, field, name) in needed {
-            if is_eks && value.is_none() {
+            if is_eks && value.is_none() && !topology.facts.partial {
                 report("lookup", field, format!("a lookup on EKS needs {name}"));
             }
         }

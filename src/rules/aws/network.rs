@@ -29,6 +29,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             report("subnets", format!("lists {id} more than once"));
         }
         match entries(&ids).count() {
+            _ if topology.facts.partial => {}
             0 if text(&network["vpc"]["id"]).is_some() => {
                 report(
                     "vpc",

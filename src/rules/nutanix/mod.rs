@@ -14,6 +14,7 @@ use super::Rule;
 use crate::finding::{FieldPath, Place};
 use crate::item::Item;
 use crate::variables::nutanix::MACHINE_DETAILS;
+pub(crate) use placement::CODE as PLACEMENT;
 
 pub(crate) const RULES: &[Rule] = &[
     address_clash::RULE,

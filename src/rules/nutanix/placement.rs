@@ -6,13 +6,14 @@ use crate::rules::{Rule, Topology, entries, text};
 use crate::template::{self, Target};
 use crate::variables::nutanix::MACHINE_DETAILS;
 
-const CODE: Code = Code::error(
+pub(crate) const CODE: Code = Code::error(
     "machine-placement",
     "A machine is placed either by a failure domain or by `cluster` and `subnets`. With both, the \
      Nutanix provider silently overwrites the two fields; with neither, it fails the machine. To \
-     mix placed and unplaced pools, give one sort a complete `workerConfig` override. Hook \
-     requests do not say whether a MachineDeployment has a failure domain, so there only \
-     `cluster` without `subnets`, or the reverse, is caught.",
+     mix placed and unplaced pools, give one sort a complete `workerConfig` override. A \
+     MachineDeployment's failure domain may come from its class. Hook requests do not hold it, so \
+     ValidateTopology reads it from the management cluster, and without that access catches only \
+     `cluster` without `subnets`, or the reverse.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -74,7 +75,8 @@ fn control_plane_has_domains(topology: &Topology) -> Option<bool> {
         .next()
         .is_some();
     let inline = entries(&spec["failureDomains"]).any(|(_, d)| d["controlPlane"] == true);
-    Some(listed || inline)
+    let has_domains = listed || inline;
+    (has_domains || !topology.facts.partial).then_some(has_domains)
 }
 
 fn fields(item: &Item, spec: &Value) -> [Field; 2] {

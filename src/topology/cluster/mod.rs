@@ -186,13 +186,6 @@ impl Entry {
     }
 }
 
-impl Group<'_> {
-    pub fn has_failure_domain(&self) -> bool {
-        let listed = self.machines.failure_domains.as_ref();
-        self.machines.failure_domain.is_some() || listed.is_some_and(|domains| !domains.is_empty())
-    }
-}
-
 /// The namespace and the name of a Cluster's class.
 pub fn class_key(cluster: &Value) -> (&str, &str) {
     let reference = &cluster["spec"]["topology"]["classRef"];

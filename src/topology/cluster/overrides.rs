@@ -33,7 +33,7 @@ pub fn warn(groups: &[Group], values: &Values, class: &Class, report: &mut Repor
             omitted(&general.value, written, &FieldPath::default(), &mut dropped);
             dropped.retain(|(field, setting)| {
                 let is_placement = matches!(field.segments().last(), Some(Segment::Key(key))
-                    if group.has_failure_domain() && PLACEMENT.contains(&key.as_str()));
+                    if group.machines.has_failure_domain() && PLACEMENT.contains(&key.as_str()));
                 !is_placement
                     && field.find(value) != Some(setting)
                     && could_keep(definition, value, field, setting)

@@ -36,7 +36,7 @@ impl<'a, 'r> Run<'a, 'r> {
         let context = ClusterContext {
             id: report.origin.id.clone(),
             failure_domains: pools
-                .map(|pool| (pool.entry.owner.clone(), pool.has_failure_domain()))
+                .map(|pool| (pool.entry.owner.clone(), pool.machines.has_failure_domain()))
                 .collect(),
         };
         Self {

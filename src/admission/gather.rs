@@ -1,0 +1,110 @@
+//! Fetches the class of a Cluster, and the class's templates.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+use tracing::warn;
+
+use super::judge::{Class, Side};
+use crate::hooks::EXTENSION_NAME;
+use crate::live::{self, Live};
+use crate::topology;
+
+/// Half of the time that an API server gives a webhook by default. A late answer would count as a
+/// refusal.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// The old and the new Cluster with their classes, or `None` if the new one is not ours.
+pub(super) async fn sides(
+    live: &dyn Live,
+    old: Option<Value>,
+    new: Value,
+) -> Result<Option<(Option<Side>, Side)>> {
+    let reader = Reader {
+        live,
+        deadline: Instant::now() + PATIENCE,
+    };
+    let is_foreign = |class: &Value| live::provider_of(class).is_none();
+    let cached = live::class_of(&new).and_then(|(space, name)| live.cached_class(space, name));
+    if cached.is_some_and(|class| is_foreign(&class)) {
+        return Ok(None);
+    }
+    let Some(class) = reader.class(&new).await?.filter(|c| !is_foreign(c)) else {
+        return Ok(None);
+    };
+    let class = reader.with_templates(class).await;
+    let old_class = match &old {
+        Some(old) if live::class_of(old) == live::class_of(&new) => Some(class.clone()),
+        Some(old) => match reader.class(old).await {
+            Ok(Some(class)) => Some(reader.with_templates(class).await),
+            Ok(None) | Err(_) => None,
+        },
+        None => None,
+    };
+    let side = |cluster, class| Side { cluster, class };
+    Ok(Some((
+        old.map(|old| side(old, old_class)),
+        side(new, Some(class)),
+    )))
+}
+
+struct Reader<'a> {
+    live: &'a dyn Live,
+    deadline: Instant,
+}
+
+impl Reader<'_> {
+    /// Asks the API server, since one `kubectl apply` often holds both a class and its Cluster.
+    async fn class(&self, cluster: &Value) -> Result<Option<Value>> {
+        let Some((namespace, name)) = live::class_of(cluster) else {
+            return Ok(None);
+        };
+        let cached = self.live.cached_class(namespace, name);
+        // The storage version if it is known, and else one that is certainly served.
+        let version = cached.as_deref().unwrap_or(cluster)["apiVersion"].as_str();
+        let version = version.unwrap_or_default();
+        let fetched = self.get(version, "ClusterClass", namespace, name).await;
+        fetched.or_else(|error| cached.map(|class| Some((*class).clone())).ok_or(error))
+    }
+
+    /// What cannot be read is left out.
+    async fn with_templates(&self, class: Value) -> Class {
+        let namespace = class["metadata"]["namespace"].as_str().unwrap_or_default();
+        let mut fetched = Vec::new();
+        for to in topology::template_references(&class) {
+            let template = self.get(&to.api_version, &to.kind, namespace, &to.name);
+            fetched.push(template.await);
+        }
+        // Its settings lie under those of the class's patch.
+        let version = match class["apiVersion"].as_str() {
+            Some("cluster.x-k8s.io/v1beta1") => "runtime.cluster.x-k8s.io/v1alpha1",
+            _ => "runtime.cluster.x-k8s.io/v1beta2",
+        };
+        fetched.push(
+            self.get(version, "ExtensionConfig", "", EXTENSION_NAME)
+                .await,
+        );
+        let readable = fetched.into_iter().filter_map(|result| {
+            let report = |error: &anyhow::Error| warn!("judging without an object: {error:#}");
+            result.inspect_err(report).ok().flatten()
+        });
+        Class {
+            context: readable.collect(),
+            object: class,
+        }
+    }
+
+    async fn get(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<Value>> {
+        let fetch = self.live.get(api_version, kind, namespace, name);
+        let answer = timeout_at(self.deadline, fetch).await;
+        answer.with_context(|| format!("the API server is too slow to give {kind} {name}"))?
+    }
+}

@@ -1,0 +1,75 @@
+use super::State;
+use super::state::Setting;
+use crate::finding::{Code, Finding, Owner};
+use crate::live::{ALLOW_ENCRYPTION_CHANGE, NO_ENCRYPTION};
+use crate::rules::entries;
+use crate::variables::control_plane::ENCRYPTION_AT_REST;
+
+pub(super) const CODE: Code = Code::error(
+    "encryption-changed",
+    "An update adds, drops or switches encryption at rest. While the control plane rolls, old API \
+     servers cannot read what new ones write, and after a drop nothing can read what is stored. \
+     The annotation `topopatch.io/allow-encryption-change` allows it, with the cipher being moved \
+     to, or `none`, as its value.",
+);
+
+const ARG: &str = "encryption-provider-config";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Encryption {
+    None,
+    Cipher(&'static str),
+    /// The class configures it, with a cipher that cannot be seen.
+    OfClass,
+}
+
+pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    let sees_classes = old.is_rendered() && new.is_rendered();
+    let [from, to] = [old, new].map(|state| match variable(state).value {
+        Some(value) if value["providers"][0]["secretbox"].is_object() => {
+            Encryption::Cipher("secretbox")
+        }
+        Some(_) => Encryption::Cipher("aescbc"),
+        None if sees_classes && has_argument(state) => Encryption::OfClass,
+        None => Encryption::None,
+    });
+    let message = match (from, to) {
+        _ if from == to => return,
+        // The key's Secret is written before there is a control plane, and never again.
+        (Encryption::Cipher(from), Encryption::Cipher(to)) => {
+            format!("the cipher cannot change from {from} to {to}")
+        }
+        _ if !old.may_be_running() => return,
+        (Encryption::None, _) => "encryption cannot be added to a running cluster".to_owned(),
+        (_, Encryption::None) => "encryption cannot be dropped from a running cluster".to_owned(),
+        _ => "the keys cannot move between the class and encryptionAtRest".to_owned(),
+    };
+    let allowed = new.cluster["metadata"]["annotations"][ALLOW_ENCRYPTION_CHANGE].as_str();
+    let (needed, is_allowed) = match to {
+        Encryption::None => (NO_ENCRYPTION, allowed == Some(NO_ENCRYPTION)),
+        Encryption::Cipher(cipher) => (cipher, allowed == Some(cipher)),
+        Encryption::OfClass => ("<cipher>", allowed.is_some_and(|a| a != NO_ENCRYPTION)),
+    };
+    if !is_allowed {
+        let place = new.blame(&variable(old), variable(new));
+        let help = format!(
+            "once you have planned for the stored data, annotate the Cluster with \
+             {ALLOW_ENCRYPTION_CHANGE}={needed}"
+        );
+        findings.push(CODE.at(place, message).help(help));
+    }
+}
+
+fn variable<'a>(state: &State<'a>) -> Setting<'a> {
+    let group = (&Owner::ControlPlane, &state.topology()["controlPlane"]);
+    state.variable_for(group, &ENCRYPTION_AT_REST.definition, "")
+}
+
+fn has_argument(state: &State) -> bool {
+    state.object("KubeadmControlPlane").is_some_and(|object| {
+        let cluster = &object["spec"]["kubeadmConfigSpec"]["clusterConfiguration"];
+        // A map in v1beta1, and a list in v1beta2.
+        let args = &cluster["apiServer"]["extraArgs"];
+        args[ARG].is_string() || entries(args).any(|(_, arg)| arg["name"] == ARG)
+    })
+}

@@ -1,0 +1,34 @@
+//! Rules about change: pure checks of a Cluster against its previous state, which no hook sees.
+//!
+//! They compare what the two states render, so that a rebase or a default of the class counts too.
+//! Where either cannot be rendered they compare variables, and say nothing of what those leave
+//! open.
+
+mod encryption;
+mod endpoint;
+mod image;
+mod immutable;
+mod state;
+
+use crate::finding::{Code, Finding, normalise};
+pub(crate) use state::State;
+
+pub(crate) const CODES: &[&Code] = &[
+    &encryption::CODE,
+    &endpoint::CHANGED,
+    &endpoint::MISMATCH,
+    &image::CODE,
+    &immutable::CODE,
+];
+
+/// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
+pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    endpoint::check(old, new, &mut findings);
+    if let Some(old) = old {
+        for check in [encryption::check, image::check, immutable::check] {
+            check(old, new, &mut findings);
+        }
+    }
+    normalise(findings)
+}

@@ -1,0 +1,94 @@
+//! A management cluster in memory, filled from the shipped classes and examples.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::project_path;
+use crate::live::{Fetch, Live};
+use crate::manifest::{self, Manifests, Variables};
+
+#[derive(Default)]
+pub(crate) struct Management {
+    pub(crate) stored: Vec<Value>,
+    pub(crate) cached: Vec<Value>,
+    pub(crate) is_down: bool,
+    /// The kind of each object that the API server was asked for.
+    pub(crate) asked: Mutex<Vec<String>>,
+}
+
+impl Live for Management {
+    fn cached_cluster(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        find(&self.cached, "Cluster", namespace, name).map(Arc::new)
+    }
+
+    fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        find(&self.cached, "ClusterClass", namespace, name).map(Arc::new)
+    }
+
+    fn get<'a>(&'a self, _: &str, kind: &'a str, namespace: &'a str, name: &'a str) -> Fetch<'a> {
+        self.asked.lock().unwrap().push(kind.to_owned());
+        Box::pin(async move {
+            anyhow::ensure!(!self.is_down, "connection refused");
+            Ok(find(&self.stored, kind, namespace, name))
+        })
+    }
+}
+
+fn find(objects: &[Value], kind: &str, namespace: &str, name: &str) -> Option<Value> {
+    let is_wanted = |object: &&Value| {
+        let metadata = &object["metadata"];
+        object["kind"] == kind && metadata["namespace"] == namespace && metadata["name"] == name
+    };
+    objects.iter().find(is_wanted).cloned()
+}
+
+/// The objects of `examples/<name>.yaml` and of its provider's class, in the namespace `team`.
+pub(crate) fn example(name: &str) -> Vec<Value> {
+    let (provider, _) = name.split_once('/').unwrap();
+    let paths = [
+        project_path(&format!("clusterclass/{provider}/clusterclass.yaml")),
+        project_path(&format!("examples/{name}.yaml")),
+    ];
+    let mut problems = Vec::new();
+    let files = manifest::read_all(&paths, &mut problems);
+    let manifests = Manifests::parse(files, Some(&Variables::new(HashMap::new())), &mut problems);
+    assert!(problems.is_empty(), "{problems:#?}");
+    let mut objects = manifests.objects().to_vec();
+    for object in &mut objects {
+        object["metadata"]["namespace"] = json!("team");
+    }
+    objects
+}
+
+/// Merges `patch` into the field at `target`, so that null removes.
+///
+/// A target is a kind or the name of one of the Cluster's variables, and then a path. A step into a
+/// list is an item's name or position, or `-` to append.
+pub(crate) fn edit(objects: &mut [Value], target: &str, patch: &Value) {
+    let target = match target.split_once('.').unwrap_or((target, "")) {
+        (name, rest) if name.starts_with(char::is_lowercase) => {
+            format!("Cluster.spec.topology.variables.{name}.value.{rest}")
+        }
+        _ => target.to_owned(),
+    };
+    let mut steps = target.split('.').filter(|step| !step.is_empty());
+    let kind = steps.next().unwrap();
+    let object = objects.iter_mut().find(|object| object["kind"] == kind);
+    let mut node = object.unwrap_or_else(|| panic!("there is no {kind}"));
+    for step in steps {
+        node = match node {
+            Value::Array(items) => {
+                if step == "-" {
+                    items.push(Value::Null);
+                }
+                let named = items.iter().position(|item| item["name"] == step);
+                let last = (step == "-").then(|| items.len() - 1);
+                &mut items[named.or(last).unwrap_or_else(|| step.parse().unwrap())]
+            }
+            fields => &mut fields[step],
+        };
+    }
+    json_patch::merge(node, patch);
+}
