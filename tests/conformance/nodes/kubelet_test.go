@@ -102,17 +102,7 @@ func (n node) reserve(t *testing.T, cpus, mebibytes int) *exec.Cmd {
 	t.Helper()
 	write(t, filepath.Join(n.root, "proc/cpuinfo"), strings.Repeat("processor\t: 0\nmodel name\t: A processor\n\n", cpus))
 	write(t, filepath.Join(n.root, "proc/meminfo"), fmt.Sprintf("MemTotal: %d kB\nMemFree: 1 kB\n", mebibytes*1024))
-	const script = "/etc/topopatch/compute-kubelet-reservations.sh"
-	commands, _ := n.config["runcmd"].([]any)
-	for _, command := range commands {
-		if line := command.(string); strings.Contains(line, script) {
-			cmd := exec.Command("/bin/sh", "-c", strings.Replace(line, script, `"$TOPOPATCH_ROOT"`+script, 1))
-			cmd.Env = append(os.Environ(), "TOPOPATCH_ROOT="+n.root)
-			return cmd
-		}
-	}
-	t.Fatalf("no command among %q runs %s", commands, script)
-	return nil
+	return n.script(t, "compute-kubelet-reservations.sh")
 }
 
 func TestReservationsFollowTheSizeOfTheMachine(t *testing.T) {

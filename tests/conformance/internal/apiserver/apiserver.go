@@ -30,10 +30,15 @@ type Server struct {
 // Start runs the etcd and kube-apiserver in the folder binaries, and waits until they are ready.
 // A group can hold one such pair.
 func Start(group *process.Group, binaries string, extraArgs ...string) (*Server, error) {
-	etcdURL, err := startEtcd(group, binaries)
+	etcdURL, err := StartEtcd(group, filepath.Join(binaries, "etcd"))
 	if err != nil {
 		return nil, err
 	}
+	return StartOn(group, binaries, etcdURL, extraArgs...)
+}
+
+// StartOn runs only the kube-apiserver, against an etcd that is already there.
+func StartOn(group *process.Group, binaries, etcdURL string, extraArgs ...string) (*Server, error) {
 	certificate, err := NewCertificate(group.Dir)
 	if err != nil {
 		return nil, err
