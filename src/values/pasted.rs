@@ -38,11 +38,15 @@ impl PastedText {
         };
         if text.contains(|c: char| c.is_control() || is_special(c)) {
             Err(UnsafeText::Control)
-        } else if ["{{", "{%", "{#"].iter().any(|jinja| text.contains(jinja)) {
+        } else if Self::has_jinja(text) {
             Err(UnsafeText::Jinja)
         } else {
             Ok(())
         }
+    }
+
+    pub(crate) fn has_jinja(text: &str) -> bool {
+        ["{{", "{%", "{#"].iter().any(|jinja| text.contains(jinja))
     }
 
     pub(crate) fn as_str(&self) -> &str {

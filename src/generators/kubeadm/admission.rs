@@ -6,6 +6,7 @@ use super::api_server::{self, ARGS};
 use crate::finding::{FieldPath, Finding};
 use crate::manifest::yaml;
 use crate::template::{File, Node};
+use crate::values::PastedText;
 
 const FILE_ARG: &str = "admission-control-config-file";
 const DEFAULT_PATH: &str = "/etc/kubernetes/admission.yaml";
@@ -70,7 +71,7 @@ fn read(file: &Value) -> Result<Value, String> {
     let Some(content) = file["content"].as_str().filter(|_| is_whole) else {
         return Err("is not given whole as plain `content`".into());
     };
-    if ["{{", "{%", "{#"].iter().any(|open| content.contains(open)) {
+    if PastedText::has_jinja(content) {
         return Err("is a template that only the node can fill in".into());
     }
     // The parser's message could quote a credential.
