@@ -18,7 +18,7 @@ use crate::finding::{Finding, first_few};
 use crate::live::{self, Live};
 use crate::plan::{self, Changes, Kind, Query, Seen, Subject};
 
-pub(crate) const HANDLER: &str = "before-cluster-create";
+pub(super) const HANDLER: &str = "before-cluster-create";
 
 /// For the loop, which needs moments, and for the user, whose wait fills Cluster API's log.
 const SHORT_RETRY_SECONDS: u32 = 1;
@@ -121,4 +121,81 @@ async fn get(live: &dyn Live, kind: Kind, namespace: &str, name: &str) -> Result
         }
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::management::{Management, edit, example};
+
+    fn air_gapped() -> Management {
+        let stored = example("nutanix/air-gapped");
+        Management {
+            cached: stored.clone(),
+            stored,
+            ..Management::default()
+        }
+    }
+
+    fn request(objects: &[Value]) -> Vec<u8> {
+        let cluster = objects.iter().find(|object| object["kind"] == "Cluster");
+        json!({"cluster": cluster}).to_string().into_bytes()
+    }
+
+    async fn call(live: &Management, body: &[u8]) -> (u32, String) {
+        let response = answer(&Extension::new().unwrap(), Some(live), body).await;
+        (response.retry_after_seconds, response.message)
+    }
+
+    #[tokio::test]
+    async fn looks_only_at_the_secrets_of_the_stored_cluster() {
+        let live = air_gapped();
+        let mut sent = live.stored.clone();
+        let reference = "clusterConfig.globalImageRegistryMirror.credentials.secretRef";
+        edit(&mut sent, reference, &json!({"name": "another"}));
+        let (retry, message) = call(&live, &request(&sent)).await;
+        assert_eq!(retry, LONG_RETRY_SECONDS);
+        assert!(
+            message.contains(r#"Secret "air-gapped-mirror" does not exist"#),
+            "{message}"
+        );
+    }
+
+    #[tokio::test]
+    async fn waits_for_the_key() {
+        let mut live = air_gapped();
+        let patch = json!({"encryptionAtRest": {}, "globalImageRegistryMirror": null});
+        edit(&mut live.stored, "clusterConfig", &patch);
+        let message = "waiting for topopatch to create Secret air-gapped-encryption-config";
+        let answer = call(&live, &request(&live.stored)).await;
+        assert_eq!(answer, (SHORT_RETRY_SECONDS, message.to_owned()));
+    }
+
+    #[tokio::test]
+    async fn an_outage_holds_back_only_our_clusters() {
+        let mut live = air_gapped();
+        live.is_down = true;
+        let body = request(&live.stored);
+        assert_eq!(call(&live, &body).await.0, LONG_RETRY_SECONDS);
+        edit(
+            &mut live.cached,
+            "ClusterClass.spec",
+            &json!({"patches": null}),
+        );
+        assert_eq!(call(&live, &body).await, (0, String::new()));
+    }
+
+    #[tokio::test]
+    async fn without_a_connection_every_cluster_passes() {
+        let body = request(&air_gapped().stored);
+        let response = answer(&Extension::new().unwrap(), None, &body).await;
+        let passed = json!({
+            "apiVersion": "hooks.runtime.cluster.x-k8s.io/v1alpha1",
+            "kind": "BeforeClusterCreateResponse",
+            "status": "Success",
+        });
+        assert_eq!(json!(response), passed);
+    }
 }

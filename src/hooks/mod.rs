@@ -19,8 +19,8 @@ use crate::rules::Facts;
 use crate::variables::{Config, Root};
 pub(crate) use reply::Reply;
 use wire::{
-    API_VERSION, ClusterClassVariable, ExtensionHandler, GroupVersionHook, Hook, PatchType,
-    Request, ResponseItem, VariableSchema,
+    API_VERSION, ClusterClassVariable, ExtensionHandler, GroupVersionHook, HolderReference, Hook,
+    PatchType, Request, ResponseItem, VariableSchema,
 };
 
 /// The name of the ExtensionConfig, which a class puts after each handler's name.
@@ -78,6 +78,12 @@ impl Extension {
         })
     }
 
+    /// As [`Self::handlers`], and those that are called for every Cluster.
+    pub(crate) fn registered(&self) -> impl Iterator<Item = (Hook, String)> {
+        let lifecycle = (Hook::BeforeClusterCreate, before_create::HANDLER.to_owned());
+        self.handlers().chain([lifecycle])
+    }
+
     /// The name of a provider's handler for `hook`, if we have that provider.
     pub(crate) fn handler(&self, hook: Hook, provider: &str) -> Option<String> {
         let mut names = self.handlers().map(|(_, name)| name);
@@ -89,10 +95,23 @@ impl Extension {
 
     /// Answers the body of an HTTP request. Discovery has the empty string for its handler.
     pub(crate) fn answer(&self, hook: Hook, handler: &str, body: &[u8]) -> Reply {
+        self.answer_knowing(hook, handler, body, |_| Facts::default())
+    }
+
+    /// Answers with what `facts` knows of the Cluster that the request is about.
+    pub(crate) fn answer_knowing(
+        &self,
+        hook: Hook,
+        handler: &str,
+        body: &[u8],
+        facts: impl FnOnce(&HolderReference) -> Facts,
+    ) -> Reply {
         let request = request::parse(body);
-        let _span = log::span(handler, request.as_ref().ok()).entered();
+        let cluster = request.as_ref().ok().and_then(request::cluster);
+        let _span = log::span(handler, cluster).entered();
+        let facts = cluster.map(facts).unwrap_or_default();
         let reply = match request {
-            Ok(request) => self.call(hook, handler, request, &Facts::default()),
+            Ok(request) => self.call(hook, handler, request, &facts),
             Err(finding) => Reply::new(hook, vec![finding]),
         };
         log::reply(&reply);
@@ -153,8 +172,7 @@ impl Extension {
             failure_policy: Some(failure_policy(hook).to_owned()),
         };
         let mut reply = Reply::new(Hook::Discovery, Vec::new());
-        let lifecycle = (Hook::BeforeClusterCreate, before_create::HANDLER.to_owned());
-        reply.response.handlers = self.handlers().chain([lifecycle]).map(describe).collect();
+        reply.response.handlers = self.registered().map(describe).collect();
         reply
     }
 }

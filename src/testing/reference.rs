@@ -9,8 +9,9 @@ use super::{check_generated, goldens, project_path};
 use crate::finding::Severity;
 use crate::generators::Runs;
 use crate::hooks::Extension;
+use crate::rules::change;
 use crate::variables::Root;
-use crate::{manifest, offline, providers, topology};
+use crate::{manifest, offline, plan, providers, topology};
 
 fn check_page(name: &str, title: &str, introduction: &str, body: &str) {
     let notice = "<!-- Generated from the code by `UPDATE_GOLDENS=1 cargo test`. -->";
@@ -75,8 +76,9 @@ fn the_page_of_findings_is_current() {
         [
             manifest::CODES,
             offline::CODES,
-            crate::plan::CODES,
+            plan::CODES,
             topology::CODES,
+            change::CODES,
         ]
         .concat(),
     );
