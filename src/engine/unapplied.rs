@@ -5,7 +5,7 @@ use crate::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::generators::Generator;
 use crate::item::Item;
 use crate::providers::Provider;
-use crate::template::Role;
+use crate::template::{Role, Target};
 use crate::variables::{Config, Section};
 
 pub(super) const ADDON_NOT_INSTALLED: Code = Code::warning(
@@ -62,7 +62,10 @@ fn unread(
         let message = "is accepted, but no generator applies it".to_owned();
         (&VARIABLE_NOT_APPLIED, message)
     } else {
-        let mut roles = readers.flat_map(|g| g.targets).flat_map(|t| t.roles);
+        let targets = readers.flat_map(|g| g.targets);
+        let mut roles = targets
+            .filter(|t| can_occur(provider, t))
+            .flat_map(|t| t.roles);
         if *owner == Owner::Cluster || roles.any(|role| reaches(owner, section, *role)) {
             return None;
         }
@@ -81,6 +84,12 @@ fn unread(
         return None;
     }
     Some(code.at(config.place(field), message).affecting(owner))
+}
+
+/// Node generators also target a kubeadm control plane, which a managed provider never has.
+fn can_occur(provider: &Provider, target: &Target) -> bool {
+    provider.sections.contains(&Section::ControlPlane)
+        || target.kind != Target::KUBEADM_CONTROL_PLANE.kind
 }
 
 /// Whether a variable in `section` of `owner`'s override is seen by templates in `role`.
