@@ -1,8 +1,8 @@
 # An EKS cluster in an existing VPC, on its way from Amazon Linux 2 to Amazon Linux 2023, for the
 # class in clusterclass/eks/. Both sets of workers get the same settings.
 #
-# Amazon Linux 2 has no images after Kubernetes 1.32. Before an upgrade, remove al2, or change its
-# class to default-worker.
+# Amazon Linux 2 has no images after Kubernetes 1.32. Remove al2 before an upgrade. Do not change
+# its class: Cluster API cannot give existing workers another kind of bootstrap template.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:

@@ -101,6 +101,18 @@ func TestEKSConfigIsRefusedFromKubernetes133(t *testing.T) {
 	harness.Contains(t, ns.Refused(cluster), "bootstrap-mismatch", "MachineDeployment al2)", "Amazon Linux 2")
 }
 
+// This is why the manual says to add a deployment and remove the old one.
+func TestDeploymentCannotChangeItsBootstrapKind(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUp(t, eksClass, al2Example)
+	ns.Apply(cluster)
+	harness.Equal(t, ns.Reconciled(cluster).Workers["al2"].Bootstrap, "kind", "EKSConfigTemplate")
+
+	cluster.Set(deployments+"[al2].class", "default-worker")
+	ns.Apply(cluster)
+	harness.Contains(t, ns.Refused(cluster), "nodeadmconfigtemplates", "uid mismatch")
+}
+
 func TestDockerExample(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUp(t, dockerClass, dockerExample)

@@ -28,7 +28,7 @@ pub(super) const CUSTOM_AMI: Rule = Rule {
     check: check_custom_ami,
 };
 
-const USE_NODEADM: &str = "move these workers to a class with a NodeadmConfigTemplate";
+const USE_NODEADM: &str = "replace these workers with new ones that use a NodeadmConfigTemplate";
 
 /// A bootstrap template, and the AWS machines that boot from it.
 struct Workers<'a> {

@@ -50,7 +50,7 @@ fn pools_that_share_a_template_get_their_own_overrides() {
         let taints = specs.iter().map(ToString::to_string);
         let taints = taints.map(|text| (text.contains("steady"), text.contains("preemptible")));
         assert_eq!(
-            Vec::from_iter(taints),
+            taints.collect::<Vec<_>>(),
             [(true, false), (false, true)],
             "{kind}"
         );

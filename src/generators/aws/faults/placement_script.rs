@@ -61,10 +61,12 @@ fn answer(mut stream: &TcpStream, answers: &[(&str, &str)]) {
     let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
     let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
     let request = head[0].trim_end_matches(" HTTP/1.1");
-    let authorised = head.iter().any(|line| match request == TOKEN.0 {
-        true => line.starts_with("X-aws-ec2-metadata-token-ttl-seconds: "),
-        false => line.strip_prefix("X-aws-ec2-metadata-token: ") == Some(TOKEN.1),
-    });
+    let credential = if request == TOKEN.0 {
+        "X-aws-ec2-metadata-token-ttl-seconds: ".to_owned()
+    } else {
+        format!("X-aws-ec2-metadata-token: {}", TOKEN.1)
+    };
+    let authorised = head.iter().any(|line| line.starts_with(&credential));
     let (status, body) = match answers.iter().find(|(known, _)| *known == request) {
         _ if !authorised => ("401 Unauthorized", "unauthorized"),
         Some((_, SILENCE)) => return lines.for_each(drop),
