@@ -73,7 +73,7 @@ spec:
   template:
     spec:
       sshKeyName: ""
-      # The default is a Classic Load Balancer, whose health check cannot speak current TLS.
+      # The default is a Classic Load Balancer, which the AWS provider deprecates.
       controlPlaneLoadBalancer:
         loadBalancerType: nlb
         healthCheckProtocol: HTTPS
