@@ -95,13 +95,13 @@ fn check_constraint(
         return;
     }
     let keywords = node.as_object().into_iter().flat_map(|node| node.keys());
-    let declares = |keyword: &&String| {
+    let is_declaration = |keyword: &&String| {
         keyword.starts_with("x-kubernetes-")
             || ["type", "default", "description", "additionalProperties"]
                 .contains(&keyword.as_str())
     };
     let declared = keywords
-        .filter(declares)
+        .filter(is_declaration)
         .map(|keyword| at.clone().key(keyword));
     let metadata = node["properties"]
         .get("metadata")

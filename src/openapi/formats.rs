@@ -191,7 +191,11 @@ fn is_request_uri(text: &str) -> bool {
         Some((rest, None)) => !rest.starts_with('/') || has_sound_escapes(rest),
         Some((_, Some(rest))) => {
             let authority = rest.split('/').next().unwrap_or_default();
+            let bracketed = authority
+                .split_once('[')
+                .and_then(|(_, host)| host.split([']', '%']).next());
             has_sound_escapes(rest)
+                && bracketed.is_none_or(|address| address.parse::<Ipv6Addr>().is_ok())
                 && fits!(
                     authority,
                     r"(?:[-._:~!$&'()*+,;=%@[:alnum:]]*@)?",

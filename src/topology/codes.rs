@@ -5,15 +5,22 @@ use crate::openapi::Skipped;
 
 pub const INVALID_FIELD: Code = Code::error(
     "invalid-field",
-    "The API server would refuse this field of a Cluster or ClusterClass: it is unknown in the \
-     object's API version, is missing, has the wrong type or breaks a limit. In v1beta2 an empty \
-     object or list is refused too, so leave the field out instead.",
+    "The API server would refuse this field of a Cluster or ClusterClass, or this label or \
+     annotation of a template: it is unknown in the object's API version, is missing, has the wrong \
+     type or breaks a limit. In v1beta2 an empty object or list is refused too, so leave the field \
+     out instead.",
 );
 
 pub const WEBHOOK_REFUSAL: Code = Code::error(
     "webhook-refusal",
-    "The field has the right shape, but Cluster API's webhooks would refuse the Cluster, the \
-     ClusterClass or a MachineDeployment or MachinePool made from them.",
+    "The field has the right shape, but Cluster API's webhooks would refuse the Cluster or the \
+     ClusterClass.",
+);
+
+pub const POOL_REFUSED: Code = Code::error(
+    "pool-refused",
+    "Cluster API would accept the Cluster, and then refuse the MachineDeployment or MachinePool \
+     that it makes from the pool's and the class's settings.",
 );
 
 pub const MISSING_CLASS: Code = Code::error(
@@ -63,9 +70,9 @@ pub const UNMATCHED_SELECTOR: Code = Code::error(
 
 pub const PATCH_FAILED: Code = Code::error(
     "patch-failed",
-    "An inline patch cannot be applied for this Cluster: it reads a variable that is not set, its \
-     template fails, or its path does not exist. Cluster API would accept the Cluster and then \
-     create nothing.",
+    "A patch cannot be applied: it reads a variable that is not set, its template fails, its path \
+     does not exist, or it has nothing to generate patches with. Cluster API would accept the \
+     Cluster and then create nothing.",
 );
 
 pub const EXTENSION_FAILED: Code = Code::error(
@@ -121,9 +128,11 @@ pub const UNUSED_VARIABLE: Code = Code::warning(
 );
 
 /// Every code of this module, for the manual.
+#[cfg(test)]
 pub(crate) const CODES: &[&Code] = &[
     &INVALID_FIELD,
     &WEBHOOK_REFUSAL,
+    &POOL_REFUSED,
     &MISSING_CLASS,
     &MISSING_TEMPLATE,
     &INVALID_SCHEMA,

@@ -6,11 +6,22 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::api::{self, GROUP, Version};
+use super::codes::{CRD_REFUSAL, INVALID_FIELD};
 use super::json;
+use crate::finding::Code;
 use crate::openapi::{Rules, Schema, Verdict, Violation};
 
 /// Definitions by API group and kind.
 pub struct Crds<'a>(BTreeMap<(&'a str, &'a str), Definition<'a>>);
+
+/// Who writes an object, which decides what a null means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writer {
+    /// With `kubectl apply`, a null is an absent field.
+    User,
+    /// The controller applies on the server, where a null has the wrong type.
+    Controller,
+}
 
 struct Definition<'a> {
     labels: &'a Value,
@@ -64,8 +75,21 @@ impl<'a> Crds<'a> {
         contracts.find(is_labelled).unwrap_or(usual)
     }
 
-    /// Defaults and checks `object` as the API server would. An unknown kind passes unchanged.
-    pub fn admit(&self, object: &mut Value) -> Verdict {
+    /// Defaults and checks `object` as the API server would, and gives the code for its faults.
+    /// Of an unknown kind, only the labels and annotations are checked.
+    pub fn admit(&self, object: &mut Value, writer: Writer) -> (&'static Code, Verdict) {
+        let verdict = self.apply_schema(object, writer);
+        let fields = ["metadata", "spec.template.metadata"];
+        let faults = fields.map(|field| api::check_metadata(object, field));
+        let faults: Vec<_> = faults.into_iter().flatten().collect();
+        if faults.is_empty() {
+            (&CRD_REFUSAL, verdict)
+        } else {
+            (&INVALID_FIELD, faults.into())
+        }
+    }
+
+    fn apply_schema(&self, object: &mut Value, writer: Writer) -> Verdict {
         let api_version = json::text(object, "apiVersion").to_owned();
         let kind = json::text(object, "kind").to_owned();
         let (group, version) = json::group_version(&api_version);
@@ -85,7 +109,9 @@ impl<'a> Crds<'a> {
             Ok(compiled) => compiled,
             Err(reason) => return refuse("kind", format!("its CRD cannot be used: {reason}")),
         };
-        schema.drop_nulls(object);
+        if writer == Writer::User {
+            schema.drop_nulls(object);
+        }
         schema.apply_defaults(object);
         let violations = schema.check(object);
         if violations.is_empty() {

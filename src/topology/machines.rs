@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::api::{HealthCheck, Machines, Metadata, Report, Role, check_label_key};
+use super::api::{HealthCheck, Machines, Metadata, Report, check_label_key};
 use super::codes::WEBHOOK_REFUSAL;
 use super::json;
 use crate::finding::FieldPath;
@@ -82,13 +82,13 @@ impl Machines {
     }
 
     /// Checks the settings of the entry at `entry`.
-    pub fn check(&self, role: Role, entry: &FieldPath, report: &mut Report) {
+    pub fn check(&self, entry: &FieldPath, report: &mut Report) {
         let at = |field: &str| entry.clone().join(field);
         for violation in self.metadata.check() {
             report.add_violation(&WEBHOOK_REFUSAL, &at("metadata"), violation);
         }
         for (index, taint) in self.taints.iter().flatten().enumerate() {
-            if let Some(fault) = check_taint(role, json::text(taint, "key")) {
+            if let Some(fault) = check_taint(json::text(taint, "key")) {
                 report.refuse(at("taints").index(index).key("key"), fault);
             }
         }
@@ -142,18 +142,17 @@ fn is_percentage(text: &str) -> bool {
         .is_some_and(|number| number.parse::<i64>().is_ok())
 }
 
-fn check_taint(role: Role, key: &str) -> Option<String> {
+fn check_taint(key: &str) -> Option<String> {
     let is_reserved = match key {
         "node.kubernetes.io/out-of-service" => false,
         "node.cluster.x-k8s.io/uninitialized"
         | "node.cluster.x-k8s.io/outdated-revision"
         | "node-role.kubernetes.io/master" => true,
-        "node-role.kubernetes.io/control-plane" => role != Role::ControlPlane,
+
         _ => ["node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"]
             .iter()
             .any(|prefix| key.starts_with(prefix)),
     };
-    let reserved =
-        is_reserved.then(|| format!("the taint {key} is reserved and cannot be set here"));
+    let reserved = is_reserved.then(|| format!("the taint {key} is reserved"));
     reserved.or_else(|| check_label_key(key))
 }

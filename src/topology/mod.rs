@@ -27,6 +27,7 @@ use crate::finding::{Finding, ObjectId, normalise};
 pub(crate) use api::cluster_schemas;
 use class::Class;
 use cluster::Cluster;
+#[cfg(test)]
 pub(crate) use codes::CODES;
 use crds::Crds;
 pub(crate) use extensions::{ClusterContext, Extensions, Reply};
@@ -99,3 +100,5 @@ pub(crate) fn render(objects: &[Value], crds: &[Value], extensions: &dyn Extensi
         findings: normalise(findings),
     }
 }
+#[cfg(test)]
+mod tests;

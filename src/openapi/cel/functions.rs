@@ -1,5 +1,10 @@
 //! The functions that rules can call: Kubernetes' libraries, and our mends to the interpreter.
 
+#![expect(
+    clippy::needless_pass_by_value,
+    reason = "the interpreter passes arguments by value"
+)]
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -14,6 +19,10 @@ use crate::openapi::pattern;
 
 /// What `a.?b` is restated as, since the interpreter's own fails on a missing field.
 pub const OPTIONAL_SELECT: &str = "@optional_select";
+
+/// What the macros with two variables are restated with.
+pub const PAIRS: &str = "@pairs";
+pub const QUANTIFY: &str = "@quantify";
 
 const TYPES: [&str; 9] = [
     "bool",
@@ -36,6 +45,8 @@ pub fn scope(value: Value) -> Context<'static> {
         root.add_function("type", type_of);
         root.add_function("dyn", |value: Value| Ok::<_, ExecutionError>(value));
         root.add_function(OPTIONAL_SELECT, optional_select);
+        root.add_function(PAIRS, pairs);
+        root.add_function(QUANTIFY, quantify);
         for name in TYPES {
             root.add_variable_from_value(name, type_value(name));
         }
@@ -52,16 +63,41 @@ pub fn optional(value: Option<Value>) -> Value {
     ))
 }
 
-#[expect(
-    clippy::needless_pass_by_value,
-    reason = "the interpreter passes arguments by value"
-)]
 fn optional_select(operand: Value, field: Arc<String>) -> Result<Value, ExecutionError> {
     let present = <&OptionalValue>::try_from(&operand).map_or(Some(&operand), OptionalValue::value);
     match present {
         Some(Value::Map(fields)) => Ok(optional(fields.map.get(&Key::String(field)).cloned())),
         Some(_) => Err(ExecutionError::NoSuchOverload),
         None => Ok(optional(None)),
+    }
+}
+
+/// Each index of a list, or key of a map, with its value.
+fn pairs(range: Value) -> Result<Value, ExecutionError> {
+    let pairs: Vec<Vec<Value>> = match range {
+        Value::List(items) => (0_i64..)
+            .zip(items.iter())
+            .map(|(index, item)| vec![index.into(), item.clone()])
+            .collect(),
+        Value::Map(fields) => fields
+            .map
+            .iter()
+            .map(|(key, field)| vec![key.into(), field.clone()])
+            .collect(),
+        _ => return Err(ExecutionError::NoSuchOverload),
+    };
+    Ok(pairs.into())
+}
+
+fn quantify(results: Arc<Vec<Value>>, question: Arc<String>) -> bool {
+    let held = results
+        .iter()
+        .filter(|result| **result == Value::Bool(true))
+        .count();
+    match question.as_str() {
+        "all" => held == results.len(),
+        "exists" => held > 0,
+        _ => held == 1,
     }
 }
 
@@ -96,10 +132,6 @@ fn type_value(name: &str) -> Value {
     format!("\0{name}").into()
 }
 
-#[expect(
-    clippy::needless_pass_by_value,
-    reason = "the interpreter passes arguments by value"
-)]
 fn type_of(value: Value) -> Result<Value, ExecutionError> {
     Ok(type_value(match value {
         Value::Bool(_) => "bool",

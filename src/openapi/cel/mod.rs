@@ -123,7 +123,7 @@ impl Node {
                 match rule.evaluate(&scope, value) {
                     Outcome::Holds => {}
                     Outcome::Broken(found) => {
-                        verdict.violations.push(found.below(walk::path(steps)))
+                        verdict.violations.push(found.below(walk::path(steps)));
                     }
                     Outcome::Unknown(skipped) => verdict.skipped.push(skipped),
                 }

@@ -7,7 +7,7 @@ use kube_cel::cel::common::ast::{
 use kube_cel::cel::parser::Parser;
 use serde_json::Value;
 
-use super::functions::OPTIONAL_SELECT;
+use super::functions::{OPTIONAL_SELECT, PAIRS, QUANTIFY};
 use super::values::property;
 
 /// The parser and the interpreter recurse, with large frames.
@@ -70,7 +70,7 @@ fn restate(node: &mut IdedExpr, schema: &Value) -> Result<(), Fault> {
         .try_for_each(|child| restate(child, schema))?;
     node.expr = match std::mem::take(&mut node.expr) {
         Expr::Call(call) if call.func_name == operators::OPT_SELECT => optional_select(call.args),
-        Expr::Call(call) => binding(call),
+        Expr::Call(call) => over_pairs(call),
         // After `.?`, the rest of a chain is optional too.
         Expr::Select(select) if is_optional(&select.operand) => {
             let field = LiteralValue::String(select.field.as_str().into());
@@ -113,27 +113,48 @@ fn optional_select(args: Vec<IdedExpr>) -> Expr {
     call(OPTIONAL_SELECT, args)
 }
 
-/// Restates `cel.bind(name, value, body)` as a loop over nothing, as cel-go does.
-fn binding(call: CallExpr) -> Expr {
-    let is_bind = call.func_name == "bind"
-        && matches!(call.target.as_deref(), Some(IdedExpr { expr: Expr::Ident(name), .. }) if name == "cel");
-    match call.args.as_slice() {
-        [
-            IdedExpr {
-                expr: Expr::Ident(name),
-                ..
-            },
-            value,
-            body,
-        ] if is_bind => Expr::Comprehension(Box::new(ComprehensionExpr {
-            iter_range: bare(Expr::List(ListExpr::default())),
-            accu_var: name.clone(),
-            accu_init: value.clone(),
-            result: body.clone(),
+/// Restates a macro such as `x.all(key, value, test)` as a question about the list of the results.
+fn over_pairs(original: CallExpr) -> Expr {
+    let is_macro =
+        ["all", "exists", "existsOne", "exists_one"].contains(&original.func_name.as_str());
+    let (true, Some(range), [key, value, test]) =
+        (is_macro, &original.target, original.args.as_slice())
+    else {
+        return Expr::Call(original);
+    };
+    let (Expr::Ident(key), Expr::Ident(value)) = (&key.expr, &value.expr) else {
+        return Expr::Call(original);
+    };
+    let name = |name: &str| bare(Expr::Ident(name.to_owned()));
+    let empty = || bare(Expr::List(ListExpr::default()));
+    // A loop over nothing gives a name to its initial value.
+    let bind = |variable: &str, index: i64, result| {
+        let index = bare(Expr::Literal(LiteralValue::Int(index.into())));
+        bare(Expr::Comprehension(Box::new(ComprehensionExpr {
+            iter_range: empty(),
+            accu_var: variable.to_owned(),
+            accu_init: bare(call(operators::INDEX, vec![name("@pair"), index])),
+            result,
             ..ComprehensionExpr::default()
-        })),
-        _ => Expr::Call(call),
-    }
+        })))
+    };
+    let result = bare(Expr::List(ListExpr::new(vec![bind(
+        key,
+        0,
+        bind(value, 1, test.clone()),
+    )])));
+    let results = bare(Expr::Comprehension(Box::new(ComprehensionExpr {
+        iter_range: bare(call(PAIRS, vec![IdedExpr::clone(range)])),
+        iter_var: "@pair".to_owned(),
+        iter_var2: None,
+        accu_var: "@results".to_owned(),
+        accu_init: empty(),
+        loop_cond: bare(Expr::Literal(LiteralValue::Boolean(true.into()))),
+        loop_step: bare(call(operators::ADD, vec![name("@results"), result])),
+        result: name("@results"),
+    })));
+    let question = LiteralValue::String(original.func_name.as_str().into());
+    call(QUANTIFY, vec![results, bare(Expr::Literal(question))])
 }
 
 fn call(name: &str, args: Vec<IdedExpr>) -> Expr {

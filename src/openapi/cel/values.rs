@@ -83,13 +83,13 @@ fn formatted(format: &Value, text: &str) -> Option<cel::Value> {
 
 /// The identifiers by which a rule can name a property.
 fn spellings(name: &str) -> impl Iterator<Item = String> {
-    let escapes = [
+    let table = [
         ("__", "__underscores__"),
         (".", "__dot__"),
         ("-", "__dash__"),
         ("/", "__slash__"),
     ];
-    let escaped = escapes
+    let escaped = table
         .iter()
         .fold(name.to_owned(), |name, (from, to)| name.replace(from, to));
     let reserved = RESERVED.contains(&name).then(|| format!("__{name}__"));

@@ -60,7 +60,7 @@ impl Blueprint {
     }
 
     fn check(&self, report: &mut Report) {
-        self.machines.check(self.role, &self.entry, report);
+        self.machines.check(&self.entry, report);
         if self.machines.health_check.is_defined() && !self.has_machines() {
             let message = "needs machineInfrastructure: without it there are no machines to check";
             report.refuse(self.entry.clone().key("healthCheck"), message);
@@ -71,6 +71,12 @@ impl Blueprint {
                 report.refuse(
                     field.clone().key("kind"),
                     "must be a kind that ends in \"Template\"",
+                );
+            }
+            if reference.api_version.matches('/').count() > 1 {
+                report.refuse(
+                    field.clone().key("apiVersion"),
+                    "must be a group and a version",
                 );
             }
             for (key, value) in [

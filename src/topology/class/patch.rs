@@ -9,6 +9,7 @@ use super::{Blueprint, Definitions, INLINE};
 use crate::finding::FieldPath;
 use crate::hooks::wire::Hook;
 use crate::topology::api::{self, ClassPatch, ExternalPatch, Report};
+use crate::topology::codes::PATCH_FAILED;
 use crate::topology::extensions::{Extensions, Handler};
 
 #[derive(Debug)]
@@ -83,7 +84,14 @@ fn prepare(
 ) -> Option<Patch> {
     let enabled_if = inline::parse(&patch.enabled_if, entry.clone().key("enabledIf"), report);
     let (generator, discoverer, validator) = match (patch.definitions, patch.external) {
-        (Some(definitions), None) if !definitions.is_empty() => {
+        (Some(definitions), None) => {
+            if definitions.is_empty() {
+                report.add(
+                    &PATCH_FAILED,
+                    entry.clone().key("definitions"),
+                    "is empty, so every reconcile fails",
+                );
+            }
             let inline = InlinePatch::new(
                 enabled_if,
                 definitions,
@@ -98,7 +106,7 @@ fn prepare(
             let [generator, discoverer, validator] = handlers(external, entry, report);
             let Some(generator) = generator else {
                 let message = "names no handler that generates patches, so every reconcile fails";
-                report.refuse(entry.clone().key("external"), message);
+                report.add(&PATCH_FAILED, entry.clone().key("external"), message);
                 return None;
             };
             (Generator::External(generator), discoverer, validator)

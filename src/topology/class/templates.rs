@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::Class;
 use crate::finding::{FieldPath, Finding, ObjectId, Place};
 use crate::topology::api::{self, Reference};
-use crate::topology::codes::{CRD_REFUSAL, MISSING_TEMPLATE, not_evaluated};
+use crate::topology::codes::{MISSING_TEMPLATE, not_evaluated};
+use crate::topology::crds::Writer;
 use crate::topology::{Environment, json};
 
 /// A template as the API server would store it.
@@ -78,15 +79,10 @@ pub fn resolve(
             reference: reference.clone(),
             object: api::undumped(input.object),
         };
-        let mut verdict = environment.crds.admit(&mut template.object);
-        for field in ["metadata", "spec.template.metadata"] {
-            verdict
-                .violations
-                .extend(api::check_metadata(&template.object, field));
-        }
+        let (code, verdict) = environment.crds.admit(&mut template.object, Writer::User);
         findings.extend(verdict.violations.into_iter().map(|violation| {
             let place = template.place(violation.field.clone());
-            violation.finding(&CRD_REFUSAL, place)
+            violation.finding(code, place)
         }));
         let place = template.place("kind".into());
         findings.extend(

@@ -8,12 +8,13 @@ use super::{Cluster, Group};
 use crate::finding::FieldPath;
 use crate::topology::api::{Report, Role, check_label_value};
 use crate::topology::class::Class;
-use crate::topology::codes::WEBHOOK_REFUSAL;
+use crate::topology::codes::{POOL_REFUSED, WEBHOOK_REFUSAL};
 use crate::topology::json;
 use crate::topology::machines::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 use crate::values::Version;
 
 const VERSION: &str = "spec.topology.version";
+const CONTROL_PLANE_TAINT: &str = "node-role.kubernetes.io/control-plane";
 const CONCURRENCY: &str = "topology.cluster.x-k8s.io/upgrade-concurrency";
 
 impl Cluster {
@@ -53,10 +54,7 @@ impl Cluster {
             report.refuse(field, "must be a number of at least 1");
         }
         for entry in entries {
-            entry
-                .topology
-                .machines
-                .check(entry.role, &entry.path, report);
+            entry.topology.machines.check(&entry.path, report);
         }
     }
 }
@@ -131,14 +129,27 @@ fn check_pool(group: &Group, report: &mut Report) {
         }
         (None, [Some(min), Some(max)]) if min.parse::<i32>().and(max.parse::<i32>()).is_err() => {
             let message = "the autoscaler's minimum and maximum size must be numbers";
-            report.refuse(at("metadata.annotations"), message);
+            report.add(&POOL_REFUSED, at("metadata.annotations"), message);
         }
         _ => {}
     }
     if role == Role::MachinePool && machines.taints.is_some() {
-        report.refuse(
+        report.add(
+            &POOL_REFUSED,
             at("taints"),
             "a MachinePool cannot have taints, from the Cluster or its class",
+        );
+    }
+    if machines
+        .taints
+        .iter()
+        .flatten()
+        .any(|taint| taint["key"] == CONTROL_PLANE_TAINT)
+    {
+        report.add(
+            &POOL_REFUSED,
+            at("taints"),
+            format!("workers cannot have the taint {CONTROL_PLANE_TAINT}"),
         );
     }
     let strategy = machines
@@ -152,6 +163,6 @@ fn check_pool(group: &Group, report: &mut Report) {
     {
         let message =
             "with a maxSurge of 0, maxUnavailable must be set, since its default is 0 too";
-        report.refuse(at("rollout.strategy.rollingUpdate"), message);
+        report.add(&POOL_REFUSED, at("rollout.strategy.rollingUpdate"), message);
     }
 }

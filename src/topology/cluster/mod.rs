@@ -57,8 +57,15 @@ impl Cluster {
             cluster.check();
             cluster.class = cluster.find_class(inputs);
         } else if !cluster.report.has_errors() {
-            let message = "the Cluster has no spec.topology, so there is nothing to render";
-            cluster.report.add(&NO_TOPOLOGY, "spec", message);
+            let spec = &cluster.object["spec"];
+            if spec["infrastructureRef"].is_null() && spec["controlPlaneRef"].is_null() {
+                let message =
+                    "a Cluster needs a topology, an infrastructureRef or a controlPlaneRef";
+                cluster.report.refuse("spec", message);
+            } else {
+                let message = "the Cluster has no spec.topology, so there is nothing to render";
+                cluster.report.add(&NO_TOPOLOGY, "spec", message);
+            }
         }
         cluster
     }

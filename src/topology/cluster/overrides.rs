@@ -76,6 +76,12 @@ fn omitted<'a>(
     let (Value::Object(general), Value::Object(special)) = (general, special) else {
         return;
     };
+    // Deep in a variable, an object with none of the other's fields is another way to say the same
+    // thing, such as an image's ID for a search, even if the schema does not forbid both.
+    let is_disjoint = !special.is_empty() && !special.keys().any(|key| general.contains_key(key));
+    if is_disjoint && at.segments().len() > 1 {
+        return;
+    }
     for (key, setting) in general {
         let field = at.clone().key(key);
         match special.get(key) {

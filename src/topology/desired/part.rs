@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::{Plan, labels};
 use crate::finding::{FieldPath, Finding, Place, Segment};
 use crate::hooks::wire::HolderReference;
-use crate::topology::api;
+
 use crate::topology::class::{Template, object_kind};
-use crate::topology::codes::{CRD_REFUSAL, not_evaluated};
-use crate::topology::crds::Crds;
+use crate::topology::codes::not_evaluated;
+use crate::topology::crds::{Crds, Writer};
 use crate::topology::json;
 
 const METADATA: [&str; 2] = ["metadata.labels", "metadata.annotations"];
@@ -140,15 +140,7 @@ impl<'a> Part<'a> {
         if self.shape == Shape::Object {
             leave_endpoint_to_provider(&mut object);
         }
-        let mut verdict = crds.admit(&mut object);
-        if verdict.violations.is_empty()
-            && self
-                .writes
-                .iter()
-                .any(|write| write.path.contains("metadata"))
-        {
-            verdict.violations = api::check_metadata(&object, "metadata");
-        }
+        let (code, verdict) = crds.admit(&mut object, Writer::Controller);
         let kind = json::text(&object, "kind");
         for mut violation in verdict.violations {
             let field =
@@ -166,7 +158,7 @@ impl<'a> Part<'a> {
                 violation.field, violation.message
             );
             let place = write.map_or_else(|| self.source.place(field), |write| write.place.clone());
-            findings.push(violation.finding(&CRD_REFUSAL, place));
+            findings.push(violation.finding(code, place));
         }
         let place = || self.source.place("kind".into());
         findings.extend(

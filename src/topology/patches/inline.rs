@@ -164,12 +164,12 @@ impl<'a> Step<'a, '_> {
         let Operation {
             op, path, place, ..
         } = operation;
-        let (patch, id) = (self.name, &self.part.source.id);
+        let (name, id) = (self.name, &self.part.source.id);
         if op != "remove"
             && let Some(list) = lists::overwritten(&mut self.part.template, op, path, &value)
         {
             let message = format!(
-                "patch {patch:?} overwrites {list} in {id}, and drops the entries that it held"
+                "patch {name:?} overwrites {list} in {id}, and drops the entries that it held"
             );
             let help = format!("to keep them, add each new entry at {list}/-");
             self.findings
@@ -183,7 +183,11 @@ impl<'a> Step<'a, '_> {
         };
         let reason = match change.apply(&mut self.part.template) {
             Ok(path) => {
-                self.part.writes.push(Write { path, patch, place });
+                self.part.writes.push(Write {
+                    path,
+                    patch: name,
+                    place,
+                });
                 return true;
             }
             Err(reason) => reason,
@@ -202,7 +206,7 @@ impl<'a> Step<'a, '_> {
                 }
                 _ => "remove needs the field to be in the template",
             };
-            let message = format!("in {id}, patch {patch:?} {reason}");
+            let message = format!("in {id}, patch {name:?} {reason}");
             self.findings
                 .push(PATCH_FAILED.at(place.clone(), message).help(help));
         }

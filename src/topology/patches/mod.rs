@@ -50,6 +50,8 @@ impl<'a, 'r> Run<'a, 'r> {
 
     /// Leaves the patched templates in `desired`, or returns nothing if a patch cannot run.
     pub fn apply(mut self, desired: &mut Desired<'a>, has_valid_variables: bool) -> Option<()> {
+        // An extension that runs in process logs, and Clusters are rendered side by side.
+        let _span = tracing::debug_span!("render", cluster = self.context.id.name).entered();
         if has_valid_variables && self.generate(desired) {
             self.validate(desired);
             Some(())
@@ -66,7 +68,7 @@ impl<'a, 'r> Run<'a, 'r> {
         for patch in &self.class.patches {
             match &patch.generator {
                 Generator::Inline(definitions) => {
-                    self.run_inline(&patch.name, definitions, desired, &mut inline)
+                    self.run_inline(&patch.name, definitions, desired, &mut inline);
                 }
                 Generator::External(handler) => {
                     if inline.has_failed() || self.run_external(patch, handler, desired).is_none() {

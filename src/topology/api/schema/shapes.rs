@@ -80,7 +80,7 @@ pub fn int32() -> Value {
 }
 
 pub fn int_or_string() -> Value {
-    json!({"x-kubernetes-int-or-string": true})
+    json!({"x-kubernetes-int-or-string": true, "format": "int32"})
 }
 
 pub fn anything() -> Value {
