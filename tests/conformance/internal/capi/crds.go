@@ -48,7 +48,11 @@ func installCRDs(ctx context.Context, group *process.Group, c client.Client, con
 		}
 	}
 
-	return kinds, group.Wait(time.Minute, func(context.Context) error {
+	return kinds, waitUntilServed(group, c, kinds)
+}
+
+func waitUntilServed(group *process.Group, c client.Client, kinds []schema.GroupVersionKind) error {
+	return group.Wait(time.Minute, func(context.Context) error {
 		for _, kind := range kinds {
 			if _, err := c.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version); err != nil {
 				return err

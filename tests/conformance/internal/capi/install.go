@@ -15,7 +15,10 @@ import (
 // Install creates every provider's CRDs and webhooks, runs the managers in the folder binaries and
 // waits until they are ready. It returns the namespaced kinds, each at its storage version.
 func Install(ctx context.Context, group *process.Group, server *apiserver.Server, binaries string) ([]schema.GroupVersionKind, error) {
-	var kinds []schema.GroupVersionKind
+	kinds, err := installToy(ctx, group, server.Client)
+	if err != nil {
+		return nil, fmt.Errorf("installing the toy provider: %w", err)
+	}
 	var managers []*manager
 	for _, p := range providers {
 		module, err := ModuleDir(p.module)

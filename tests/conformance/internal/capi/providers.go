@@ -22,7 +22,7 @@ var providers = []provider{
 		module:       "sigs.k8s.io/cluster-api",
 		config:       "core/config",
 		manager:      "core",
-		featureGates: "ClusterTopology=true,RuntimeSDK=true",
+		featureGates: "ClusterTopology=true,RuntimeSDK=true,MachineTaintPropagation=true",
 	},
 	{
 		module:       "sigs.k8s.io/cluster-api",
