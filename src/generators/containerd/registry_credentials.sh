@@ -45,7 +45,9 @@ pull() {
 pull_with_any_login() {
   local registry user
   for registry; do
-    user=$(login "$registry") || fail "the registry logins have none for $registry"
+    # A Secret that CAREN made has its logins by host.
+    user=$(login "$registry" || login "${registry%%/*}") ||
+      fail "the registry logins have none for $registry"
     pull --user "$user" && return
   done
   pull

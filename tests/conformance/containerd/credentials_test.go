@@ -72,6 +72,15 @@ func TestProvidersAreInstalledThroughTheMirror(t *testing.T) {
 	}
 }
 
+func TestALoginForTheWholeHostIsFoundToo(t *testing.T) {
+	t.Parallel()
+	n, _ := newAirGappedNode(t, "kubeadm", "")
+	n.runContainerd()
+	n.write(logins, strings.Replace(n.read(logins), "/cache", "", 1))
+	n.mustJoin()
+	harness.Contains(t, n.read(providerFolders["kubeadm"]+"static-credential-provider"), "static")
+}
+
 func (n *node) expectNoMount() {
 	n.t.Helper()
 	// containerd 2.x keeps a mount of its own until it next collects garbage, which this forces.

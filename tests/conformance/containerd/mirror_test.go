@@ -14,7 +14,7 @@ func TestImagesComeFromTheMirrorAndElseFromTheirRegistry(t *testing.T) {
 	t.Parallel()
 	mirror := newRegistry(t, false, "cache/app", "cache/private", "cache/bypassed", "direct")
 	public := newRegistry(t, false)
-	private := newRegistry(t, false, "private", "uncached", "bypassed")
+	private := newRegistry(t, false, "private", "uncached")
 	n := newNode(t, "kubeadm",
 		fmt.Sprintf("{globalImageRegistryMirror: %s, imageRegistries: [%s]}", mirror.entry("/cache", "mirror"), private.entry("", "private")),
 		secrets{"mirror": {"ca.crt": mirror.ca}, "private": {"ca.crt": private.ca}})
@@ -38,7 +38,10 @@ func TestImagesComeFromTheMirrorAndElseFromTheirRegistry(t *testing.T) {
 
 	// This is why each host with a CA gets a hosts.toml: its folder hides _default.
 	must(t, os.Remove(n.root+certs+"/"+private.host+"/hosts.toml"))
-	expectSource(private.host+"/bypassed", private)
+	mirror.served.Store(0)
+	if err := n.pull(private.host + "/bypassed:v1"); mirror.served.Load() > 0 {
+		t.Errorf("the mirror was used after all, and the error is %v", err)
+	}
 }
 
 func TestAMirrorUnderAnotherCAIsNotTrusted(t *testing.T) {
