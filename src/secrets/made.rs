@@ -39,7 +39,7 @@ impl Made {
                 "kind": "CredentialProviderResponse",
                 "cacheKeyType": "Image",
                 "cacheDuration": "0s",
-                "auth": Value::from_iter(auth),
+                "auth": auth.collect::<Value>(),
             });
             escape_for_cloud_init(&format!("{response:#}\n"))
         };

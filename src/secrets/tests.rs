@@ -36,7 +36,7 @@ impl Case {
                 "holder": "MachinePool/pool",
                 "apiVersion": "bootstrap.cluster.x-k8s.io/v1beta2",
                 "kind": "KubeadmConfigTemplate",
-                "overrides": Value::from_iter(overrides),
+                "overrides": overrides.collect::<Value>(),
                 "spec": {},
             }],
         });
@@ -174,7 +174,9 @@ fn each_secret_is_planned_once_and_the_key_is_never_overwritten() {
         .iter()
         .map(|secret| secret["metadata"]["name"].as_str().unwrap());
     assert_eq!(
-        Vec::from_iter(names.zip(plan.made.iter().map(|made| made.create_once))),
+        names
+            .zip(plan.made.iter().map(|made| made.create_once))
+            .collect::<Vec<_>>(),
         [
             ("demo-static-credential-provider-response", false),
             ("demo-encryption-config", true),

@@ -146,7 +146,9 @@ fn a_mirror_gets_one_v2_and_an_ipv6_address_its_brackets() {
     }));
     let lines = content(&spec, DEFAULT_HOSTS).lines();
     assert_eq!(
-        Vec::from_iter(lines.filter(|line| line.starts_with('['))),
+        lines
+            .filter(|line| line.starts_with('['))
+            .collect::<Vec<_>>(),
         [
             r#"[host."https://m.io/v2"]"#,
             r#"[host."https://[fd00:10::14]/v2"]"#

@@ -161,7 +161,11 @@ fn dispatcher_config(served: &[Served], folder: &str) -> Value {
 /// The image's pattern admits nothing that a shell reads, and a URL holds no quote.
 fn install_command(served: &[Served], image: &str, folder: &str) -> String {
     let plugins = by_plugin(served).into_keys().map(Plugin::binary);
-    let binaries = Vec::from_iter([DISPATCHER].into_iter().chain(plugins)).join(",");
+    let binaries = [DISPATCHER]
+        .into_iter()
+        .chain(plugins)
+        .collect::<Vec<_>>()
+        .join(",");
     let has_image = |r: &Registry| r.image_prefixes().any(|prefix| image.starts_with(&prefix));
     // The mirror is the last entry, and is asked first.
     let sources = served.iter().rev().map(|(registry, _)| *registry);
@@ -196,7 +200,7 @@ fn provider_config(providers: impl Iterator<Item = Value>) -> Value {
     json!({
         "apiVersion": "kubelet.config.k8s.io/v1",
         "kind": "CredentialProviderConfig",
-        "providers": Value::from_iter(providers),
+        "providers": providers.collect::<Value>(),
     })
 }
 
