@@ -128,7 +128,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::management::{Management, edit, example};
+    use crate::testing::{Management, edit, example};
 
     fn air_gapped() -> Management {
         let stored = example("nutanix/air-gapped");

@@ -4,7 +4,7 @@ use super::*;
 use crate::hooks::Extension;
 use crate::live::ALLOW_ENCRYPTION_CHANGE;
 use crate::manifest::yaml;
-use crate::testing::management::{edit, example};
+use crate::testing::{edit, example};
 
 const LOGIN: &str =
     r#"[{"type":"basic_auth","data":{"prismCentral":{"username":"u","password":"a\"b\\c$d"}}}]"#;

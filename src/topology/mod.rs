@@ -103,3 +103,5 @@ pub(crate) fn render(objects: &[Value], crds: &[Value], extensions: &dyn Extensi
         findings: normalise(findings),
     }
 }
+#[cfg(test)]
+mod tests;
