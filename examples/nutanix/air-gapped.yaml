@@ -5,14 +5,13 @@
 #
 #   kubectl create secret generic ${CLUSTER_NAME:=air-gapped}-mirror \
 #     --from-file=ca.crt --from-file=username --from-file=password
-#
-# and the Secret from which nodes get that login. docs/registries.md shows how to make it.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
   name: "${CLUSTER_NAME:=air-gapped}"
   annotations:
     # Which keys each registry Secret has. Machines follow this, and not the Secret itself.
+    # topopatch writes it if you do not, but with it `render` needs no Secret.
     topopatch.io/registry-secret-keys: >-
       {"${CLUSTER_NAME:=air-gapped}-mirror":["ca.crt","password","username"]}
 spec:

@@ -47,6 +47,10 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=demo}-prism-central"
+        # Nodes stay tainted without the cloud controller manager. To have it delivered, make a second
+        # Secret like the first, for a read-only account, and name it:
+        # addons:
+        #   ccm: {credentials: {secretRef: {name: prism-viewer}}}
         extraAPIServerCertSANs:
         - "${API_SERVER_DNS_NAME:=api.example.com}"
         controlPlane:

@@ -1,8 +1,8 @@
 # A cluster with encrypted Secrets, Pod security and a locked-down kubelet, for the class in
 # clusterclass/nutanix/. The audit log and etcd's TLS settings need no variable.
 #
-# It needs two Secrets in the same namespace: one for Prism Central, as cluster.yaml shows, and
-# ${CLUSTER_NAME:=hardened}-encryption-config, which docs/control-plane.md describes.
+# It needs the Prism Central Secret that cluster.yaml describes. topopatch makes the encryption key,
+# as the Secret ${CLUSTER_NAME:=hardened}-encryption-config: back that up.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:

@@ -76,6 +76,8 @@ func expectSameObjects(t *testing.T, class, clusters object.List) {
 	t.Helper()
 	ns := harness.NewNamespace(t)
 	ns.Apply(class...)
+	// The air-gapped example waits for it.
+	ns.Apply(mirrorSecret(password))
 	ns.Apply(clusters...)
 	crds := manifest(t, installedCRDs(t, class))
 	for _, cluster := range clusters {

@@ -183,8 +183,8 @@ fn require_entries(
         secret_keys::ANNOTATION
     );
     let help = format!(
-        "list those of ca.crt, password and username that each Secret has; for logins alone, \
-         run: {}",
+        "topopatch adds them once the Secret is usable; if it runs without a kubeconfig, list \
+         those of ca.crt, password and username that each Secret has, as for logins alone: {}",
         proposed.command(cluster)
     );
     let finding = SECRET_KEYS_NOT_RECORDED.at(first.secret_place(), message);
