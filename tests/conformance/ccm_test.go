@@ -131,6 +131,13 @@ credentialRef: {kind: Secret, name: nutanix-ccm-credentials, namespace: kube-sys
 	cluster.Set(ccm+".image", image)
 	ns.Apply(cluster)
 	delivered(ns, workload, deliveredDeployment, container+".image", image)
+
+	// The manual's way to restore what was deleted in the workload cluster.
+	if err := workload.Client.Delete(t.Context(), deployment.Unstructured()); err != nil {
+		t.Fatal(err)
+	}
+	ns.Delete(ccmSet)
+	delivered(ns, workload, deliveredDeployment, container+".image", image)
 	ns.ExpectUnspoken(canary)
 }
 

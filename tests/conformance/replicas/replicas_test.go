@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -70,6 +71,17 @@ func TestTheLoopOutlivesItsLeaderAndTheAPIServer(t *testing.T) {
 		return nil
 	})
 
+	// An Event is lost with its leader, but none is repeated.
+	var events corev1.EventList
+	p.must(p.Client.List(t.Context(), &events))
+	told := slices.DeleteFunc(events.Items, func(event corev1.Event) bool {
+		return event.ReportingController != "topopatch" || event.Reason == "ReconcileFailed"
+	})
+	writes := slices.DeleteFunc(p.requests(), func(request string) bool { return !isWrite(request) })
+	if len(told) == 0 || len(told) > len(writes) {
+		t.Errorf("got %d Events for the writes %q", len(told), writes)
+	}
+
 	cluster := p.await(core, "Cluster", "older", "spec")
 	harness.Equal(t, cluster, "spec.controlPlaneEndpoint", "{host: 192.0.2.10, port: 6443}")
 	ours := slices.DeleteFunc(cluster.Items("metadata.managedFields"), func(entry object.Object) bool {
@@ -104,8 +116,13 @@ func (p *plane) awaitRequest(since int, request string) {
 	})
 }
 
-// expectWrites checks that topopatch wrote each of one Cluster's objects once, with at most an Event
-// for each, and otherwise only its Lease.
+// isWrite leaves out the Lease and Events.
+func isWrite(request string) bool {
+	words := strings.Split(request, " ")
+	return !slices.Contains([]string{"get", "list", "watch"}, words[0]) && words[1] != "leases" && words[1] != "events"
+}
+
+// expectWrites checks that topopatch wrote each of one Cluster's objects once, and nothing else.
 func (p *plane) expectWrites(since int, cluster string, uncertain ...string) {
 	p.t.Helper()
 	want := []string{
@@ -118,18 +135,10 @@ func (p *plane) expectWrites(since int, cluster string, uncertain ...string) {
 		"patch secrets " + cluster + "-static-credential-provider-response",
 	}
 	var got []string
-	events := 0
 	for _, request := range p.requests()[since:] {
-		switch words := strings.Split(request, " "); {
-		case slices.Contains([]string{"get", "list", "watch"}, words[0]) || words[1] == "leases":
-		case words[1] == "events":
-			events++
-		case !slices.Contains(uncertain, request):
+		if isWrite(request) && !slices.Contains(uncertain, request) {
 			got = append(got, request)
 		}
-	}
-	if events > len(want) {
-		p.t.Errorf("got %d Events for %d writes", events, len(want))
 	}
 	want = slices.DeleteFunc(want, func(request string) bool { return slices.Contains(uncertain, request) })
 	if slices.Sort(got); !slices.Equal(got, want) {
