@@ -32,7 +32,7 @@ command -v go >/dev/null || fail "Install Go, at least the version in tests/conf
 # Fails, naming the version it wants, if this Go is too old for the module.
 go -C tests/conformance list -m
 [[ -n ${KUBEBUILDER_ASSETS:-} ]] || command -v micromamba >/dev/null ||
-  fail "Install micromamba, or set KUBEBUILDER_ASSETS to a folder with etcd and kube-apiserver."
+  fail "Install micromamba, or set KUBEBUILDER_ASSETS to a folder with etcd, kube-apiserver and kubectl."
 
 missing=()
 for tool in "${!debian_packages[@]}"; do

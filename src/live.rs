@@ -25,7 +25,7 @@ pub(crate) trait Live: Send + Sync {
 
     fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>>;
 
-    /// Asks the API server.
+    /// Asks the API server. The namespace is empty for a kind that has none.
     fn get<'a>(
         &'a self,
         api_version: &'a str,

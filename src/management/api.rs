@@ -51,10 +51,13 @@ impl ApiServer {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Value>> {
-        if !is_name(namespace) || !is_name(name) {
-            return Ok(None);
-        }
-        match self.api(api_version, kind, namespace).get(name).await {
+        let api = match namespace {
+            _ if !is_name(name) => return Ok(None),
+            "" => Api::all_with(self.client.clone(), &resource(api_version, kind)),
+            _ if is_name(namespace) => self.api(api_version, kind, namespace),
+            _ => return Ok(None),
+        };
+        match api.get(name).await {
             Ok(object) => Ok(Some(serde_json::to_value(object)?)),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             Err(error) => Err(explain(error)).with_context(|| format!("cannot read {kind} {name}")),

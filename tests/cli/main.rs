@@ -6,6 +6,7 @@ mod caren;
 mod extensions;
 mod findings;
 mod input;
+mod previous;
 mod render;
 mod schema;
 mod secrets;

@@ -34,7 +34,7 @@ var (
 // servers' logs are kept unless every test passes.
 func Main(m *testing.M) int {
 	log.SetLogger(logr.Discard())
-	for _, name := range []string{"KUBEBUILDER_ASSETS", "CAPI_MANAGERS", "TOPOPATCH_BIN"} {
+	for _, name := range []string{"KUBEBUILDER_ASSETS", "KUBECTL", "CAPI_MANAGERS", "TOPOPATCH_BIN"} {
 		if os.Getenv(name) == "" {
 			fmt.Fprintf(os.Stderr, "%s is not set: use tests/conformance/run\n", name)
 			return 1

@@ -1,0 +1,103 @@
+package harness
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"topopatch/tests/conformance/internal/object"
+)
+
+// guardedLabel marks the namespaces that topopatch's webhook applies to. Elsewhere a bad Cluster is
+// stored, so that tests can see what the hooks make of it.
+const guardedLabel = "conformance.topopatch.io/guarded"
+
+var webhookBlock = regexp.MustCompile("(?s)```yaml\n(apiVersion: admissionregistration.*?)```")
+
+// registerWebhook applies the configuration in the manual, pointed at the server under test.
+var registerWebhook = sync.OnceValue(func() error {
+	manual, err := os.ReadFile(filepath.Join(Root(), "docs/admission.md"))
+	if err != nil {
+		return err
+	}
+	block := webhookBlock.FindSubmatch(manual)
+	if block == nil {
+		return errors.New("the manual has no ValidatingWebhookConfiguration")
+	}
+	objects, err := object.Parse(block[1])
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	extension, err := get(ctx, object.Object{
+		"apiVersion": "runtime.cluster.x-k8s.io/v1beta2",
+		"kind":       "ExtensionConfig",
+		"metadata":   map[string]any{"name": "topopatch"},
+	})
+	if err != nil {
+		return err
+	}
+	for _, webhook := range objects[0].Items("webhooks") {
+		client := extension.At("spec.clientConfig")
+		webhook.Set("clientConfig.url", client.Text("url")+"/"+path.Base(webhook.Text("clientConfig.url")))
+		webhook.Set("clientConfig.caBundle", client.Text("caBundle"))
+		webhook.Set("namespaceSelector.matchLabels", map[string]string{guardedLabel: "true"})
+		// A debug build shares a few cores with every other server.
+		webhook.Set("timeoutSeconds", 30)
+	}
+	_, err = apply(ctx, objects[0].Unstructured())
+	return err
+})
+
+// Guard puts the namespace under topopatch's webhook, and waits until that answers: probe is a
+// Cluster that only the webhook refuses.
+func (n *Namespace) Guard(probe object.Object) {
+	n.t.Helper()
+	if err := registerWebhook(); err != nil {
+		n.t.Fatal(err)
+	}
+	namespace := object.Object{"apiVersion": "v1", "kind": "Namespace"}
+	namespace.Set("metadata", object.Object{"name": n.Name, "labels": object.Object{guardedLabel: "true"}})
+	if _, err := apply(n.t.Context(), namespace.Unstructured()); err != nil {
+		n.t.Fatal(err)
+	}
+	err := servers.Wait(timeout, func(context.Context) error {
+		_, err := n.DryRun(probe)
+		switch {
+		case err == nil:
+			return errors.New("the probe is admitted")
+		case strings.Contains(err.Error(), `topopatch.io" denied`):
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		n.t.Fatalf("waiting for the webhook: %v", err)
+	}
+}
+
+// Kubectl runs the real kubectl in the namespace, with input on its standard input. It
+// returns all that kubectl printed, and whether it succeeded.
+func (n *Namespace) Kubectl(input object.Object, args ...string) (string, bool) {
+	n.t.Helper()
+	common := []string{"--kubeconfig", Server.Kubeconfig, "--cache-dir", servers.Path("kubectl"), "--namespace", n.Name}
+	cmd := exec.CommandContext(n.t.Context(), os.Getenv("KUBECTL"), append(common, args...)...)
+	manifest, err := json.Marshal(input)
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	cmd.Stdin = bytes.NewReader(manifest)
+	output, err := cmd.CombinedOutput()
+	if exit := new(exec.ExitError); err != nil && !errors.As(err, &exit) {
+		n.t.Fatal(err)
+	}
+	return string(output), err == nil
+}
