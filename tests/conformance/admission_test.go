@@ -28,7 +28,7 @@ var apiVersions = map[string]func(cluster object.Object){
 	},
 }
 
-// guard turns the webhook on for a namespace that holds the class of a Nutanix or AWS Cluster.
+// guard turns the webhook on for a namespace that holds the Cluster's class.
 func guard(ns *harness.Namespace, cluster object.Object) {
 	probe := cluster.Clone()
 	probe.Set("metadata.name", "probe")
