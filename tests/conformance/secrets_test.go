@@ -18,8 +18,7 @@ const (
 	password = canary + `-"\$HOME\n$(id)`
 	rotated  = canary + "-rotated"
 
-	moveLabel       = "metadata.labels[clusterctl.cluster.x-k8s.io/move]"
-	allowEncryption = "metadata.annotations[topopatch.io/allow-encryption-change]"
+	moveLabel = "metadata.labels[clusterctl.cluster.x-k8s.io/move]"
 )
 
 var encryptionKey = ref("Secret", "demo-encryption-config")
@@ -166,7 +165,7 @@ func TestTheAnnotationAddsOneKeyToARunningCluster(t *testing.T) {
 	ns.Reconciled(cluster)
 
 	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
-	cluster.Set(allowEncryption, "aescbc")
+	cluster.Set(allowEncryptionChange, "aescbc")
 	ns.Apply(cluster)
 	waitForEntry(t, ns, encryptionKey, "config", "aescbc")
 	ns.WaitFor(cluster, func(live object.Object) error {
