@@ -79,6 +79,7 @@ func TestALoginForTheWholeHostIsFoundToo(t *testing.T) {
 	n.write(logins, strings.Replace(n.read(logins), "/cache", "", 1))
 	n.mustJoin()
 	harness.Contains(t, n.read(providerFolders["kubeadm"]+"static-credential-provider"), "static")
+	n.expectNoMount()
 }
 
 func (n *node) expectNoMount() {
