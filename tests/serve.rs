@@ -73,10 +73,17 @@ impl Server {
 
     /// Sends what Cluster API sends, which includes no Content-Type.
     fn post(&self, path: &str, body: &str) -> (u16, String) {
+        self.post_to(
+            &format!("/hooks.runtime.cluster.x-k8s.io/v1alpha1/{path}"),
+            body,
+        )
+    }
+
+    fn post_to(&self, path: &str, body: &str) -> (u16, String) {
         let mut stream = self.connect(&[b"http/1.1"]);
         write!(
             stream,
-            "POST /hooks.runtime.cluster.x-k8s.io/v1alpha1/{path}?timeout=10s HTTP/1.1\r\n\
+            "POST {path}?timeout=10s HTTP/1.1\r\n\
              Host: localhost\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         )
@@ -302,4 +309,21 @@ fn a_bad_certificate_or_address_is_named() {
     assert!(refusal(free, cert, key).contains(&format!("cannot serve {cert} with {key}")));
     let taken = Server::start("info");
     assert!(refusal(&taken.address, cert, key).contains("cannot listen on 127.0.0.1:"));
+}
+
+#[test]
+fn without_an_api_server_the_webhook_admits_and_says_so() {
+    let server = Server::start("info");
+    let cluster = json!({"kind": "Cluster", "spec": {"topology": {"class": "nutanix"}}});
+    let review = json!({"request": {"uid": "review-uid", "object": cluster, "oldObject": null}});
+    let (status, body) = server.post_to("/validate-cluster", &review.to_string());
+    assert_eq!(status, 200, "{body}");
+    let warning = "topopatch did not check this Cluster: it runs without access to the API server";
+    let expected = json!({
+        "apiVersion": "admission.k8s.io/v1",
+        "kind": "AdmissionReview",
+        "response": {"uid": "review-uid", "allowed": true, "warnings": [warning]},
+    });
+    assert_eq!(serde_json::from_str::<Value>(&body).unwrap(), expected);
+    assert_eq!(server.post_to("/validate-cluster", "{}").0, 400);
 }

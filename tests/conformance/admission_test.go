@@ -33,10 +33,6 @@ func guard(ns *harness.Namespace, cluster object.Object) {
 	probe := cluster.Clone()
 	probe.Set("metadata.name", "probe")
 	probe.Set(workerConfig+".kubeletConfiguration.cpuManagerPolicy", "static")
-	if probe.At(workerConfig+".eks") != nil {
-		probe.Delete(workerConfig + ".kubeletConfiguration")
-		probe.Set(workerConfig+".eks.ami.lookup.org", "o-probe")
-	}
 	ns.Guard(probe)
 }
 
@@ -365,6 +361,20 @@ func TestAdmissionNeverTrapsACluster(t *testing.T) {
 	}
 }
 
+func TestAdmissionOutageLetsAClusterBePausedAndDeleted(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUp(t, nutanixClass, nutanixExample)
+	expectApplied(t, ns, cluster)
+	ns.Reconciled(cluster)
+	scaled := cluster.Clone()
+	scaled.Set(deployments+"[md-0].replicas", 5)
+	ns.BreakWebhook(scaled)
+
+	expectPatched(t, ns, cluster, `{"spec": {"paused": true}}`)
+	accept(t, ns, cluster, "delete", "--wait=false", "-f", "-")
+	expectPatched(t, ns, cluster, `{"metadata": {"finalizers": null}}`)
+}
+
 func TestAdmissionLeavesOtherClustersAlone(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUpGuarded(t, nutanixClass, nutanixExample)
@@ -380,7 +390,8 @@ func TestAdmissionLeavesOtherClustersAlone(t *testing.T) {
 	for _, name := range []string{"theirs", "missing"} {
 		cluster.Set("metadata.name", name)
 		cluster.Set("spec.topology.classRef.name", name)
-		if output := expectApplied(t, ns, cluster); strings.Contains(output, "topopatch") {
+		output := accept(t, ns, cluster, "apply", "--dry-run=server", "-f", "-")
+		if strings.Contains(output, "topopatch") {
 			t.Errorf("topopatch spoke of a Cluster that is not its own:\n%s", output)
 		}
 	}

@@ -16,9 +16,15 @@ import (
 	"topopatch/tests/conformance/internal/object"
 )
 
-// guardedLabel marks the namespaces that topopatch's webhook applies to. Elsewhere a bad Cluster is
+// webhookLabel marks the namespaces that topopatch's webhook applies to. Elsewhere a bad Cluster is
 // stored, so that tests can see what the hooks make of it.
-const guardedLabel = "conformance.topopatch.io/guarded"
+const webhookLabel = "conformance.topopatch.io/webhook"
+
+// The values of webhookLabel.
+const (
+	working = "working"
+	broken  = "broken"
+)
 
 var webhookBlock = regexp.MustCompile("(?s)```yaml\n(apiVersion: admissionregistration.*?)```")
 
@@ -45,14 +51,20 @@ var registerWebhook = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	for _, webhook := range objects[0].Items("webhooks") {
-		client := extension.At("spec.clientConfig")
-		webhook.Set("clientConfig.url", client.Text("url")+"/"+path.Base(webhook.Text("clientConfig.url")))
+	client := extension.At("spec.clientConfig")
+	documented := objects[0].Items("webhooks")[0]
+	var webhooks object.List
+	for state, route := range map[string]string{working: path.Base(documented.Text("clientConfig.url")), broken: "no-such-route"} {
+		webhook := documented.Clone()
+		webhook.Set("name", state+"."+documented.Text("name"))
+		webhook.Set("clientConfig.url", client.Text("url")+"/"+route)
 		webhook.Set("clientConfig.caBundle", client.Text("caBundle"))
-		webhook.Set("namespaceSelector.matchLabels", map[string]string{guardedLabel: "true"})
+		webhook.Set("namespaceSelector.matchLabels", map[string]string{webhookLabel: state})
 		// A debug build shares a few cores with every other server.
 		webhook.Set("timeoutSeconds", 30)
+		webhooks = append(webhooks, webhook)
 	}
+	objects[0].Set("webhooks", webhooks)
 	_, err = apply(ctx, objects[0].Unstructured())
 	return err
 })
@@ -61,11 +73,23 @@ var registerWebhook = sync.OnceValue(func() error {
 // Cluster that only the webhook refuses.
 func (n *Namespace) Guard(probe object.Object) {
 	n.t.Helper()
+	n.useWebhook(working, probe, `topopatch.io" denied`)
+}
+
+// BreakWebhook puts the namespace under a webhook whose every call fails, and waits until probe
+// is refused for that.
+func (n *Namespace) BreakWebhook(probe object.Object) {
+	n.t.Helper()
+	n.useWebhook(broken, probe, `failed calling webhook "`+broken)
+}
+
+func (n *Namespace) useWebhook(state string, probe object.Object, refusal string) {
+	n.t.Helper()
 	if err := registerWebhook(); err != nil {
 		n.t.Fatal(err)
 	}
 	namespace := object.Object{"apiVersion": "v1", "kind": "Namespace"}
-	namespace.Set("metadata", object.Object{"name": n.Name, "labels": object.Object{guardedLabel: "true"}})
+	namespace.Set("metadata", object.Object{"name": n.Name, "labels": object.Object{webhookLabel: state}})
 	if _, err := apply(n.t.Context(), namespace.Unstructured()); err != nil {
 		n.t.Fatal(err)
 	}
@@ -74,7 +98,7 @@ func (n *Namespace) Guard(probe object.Object) {
 		switch {
 		case err == nil:
 			return errors.New("the probe is admitted")
-		case strings.Contains(err.Error(), `topopatch.io" denied`):
+		case strings.Contains(err.Error(), refusal):
 			return nil
 		}
 		return err
