@@ -32,7 +32,7 @@ var apiVersions = map[string]func(cluster object.Object){
 func guard(ns *harness.Namespace, cluster object.Object) {
 	probe := cluster.Clone()
 	probe.Set("metadata.name", "probe")
-	probe.Set(workerConfig+".kubeletConfiguration.cpuManagerPolicy", "static")
+	probe.Set(workerConfig+".kubeletConfiguration.evictionHard[memory.available]", "lots")
 	ns.Guard(probe)
 }
 
