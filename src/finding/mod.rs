@@ -107,6 +107,19 @@ impl Finding {
         self
     }
 
+    /// The message for a heading that has no path before it. Most messages say only what their
+    /// field is or must be, and get the field's name as their subject.
+    pub(crate) fn sentence(&self) -> String {
+        const VERBS: [&str; 8] = [
+            "cannot", "does", "has", "holds", "is", "must", "needs", "repeats",
+        ];
+        let lacks_subject = VERBS.contains(&self.message.split(' ').next().unwrap_or_default());
+        match self.place.field_name().filter(|_| lacks_subject) {
+            Some(name) => format!("{name} {}", self.message),
+            None => self.message.clone(),
+        }
+    }
+
     pub(crate) fn is_error(&self) -> bool {
         self.code.severity == Severity::Error
     }
@@ -166,6 +179,26 @@ mod tests {
     use super::*;
 
     const CODE: Code = Code::error("example", "An example.");
+
+    #[test]
+    fn a_heading_names_the_field_unless_it_has_a_subject() {
+        let sentence = |field: FieldPath, message| {
+            let (set_by, name) = (Owner::Cluster, "site".to_owned());
+            CODE.at(
+                Place::Variable {
+                    set_by,
+                    name,
+                    field,
+                },
+                message,
+            )
+            .sentence()
+        };
+        let entry = FieldPath::from("a.racks").index(1);
+        assert_eq!(sentence(entry, "is empty"), "racks[1] is empty");
+        assert_eq!(sentence("".into(), "must be set"), "site must be set");
+        assert_eq!(sentence("a".into(), "unknown field"), "unknown field");
+    }
 
     #[test]
     fn one_fault_in_many_pools_is_one_short_finding() {

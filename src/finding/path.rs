@@ -36,6 +36,15 @@ impl FieldPath {
         &self.0
     }
 
+    /// The end of the path from its last key on, such as `files[0]`.
+    pub(super) fn last_key(&self) -> Option<String> {
+        let start = self
+            .0
+            .iter()
+            .rposition(|step| matches!(step, Segment::Key(_)))?;
+        Some(Self(self.0[start..].to_vec()).to_string())
+    }
+
     /// The value at this path in `document`.
     pub(crate) fn find<'a>(&self, document: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(document, |node, step| match step {

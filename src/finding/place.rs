@@ -93,6 +93,15 @@ pub(crate) enum Place {
 }
 
 impl Place {
+    /// The last key of the path, with the positions that follow it.
+    pub(super) fn field_name(&self) -> Option<String> {
+        match self {
+            Self::Variable { name, field, .. } => field.last_key().or_else(|| Some(name.clone())),
+            Self::Request(field) | Self::Object { field, .. } => field.last_key(),
+            Self::Setting(name) => Some(name.clone()),
+        }
+    }
+
     pub(crate) fn object(&self) -> Option<&ObjectId> {
         match self {
             Self::Object { id, .. } => Some(id),

@@ -37,7 +37,7 @@ impl<'a> Locator<'a> {
     pub(crate) fn place(&self, finding: &Finding, cluster: Option<&ObjectId>) -> Problem {
         let problem = finding
             .code
-            .about(&finding.message)
+            .about(finding.sentence())
             .maybe_help(finding.help.clone());
         let id = finding.place.object().or(cluster);
         let Some(&index) = id.and_then(|id| self.by_id.get(id)) else {

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::gotemplate;
+use crate::values::{InvalidQuantity, Quantity};
 
 /// The name under which the validator hands the keyword to us.
 pub const KEYWORD: &str = "x-go-pattern";
@@ -32,7 +33,10 @@ pub fn keyword<'a>(
 
 impl<'i> Keyword<'i> for Pattern {
     fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
-        let refusal = || ValidationError::custom(format!("must match the pattern {}", self.source));
+        let refusal = || match self.source.as_str() {
+            Quantity::PATTERN => ValidationError::custom(InvalidQuantity::Syntax.to_string()),
+            source => ValidationError::custom(format!("must match the pattern {source}")),
+        };
         self.is_valid(value).then_some(()).ok_or_else(refusal)
     }
 

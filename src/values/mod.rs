@@ -12,6 +12,6 @@ pub(crate) use duration::Duration;
 pub(crate) use go_regex::check_go_regex;
 pub(crate) use host::Host;
 pub(crate) use pasted::{PastedText, UnsafeText};
-pub(crate) use quantity::Quantity;
+pub(crate) use quantity::{InvalidQuantity, Quantity};
 pub(crate) use registry_url::RegistryUrl;
 pub(crate) use version::Version;
