@@ -3,9 +3,7 @@
 use crate::generators::{self, Generator, aws, containerd, docker, kubeadm, nutanix};
 use crate::rules::{self, Rule};
 use crate::template::Target;
-use crate::variables::{
-    self, Definition, Section, addons, control_plane, kubelet, node, registries,
-};
+use crate::variables::{self, Definition, Section, addons};
 
 /// One set of handlers, named `<name>-variables-v1`, `<name>-patches-v1` and `<name>-validate-v1`.
 pub(crate) struct Provider {
@@ -65,7 +63,7 @@ fn on_kubeadm(
         sections: Section::ALL,
         generators: families.concat(),
         rules: rules.into_iter().flatten().collect(),
-        also_accepts: [&also_accepts.concat(), KUBEADM_VARIABLES].concat(),
+        also_accepts: also_accepts.concat(),
     }
 }
 
@@ -82,22 +80,3 @@ fn eks() -> Provider {
         also_accepts: [addons::COMMON, addons::EKS].concat(),
     }
 }
-
-const KUBEADM_VARIABLES: &[Definition] = &[
-    control_plane::AUTO_RENEW_CERTIFICATES.definition,
-    control_plane::CORE_DNS.definition,
-    control_plane::ENCRYPTION_AT_REST.definition,
-    control_plane::ETCD.definition,
-    control_plane::KUBE_PROXY.definition,
-    control_plane::POD_SECURITY_ADMISSION.definition,
-    kubelet::KUBELET.definition,
-    kubelet::MAX_PARALLEL_IMAGE_PULLS.definition,
-    node::NODE_REGISTRATION.definition,
-    node::NTP.definition,
-    node::PROXY.definition,
-    node::TAINTS.definition,
-    node::USERS.definition,
-    registries::IMAGE_REGISTRIES.definition,
-    registries::IMAGE_REPOSITORY.definition,
-    registries::MIRROR.definition,
-];

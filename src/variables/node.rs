@@ -138,7 +138,7 @@ pub(crate) struct User {
         inner(length(min = 1, max = 2048))
     )]
     pub(crate) ssh_authorized_keys: Vec<SshKey>,
-    /// A sudoers rule, such as `ALL=(ALL) NOPASSWD:ALL`.
+    /// A sudoers rule, such as `ALL=(ALL) NOPASSWD:ALL`. The text `false` gives none.
     #[schemars(length(min = 1, max = 256))]
     pub(crate) sudo: Option<PastedText>,
 }

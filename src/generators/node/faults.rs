@@ -372,3 +372,10 @@ fn findings_hold_no_password() {
         }
     }
 }
+
+/// Quoted, `false` would be a sudoers line that stops sudo from working for everyone.
+#[test]
+fn the_sudo_rule_false_gives_no_rule() {
+    let spec = with_cluster_config(KUBEADM, "{users: [{name: a, sudo: 'false'}]}", "{}");
+    assert_eq!(spec["users"], json!([{"name": "a", "lockPassword": true}]));
+}

@@ -63,8 +63,11 @@ fn fields(user: &User, is_ignition: bool) -> Map<String, Value> {
     let keys = user.ssh_authorized_keys.iter();
     let keys: Vec<_> = keys.map(|key| key.0.as_yaml_scalar()).collect();
     let password = user.hashed_password.as_ref();
+    // To cloud-init a bare `false` means no rule, and a quoted one would break sudoers.
+    let sudo = user.sudo.as_ref();
+    let sudo = sudo.filter(|rule| !rule.as_str().eq_ignore_ascii_case("false"));
     // Ignition's rule goes straight into a sudoers file.
-    let sudo = user.sudo.as_ref().map(|rule| {
+    let sudo = sudo.map(|rule| {
         if is_ignition {
             rule.as_str().into()
         } else {
