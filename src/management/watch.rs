@@ -55,12 +55,12 @@ where
 
 async fn discover(server: &ApiServer, kind: Kind) -> Result<Option<ApiResource>> {
     for api_version in kind.api_versions {
-        let served = if api_version.contains('/') {
+        let listed = if api_version.contains('/') {
             server.client.list_api_group_resources(api_version).await
         } else {
             server.client.list_core_api_resources(api_version).await
         };
-        match served {
+        match listed {
             Ok(list) if list.resources.iter().any(|r| r.kind == kind.name) => {
                 return Ok(Some(api::resource(api_version, kind.name)));
             }
