@@ -148,8 +148,10 @@ fn every_discovered_handler_answers_at_its_url() {
     let handlers = discovery["handlers"].as_array().unwrap();
     assert!(handlers.iter().any(|h| h["name"] == "nutanix-validate-v1"));
     for handler in handlers {
-        assert_eq!(handler["failurePolicy"], "Fail");
         let hook = handler["requestHook"]["hook"].as_str().unwrap();
+        let is_for_everyone = hook == "BeforeClusterCreate";
+        let policy = if is_for_everyone { "Ignore" } else { "Fail" };
+        assert_eq!(handler["failurePolicy"], policy);
         let path = format!(
             "{}/{}",
             hook.to_lowercase(),
@@ -157,7 +159,7 @@ fn every_discovered_handler_answers_at_its_url() {
         );
         let response = server.call(
             &path,
-            &json!({"kind": format!("{hook}Request")}).to_string(),
+            &json!({"kind": format!("{hook}Request"), "cluster": {}}).to_string(),
         );
         assert_eq!(response["status"], "Success", "{response}");
         assert_eq!(response["kind"], format!("{hook}Response"));
