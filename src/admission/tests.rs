@@ -88,14 +88,14 @@ fn ask(live: Option<&dyn Live>, old: Option<&Value>, new: &Value) -> Value {
 /// Checks a file's answers, and returns their text.
 fn check_file(name: &str) -> String {
     let path = project_path(&format!("tests/fixtures/admission/{name}.yaml"));
-    let cases = yaml::value_from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
-    let cases: BTreeMap<String, Case> = serde_json::from_value(cases).unwrap();
+    let file = yaml::value_from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
+    let cases: BTreeMap<String, Case> = serde_json::from_value(file).unwrap();
     let mut shown = json!({});
     let answers: Vec<_> = cases.par_iter().map(|(_, case)| case.answer()).collect();
     for ((name, case), answer) in cases.iter().zip(answers) {
         assert_eq!(answer["allowed"], case.allowed, "{name}: {answer:#}");
-        let causes = &answer["status"]["details"]["causes"];
-        let parts = json!({"causes": causes, "warnings": answer["warnings"]});
+        let details = &answer["status"]["details"];
+        let parts = json!({"causes": details["causes"], "warnings": answer["warnings"]});
         json_patch::merge(&mut shown[name], &parts);
     }
     let text = yaml::to_string(&shown).unwrap();

@@ -56,9 +56,10 @@ impl Endpoint {
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.host.contains(':') {
-            true => write!(f, "[{}]:{}", self.host, self.port),
-            false => write!(f, "{}:{}", self.host, self.port),
+        if self.host.contains(':') {
+            write!(f, "[{}]:{}", self.host, self.port)
+        } else {
+            write!(f, "{}:{}", self.host, self.port)
         }
     }
 }
@@ -86,18 +87,19 @@ fn own_change(old: &State, new: &State) -> Option<Finding> {
 fn wanted_change(old: &State, new: &State) -> Option<Finding> {
     let assumed = || Endpoint::wanted(old).filter(|_| !old.is_stored());
     let in_use = Endpoint::of_object(old.cluster).or_else(assumed)?;
-    let read = match old.is_rendered() && new.is_rendered() {
-        true => Endpoint::wanted,
-        false => Endpoint::of_variable,
+    let read = if old.is_rendered() && new.is_rendered() {
+        Endpoint::wanted
+    } else {
+        Endpoint::of_variable
     };
     if read(old) == read(new) {
         return None;
     }
     let message = describe(&in_use, Endpoint::wanted(new))?;
-    let variable = |state: &State<'_>| state.variable(&ENDPOINT.definition, "").place;
-    let place = match Endpoint::of_variable(old) == Endpoint::of_variable(new) {
-        true => new.place("spec.topology"),
-        false => variable(new),
+    let place = if Endpoint::of_variable(old) == Endpoint::of_variable(new) {
+        new.place("spec.topology")
+    } else {
+        new.variable(&ENDPOINT.definition, "").place
     };
     let help = "to move the endpoint, create a new Cluster";
     Some(CHANGED.at(place, message).help(help))

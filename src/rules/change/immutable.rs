@@ -14,6 +14,8 @@ pub(super) const CODE: Code = Code::error(
      EKS is not, and a removed `identityRef` moves the cluster to the controller's own account.",
 );
 
+const DEFAULT_IDENTITY: &str = "AWSClusterControllerIdentity";
+
 /// What may become of a field.
 #[derive(Clone, Copy)]
 enum Policy {
@@ -26,8 +28,8 @@ enum Policy {
     FixedOnceSet,
     /// Its content may change, but it can be neither added nor removed.
     Presence,
-    /// It can be added and changed, but not removed.
-    Kept,
+    /// An identity can be added and changed. Only the default one can be removed.
+    Identity,
 }
 
 struct Field {
@@ -60,7 +62,7 @@ const AWS_CLUSTER: &[Field] = &[
     Policy::FixedOnceSet
         .at("network.vpc.id")
         .set_by(NETWORK.aws.definition, "vpc.id"),
-    Policy::Kept
+    Policy::Identity
         .at("identityRef")
         .set_by(IDENTITY.aws.definition, ""),
     Policy::FixedWithDefault("internet-facing")
@@ -76,7 +78,7 @@ const EKS_CONTROL_PLANE: &[Field] = &[
     Policy::FixedOnceSet
         .at("network.vpc.id")
         .set_by(NETWORK.eks.definition, "vpc.id"),
-    Policy::Kept
+    Policy::Identity
         .at("identityRef")
         .set_by(IDENTITY.eks.definition, ""),
     Policy::FixedOnceSet.at("eksClusterName"),
@@ -148,8 +150,9 @@ impl Policy {
         let default = default.as_ref();
         match (self, before.or(default), after.or(default)) {
             (_, None, None)
-            | (Self::FixedOnceSet | Self::Kept, None, _)
-            | (Self::Presence | Self::Kept, Some(_), Some(_)) => None,
+            | (Self::FixedOnceSet | Self::Identity, None, _)
+            | (Self::Presence | Self::Identity, Some(_), Some(_)) => None,
+            (Self::Identity, Some(before), None) if before["kind"] == DEFAULT_IDENTITY => None,
             (_, None, Some(_)) => Some("be added".to_owned()),
             (_, Some(_), None) => Some("be removed".to_owned()),
             (_, Some(before), Some(after)) => {
