@@ -3,7 +3,7 @@
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
-  name: "${CLUSTER_NAME:=demo}"
+  name: "${CLUSTER_NAME:=local}"
 spec:
   clusterNetwork:
     pods:

@@ -4,7 +4,7 @@
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
-  name: "${CLUSTER_NAME:=demo}"
+  name: "${CLUSTER_NAME:=managed}"
 spec:
   clusterNetwork:
     # Both EKS and the nodes are told this range. Pods take their addresses from the VPC.

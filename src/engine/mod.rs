@@ -29,6 +29,10 @@ pub(crate) use patcher::{Step, Trace};
 use resolve::Resolved;
 
 /// The findings that come from the engine itself and not from a rule.
+#[cfg_attr(
+    not(test),
+    expect(dead_code, reason = "only the manual is made from it")
+)]
 pub(crate) const CODES: &[&Code] = &[
     &INVALID_TEMPLATE,
     &INVALID_VARIABLE,
@@ -84,10 +88,10 @@ impl Engine {
         let registry = Patcher::new(&self.provider, &skipped, traced);
         let (mut patches, mut traces) = (Vec::new(), Vec::new());
         for (item, spec) in &resolved.items {
-            let (template, trace) = registry.run(item, spec, &mut findings);
-            let patch = template.map(|template| diff::between(spec, template.spec()));
-            patches.push(patch.unwrap_or_default());
-            traces.extend(trace);
+            let (template, steps) = registry.run(item, spec, &mut findings);
+            let change = template.map(|template| diff::between(spec, template.spec()));
+            patches.push(change.unwrap_or_default());
+            traces.extend(steps);
         }
         if findings.iter().any(Finding::is_error) {
             patches.clear();

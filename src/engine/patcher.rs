@@ -89,8 +89,7 @@ impl<'a> Patcher<'a> {
         };
         let mut set = generator.reads.iter().filter(|v| item.is_set(v));
         if self.skipped.contains(&generator.name) {
-            // A variable that another generator applies is not lost.
-            let Some(lost) = set.find(|variable| !self.is_read(variable.path)) else {
+            let Some(lost) = set.next() else {
                 return Ok(Some(Step::SkippedBySettings));
             };
             let message = format!("is set, but the class skips {}", generator.name);
@@ -105,12 +104,6 @@ impl<'a> Patcher<'a> {
             return Err(unsupported_version(item, target));
         }
         Ok(None)
-    }
-
-    fn is_read(&self, path: &str) -> bool {
-        let generators = self.provider.generators.iter();
-        let running = generators.filter(|generator| !self.skipped.contains(&generator.name));
-        running.flat_map(|g| g.reads).any(|read| read.path == path)
     }
 
     fn apply(

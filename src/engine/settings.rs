@@ -45,7 +45,7 @@ pub(super) fn skipped(
             skipped.push(known);
         } else if let Some(generator) = provider.generators.iter().find(|g| g.name == name) {
             let help = match generator.runs {
-                Runs::AsNeeded => "it adds nothing once the generators that need it are skipped",
+                Runs::AsNeeded => "other settings depend on it, and without them it adds nothing",
                 _ => "it runs only when its variable is set",
             };
             refuse(SKIP, format!("{name:?} cannot be skipped"), help.to_owned());

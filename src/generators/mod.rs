@@ -22,8 +22,8 @@ pub(crate) enum Runs {
     Always,
     /// Only where one of the variables that it reads is set.
     WhenSet,
-    /// On every template that it targets, to finish what others began. Skipping it would lose
-    /// their settings, so a class cannot.
+    /// On every template that it targets, to finish what the class or other generators began.
+    /// Skipping it would lose their settings, so a class cannot.
     AsNeeded,
 }
 
@@ -32,6 +32,10 @@ pub(crate) struct Generator {
     /// Also the name of its file, of its fixture and of its heading in the manual.
     pub(crate) name: &'static str,
     /// The entry in the manual.
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "only the manual is made from it")
+    )]
     pub(crate) description: &'static str,
     pub(crate) runs: Runs,
     pub(crate) reads: &'static [Definition],

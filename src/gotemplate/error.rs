@@ -17,11 +17,13 @@ pub(crate) struct Error {
 
 impl Error {
     /// The line within the template's source, from 1.
+    #[cfg(test)]
     pub(crate) fn line(&self) -> usize {
         self.line
     }
 
     /// The column within that line, in characters, from 1.
+    #[cfg(test)]
     pub(crate) fn column(&self) -> usize {
         self.column
     }

@@ -110,7 +110,7 @@ impl Extension {
         engine.variables(request.clone().into())
     }
 
-    fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {
+    pub(crate) fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {
         let (_, suffix) = HANDLERS.iter().find(|(served, _)| *served == hook)?;
         let provider = handler.strip_suffix(suffix)?;
         self.engines.iter().find(|e| e.provider().name == provider)

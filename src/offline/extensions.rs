@@ -139,6 +139,16 @@ impl Extensions for Registered {
         Reply { response, findings }
     }
 
+    fn rules_of(&self, generator: &str) -> Option<String> {
+        let (handler, extension) = split(generator);
+        if extension != EXTENSION_NAME || self.remotes.contains_key(extension) {
+            return None;
+        }
+        let provider = self.ours.engine(Hook::GeneratePatches, handler)?.provider();
+        let validator = self.ours.handler(Hook::ValidateTopology, provider.name)?;
+        Some(format!("{validator}.{EXTENSION_NAME}"))
+    }
+
     fn check_unpatched(
         &self,
         handler: &str,

@@ -111,9 +111,10 @@ fn the_page_of_variables_is_current() {
                 writeln!(body, "| Field | Type | Description | Providers |").unwrap();
                 writeln!(body, "|---|---|---|---|").unwrap();
             }
-            let providers = match providers.len() == extension.engines().len() {
-                true => "all".to_owned(),
-                false => providers.join(", "),
+            let providers = if providers.len() == extension.engines().len() {
+                "all".to_owned()
+            } else {
+                providers.join(", ")
             };
             writeln!(body, "| `{}` | {cells} | {providers} |", path.join(".")).unwrap();
         }

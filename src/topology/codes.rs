@@ -121,6 +121,13 @@ pub const LIST_OVERWRITTEN: Code = Code::warning(
      patch had put there. To append, end the path with `/-`.",
 );
 
+pub const RULES_NOT_ENFORCED: Code = Code::warning(
+    "rules-not-enforced",
+    "The class names topopatch's patches without its validator, or has another patch after them. \
+     Offline, all rules run all the same. A management cluster would run none, or only those that \
+     need no variable.",
+);
+
 pub const UNUSED_VARIABLE: Code = Code::warning(
     "unused-variable",
     "The Cluster sets a variable of the class's `spec.variables`, and no inline patch mentions it. \
@@ -149,12 +156,13 @@ pub(crate) const CODES: &[&Code] = &[
     &RULE_NOT_EVALUATED,
     &OVERRIDE_DROPS_SETTINGS,
     &LIST_OVERWRITTEN,
+    &RULES_NOT_ENFORCED,
     &UNUSED_VARIABLE,
 ];
 
 /// Whether a finding shows only while a Cluster is rendered, but is about its class.
 pub fn is_shared(finding: &Finding) -> bool {
-    [&RULE_NOT_EVALUATED, &LIST_OVERWRITTEN].contains(&finding.code)
+    [&RULE_NOT_EVALUATED, &LIST_OVERWRITTEN, &RULES_NOT_ENFORCED].contains(&finding.code)
 }
 
 pub fn not_evaluated(skipped: &Skipped, place: Place) -> Finding {

@@ -26,6 +26,12 @@ pub(crate) trait Extensions: Sync {
         cluster: Option<&ClusterContext>,
     ) -> Reply;
 
+    /// The validator that holds the rules of the extension behind `generator`, if those are to run
+    /// whether or not the class names it, and with that patch's own variables.
+    fn rules_of(&self, _generator: &str) -> Option<String> {
+        None
+    }
+
     /// Called with each patch's validator and the unpatched request when patching cannot finish,
     /// so that one run still reports what the variables alone show.
     fn check_unpatched(
@@ -51,7 +57,7 @@ pub(crate) struct ClusterContext {
 }
 
 /// A handler that a class names.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Handler {
     pub hook: Hook,
     pub name: String,

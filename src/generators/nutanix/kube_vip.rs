@@ -15,7 +15,7 @@ pub(crate) const GENERATOR: Generator = Generator {
                   to 127.0.0.1 and, during `kubeadm init`, lends kube-vip `super-admin.conf`. For \
                   an endpoint without `virtualIP` the file is removed. With no endpoint it is \
                   removed only if it still needs rendering.",
-    runs: Runs::Always,
+    runs: Runs::AsNeeded,
     reads: &[ENDPOINT.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
     apply,

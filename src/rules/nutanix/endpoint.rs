@@ -7,7 +7,7 @@ use crate::variables::nutanix::ENDPOINT;
 
 const CODE: Code = Code::error(
     "incomplete-endpoint",
-    "The NutanixCluster would lack the host or the port of its control plane endpoint, or an \
+    "The NutanixCluster would lack a usable host or port in its control plane endpoint, or an \
      override on the control plane names another endpoint than the Cluster. Nutanix provides no \
      endpoint itself, so the control plane would never come up.",
 );
@@ -29,6 +29,16 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             findings.push(finding.help("set clusterConfig.nutanix.controlPlaneEndpoint"));
         }
 
+        if text(&endpoint["host"]).is_some_and(|host| !is_reachable(host)) {
+            let place = item.blame(&ENDPOINT.definition, "host", "controlPlaneEndpoint.host");
+            let message = "must be a DNS name or an IP address that nodes can connect to";
+            findings.push(CODE.at(place, message));
+        }
+        if port.is_some_and(|port| port > u16::MAX.into()) {
+            let place = template::place(&item.id, "controlPlaneEndpoint.port");
+            findings.push(CODE.at(place, "must be at most 65535"));
+        }
+
         for (control_plane, _) in topology.templates(&Target::KUBEADM_CONTROL_PLANE) {
             if address(item).is_some() && address(control_plane) != address(item) {
                 let place = control_plane.place(&ENDPOINT.definition, "");
@@ -38,6 +48,12 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             }
         }
     }
+}
+
+/// `0.0.0.0` is a placeholder by another name.
+fn is_reachable(host: &str) -> bool {
+    let host = host.parse::<Host>();
+    host.is_ok_and(|host| !host.ip().is_some_and(|ip| ip.is_unspecified()))
 }
 
 fn address(item: &Item) -> Option<(&Host, u16)> {

@@ -3,9 +3,11 @@ use crate::rules::placeholder::{CODE, leftover};
 use crate::rules::{Rule, Topology, entries};
 use crate::template::Target;
 use crate::variables::Definition;
-use crate::variables::nutanix::{ENDPOINT, MACHINE_DETAILS, PRISM_CENTRAL};
+use crate::variables::nutanix::{ENDPOINT, FAILURE_DOMAINS, MACHINE_DETAILS, PRISM_CENTRAL};
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
+
+const DOMAINS: &str = "controlPlaneFailureDomains";
 
 /// Fields of a NutanixClusterTemplate, with the variable and the field of it that fill each.
 const CLUSTER_FIELDS: [(&str, Definition, &str); 4] = [
@@ -31,6 +33,18 @@ const MACHINE_FIELDS: [&str; 4] = [
     "project.name",
 ];
 
+/// Lists by their names in the template and in `machineDetails`, and a field of their entries.
+const MACHINE_LISTS: [(&str, &str, &str); 4] = [
+    ("subnet", "subnets", "name"),
+    ("gpus", "gpus", "name"),
+    ("dataDisks", "dataDisks", "dataSource.name"),
+    (
+        "dataDisks",
+        "dataDisks",
+        "storageConfig.storageContainer.name",
+    ),
+];
+
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in topology.templates(&Target::NUTANIX_CLUSTER) {
         for (field, variable, given) in &CLUSTER_FIELDS {
@@ -42,14 +56,27 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
                 (*given).into(),
             ));
         }
+        for (index, _) in entries(&spec[DOMAINS]) {
+            let field = FieldPath::from(DOMAINS).index(index).key("name");
+            let given = FieldPath::default().index(index);
+            findings.extend(leftover(
+                item,
+                spec,
+                field,
+                &FAILURE_DOMAINS.definition,
+                given,
+            ));
+        }
     }
     for (item, spec) in topology.templates(&Target::NUTANIX_MACHINE) {
         let same = MACHINE_FIELDS.map(|field| (field.into(), field.into()));
-        let subnets = entries(&spec["subnet"]).map(|(index, _)| {
-            let name = |list: &str| FieldPath::from(list).index(index).key("name");
-            (name("subnet"), name("subnets"))
+        let listed = MACHINE_LISTS.iter().flat_map(|(list, given, field)| {
+            entries(&spec[list]).map(move |(index, _)| {
+                let name = |list: &str| FieldPath::from(list).index(index).join(*field);
+                (name(list), name(given))
+            })
         });
-        for (field, given) in same.into_iter().chain(subnets) {
+        for (field, given) in same.into_iter().chain(listed) {
             findings.extend(leftover(
                 item,
                 spec,

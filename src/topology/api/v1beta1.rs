@@ -227,7 +227,7 @@ pub fn other_spelling(kind: &str, version: Version, field: &FieldPath) -> Option
             Version::V1Beta2 => (*old, *new, Version::V1Beta1),
         };
         let typed = FieldPath::from(foreign);
-        typed.segments().starts_with(within).then(|| {
+        (!within.is_empty() && typed.segments().starts_with(within)).then(|| {
             let (version, other) = (version.name(), other.name());
             format!(
                 "this {kind} is {version}, which has \"{right}\" where {other} has \"{foreign}\""

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::{Run, json_patch};
 use crate::finding::{Finding, Place};
 use crate::hooks::wire::{Hook, PatchType, Request, RequestItem, ResponseItem, Variable};
-use crate::topology::class::Patch;
+use crate::topology::class::{Generator, Patch};
+use crate::topology::codes::RULES_NOT_ENFORCED;
 use crate::topology::desired::{Desired, Part, Write};
 use crate::topology::extensions::Handler;
 use crate::topology::json;
@@ -54,33 +55,56 @@ impl<'a> Run<'a, '_> {
         Some(())
     }
 
-    /// Every validator gets the variables of the last patch, whichever patch names it.
+    /// Every validator gets the variables of the last patch, whichever patch names it. An
+    /// extension's own rules get its own instead, with a warning that Cluster API differs.
     pub(super) fn validate(&mut self, desired: &Desired) {
         let patches = &self.class.patches;
-        let source = patches.last().map_or("", Patch::source);
-        for handler in patches.iter().filter_map(|patch| patch.validator.as_ref()) {
-            let (request, mut findings) = (self.request(handler, source, desired), Vec::new());
-            handler.call(self.extensions, request, Some(&self.context), &mut findings);
-            self.record(findings);
+        let last = patches.last().map_or("", Patch::source);
+        for patch in patches {
+            for (handler, is_own) in self.validators(patch) {
+                let source = if is_own { patch.source() } else { last };
+                let (request, mut findings) = (self.request(&handler, source, desired), Vec::new());
+                handler.call(self.extensions, request, Some(&self.context), &mut findings);
+                if is_own {
+                    findings.extend(not_enforced(patch, &handler, source == last));
+                }
+                self.record(findings);
+            }
         }
     }
 
     pub(super) fn check_unpatched(&mut self, desired: &mut Desired) {
         desired.reset();
         for patch in &self.class.patches {
-            if let Some(handler) = &patch.validator {
-                let request = self.request(handler, &patch.name, desired);
-                let findings =
-                    self.extensions
-                        .check_unpatched(&handler.name, request, &self.context);
-                self.record(
-                    findings
-                        .into_iter()
-                        .map(|found| handler.adopt(found))
-                        .collect(),
-                );
+            for (handler, _) in self.validators(patch) {
+                let request = self.request(&handler, &patch.name, desired);
+                let extensions = self.extensions;
+                let findings = extensions.check_unpatched(&handler.name, request, &self.context);
+                self.record(findings.into_iter().map(|f| handler.adopt(f)).collect());
             }
         }
+    }
+
+    /// The validators to call for `patch`, each with whether it holds the generator's own rules.
+    fn validators(&self, patch: &Patch) -> Vec<(Handler, bool)> {
+        let own = match &patch.generator {
+            Generator::External(generator) => {
+                let name = self.extensions.rules_of(&generator.name);
+                name.map(|name| Handler {
+                    hook: Hook::ValidateTopology,
+                    name,
+                    ..generator.clone()
+                })
+            }
+            Generator::Inline(_) => None,
+        };
+        let is_other = |named: &Handler| own.as_ref().is_none_or(|own| own.name != named.name);
+        let other = patch.validator.clone().filter(is_other);
+        let other = other.map(|handler| (handler, false));
+        own.map(|own| (own, true))
+            .into_iter()
+            .chain(other)
+            .collect()
     }
 
     /// Adds an extension's findings, less the errors in a value that is refused already.
@@ -133,6 +157,35 @@ impl<'a> Run<'a, '_> {
             ..handler.request()
         }
     }
+}
+
+/// A warning if Cluster API would not run `rules` as they ran here.
+fn not_enforced(patch: &Patch, rules: &Handler, is_last: bool) -> Option<Finding> {
+    let name = &patch.name;
+    let (message, help) = if patch
+        .validator
+        .as_ref()
+        .is_none_or(|v| v.name != rules.name)
+    {
+        (
+            format!("patch {name:?} does not name its validator, so Cluster API runs no rule"),
+            format!("add validateTopologyExtension: {}", rules.name),
+        )
+    } else if is_last {
+        return None;
+    } else {
+        (
+            format!(
+                "patch {name:?} is not last, so Cluster API hides its variables from its rules"
+            ),
+            "move it to the end of spec.patches".to_owned(),
+        )
+    };
+    Some(
+        RULES_NOT_ENFORCED
+            .at(rules.place.clone(), message)
+            .help(help),
+    )
 }
 
 /// A uid that is the same in every run.

@@ -202,7 +202,8 @@ impl<'a> Step<'a, '_> {
                     "add does not create parents: put them in the template, or add the parent with its content"
                 }
                 "replace" => {
-                    "replace needs the field to be in the template; add sets it either way"
+                    "replace needs the field to be in the template, and add only its parent; if the \
+                     provider's CRD defaults it, pass --crds"
                 }
                 _ => "remove needs the field to be in the template",
             };

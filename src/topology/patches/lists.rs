@@ -46,8 +46,28 @@ fn succeeds(new: &Value, old: &Value) -> bool {
 fn is_placeholder(entry: &Value) -> bool {
     match entry {
         Value::String(text) => text.is_empty() || text.to_lowercase().contains("placeholder"),
-        Value::Object(fields) => fields.is_empty() || fields.values().any(is_placeholder),
+        Value::Object(fields) => {
+            // A taint or an argument may well have no value.
+            let mut others = fields
+                .iter()
+                .filter(|(key, field)| *key != "value" || *field != "");
+            fields.is_empty() || others.any(|(_, field)| is_placeholder(field))
+        }
         Value::Array(entries) => entries.iter().any(is_placeholder),
         _ => entry.is_null(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_entry_with_an_empty_value_is_a_loss_and_one_with_no_name_is_not() {
+        let is_lost = |entry| loses(&json!([entry]), &json!([])).is_some();
+        assert!(is_lost(json!({"key": "dedicated", "value": ""})));
+        assert!(!is_lost(json!({"type": "name", "name": ""})));
     }
 }
