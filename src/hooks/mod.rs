@@ -146,7 +146,7 @@ impl Extension {
         engine.variables(request.clone().into())
     }
 
-    fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {
+    pub(crate) fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {
         let (_, suffix) = HANDLERS.iter().find(|(served, _)| *served == hook)?;
         self.engine_of(handler.strip_suffix(suffix)?)
     }
