@@ -29,10 +29,6 @@ pub(crate) use patcher::{Step, Trace};
 use resolve::Resolved;
 
 /// The findings that come from the engine itself and not from a rule.
-#[cfg_attr(
-    not(test),
-    expect(dead_code, reason = "only the manual is made from it")
-)]
 pub(crate) const CODES: &[&Code] = &[
     &INVALID_TEMPLATE,
     &INVALID_VARIABLE,

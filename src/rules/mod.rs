@@ -21,10 +21,6 @@ use crate::template::Target;
 
 #[derive(Debug)]
 pub(crate) struct Rule {
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "only the manual is made from it")
-    )]
     pub(crate) code: &'static Code,
     pub(crate) check: fn(&Topology, &mut Vec<Finding>),
 }
