@@ -42,3 +42,12 @@ pub(crate) struct Generator {
     pub(crate) targets: &'static [Target],
     pub(crate) apply: fn(&Item, &mut Template) -> Result<(), Finding>,
 }
+
+impl Generator {
+    /// The names of the variables that make it run on `item`, for a message.
+    fn cause(&self, item: &Item) -> String {
+        let set = self.reads.iter().filter(|variable| item.is_set(variable));
+        let names: Vec<_> = set.map(|variable| variable.path).collect();
+        names.join(" and ")
+    }
+}

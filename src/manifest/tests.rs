@@ -215,7 +215,18 @@ fn an_excerpt_of_a_field_shows_no_credential() {
         (
             "a: https://me:hun@ter2@host/x",
             "a",
-            "«a: https://me:***@host/x»",
+            "«a: https://***@host/x»",
+        ),
+        ("a: https://hunter2@host", "a", "«a: https://***@host»"),
+        (
+            "a: 'https://me:hun \"ter2@host'",
+            "a",
+            "«a: 'https://***@host'»",
+        ),
+        (
+            "a: {b: 'http://host', c: 'http://me:hun ter2@host'}",
+            "a.b",
+            "a: {«b: 'http://host'», c: 'http://***@host'}",
         ),
         ("a: me:hunter2@proxy:3128", "a", "«a: me:***@proxy:3128»"),
         (
@@ -280,6 +291,8 @@ fn a_syntax_error_shows_no_credential() {
         "password: !!int hunter2",
         "- name: adminPassword\n  value: a: hunter2",
         "url: [https://me:hunter2@host}",
+        "url: [https://hunter2@host}",
+        "url: [https://me:hunter2 x@host}",
         "token: ${hunter2",
         r#"{"kind":"Secret","data":{"a":"hunter2",}"#,
         "hunter2",

@@ -29,7 +29,8 @@ const ENTRIES: &[(&str, usize)] = &[
     ("users", 100),
 ];
 
-/// The most characters in a field of a list's entries, and the field that names an entry.
+/// The most characters in a field of a list's entries, or in each text if the field is a list, and
+/// the field that names an entry.
 const CHARACTERS: &[(&str, &str, usize, &str)] = &[
     ("extraArgs", "value", 1024, "name"),
     ("files", "content", 10_240, "path"),
@@ -37,6 +38,7 @@ const CHARACTERS: &[(&str, &str, usize, &str)] = &[
     ("kubeletExtraArgs", "value", 1024, "name"),
     ("users", "name", 256, "name"),
     ("users", "passwd", 256, "name"),
+    ("users", "sshAuthorizedKeys", 2048, "name"),
     ("users", "sudo", 256, "name"),
 ];
 
@@ -67,10 +69,15 @@ pub(super) fn check(template: &Template, path: &str) -> Result<(), Finding> {
     }
     for (_, field, limit, label) in CHARACTERS.iter().filter(|(list, ..)| *list == key) {
         for entry in entries {
-            let text = entry[field].as_str().unwrap_or_default();
-            if text.len() > *limit && text.chars().count() > *limit {
+            let (which, texts) = match &entry[field] {
+                Value::Array(texts) => ("one of the", texts.as_slice()),
+                text => ("the", std::slice::from_ref(text)),
+            };
+            let mut texts = texts.iter().filter_map(Value::as_str);
+            if let Some(text) = texts.find(|t| t.len() > *limit && t.chars().count() > *limit) {
                 return exceeded(format!(
-                    "the {field} of {} in {key} would have {} characters, and the limit is {limit}",
+                    "{which} {field} of {} in {key} would have {} characters, and the limit is \
+                     {limit}",
                     entry[label],
                     text.chars().count(),
                 ));

@@ -101,7 +101,31 @@ impl<'t, 'a> Node<'t, 'a> {
         Ok(files.find(|(_, file)| file["path"] == path))
     }
 
-    /// Adds a file, or replaces the one with its path where that stands.
+    /// Adds a file on behalf of `variable`. Other content at its path is not ours to replace.
+    pub(crate) fn add_file(&mut self, variable: &str, file: impl Serialize) -> Result<(), Finding> {
+        let file = self.template.to_value("files", file)?;
+        self.ensure_free(variable, &file)?;
+        self.put_file(file)
+    }
+
+    /// Fails if the class has a file at the path of `file`, unless both have the same content.
+    pub(crate) fn ensure_free(&self, variable: &str, file: &Value) -> Result<(), Finding> {
+        let differs = |other: &Value| {
+            let mut content = ["content", "contentFrom", "encoding"].into_iter();
+            other["append"] == true || content.any(|field| other[field] != file[field])
+        };
+        let mut files = self.list("files")?.iter();
+        let Some(index) = files.position(|f| f["path"] == file["path"] && differs(f)) else {
+            return Ok(());
+        };
+        let path = file["path"].as_str().unwrap_or_default();
+        let message = format!("is {path}, which would be overwritten for {variable}");
+        let finding = self.fault(FieldPath::from("files").index(index).key("path"), message);
+        Err(finding.help("give the class's file another name, or remove one of the two"))
+    }
+
+    /// Adds a file, or replaces the one with its path where that stands. It is for callers that
+    /// have looked at the class's file. Others use [`Self::add_file`].
     pub(crate) fn put_file(&mut self, file: impl Serialize) -> Result<(), Finding> {
         self.upsert("files", &["path"], file)
     }

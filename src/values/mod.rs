@@ -3,6 +3,7 @@
 mod duration;
 mod go_regex;
 mod host;
+mod label;
 mod pasted;
 mod quantity;
 mod registry_url;
@@ -11,6 +12,7 @@ mod version;
 pub(crate) use duration::Duration;
 pub(crate) use go_regex::check_go_regex;
 pub(crate) use host::Host;
+pub(crate) use label::{LabelValue, QualifiedName};
 pub(crate) use pasted::{PastedText, UnsafeText};
 pub(crate) use quantity::{InvalidQuantity, Quantity};
 pub(crate) use registry_url::RegistryUrl;

@@ -57,6 +57,14 @@ impl Quantity {
         }
     }
 
+    pub(crate) fn is_positive(self) -> bool {
+        self.nanos > 0
+    }
+
+    pub(crate) fn is_negative(self) -> bool {
+        self.nanos < 0
+    }
+
     pub(crate) fn is_less_than(self, other: Self) -> bool {
         self.nanos < other.nanos
     }

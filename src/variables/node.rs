@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Variable;
-use crate::values::{Host, PastedText, UnsafeText};
+use crate::values::{Host, LabelValue, PastedText, QualifiedName, UnsafeText};
 
 pub(crate) const NODE_REGISTRATION: Variable<NodeRegistration> = Variable::node("nodeRegistration");
 pub(crate) const NTP: Variable<Ntp> = Variable::cluster("ntp");
@@ -83,31 +83,14 @@ pub(crate) struct Taints(#[schemars(length(max = 32))] pub(crate) Vec<Taint>);
 pub(crate) struct Taint {
     /// The taint's key.
     #[schemars(with = "String", length(max = 253))]
-    pub(crate) key: TaintText,
+    pub(crate) key: QualifiedName,
     /// The taint's value.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", length(min = 1, max = 63))]
-    pub(crate) value: Option<TaintText>,
+    pub(crate) value: Option<LabelValue>,
     /// What happens to Pods that do not tolerate it.
     #[schemars(extend("default" = "NoSchedule"))]
     pub(crate) effect: TaintEffect,
-}
-
-/// A key or a value. It holds none of the separators of the kubelet's `--register-with-taints`.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct TaintText(String);
-
-impl TryFrom<String> for TaintText {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-        if text.is_empty() || !text.chars().all(is_allowed) {
-            return Err("must be made of letters, digits, '-', '_', '.' and '/'");
-        }
-        Ok(Self(text))
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -149,9 +132,12 @@ pub(crate) struct User {
 pub(crate) struct SshKey(pub(crate) PastedText);
 
 impl TryFrom<String> for SshKey {
-    type Error = UnsafeText;
+    type Error = String;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.trim_end().parse().map(Self)
+        match text.trim_end() {
+            "" => Err("must not be blank".to_owned()),
+            key => key.parse().map(Self).map_err(|e: UnsafeText| e.to_string()),
+        }
     }
 }

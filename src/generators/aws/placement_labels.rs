@@ -33,6 +33,6 @@ const SCRIPT: File = File {
 
 fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
     let mut node = Node::of(template);
-    node.put_file(SCRIPT)?;
+    node.add_file("placementGroup", SCRIPT)?;
     node.run_before(&format!("/bin/bash {}", SCRIPT.path))
 }

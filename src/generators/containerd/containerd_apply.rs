@@ -62,7 +62,8 @@ fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
     {
         return Ok(());
     }
-    node.put_file(MERGER)?;
-    node.put_file(SCRIPT)?;
+    for file in [MERGER, SCRIPT] {
+        node.add_file("containerd's settings", file)?;
+    }
     node.run_before(&format!("/bin/bash {}", SCRIPT.path))
 }

@@ -98,7 +98,6 @@ fn a_mirror_url_cannot_carry_syntax_or_climb_out_of_its_folder() {
 fn files_and_commands_are_not_repeated() {
     let config = json!({"globalImageRegistryMirror": registry("https://m.io", "login")});
     let mut fixture = fixture(WORKER, &config);
-    fixture.templates[0].spec = json!({"files": [{"path": DEFAULT_HOSTS, "content": "old"}]});
     let once = patch(&fixture);
     let files = once["files"].as_array().unwrap().iter();
     assert_eq!(files.filter(|f| f["path"] == DEFAULT_HOSTS).count(), 1);
@@ -106,6 +105,30 @@ fn files_and_commands_are_not_repeated() {
 
     fixture.templates[0].spec = once.clone();
     assert_eq!(patch(&fixture), once);
+}
+
+/// The class's own mirrors, CA or logins would vanish without a word.
+#[test]
+fn no_file_of_the_class_is_overwritten() {
+    let config = json!({
+        "globalImageRegistryMirror": registry("https://m.io", "login"),
+        "imageRegistries": [registry("https://r.io", "ca")],
+    });
+    let mut fixture = fixture(WORKER, &config);
+    let spec = patch(&fixture);
+    let files = spec["files"].as_array().unwrap().iter();
+    let paths = files.map(|file| file["path"].as_str().unwrap());
+    // A fragment of the class's own is kept instead.
+    let paths: Vec<_> = paths.filter(|path| !path.contains("/patches/")).collect();
+    assert!(paths.contains(&"/etc/containerd/certs.d/r.io/ca.crt"));
+    let extension = Extension::new().unwrap();
+    for path in paths {
+        let source = json!({"secret": {"name": "own", "key": "own"}});
+        fixture.templates[0].spec = json!({"files": [{"path": path, "contentFrom": source}]});
+        let (patched, findings) = fixture.patch(&extension);
+        assert!(patched.is_none(), "{path} was overwritten");
+        assert!(findings.iter().any(|f| f.to_string().contains(path)));
+    }
 }
 
 /// One of the two logins would be lost.

@@ -78,17 +78,24 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         "image-credential-provider-config",
         KUBELET_CONFIG,
     )?;
-    put_yaml(&mut node, KUBELET_CONFIG, &kubelet_config(&served, has_ecr))?;
+    let cause = &GENERATOR.cause(item);
     put_yaml(
         &mut node,
+        cause,
+        KUBELET_CONFIG,
+        &kubelet_config(&served, has_ecr),
+    )?;
+    put_yaml(
+        &mut node,
+        cause,
         DISPATCHER_CONFIG,
         &dispatcher_config(&served, folder),
     )?;
     if !logins.is_empty() {
         let secret = secret_name(&cluster.name);
-        node.put_file(file_from_secret(STATIC_LOGINS, &secret, SECRET_KEY))?;
+        node.add_file(cause, file_from_secret(STATIC_LOGINS, &secret, SECRET_KEY))?;
     }
-    node.put_file(SCRIPT)?;
+    node.add_file(cause, SCRIPT)?;
     let image = item.get(&CREDENTIAL_PROVIDER_IMAGE);
     let image = image.map_or(DEFAULT_IMAGE, |image| &image.0);
     node.run_before(&install_command(&served, image, folder))
@@ -217,11 +224,14 @@ fn provider(name: &str, args: Option<&[&str]>, images: &Value, cache_duration: &
     provider
 }
 
-fn put_yaml(node: &mut Node, path: &str, value: &Value) -> Result<(), Finding> {
+fn put_yaml(node: &mut Node, cause: &str, path: &str, value: &Value) -> Result<(), Finding> {
     let content = yaml::to_string(value).map_err(|e| node.fault("files".into(), e.to_string()))?;
-    node.put_file(File {
-        path,
-        permissions: "0600",
-        content: &content,
-    })
+    node.add_file(
+        cause,
+        File {
+            path,
+            permissions: "0600",
+            content: &content,
+        },
+    )
 }

@@ -63,15 +63,21 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         return Ok(());
     }
     let mut node = Node::of(template);
+    let cause = &GENERATOR.cause(item);
     if !hosts.mirrors.is_empty() {
-        put_hosts_file(&mut node, "_default", &hosts.file_for("_default"))?;
+        put_hosts_file(&mut node, cause, "_default", &hosts.file_for("_default"))?;
     }
     for (host, secret) in &hosts.cas {
-        node.put_file(file_from_secret(&ca_path(host), secret, Key::Ca.name()))?;
+        node.add_file(
+            cause,
+            file_from_secret(&ca_path(host), secret, Key::Ca.name()),
+        )?;
         // containerd reads `_default` only for a host that has no folder of its own.
         let file = hosts.file_for(host);
-        for name in [host.as_str()].into_iter().chain(docker_hub_alias(host)) {
-            put_hosts_file(&mut node, name, &file)?;
+        let alias = docker_hub_alias(host).into_iter();
+        let alias = alias.filter(|alias| !hosts.cas.contains_key(*alias));
+        for name in [host.as_str()].into_iter().chain(alias) {
+            put_hosts_file(&mut node, cause, name, &file)?;
         }
     }
     match node.bootstrap() {
@@ -140,13 +146,21 @@ fn ca_path(host: &str) -> String {
     format!("{FOLDER}/{host}/ca.crt")
 }
 
-fn put_hosts_file(node: &mut Node, host: &str, file: &HostsFile) -> Result<(), Finding> {
+fn put_hosts_file(
+    node: &mut Node,
+    cause: &str,
+    host: &str,
+    file: &HostsFile,
+) -> Result<(), Finding> {
     let content = toml::to_string(file).map_err(|e| node.fault("files".into(), e.to_string()))?;
-    node.put_file(File {
-        path: &format!("{FOLDER}/{host}/hosts.toml"),
-        permissions: "0600",
-        content: &content,
-    })
+    node.add_file(
+        cause,
+        File {
+            path: &format!("{FOLDER}/{host}/hosts.toml"),
+            permissions: "0600",
+            content: &content,
+        },
+    )
 }
 
 fn in_order<S: Serializer>(mirrors: &[(&str, Mirror)], serializer: S) -> Result<S::Ok, S::Error> {

@@ -51,6 +51,6 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             content: &content,
         })?;
     }
-    node.put_file(SCRIPT)?;
+    node.add_file(KUBE_PROXY.definition.path, SCRIPT)?;
     node.run_before(&format!("/bin/bash {} {mode}", SCRIPT.path))
 }

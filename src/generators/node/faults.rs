@@ -379,3 +379,68 @@ fn the_sudo_rule_false_gives_no_rule() {
     let spec = with_cluster_config(KUBEADM, "{users: [{name: a, sudo: 'false'}]}", "{}");
     assert_eq!(spec["users"], json!([{"name": "a", "lockPassword": true}]));
 }
+
+/// The API server would refuse the Node, so the machine would never join.
+#[test]
+fn a_taint_has_a_qualified_name_and_a_label_value() {
+    let long = "a".repeat(64);
+    let keys = ["a/b/c", "dedicated-", "/a", "a/", "Example.com/a", &long];
+    let keys = keys.map(|key| (format!("{{key: '{key}'}}"), "taints[0].key"));
+    let values = ["x/y", "-x"].map(|v| (format!("{{key: a, value: '{v}'}}"), "taints[0].value"));
+    for (taint, field) in keys.into_iter().chain(values) {
+        let finding = refusal(KUBEADM, &format!("{{workerConfig: {{taints: [{taint}]}}}}"));
+        assert!(finding.contains(field), "{finding}");
+    }
+    let spec = with_worker_config(NODEADM, "{taints: [{key: a.io/B_c, value: D.e}]}", "{}");
+    assert_eq!(
+        spec["kubelet"]["flags"][0],
+        "--register-with-taints=a.io/B_c=D.e:NoSchedule"
+    );
+}
+
+/// One line that sudo cannot parse can cost every user their rule.
+#[test]
+fn a_sudo_rule_written_as_yaml_is_refused() {
+    for rule in ["[ALL=(ALL) ALL]", " \"ALL=(ALL) ALL\"", "'ALL=(ALL) ALL'"] {
+        let variables = json!({"clusterConfig": {"users": [{"name": "a", "sudo": rule}]}});
+        let finding = refusal(KUBEADM, &variables.to_string());
+        assert!(
+            finding.contains("users[0].sudo") && finding.contains("help:"),
+            "{finding}"
+        );
+    }
+}
+
+/// The API server would refuse the bootstrap object long after the Cluster was accepted.
+#[test]
+fn an_ssh_key_is_neither_blank_nor_too_long_once_quoted() {
+    let config = |key: &str| json!({"users": [{"name": "a", "sshAuthorizedKeys": [key]}]});
+    let refused = |key: &str| refusal(KUBEADM, &json!({"clusterConfig": config(key)}).to_string());
+    assert!(refused(" \n").contains("sshAuthorizedKeys[0]"));
+    let key = "k".repeat(2045);
+    assert!(refused(&format!("{key} #1")).contains("2050 characters"));
+    let spec = with_cluster_config(KUBEADM, &config(&format!("{key} me")).to_string(), "{}");
+    assert_eq!(
+        spec["users"][0]["sshAuthorizedKeys"][0],
+        format!("{key} me")
+    );
+}
+
+/// The class's flag would hide the patch, and leave the node with no threshold for memory.
+#[test]
+fn automatic_reservations_add_their_threshold_to_the_flag_of_the_class() {
+    let config = "{kubeletConfiguration: {automaticReservations: {profile: CapacityTiered}}}";
+    let join = |flag| json!({"kubeletExtraArgs": [{"name": "eviction-hard", "value": flag}]});
+    for (of_class, expected) in [
+        (
+            "nodefs.available<0%",
+            "nodefs.available<0%,memory.available<100Mi",
+        ),
+        ("memory.available<1Gi", "memory.available<1Gi"),
+    ] {
+        let class = json!({"joinConfiguration": {"nodeRegistration": join(of_class)}});
+        let spec = with_worker_config(KUBEADM, config, &class.to_string());
+        let flags = &spec["joinConfiguration"]["nodeRegistration"]["kubeletExtraArgs"];
+        assert_eq!(flags, &join(expected)["kubeletExtraArgs"]);
+    }
+}

@@ -44,11 +44,14 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
 
     let mut node = Node::of(template);
     for path in DROP_INS {
-        node.put_file(File {
-            path,
-            permissions: "0640",
-            content,
-        })?;
+        node.add_file(
+            PROXY.definition.path,
+            File {
+                path,
+                permissions: "0640",
+                content,
+            },
+        )?;
     }
     match node.bootstrap() {
         // The containerd generators, which come later, do this for every kubeadm node.

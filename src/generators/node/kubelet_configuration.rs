@@ -47,7 +47,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         }
     }
     match node.bootstrap() {
-        Bootstrap::Kubeadm => patch_kubeadm(&mut node, settings),
+        Bootstrap::Kubeadm => patch_kubeadm(&mut node, &GENERATOR.cause(item), settings),
         Bootstrap::Nodeadm => configure_nodeadm(&mut node, &settings),
         Bootstrap::EksConfig => Ok(()),
     }
@@ -80,11 +80,11 @@ fn settings(item: &Item) -> Settings {
     settings
 }
 
-fn patch_kubeadm(node: &mut Node, mut settings: Settings) -> Result<(), Finding> {
+fn patch_kubeadm(node: &mut Node, variable: &str, mut settings: Settings) -> Result<(), Finding> {
     if let Some(Value::Object(signals)) = settings.get("evictionHard") {
         let named = signals.keys().filter(|s| *s != SIGNAL_WITHOUT_DEFAULT);
         if named.count() < SIGNALS_WITH_DEFAULT {
-            kubelet_patches::put(node, EVICTION_DEFAULTS, EVICTION_DEFAULTS_CONTENT)?;
+            kubelet_patches::put(node, variable, EVICTION_DEFAULTS, EVICTION_DEFAULTS_CONTENT)?;
         }
     }
     // Enforcement needs a cgroup. The EKS images name their own.
@@ -104,7 +104,12 @@ fn patch_kubeadm(node: &mut Node, mut settings: Settings) -> Result<(), Finding>
     }
     settings.insert("apiVersion".into(), "kubelet.config.k8s.io/v1beta1".into());
     settings.insert("kind".into(), "KubeletConfiguration".into());
-    kubelet_patches::put(node, PATCH, &format!("{:#}\n", Value::Object(settings)))
+    kubelet_patches::put(
+        node,
+        variable,
+        PATCH,
+        &format!("{:#}\n", Value::Object(settings)),
+    )
 }
 
 fn configure_nodeadm(node: &mut Node, settings: &Settings) -> Result<(), Finding> {

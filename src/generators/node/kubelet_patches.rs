@@ -1,6 +1,6 @@
 //! kubeadm's patches to the kubelet's configuration, which it applies in the order of their names.
 
-use crate::finding::{FieldPath, Finding};
+use crate::finding::Finding;
 use crate::template::{File, Node};
 
 const DEFAULT_DIRECTORY: &str = "/etc/kubernetes/patches";
@@ -32,27 +32,22 @@ pub(super) fn directories(node: &mut Node) -> Result<Vec<String>, Finding> {
 }
 
 /// Adds a patch. One of the class's own under that name is not ours to replace.
-pub(super) fn put(node: &mut Node, name: &str, content: &str) -> Result<(), Finding> {
+pub(super) fn put(
+    node: &mut Node,
+    variable: &str,
+    name: &str,
+    content: &str,
+) -> Result<(), Finding> {
     for directory in directories(node)? {
         let path = &format!("{directory}/{name}");
-        ensure_free(node, path, Some(content))?;
-        node.put_file(File {
-            path,
-            permissions: "0644",
-            content,
-        })?;
+        node.add_file(
+            variable,
+            File {
+                path,
+                permissions: "0644",
+                content,
+            },
+        )?;
     }
     Ok(())
-}
-
-/// Fails if the class has a file at `path`, unless it holds `content` already.
-pub(super) fn ensure_free(node: &Node, path: &str, content: Option<&str>) -> Result<(), Finding> {
-    match node.file(path)? {
-        Some((index, file)) if content.is_none() || file["content"].as_str() != content => {
-            let field = FieldPath::from("files").index(index).key("path");
-            let finding = node.fault(field, "is where kubeletConfiguration writes its patch");
-            Err(finding.help("give the class's patch a lower number"))
-        }
-        _ => Ok(()),
-    }
 }

@@ -1,3 +1,6 @@
+use serde_json::json;
+
+use super::kubelet_flags;
 use super::kubelet_patches::{self, EVICTION_DEFAULTS_CONTENT};
 use crate::finding::Finding;
 use crate::generators::{Generator, Runs};
@@ -16,6 +19,9 @@ pub(crate) const GENERATOR: Generator = Generator {
     apply,
 };
 
+const VARIABLE: &str = "kubeletConfiguration.automaticReservations";
+/// The threshold in the script's patch, as the flag `eviction-hard` spells it.
+const MEMORY_THRESHOLD: &str = "memory.available<100Mi";
 /// What the script writes.
 const PATCH: &str = "kubeletconfiguration50+strategic.json";
 const DEFAULTS: File = File {
@@ -50,13 +56,22 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         return Err(finding.help("remove one of the two"));
     }
 
+    // The class's flag replaces the patch's whole map.
+    node.update_kubelet_flag("eviction-hard", |of_class| {
+        let of_class = of_class.filter(|flag| !flag.contains("memory.available"))?;
+        Some(kubelet_flags::merge(
+            of_class,
+            [MEMORY_THRESHOLD.to_owned()].into_iter(),
+        ))
+    })?;
+
     let script = match automatic.profile {
         ReservationProfile::CapacityTiered => CAPACITY_TIERED,
     };
-    node.put_file(&script)?;
-    node.put_file(DEFAULTS)?;
+    node.add_file(VARIABLE, &script)?;
+    node.add_file(VARIABLE, DEFAULTS)?;
     for directory in kubelet_patches::directories(&mut node)? {
-        kubelet_patches::ensure_free(&node, &format!("{directory}/{PATCH}"), None)?;
+        node.ensure_free(VARIABLE, &json!({"path": format!("{directory}/{PATCH}")}))?;
         let command = shlex::try_join(["/bin/sh", script.path, &directory]);
         let command = command.map_err(|error| refuse(format!("cannot be applied: {error}")))?;
         node.run_before(&command)?;

@@ -26,13 +26,14 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let users = item.get(&USERS).map_or(&[][..], |users| &users.0);
     let mut node = Node::of(template);
     for (index, user) in users.iter().enumerate() {
-        let refuse = |message| {
-            item.refuse(
-                &USERS,
-                FieldPath::default().index(index).key("name"),
-                message,
-            )
-        };
+        let field = |key: &str| FieldPath::default().index(index).key(key);
+        let refuse = |message| item.refuse(&USERS, field("name"), message);
+        let sudo = user.sudo.as_ref().map_or("", PastedText::as_str);
+        if sudo.trim_start().starts_with(['[', '"', '\'']) {
+            let message = "must not start with a bracket or a quote, which would end up in sudoers";
+            let help = "give one rule as sudoers takes it, such as ALL=(ALL) NOPASSWD:ALL";
+            return Err(item.refuse(&USERS, field("sudo"), message).help(help));
+        }
         if users
             .iter()
             .take(index)

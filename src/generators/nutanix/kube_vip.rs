@@ -47,7 +47,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
 
     // From 1.29, admin.conf has no rights until `kubeadm init` ends.
     if item.version()?.at_least(1, 29) {
-        node.put_file(SCRIPT)?;
+        node.add_file("virtualIP", SCRIPT)?;
         node.run_before(&format!("/bin/bash {} before-kubeadm", SCRIPT.path))?;
         node.run_after_kubeadm(&format!("/bin/bash {} after-kubeadm", SCRIPT.path))?;
     }

@@ -10,13 +10,15 @@ use regex::Regex;
 /// word "password" counts anywhere and loosely, since a finding is often about a misspelt key.
 const KEY: &str = r"(?i-u:(?:pas+w|pas+ord|pas+phrase)[\w.-]*|(?:pass|pwd|token|secret|credential|auth|authorization|(?:private|api|access|secret|license|client)[_-]?key(?:-data)?)s?\b)";
 
-/// The password in a URL. It runs to the last `@`, since people do not always escape one.
-const URL_PASSWORD: &str = r#"(?:://|:\\/\\/)[^\s/:@"']*:([^\s"]+)@"#;
+/// The login in a URL. It may be a bare token, and it runs to the last `@`, since people do not
+/// always escape an `@`, a space or a quote.
+static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://|:\\/\\/)(?<login>.+)@"));
 
 /// Each pattern captures a value that gives itself away wherever it stands.
 static VALUES: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     [
-        URL_PASSWORD,
+        // A login in a URL, where nothing says where the value ends.
+        r#"(?:://|:\\/\\/)([^\s"]+)@"#,
         // A proxy's address needs no scheme.
         r#"(?:^|[\s"'=])[\w.%-]+:([^\s"/]+)@[\w.-]+(?::\d+)?/?(?:$|[\s"',])"#,
         // A command's argument.
@@ -68,15 +70,20 @@ pub(super) fn in_line(line: &str) -> Vec<Range<usize>> {
 
 /// The same where quotes and colons cannot be trusted, so that a value runs to the end.
 pub(super) fn in_broken_line(line: &str) -> Vec<Range<usize>> {
-    captured(line, VALUES.iter().chain([&*AFTER_BROKEN_KEY]))
+    let mut found = captured(line, VALUES.iter().chain([&*AFTER_BROKEN_KEY]));
+    found.extend(in_url(line, 0..line.len()));
+    found
 }
 
-/// `text` without the password of any URL in it.
+/// The login of a URL in `part` of a line. An `@` beyond that part belongs to another value.
+pub(super) fn in_url(line: &str, part: Range<usize>) -> Option<Range<usize>> {
+    let login = URL_LOGIN.captures_at(&line[..part.end], part.start)?;
+    Some(login.name("login")?.range())
+}
+
+/// `text` without the login of any URL in it.
 pub(crate) fn mask_urls(text: &str) -> Cow<'_, str> {
-    VALUES[0].replace_all(text, |url: &regex::Captures<'_>| {
-        let user = url[0].len() - url[1].len() - "@".len();
-        format!("{}{}@", &url[0][..user], super::MASK)
-    })
+    URL_LOGIN.replace_all(text, format!("${{1}}{}@", super::MASK))
 }
 
 fn captured<'a>(line: &str, patterns: impl Iterator<Item = &'a Regex>) -> Vec<Range<usize>> {

@@ -54,7 +54,10 @@ impl Excerpt {
             start: before.len(),
             end: before.len() + own.len(),
         };
-        let masks = credentials::in_line(&excerpt.text);
+        let Self { text, start, end } = &excerpt;
+        let mut masks = credentials::in_line(text);
+        let parts = [0..*start, *start..*end, *end..text.len()].into_iter();
+        masks.extend(parts.filter_map(|part| credentials::in_url(text, part)));
         excerpt.masked(masks).cropped()
     }
 

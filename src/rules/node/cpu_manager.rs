@@ -3,7 +3,8 @@ use crate::finding::{Code, Finding};
 use crate::item::Item;
 use crate::rules::{Rule, Topology};
 use crate::template::Target;
-use crate::variables::kubelet::{CpuManagerPolicy, Kubelet};
+use crate::values::Quantity;
+use crate::variables::kubelet::{CpuManagerPolicy, Kubelet, Reserved};
 
 const CODE: Code = Code::error(
     "kubelet-cpu-not-reserved",
@@ -19,17 +20,19 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             && !reserves_cpu(item, kubelet)
         {
             let finding = about(&CODE, item, "cpuManagerPolicy", "static needs reserved CPU");
-            findings.push(finding.help("set cpu in systemReserved or kubeReserved"));
+            findings.push(finding.help("set cpu above 0 in systemReserved or kubeReserved"));
         }
     }
 }
 
 fn reserves_cpu(item: &Item, kubelet: &Kubelet) -> bool {
-    let mut reserved = kubelet.system_reserved.iter().chain(&kubelet.kube_reserved);
+    let cpu = |reserved: Option<&Reserved>| reserved?.0.get("cpu").copied();
+    let system = cpu(kubelet.system_reserved.as_ref());
+    let kube = cpu(kubelet.kube_reserved.as_ref());
     // The EKS images reserve CPU themselves, but an EKSConfig's flag replaces their whole map.
     let has_flag = kubelet.kube_reserved.iter().any(|map| !map.0.is_empty());
-    reserved.any(|resources| resources.0.contains_key("cpu"))
+    system.into_iter().chain(kube).any(Quantity::is_positive)
         || kubelet.automatic_reservations.is_some()
-        || Target::NODEADM.matches(&item.r#type)
+        || (Target::NODEADM.matches(&item.r#type) && kube.is_none())
         || (Target::EKS_CONFIG.matches(&item.r#type) && !has_flag)
 }

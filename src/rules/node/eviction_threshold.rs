@@ -5,7 +5,7 @@ use crate::rules::{Rule, Topology};
 const CODE: Code = Code::error(
     "kubelet-eviction-threshold",
     "A threshold in `evictionHard` or `evictionSoft` is not a decimal number with an optional \
-     `%`, `Ki`, `Mi`, `Gi` or `Ti`.",
+     `%`, `Ki`, `Mi`, `Gi` or `Ti`, or is a percentage above 100 or a size of 0.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -17,8 +17,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             ("evictionSoft", &kubelet.eviction_soft),
         ] {
             for (signal, threshold) in signals.iter().flat_map(|signals| &signals.0) {
-                if !is_threshold(threshold.as_str()) {
-                    let message = "must be a percentage such as 10% or a size such as 500Mi";
+                if let Some(message) = fault(threshold.as_str()) {
                     findings.push(about(
                         &CODE,
                         item,
@@ -31,11 +30,16 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-fn is_threshold(text: &str) -> bool {
+fn fault(text: &str) -> Option<&'static str> {
     let mut units = ["%", "Ki", "Mi", "Gi", "Ti"].into_iter();
     let number = units
         .find_map(|unit| text.strip_suffix(unit))
         .unwrap_or(text);
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit());
-    number.splitn(2, '.').all(is_digits)
+    let amount = number.parse::<f64>().ok();
+    match amount.filter(|_| number.splitn(2, '.').all(is_digits)) {
+        None => Some("must be a percentage such as 10% or a size such as 500Mi"),
+        Some(amount) if text.ends_with('%') => (amount > 100.0).then_some("must be at most 100%"),
+        Some(amount) => (amount <= 0.0).then_some("must be above 0, or 0% to turn the signal off"),
+    }
 }

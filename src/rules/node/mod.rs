@@ -2,6 +2,8 @@
 
 mod cpu_manager;
 mod eviction_threshold;
+mod impossible_value;
+mod incomplete_setting;
 mod pull_limit;
 mod reservations;
 
@@ -14,9 +16,14 @@ use crate::variables::kubelet::{KUBELET, Kubelet};
 pub(crate) const RULES: &[Rule] = &[
     cpu_manager::RULE,
     eviction_threshold::RULE,
+    impossible_value::RULE,
+    incomplete_setting::RULE,
     pull_limit::RULE,
     reservations::RULE,
 ];
+
+/// Takes a field of `kubeletConfiguration`, and what a rule has to say about it.
+type Report<'a> = &'a mut dyn FnMut(FieldPath, &str);
 
 /// Each kind of node that has a `kubeletConfiguration`, with it.
 fn kubelets<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a Kubelet)> {

@@ -1,0 +1,55 @@
+//! The keys and values of labels, whose rules taints share. Neither holds a separator of the
+//! kubelet's `--register-with-taints`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::openapi::is_dns_subdomain;
+
+const SYNTAX: &str = "1 to 63 letters, digits, '-', '_' or '.', with a letter or digit at each end";
+
+/// A name such as `dedicated` or `example.com/dedicated`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct QualifiedName(String);
+
+impl TryFrom<String> for QualifiedName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let name = match text.split_once('/') {
+            Some((domain, name)) if is_dns_subdomain(domain) => name,
+            _ => &text,
+        };
+        if !is_word(name) {
+            return Err(format!(
+                "must be an optional lower-case domain and '/', then {SYNTAX}"
+            ));
+        }
+        Ok(Self(text))
+    }
+}
+
+/// A value that is not empty.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct LabelValue(String);
+
+impl TryFrom<String> for LabelValue {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        is_word(&text)
+            .then_some(Self(text))
+            .ok_or_else(|| format!("must be {SYNTAX}"))
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    const INNER: [char; 3] = ['-', '_', '.'];
+    (1..=63).contains(&text.len())
+        && text.trim_matches(INNER) == text
+        && text
+            .replace(INNER, "")
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric())
+}
