@@ -77,15 +77,15 @@ impl Engine {
         self.catalog.schema(root)
     }
 
-    /// Works out each item's patch. With `traced`, it also records which generator wrote which
+    /// Works out each item's patch. With `with_trace`, it also records which generator wrote which
     /// field, at the cost of a comparison after every generator.
-    pub(crate) fn generate(&self, input: Input, traced: bool) -> Generated {
+    pub(crate) fn generate(&self, input: Input, with_trace: bool) -> Generated {
         let mut findings = Vec::new();
         let skipped = settings::skipped(&self.provider, &input.settings, &mut findings);
         let resolved = self.resolve(input, &mut findings);
         unapplied::report(&self.provider, &resolved, &mut findings);
 
-        let registry = Patcher::new(&self.provider, &skipped, traced);
+        let registry = Patcher::new(&self.provider, &skipped, with_trace);
         let (mut patches, mut traces) = (Vec::new(), Vec::new());
         for (item, spec) in &resolved.items {
             let (template, steps) = registry.run(item, spec, &mut findings);
