@@ -20,6 +20,7 @@ spec:
     external:
       discoverVariablesExtension: generic-variables-v1.topopatch
       generatePatchesExtension: generic-patches-v1.topopatch
+      validateTopologyExtension: generic-validate-v1.topopatch
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
@@ -42,6 +43,7 @@ spec:
     external:
       discoverVariablesExtension: eks-variables-v1.topopatch
       generatePatchesExtension: eks-patches-v1.topopatch
+      validateTopologyExtension: eks-validate-v1.topopatch
 ---
 {apiVersion: example.com/v1, kind: ExampleClusterTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
 ---
