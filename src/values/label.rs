@@ -16,11 +16,7 @@ impl TryFrom<String> for QualifiedName {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let name = match text.split_once('/') {
-            Some((domain, name)) if is_dns_subdomain(domain) => name,
-            _ => &text,
-        };
-        if !is_word(name) {
+        if !is_qualified_name(&text) {
             return Err(format!(
                 "must be an optional lower-case domain and '/', then {SYNTAX}"
             ));
@@ -38,13 +34,20 @@ impl TryFrom<String> for LabelValue {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        is_word(&text)
+        is_label_word(&text)
             .then_some(Self(text))
             .ok_or_else(|| format!("must be {SYNTAX}"))
     }
 }
 
-fn is_word(text: &str) -> bool {
+pub(crate) fn is_qualified_name(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((domain, name)) => is_dns_subdomain(domain) && is_label_word(name),
+        None => is_label_word(text),
+    }
+}
+
+pub(crate) fn is_label_word(text: &str) -> bool {
     const INNER: [char; 3] = ['-', '_', '.'];
     (1..=63).contains(&text.len())
         && text.trim_matches(INNER) == text

@@ -6,6 +6,7 @@ use super::Metadata;
 use crate::finding::FieldPath;
 use crate::openapi::{Violation, is_dns_label, is_dns_subdomain};
 use crate::topology::json;
+use crate::values::{is_label_word, is_qualified_name};
 
 const MOST_ANNOTATION_BYTES: usize = 256 * 1024;
 const LABEL_SYNTAX: &str = "at most 63 letters, digits, \"-\", \"_\" or \".\", starting and \
@@ -35,21 +36,9 @@ pub fn check_label_value(value: &str) -> Option<String> {
 }
 
 pub fn check_label_key(key: &str) -> Option<String> {
-    let is_valid = match key.split_once('/') {
-        Some((prefix, name)) => is_dns_subdomain(prefix) && is_label_word(name),
-        None => is_label_word(key),
-    };
-    (!is_valid).then(|| {
+    (!is_qualified_name(key)).then(|| {
         format!("{key:?} is not a valid key: after an optional \"domain/\", use {LABEL_SYNTAX}")
     })
-}
-
-fn is_label_word(word: &str) -> bool {
-    let is_end = |c: char| c.is_ascii_alphanumeric();
-    word.len() <= 63
-        && word.starts_with(is_end)
-        && word.ends_with(is_end)
-        && word.chars().all(|c| is_end(c) || "-_.".contains(c))
 }
 
 impl Metadata {
