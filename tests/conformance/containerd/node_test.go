@@ -66,6 +66,7 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata: {name: demo}
 spec:
+  clusterNetwork: {services: {cidrBlocks: [172.20.0.0/16]}}
   topology:
     classRef: {name: %s}
     version: v1.34.3
