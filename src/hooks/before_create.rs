@@ -17,13 +17,14 @@ use super::{Extension, Reply, request};
 use crate::finding::{Finding, first_few};
 use crate::live::{self, Live};
 use crate::plan::{self, Changes, Kind, Query, Seen, Subject};
+use crate::variables::Root;
 
 pub(super) const HANDLER: &str = "before-cluster-create";
 
 /// For the loop, which needs moments, and for the user, whose wait fills Cluster API's log.
 const SHORT_RETRY_SECONDS: u32 = 1;
 const LONG_RETRY_SECONDS: u32 = 5;
-/// Within the handler's timeout, past which Cluster API would go ahead.
+/// Within the handler's timeout, so that the Cluster's condition names the cause.
 const READ_TIMEOUT: Duration = Duration::from_secs(7);
 
 #[derive(Deserialize)]
@@ -79,7 +80,13 @@ pub(crate) async fn answer(
 /// Anyone may call a hook. So the request only says which Cluster is meant, and the stored one says
 /// which Secrets are looked at.
 async fn pending(extension: &Extension, live: &dyn Live, named: &Value) -> Result<Changes> {
-    if provider(live, named).await?.is_none() {
+    // Our classes require the variable, so most other Clusters pass without any lookup.
+    let variables = named["spec"]["topology"]["variables"].as_array();
+    let mut names = variables
+        .into_iter()
+        .flatten()
+        .map(|variable| &variable["name"]);
+    if !names.any(|name| name == Root::Cluster.name()) || provider(live, named).await?.is_none() {
         return Ok(Changes::default());
     }
     let metadata = |key| named["metadata"][key].as_str().unwrap_or_default();
@@ -185,6 +192,22 @@ mod tests {
             &json!({"patches": null}),
         );
         assert_eq!(call(&live, &body).await, (0, String::new()));
+    }
+
+    #[tokio::test]
+    async fn another_cluster_passes_in_an_outage_with_nothing_cached() {
+        let mut live = air_gapped();
+        live.is_down = true;
+        live.cached.clear();
+        edit(
+            &mut live.stored,
+            "Cluster.spec.topology",
+            &json!({"variables": null}),
+        );
+        assert_eq!(
+            call(&live, &request(&live.stored)).await,
+            (0, String::new())
+        );
     }
 
     #[tokio::test]

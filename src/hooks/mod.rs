@@ -169,20 +169,13 @@ impl Extension {
                 hook: hook.name().to_owned(),
             },
             timeout_seconds: Some(TIMEOUT_SECONDS),
-            failure_policy: Some(failure_policy(hook).to_owned()),
+            // Under `Ignore`, an outage would roll machines onto unpatched templates, or let a
+            // control plane be made before its encryption key.
+            failure_policy: Some("Fail".to_owned()),
         };
         let mut reply = Reply::new(Hook::Discovery, Vec::new());
         reply.response.handlers = self.registered().map(describe).collect();
         reply
-    }
-}
-
-fn failure_policy(hook: Hook) -> &'static str {
-    match hook {
-        // It is called for other people's Clusters too. In an outage, ours wait for their patches.
-        Hook::BeforeClusterCreate => "Ignore",
-        // Under `Ignore`, an outage would roll machines onto unpatched templates.
-        _ => "Fail",
     }
 }
 

@@ -115,8 +115,9 @@ impl Differ<'_> {
 
     fn delete(&self, (kind, name): &(Kind, String)) -> Option<Write> {
         let existing = self.seen.get(*kind, name)?;
-        // A Secret of the user's may have both labels, but has no reason to be of this type.
+        // What a user applied from `render`'s output has our labels too, but no owner.
         let is_ours = self.has_our_labels(existing)
+            && is_owned_by(existing, self.subject.object)
             && (*kind != Kind::SECRET || existing["type"] == secrets::RESOURCE_SET_TYPE)
             && !self.is_users(*kind, name);
         let is_going = !existing["metadata"]["deletionTimestamp"].is_null();

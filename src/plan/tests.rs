@@ -385,3 +385,14 @@ fn a_secret_that_vanishes_keeps_its_entry_and_its_login_while_others_follow() {
         json!({"a.io": login("kept"), "b.io": login("new")})
     );
 }
+
+#[test]
+fn ccm_objects_that_the_cluster_does_not_own_are_never_deleted() {
+    let mut world = World::with_ccm();
+    world.reconcile();
+    for object in &mut world.objects {
+        json_patch::merge(object, &json!({"metadata": {"ownerReferences": null}}));
+    }
+    world.edit("clusterConfig", &json!({"addons": null}));
+    assert_eq!(world.reconcile(), NONE);
+}

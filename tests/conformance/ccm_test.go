@@ -148,6 +148,7 @@ func TestTheCCMsObjectsFollowTheCluster(t *testing.T) {
 	ns.Blocked(cluster, `Secret "viewer" does not exist`)
 	ns.Apply(secret("viewer", map[string]string{"credentials": "viewer:" + password}))
 	ns.Blocked(cluster, `Secret "viewer" has something other than a JSON list`)
+	ns.ExpectUnspoken(canary)
 	ns.Apply(viewer(password))
 	live := ns.Reconciled(cluster).Cluster
 	expectUsersOwn(t, ns, viewer(password))

@@ -13,6 +13,7 @@ pub(super) const CODE: Code = Code::error(
      to, or `none`, as its value.",
 );
 
+const CONTROL_PLANE: &str = "KubeadmControlPlane";
 const ARG: &str = "encryption-provider-config";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +27,12 @@ enum Encryption {
 pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     let sees_classes = old.is_rendered() && new.is_rendered();
     let [from, to] = [old, new].map(|state| match variable(state).value {
+        // A later patch of the class can undo what the variable asks for.
+        Some(_)
+            if sees_classes && state.object(CONTROL_PLANE).is_some() && !has_argument(state) =>
+        {
+            Encryption::None
+        }
         Some(value) if value["providers"][0]["secretbox"].is_object() => {
             Encryption::Cipher("secretbox")
         }
@@ -66,7 +73,7 @@ fn variable<'a>(state: &State<'a>) -> Setting<'a> {
 }
 
 fn has_argument(state: &State) -> bool {
-    state.object("KubeadmControlPlane").is_some_and(|object| {
+    state.object(CONTROL_PLANE).is_some_and(|object| {
         let cluster = &object["spec"]["kubeadmConfigSpec"]["clusterConfiguration"];
         // A map in v1beta1, and a list in v1beta2.
         let args = &cluster["apiServer"]["extraArgs"];

@@ -60,6 +60,7 @@ func TestTheLoopOutlivesItsLeaderAndTheAPIServer(t *testing.T) {
 
 	t.Log("a new password follows, whichever of them leads")
 	second.Stop()
+	since = len(p.requests())
 	given := p.await("v1", "Secret", "older-given", "data").Unstructured()
 	p.must(p.Client.Patch(t.Context(), given, client.RawPatch(types.MergePatchType, []byte(`{"stringData": {"password": "second"}}`))))
 	p.eventually(func(context.Context) error {
@@ -70,6 +71,20 @@ func TestTheLoopOutlivesItsLeaderAndTheAPIServer(t *testing.T) {
 		}
 		return nil
 	})
+
+	t.Log("at rest, a reconcile writes nothing")
+	p.awaitRequest(since, "patch secrets older-static-credential-provider-response")
+	atRest := len(p.requests())
+	// A write of one reconcile would come before the reads of the next.
+	for round := range 3 {
+		since = len(p.requests())
+		poke := fmt.Appendf(nil, `{"metadata": {"annotations": {"example.com/round": "%d"}}}`, round)
+		p.must(p.Client.Patch(t.Context(), given, client.RawPatch(types.MergePatchType, poke)))
+		p.awaitRequest(since, "get clusterresourcesets older-nutanix-ccm")
+	}
+	if index := slices.IndexFunc(p.requests()[atRest:], isWrite); index >= 0 {
+		t.Errorf("at rest, topopatch made the request %q", p.requests()[atRest+index])
+	}
 
 	// An Event is lost with its leader, but none is repeated.
 	var events corev1.EventList

@@ -89,7 +89,12 @@ func (n *Namespace) ExpectUnspoken(credential string) {
 		"ConfigMaps": fmt.Sprint(n.list("v1", "ConfigMap")),
 		"Clusters":   fmt.Sprint(n.list("cluster.x-k8s.io/v1beta2", "Cluster")),
 	}
+	// The CCM's Secret is a manifest inside another Secret, and so is encoded twice.
+	var forms []string
 	for _, form := range spellings(credential) {
+		forms = append(forms, spellings(form)...)
+	}
+	for _, form := range forms {
 		for name, text := range texts {
 			if strings.Contains(text, form) {
 				n.t.Errorf("%s hold %q", name, form)
