@@ -82,11 +82,11 @@ pub(crate) async fn answer(
 async fn pending(extension: &Extension, live: &dyn Live, named: &Value) -> Result<Changes> {
     // Our classes require the variable, so most other Clusters pass without any lookup.
     let variables = named["spec"]["topology"]["variables"].as_array();
-    let mut names = variables
+    let mut set = variables
         .into_iter()
         .flatten()
         .map(|variable| &variable["name"]);
-    if !names.any(|name| name == Root::Cluster.name()) || provider(live, named).await?.is_none() {
+    if !set.any(|key| key == Root::Cluster.name()) || provider(live, named).await?.is_none() {
         return Ok(Changes::default());
     }
     let metadata = |key| named["metadata"][key].as_str().unwrap_or_default();
