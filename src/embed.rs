@@ -66,19 +66,18 @@ impl Handlers {
         self
     }
 
-    fn provider(self) -> Result<Provider> {
-        let Some(mut provider) = providers::all().into_iter().find(|p| p.base == self.base) else {
-            bail!(
-                "topopatch has no version {} of {:?} to build on",
-                self.base.version,
-                self.base.name
-            );
-        };
-        let is_ours = providers::all().iter().any(|ours| ours.name == self.name);
+    fn provider(self, ours: &[Provider]) -> Result<Provider> {
         ensure!(
-            !is_ours,
+            ours.iter().any(|provider| provider.base == self.base),
+            "topopatch has no version {} of {:?} to build on",
+            self.base.version,
+            self.base.name
+        );
+        ensure!(
+            ours.iter().all(|provider| provider.name != self.name),
             "the name belongs to topopatch, whose later versions need it"
         );
+        let mut provider = providers::of(self.base);
         for generator in self.generators {
             check(generator, &provider)?;
             // Arguments are sorted last.
@@ -141,7 +140,8 @@ fn extension(added: impl IntoIterator<Item = Handlers>) -> Result<Extension> {
     let ours = providers.len();
     for handlers in added {
         let name = handlers.name;
-        providers.push(handlers.provider().with_context(|| refused(name))?);
+        let provider = handlers.provider(&providers[..ours]);
+        providers.push(provider.with_context(|| refused(name))?);
     }
     let extension = Extension::of(providers)?;
     // Ours are covered by tests, and wait for their first use.

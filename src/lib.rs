@@ -23,6 +23,7 @@ mod gotemplate;
 mod grpc;
 mod hooks;
 mod item;
+mod json;
 mod live;
 mod management;
 mod manifest;

@@ -12,6 +12,9 @@ pub(crate) type Fetch<'a, T = Option<Value>> =
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
+/// The label that ties an object to its Cluster.
+pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+
 /// The context of an error that is a refusal by RBAC.
 #[derive(Debug, thiserror::Error)]
 #[error("topopatch lacks a permission (etcd.managed needs managedEtcd.enabled in the chart)")]

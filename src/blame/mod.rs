@@ -66,14 +66,14 @@ impl Blamed {
 }
 
 /// Renders the `wanted` Clusters of `objects` again. One that has an error is left out.
-pub(crate) fn record(
-    objects: &[Value],
+pub(crate) fn record<'a>(
+    objects: impl IntoIterator<Item = &'a Value>,
     crds: &[Value],
     extensions: &Registered,
     wanted: impl Fn(&ObjectId) -> bool,
 ) -> Vec<Blame> {
     let is_needed = |object: &&Value| !is_cluster(object) || wanted(&ObjectId::of(object));
-    let objects: Vec<_> = objects.iter().filter(is_needed).cloned().collect();
+    let objects: Vec<_> = objects.into_iter().filter(is_needed).cloned().collect();
     let recorded = topology::record(&objects, crds, extensions).into_par_iter();
     recorded
         .filter_map(|(rendered, journal)| blame(&objects, extensions, &rendered, &journal))

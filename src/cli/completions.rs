@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, output};
+use super::{Cli, Command, output};
 
 /// Print a script that completes topopatch's commands in a shell
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(
         args.shell,
-        &mut Cli::command(),
+        &mut Cli::<Command>::command(),
         env!("CARGO_PKG_NAME"),
         &mut script,
     );

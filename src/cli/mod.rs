@@ -12,16 +12,18 @@ mod serve;
 mod test;
 mod validate;
 
+use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
 use crate::finding::Severity;
 use crate::grpc::worker;
 use crate::hooks::Extension;
+use crate::openapi::CEL_STACK;
 use crate::report::headline;
 
 /// The exit code for input that has errors.
@@ -31,9 +33,18 @@ const USAGE: u8 = 2;
 
 #[derive(Parser)]
 #[command(version, about, max_term_width = 100)]
-struct Cli {
+struct Cli<C: Subcommand> {
     #[command(subcommand)]
-    command: Command,
+    command: C,
+}
+
+// Completions would offer a hidden command, so they are made from `Command` alone.
+#[derive(Subcommand)]
+enum AnyCommand {
+    #[command(flatten)]
+    ForUsers(Box<Command>),
+    #[command(name = worker::COMMAND, hide = true)]
+    Worker { task: worker::Task },
 }
 
 #[derive(Subcommand)]
@@ -46,10 +57,6 @@ enum Command {
     Serve(serve::Args),
     Schema(schema::Args),
     Completions(completions::Args),
-    #[command(name = worker::COMMAND, hide = true)]
-    Worker {
-        task: worker::Task,
-    },
 }
 
 /// Runs the `topopatch` command with the arguments of this process.
@@ -63,7 +70,15 @@ pub(crate) fn run(extension: Result<Extension>) -> ExitCode {
 }
 
 fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
-    match Cli::parse().command {
+    let command = match Cli::parse().command {
+        AnyCommand::ForUsers(command) => *command,
+        AnyCommand::Worker { task } => return worker::run(task, extension),
+    };
+    start_pool(match command {
+        Command::Serve(_) => serve::threads(),
+        _ => 0,
+    })?;
+    match command {
         Command::Render(args) => render::run(&args, extension),
         Command::Validate(args) => validate::run(&args, extension),
         Command::Diff(args) => diff::run(&args, extension),
@@ -72,6 +87,17 @@ fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
         Command::Serve(args) => serve::run(&args, extension),
         Command::Schema(args) => schema::run(&args, extension),
         Command::Completions(args) => completions::run(&args),
-        Command::Worker { task } => worker::run(task, extension),
+    }
+}
+
+/// Starts the threads that render: one for each core if `count` is 0. Their stacks have room for CEL,
+/// which would otherwise map and unmap a stack for every value.
+fn start_pool(count: usize) -> Result<()> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count);
+    let started = pool.stack_size(2 * CEL_STACK).build_global();
+    // With no cause, a program that embeds us has started its own.
+    match started {
+        Err(error) if error.source().is_some() => Err(error).context("cannot start a thread"),
+        _ => Ok(()),
     }
 }

@@ -76,11 +76,15 @@ pub(super) struct Args {
     log: logging::Args,
 }
 
+pub(super) fn threads() -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    cores.clamp(2, MOST_THREADS)
+}
+
 pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     args.log.start()?;
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let runtime = runtime::Builder::new_multi_thread()
-        .worker_threads(cores.clamp(2, MOST_THREADS))
+        .worker_threads(threads())
         .enable_all()
         .build()?;
     let served = runtime.block_on(serve(args, Arc::clone(extension)));

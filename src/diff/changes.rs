@@ -9,9 +9,9 @@ use super::fields::{self, Difference};
 use super::ownership::{Evidence, Owner, managed_fields};
 use super::parts::{Member, Slot};
 use super::verdict::{Change, Verdict};
-use super::{mask, normal, pending, text};
+use super::{mask, normal, pending};
 use crate::finding::{FieldPath, Segment};
-use crate::topology::json;
+use crate::json::{self, text};
 
 /// What stands in a rendered object for a name or a uid, and the real one.
 pub(super) type Names = Vec<(String, String)>;

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::effect::is_former_default;
 use super::parts::Slot;
 use super::refusal::changed_kind;
-use super::{Side, fields, items, live, normal, text};
+use super::{Side, fields, live, normal};
+use crate::json::{items, text};
 
 /// The kinds whose `spec.template.spec` cannot be edited.
 const IMMUTABLE: [&str; 7] = [

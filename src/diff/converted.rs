@@ -3,8 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::text;
-use crate::topology::json;
+use crate::json::{self, text};
 use crate::values::Duration;
 
 /// Each kind's own `spec`, and the kubeadm settings in it.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fields::Difference;
 use super::parts::Slot;
 use super::verdict::{PartKind, Verdict};
-use super::{items, text};
+use crate::json::{items, text};
 use crate::values::Version;
 
 pub(super) const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";

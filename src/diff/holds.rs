@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::items;
 use super::parts::{Parts, Slot};
 use super::verdict::{Part, PartId, PartKind, Verdict};
+use crate::json::items;
 
 const DEFER: &str = "topology.cluster.x-k8s.io/defer-upgrade";
 /// Also holds every later pool in the list.

@@ -8,7 +8,8 @@ use super::changes::{self, Context, Names};
 use super::effect::{self, Subject};
 use super::parts::{Members, Parts, Slot, references};
 use super::verdict::{Part, PartId, PartKind, Verdict};
-use super::{Trust, holds, refusal, replicas, text, timing};
+use super::{Trust, holds, refusal, replicas, timing};
+use crate::json::text;
 use crate::topology::NO_UID;
 
 const GUESSED: &str = "a field that only the live object has counts as removed, since nothing \

@@ -8,11 +8,11 @@ use serde_json::Value;
 pub(crate) use super::parts::{ETCD, OWNED};
 use super::parts::{Member, Parts, Slot, references};
 use super::verdict::{PartId, PartKind};
-use super::{Side, Trust, items, text};
+use super::{Side, Trust};
+use crate::json::{self, items, text};
+use crate::live::CLUSTER_NAME_LABEL;
 use crate::rules::change::State;
 use crate::topology;
-
-pub(crate) const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 
 /// The kinds that belong to a Cluster by their labels, and that lead on to templates.
 const LABELLED: [&str; 4] = [
@@ -55,7 +55,7 @@ impl<'a> Index<'a> {
             named.insert([namespace, kind, text(&metadata["name"])], object);
             let is_topology = kind == ETCD || is_generated(object);
             if LABELLED.contains(&kind) && is_topology && metadata["deletionTimestamp"].is_null() {
-                let cluster = text(&metadata["labels"][CLUSTER_NAME]);
+                let cluster = text(&metadata["labels"][CLUSTER_NAME_LABEL]);
                 labelled
                     .entry([namespace, cluster])
                     .or_default()
@@ -94,9 +94,9 @@ pub(super) fn cluster(side: &Side) -> Option<Value> {
     let mut cluster = is_needed.then(|| topology::normalised(side.cluster))??;
     // Rendering adds these, and they are no part of the change.
     let name = text(&side.cluster["metadata"]["name"]);
-    for (label, value) in [(CLUSTER_NAME, name), (OWNED, "")] {
+    for (label, value) in [(CLUSTER_NAME_LABEL, name), (OWNED, "")] {
         let path = ["metadata", "labels", label];
-        *path.into_iter().fold(&mut cluster, topology::json::entry) = value.into();
+        *path.into_iter().fold(&mut cluster, json::entry) = value.into();
     }
     Some(cluster)
 }

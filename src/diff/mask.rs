@@ -6,8 +6,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use super::text;
 use crate::finding::{FieldPath, Segment};
+use crate::json::text;
 use crate::manifest::{MASK, is_sensitive_key, mask_lines};
 
 /// A file is cut here after unpacking, so that a small gzip stream cannot fill the memory.

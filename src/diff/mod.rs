@@ -103,13 +103,3 @@ pub(crate) fn invalid(reasons: Vec<String>) -> Vec<Part> {
     }
     vec![part]
 }
-
-/// The items of a list, or none.
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Like Go, it makes no difference between an absent and an empty string.
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}

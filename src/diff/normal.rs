@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
+use super::converted;
 use super::parts::Slot;
-use super::{converted, text};
-use crate::topology::{self, json};
+use crate::json::text;
+use crate::{json, topology};
 
 /// The defaults of the providers' CRDs that matter most, for when the CRDs are not given: the
 /// kind, the object that must exist, a field in it, and the field's value as JSON.

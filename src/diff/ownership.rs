@@ -5,8 +5,8 @@
 
 use serde_json::Value;
 
-use super::{items, text};
 use crate::finding::{FieldPath, Segment};
+use crate::json::{items, text};
 
 const MANAGERS: [&str; 2] = ["capi-topology", "topopatch"];
 

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::Trust;
 use super::verdict::{PartId, PartKind};
-use super::{Trust, items, text};
+use crate::json::{items, text};
 
 pub(crate) const OWNED: &str = "topology.cluster.x-k8s.io/owned";
 pub(crate) const ETCD: &str = "EtcdadmCluster";

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::fields::Difference;
-use super::items;
+use crate::json::items;
 use crate::variables::PAUSED;
 use crate::variables::etcd::PLACEHOLDER;
 

@@ -6,8 +6,9 @@ use serde_json::Value;
 use super::effect::KUBEADM_CONTROL_PLANE;
 use super::parts::{Members, Parts, Slot, references};
 use super::verdict::{Part, PartKind};
-use super::{Side, classes, items, live, text};
+use super::{Side, classes, live};
 use crate::finding::Finding;
+use crate::json::{items, text};
 use crate::rules::change::{self, State};
 
 const SKIP_VERSION_CHECK: &str = "unsafe.topology.cluster.x-k8s.io/disable-update-version-check";

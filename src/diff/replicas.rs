@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::parts::{Parts, Slot};
-use super::text;
 use super::verdict::{PartId, PartKind};
+use crate::json::text;
 
 const AUTOSCALER: [&str; 2] = [
     "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size",

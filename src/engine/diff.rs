@@ -3,60 +3,72 @@
 //! `json_patch::diff` compares lists by position, so removing the first file would rewrite every
 //! later one and credit them all to one generator. This one first aligns equal entries.
 
-use jsonptr::{PointerBuf, Token};
-use serde::Serialize;
+use jsonptr::{Pointer, PointerBuf, Token};
 use serde_json::{Map, Value};
 
-/// Unlike `json_patch`'s, it borrows its value, which is often a whole script.
-#[derive(Serialize)]
-pub(super) struct Operation<'a> {
-    op: &'static str,
-    pub(super) path: PointerBuf,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    value: Option<&'a Value>,
+use crate::json;
+
+/// Appends the patch, as JSON. A null `old` stands for a template with no `spec`.
+pub(super) fn print(old: &Value, new: &Value, to: &mut Vec<u8>) {
+    let mut separator = "";
+    to.push(b'[');
+    walk(old, new, &mut |op, path, value| {
+        for piece in [separator, r#"{"op":""#, op, r#"","path":"#] {
+            to.extend_from_slice(piece.as_bytes());
+        }
+        json::print_text(path.as_str(), to);
+        if let Some(value) = value {
+            to.extend_from_slice(br#","value":"#);
+            json::print(value, to);
+        }
+        to.push(b'}');
+        separator = ",";
+    });
+    to.push(b']');
 }
 
-/// A null `old` stands for a template with no `spec`.
-pub(super) fn between<'a>(old: &Value, new: &'a Value) -> Vec<Operation<'a>> {
-    let mut differ = Differ {
-        path: PointerBuf::from_tokens(["spec"]),
-        operations: Vec::new(),
-    };
+/// The path of each operation.
+pub(super) fn paths(old: &Value, new: &Value) -> Vec<String> {
+    let mut paths = Vec::new();
+    walk(old, new, &mut |_, path, _| paths.push(path.to_string()));
+    paths
+}
+
+/// Takes each operation's name, path and value.
+type Sink<'s> = &'s mut dyn FnMut(&str, &Pointer, Option<&Value>);
+
+fn walk(old: &Value, new: &Value, sink: Sink) {
+    let path = PointerBuf::from_tokens(["spec"]);
+    let mut differ = Differ { path, sink };
     if old.is_null() && !new.is_null() {
         differ.add(new);
     } else {
         differ.compare(old, new);
     }
-    differ.operations
 }
 
-/// [`between`], as JSON.
-pub(super) fn text(old: &Value, new: &Value) -> String {
-    // Only a map with other keys than strings fails to print, and a `Value` holds none.
-    serde_json::to_string(&between(old, new)).unwrap_or_default()
-}
-
-struct Differ<'a> {
+struct Differ<'s> {
     path: PointerBuf,
-    operations: Vec<Operation<'a>>,
+    sink: Sink<'s>,
 }
 
-impl<'a> Differ<'a> {
-    fn compare(&mut self, old: &Value, new: &'a Value) {
+impl Differ<'_> {
+    fn compare(&mut self, old: &Value, new: &Value) {
         match (old, new) {
-            _ if old == new => {}
             (Value::Object(old), Value::Object(new)) => self.objects(old, new),
             (Value::Array(old), Value::Array(new)) => self.lists(old, new),
-            _ => self.push("replace", Some(new)),
+            _ if old == new => {}
+            _ => (self.sink)("replace", &self.path, Some(new)),
         }
     }
 
-    fn objects(&mut self, old: &Map<String, Value>, new: &'a Map<String, Value>) {
+    fn objects(&mut self, old: &Map<String, Value>, new: &Map<String, Value>) {
         for key in old.keys().filter(|key| !new.contains_key(*key)) {
             self.at(key, Self::remove);
         }
         for (key, value) in new {
             match old.get(key) {
+                Some(before) if before == value => {}
                 Some(before) => self.at(key, |differ| differ.compare(before, value)),
                 None => self.at(key, |differ| differ.add(value)),
             }
@@ -65,13 +77,16 @@ impl<'a> Differ<'a> {
 
     /// Walks both lists once. An entry that turns up again later is kept, and what stands in its
     /// way is added or removed; two entries that both do not are one entry that was edited.
-    fn lists(&mut self, mut old: &[Value], new: &'a [Value]) {
+    fn lists(&mut self, mut old: &[Value], new: &[Value]) {
         let mut index = 0;
         loop {
             match (old, &new[index..]) {
                 ([], []) => return,
+                ([before, rest @ ..], [after, ..]) if before == after => {
+                    (old, index) = (rest, index + 1);
+                }
                 ([before, rest @ ..], [after, later @ ..])
-                    if before == after || !(later.contains(before) || rest.contains(after)) =>
+                    if !(later.contains(before) || rest.contains(after)) =>
                 {
                     self.at(index, |differ| differ.compare(before, after));
                     (old, index) = (rest, index + 1);
@@ -94,17 +109,12 @@ impl<'a> Differ<'a> {
         self.path.pop_back();
     }
 
-    fn add(&mut self, value: &'a Value) {
-        self.push("add", Some(value));
+    fn add(&mut self, value: &Value) {
+        (self.sink)("add", &self.path, Some(value));
     }
 
     fn remove(&mut self) {
-        self.push("remove", None);
-    }
-
-    fn push(&mut self, op: &'static str, value: Option<&'a Value>) {
-        let path = self.path.clone();
-        self.operations.push(Operation { op, path, value });
+        (self.sink)("remove", &self.path, None);
     }
 }
 
@@ -114,12 +124,18 @@ mod tests {
 
     use super::*;
 
+    fn patch<T: serde::de::DeserializeOwned>(old: &Value, new: &Value) -> T {
+        let mut text = Vec::new();
+        print(old, new, &mut text);
+        serde_json::from_slice(&text).unwrap()
+    }
+
     #[test]
     fn touches_only_the_entries_that_changed() {
         let old = json!({"files": [{"p": 1}, {"p": 2}, {"p": 3, "a/b": 0}], "same": 1});
         let new = json!({"files": [{"p": 2}, {"p": 3, "a/b": 1}, {"p": 4}], "same": 1});
         assert_eq!(
-            json!(between(&old, &new)),
+            patch::<Value>(&old, &new),
             json!([
                 {"op": "remove", "path": "/spec/files/0"},
                 {"op": "replace", "path": "/spec/files/1/a~1b", "value": 1},
@@ -150,7 +166,7 @@ mod tests {
         for _ in 0..5000 {
             let (old, new) = (random(&mut rng, 3), random(&mut rng, 3));
             let mut object = json!({"spec": old});
-            let patch: json_patch::Patch = serde_json::from_str(&text(&old, &new)).unwrap();
+            let patch: json_patch::Patch = patch(&old, &new);
             json_patch::patch(&mut object, &patch).unwrap();
             assert_eq!(object["spec"], new, "from {old}");
         }

@@ -12,6 +12,7 @@ mod twins;
 mod unapplied;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -56,7 +57,7 @@ pub(crate) struct Engine {
 /// What came of patching a Cluster's templates.
 pub(crate) struct Generated {
     /// A JSON Patch for each input item, in order. Empty if any finding is an error.
-    pub(crate) patches: Vec<Rc<str>>,
+    pub(crate) patches: Vec<Arc<[u8]>>,
     /// One for each item, if they were asked for.
     pub(crate) traces: Vec<Trace>,
     pub(crate) findings: Vec<Finding>,
@@ -98,12 +99,15 @@ impl Engine {
         let registry = Patcher::new(&self.provider, &skipped, with_trace);
         let (mut patches, mut traces) = (Vec::new(), Vec::new());
         let mut twins = Twins::default();
-        let mut size = 0;
+        let (mut size, mut text) = (0, Vec::new());
         for (item, spec) in &resolved.items {
             let patch = twins.patch_for(item, spec).unwrap_or_else(|| {
                 let known = findings.len();
                 let (template, steps) = registry.run(item, spec, &mut findings);
-                let patch = diff::text(spec, template.as_ref().map_or(spec, Template::spec)).into();
+                text.clear();
+                let edited = template.as_ref().map_or(*spec, Template::spec);
+                diff::print(spec, edited, &mut text);
+                let patch = text.as_slice().into();
                 if findings.len() == known && !with_trace {
                     twins.add(item, spec, &patch);
                 }

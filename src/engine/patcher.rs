@@ -122,9 +122,8 @@ impl<'a> Patcher<'a> {
             }
             finding
         })?;
-        let patch = before.map(|before| diff::between(&before, template.spec()));
-        let paths = patch.iter().flatten();
-        Ok(Step::Wrote(paths.map(|op| op.path.to_string()).collect()))
+        let paths = before.map(|before| diff::paths(&before, template.spec()));
+        Ok(Step::Wrote(paths.unwrap_or_default()))
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Pools of one class that override nothing get the same patches, so only the first is worked out.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -12,21 +12,21 @@ use crate::item::Item;
 const KEPT: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Twins<'a>(Vec<(&'a Item, &'a Value, Rc<str>)>);
+pub(super) struct Twins<'a>(Vec<(&'a Item, &'a Value, Arc<[u8]>)>);
 
 impl<'a> Twins<'a> {
     /// The patch of an earlier item that no generator could tell from this one.
-    pub(super) fn patch_for(&self, item: &Item, spec: &Value) -> Option<Rc<str>> {
+    pub(super) fn patch_for(&self, item: &Item, spec: &Value) -> Option<Arc<[u8]>> {
         let (.., patch) = self.0.iter().find(|(other, other_spec, _)| {
             item.is_patched_like(other) && (std::ptr::eq(spec, *other_spec) || spec == *other_spec)
         })?;
-        Some(Rc::clone(patch))
+        Some(Arc::clone(patch))
     }
 
     /// Only for an item that gave no finding, since a finding names its item.
-    pub(super) fn add(&mut self, item: &'a Item, spec: &'a Value, patch: &Rc<str>) {
+    pub(super) fn add(&mut self, item: &'a Item, spec: &'a Value, patch: &Arc<[u8]>) {
         if self.0.len() < KEPT && !item.has_override() {
-            self.0.push((item, spec, Rc::clone(patch)));
+            self.0.push((item, spec, Arc::clone(patch)));
         }
     }
 }

@@ -72,6 +72,8 @@ async fn run(program: &Path, task: Task, request: Bytes) -> io::Result<(ExitStat
     let mut child = Command::new(program)
         .args([worker::COMMAND, task.method()])
         .env_clear()
+        // Or the address space that the allocator reserves would count against the worker's limit.
+        .env("MIMALLOC_ARENA_EAGER_COMMIT", "0")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())

@@ -2,6 +2,7 @@
 
 pub(crate) mod before_create;
 mod body;
+mod go_bytes;
 mod log;
 mod reply;
 mod request;
@@ -252,7 +253,7 @@ fn generate_patches<O, J>(engine: &Engine, items: &[RequestItem<O, J>], input: &
         .map(|(item, patch)| ResponseItem {
             uid: item.uid.clone(),
             patch_type: PatchType::JsonPatch,
-            patch: patch.as_bytes().into(),
+            patch,
         })
         .collect();
     reply

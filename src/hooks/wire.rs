@@ -4,9 +4,12 @@
 //! still works. See <https://pkg.go.dev/sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1>.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+
+use super::go_bytes;
 
 /// The `apiVersion` of every request and response, and the first two segments of every URL.
 pub(crate) const API_VERSION: &str = "hooks.runtime.cluster.x-k8s.io/v1alpha1";
@@ -98,7 +101,8 @@ pub(crate) enum Status {
     Failure,
 }
 
-/// A response from any hook. Each hook fills at most one of the lists.
+/// A response from any hook. Each hook fills at most one of the lists. Print it with
+/// [`Self::to_json`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Response {
@@ -119,6 +123,16 @@ pub(crate) struct Response {
     #[serde(deserialize_with = "null_as_empty")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) items: Vec<ResponseItem>,
+}
+
+impl Response {
+    pub(crate) fn to_json(&self) -> serde_json::Result<Vec<u8>> {
+        let patches = self.items.iter().map(|item| item.patch.len() / 3 * 4 + 128);
+        let mut json = Vec::with_capacity(256 + patches.sum::<usize>());
+        let mut serializer = serde_json::Serializer::with_formatter(&mut json, go_bytes::Base64);
+        self.serialize(&mut serializer)?;
+        Ok(json)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -159,7 +173,7 @@ pub(crate) struct ResponseItem {
     pub(crate) patch_type: PatchType,
     /// The patch as JSON text.
     #[serde(with = "go_bytes")]
-    pub(crate) patch: Vec<u8>,
+    pub(crate) patch: Arc<[u8]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -179,44 +193,10 @@ fn is_zero(number: &u32) -> bool {
 }
 
 /// Go writes a nil slice or map as `null`.
-fn null_as_empty<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+pub(super) fn null_as_empty<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
     T: Default + Deserialize<'de>,
 {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
-}
-
-/// Go writes `[]byte` as a string of padded base64.
-mod go_bytes {
-    use base64::Engine;
-    use serde::{Deserializer, Serialize, Serializer, de, ser};
-    use serde_json::value::RawValue;
-
-    /// Most of a response is base64, which needs no escapes. `serde_json` checks raw JSON a word at
-    /// a time, but escapes a string byte by byte.
-    pub(super) fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
-        let quoted = ["\"", &engine().encode(bytes), "\""].concat();
-        let raw: &RawValue = serde_json::from_str(&quoted).map_err(ser::Error::custom)?;
-        raw.serialize(to)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
-        let text: String = super::null_as_empty(from)?;
-        engine().decode(text).map_err(de::Error::custom)
-    }
-
-    fn engine() -> &'static impl Engine {
-        std::cfg_select! {
-            any(target_arch = "x86_64", target_arch = "aarch64") => {
-                use std::sync::LazyLock;
-
-                use base64::engine::{Simd, general_purpose::PAD};
-
-                static SIMD: LazyLock<Simd> = LazyLock::new(|| Simd::standard(PAD));
-                &*SIMD
-            }
-            _ => { &base64::prelude::BASE64_STANDARD }
-        }
-    }
 }

@@ -12,8 +12,9 @@ use serde_json::Value;
 
 use super::api::{ApiServer, explain, resource};
 use crate::diff::live;
+use crate::live::CLUSTER_NAME_LABEL;
 use crate::live::class_of;
-use crate::topology::{self, json};
+use crate::{json, topology};
 
 const VERSIONS: [&str; 2] = ["cluster.x-k8s.io/v1beta2", "cluster.x-k8s.io/v1beta1"];
 const ETCD_VERSION: &str = "etcdcluster.cluster.x-k8s.io/v1beta1";
@@ -84,7 +85,7 @@ impl Reader<'_> {
 
         // In the versions that the classes name, in which the topology controller compares them.
         let versions: BTreeMap<_, _> = (templates.iter())
-            .map(|o| (json::text(o, "kind"), json::text(o, "apiVersion")))
+            .map(|o| (json::text_at(o, "kind"), json::text_at(o, "apiVersion")))
             .collect();
         let mut objects = Vec::new();
         for kind in ["MachineDeployment", "MachinePool", "MachineHealthCheck"] {
@@ -104,7 +105,7 @@ impl Reader<'_> {
         for _ in 0..2 {
             let references = clusters.iter().chain(&objects).flat_map(live::referents);
             let wanted: BTreeSet<_> = references
-                .map(|to| json::text(to, "kind").to_owned())
+                .map(|to| json::text_at(to, "kind").to_owned())
                 .collect();
             for kind in wanted {
                 let version = versions
@@ -112,7 +113,7 @@ impl Reader<'_> {
                     .or(versions.get(&*format!("{kind}Template")));
                 if let Some(version) = version.filter(|_| kinds.insert(kind.clone())) {
                     objects.extend(
-                        self.list(version, &kind, Some(live::CLUSTER_NAME))
+                        self.list(version, &kind, Some(CLUSTER_NAME_LABEL))
                             .await?
                             .unwrap_or_default(),
                     );
@@ -127,7 +128,7 @@ impl Reader<'_> {
         let mut homes = BTreeMap::<_, Vec<_>>::new();
         for cluster in clusters {
             let [name, namespace] =
-                ["metadata.name", "metadata.namespace"].map(|f| json::text(cluster, f));
+                ["metadata.name", "metadata.namespace"].map(|f| json::text_at(cluster, f));
             homes.entry(name).or_default().push(namespace);
         }
         let mut wanted = BTreeSet::new();
@@ -136,11 +137,11 @@ impl Reader<'_> {
                 continue;
             };
             let mut namespaces = vec![namespace];
-            if json::text(cluster, "metadata.namespace").is_empty() {
+            if json::text_at(cluster, "metadata.namespace").is_empty() {
                 namespaces.push(&self.home);
                 namespaces.extend(
                     homes
-                        .get(json::text(cluster, "metadata.name"))
+                        .get(json::text_at(cluster, "metadata.name"))
                         .into_iter()
                         .flatten(),
                 );
@@ -159,12 +160,12 @@ impl Reader<'_> {
             .filter(|o| o["kind"] == "ClusterClass")
             .chain(classes)
         {
-            let namespaces = match json::text(class, "metadata.namespace") {
+            let namespaces = match json::text_at(class, "metadata.namespace") {
                 "" => {
                     let namesakes = classes
                         .iter()
                         .filter(|c| c["metadata"]["name"] == class["metadata"]["name"]);
-                    let homes = namesakes.map(|c| json::text(c, "metadata.namespace"));
+                    let homes = namesakes.map(|c| json::text_at(c, "metadata.namespace"));
                     homes.chain([self.home.as_str()]).collect()
                 }
                 namespace => vec![namespace],
@@ -184,7 +185,7 @@ impl Reader<'_> {
     /// Each ExtensionConfig, for its settings, and the CRDs of `objects`, for their defaults.
     /// Both are cluster-wide, which a user with rights in one namespace may not read.
     async fn extras(&self, objects: impl Iterator<Item = &Value>) -> Result<Vec<Value>> {
-        let types = objects.map(|o| (json::text(o, "apiVersion"), json::text(o, "kind")));
+        let types = objects.map(|o| (json::text_at(o, "apiVersion"), json::text_at(o, "kind")));
         let mut extras = Vec::new();
         for (version, kind) in types.collect::<BTreeSet<_>>() {
             let resource = resource(version, kind);

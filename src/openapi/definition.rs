@@ -10,16 +10,18 @@ const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
 
 /// Compiles a schema that must be structural, and must accept its own defaults and examples.
-pub(crate) fn compile_definition(source: Value) -> Result<(Schema, Rules), Vec<Violation>> {
+pub(crate) fn compile_definition(source: &Value) -> Result<(Schema, Rules), Vec<Violation>> {
+    // First, so that the checks below find its patterns compiled.
+    let schema = Schema::new(source.clone());
     let mut faults = Vec::new();
-    check_structure(&source, &FieldPath::default(), &mut faults);
+    check_structure(source, &FieldPath::default(), &mut faults);
     if !faults.is_empty() {
         return Err(faults);
     }
-    let mut rules = Rules::new(&source);
+    let mut rules = Rules::new(source);
     faults.append(&mut rules.faults);
-    check_samples(&source, &FieldPath::default(), &mut faults);
-    match Schema::new(source) {
+    check_samples(source, &FieldPath::default(), &mut faults);
+    match schema {
         Ok(schema) if faults.is_empty() => Ok((schema, rules)),
         Ok(_) => Err(faults),
         Err(error) => Err(vec![Violation::new("", error.to_string())]),

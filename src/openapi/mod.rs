@@ -21,7 +21,7 @@ use jsonschema::{Draft, Validator};
 use serde_json::Value;
 
 use crate::finding::FieldPath;
-pub(crate) use cel::{Rules, Skipped, Verdict};
+pub(crate) use cel::{Rules, STACK as CEL_STACK, Skipped, Verdict};
 use defaults::Defaults;
 pub(crate) use definition::compile_definition;
 pub(crate) use draft7::for_editor;

@@ -1,5 +1,8 @@
 //! The keyword `pattern`, which Kubernetes reads as Go does and JSON Schema as JavaScript does.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
 use jsonschema::paths::Location;
 use jsonschema::{Keyword, ValidationError};
 use regex::Regex;
@@ -11,14 +14,25 @@ use crate::values::{InvalidQuantity, Quantity};
 /// The name under which the validator hands the keyword to us.
 pub const KEYWORD: &str = "x-go-pattern";
 
-pub fn compile(pattern: &str) -> Result<Regex, String> {
+/// Schemas repeat their patterns, which take most of their memory and of the time to compile them.
+/// So a pattern is shared for as long as any schema holds it.
+pub fn compile(pattern: &str) -> Result<Arc<Regex>, String> {
+    static IN_USE: Mutex<BTreeMap<String, Weak<Regex>>> = Mutex::new(BTreeMap::new());
+    let in_use = || IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(regex) = in_use().get(pattern).and_then(Weak::upgrade) {
+        return Ok(regex);
+    }
     let restated = gotemplate::regex_syntax(pattern).map_err(|error| error.message().to_owned())?;
-    Regex::new(&restated).map_err(|_| "the pattern is too large".to_owned())
+    let regex = Regex::new(&restated).map_err(|_| "the pattern is too large".to_owned())?;
+    let (regex, mut in_use) = (Arc::new(regex), in_use());
+    in_use.retain(|_, other| other.strong_count() > 0);
+    in_use.insert(pattern.to_owned(), Arc::downgrade(&regex));
+    Ok(regex)
 }
 
 struct Pattern {
     source: String,
-    regex: Regex,
+    regex: Arc<Regex>,
 }
 
 pub fn keyword<'a>(

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::delivery::Delivery;
-use super::subject::{is_deleting, text};
+use super::subject::is_deleting;
 use super::write::is_owned_by;
 use super::{Kind, Seen, Subject, Verb, Write, encryption, etcd, plan};
 use crate::finding::{Finding, normalise};
+use crate::json::text;
 use crate::secrets::{self, MOVE_LABEL};
 use crate::variables::secret_keys::ANNOTATION;
 

@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::subject::{items, text};
 use super::{Kind, Plan, Seen, Subject};
 use crate::ccm::{self, Credentials, Settings};
 use crate::finding::{Code, FieldPath, Finding, Owner, Place};
+use crate::json::{items, text};
+use crate::live::CLUSTER_NAME_LABEL;
 use crate::rules::nutanix::ccm_credentials;
-use crate::secrets::{self, CLUSTER_NAME_LABEL, INVALID_SECRET, Made};
+use crate::secrets::{self, INVALID_SECRET, Made};
 use crate::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::variables::nutanix::ENDPOINT;
 use crate::variables::{ClusterBuiltin, Config};
@@ -195,7 +196,9 @@ fn selects(selector: &Value, metadata: &Value) -> bool {
     };
     let holds = |expression: &Value| {
         let value = label(text(&expression["key"]));
-        let is_listed = items(&expression["values"]).any(|listed| Some(listed) == value);
+        let is_listed = items(&expression["values"])
+            .iter()
+            .any(|listed| Some(listed) == value);
         match text(&expression["operator"]) {
             "In" => is_listed,
             "NotIn" => !is_listed,
@@ -205,5 +208,5 @@ fn selects(selector: &Value, metadata: &Value) -> bool {
     };
     let mut labels = selector["matchLabels"].as_object().into_iter().flatten();
     labels.all(|(key, value)| label(key) == Some(value))
-        && items(&selector["matchExpressions"]).all(holds)
+        && items(&selector["matchExpressions"]).iter().all(holds)
 }

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::subject::text;
 use super::{Kind, Seen, Subject, Verb, Write};
 use crate::finding::{Code, Finding};
 use crate::generators::kubeadm::encryption_config::SECRET_KEY;
+use crate::json::text;
 use crate::manifest::yaml;
 use crate::secrets;
 use crate::variables::control_plane::ALLOW_ENCRYPTION_CHANGE;

@@ -9,7 +9,9 @@ use super::write::is_owned_by;
 use crate::engine::Engine;
 use crate::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::item::{Base, Cluster};
-use crate::secrets::{CLUSTER_NAME_LABEL, MOVE_LABEL};
+use crate::json::{items, text};
+use crate::live::CLUSTER_NAME_LABEL;
+use crate::secrets::MOVE_LABEL;
 use crate::variables::{ClusterBuiltin, Config, PAUSED, Root};
 
 pub(super) const NAME_TAKEN: Code = Code::error(
@@ -49,14 +51,16 @@ impl<'a> Subject<'a> {
             (Owner::ControlPlane, overrides(&topology["controlPlane"])),
         ];
         for (kind, field) in POOLS {
-            lists.extend(items(&topology["workers"][field]).map(|pool| {
+            lists.extend(items(&topology["workers"][field]).iter().map(|pool| {
                 let (kind, name) = (kind.to_owned(), text(&pool["name"]).to_owned());
                 (Owner::Pool { kind, name }, overrides(pool))
             }));
         }
         // No Secret is named in `workerConfig`.
         let configs = lists.into_iter().filter_map(|(owner, list)| {
-            let variable = items(list).find(|v| v["name"] == Root::Cluster.name())?;
+            let variable = items(list)
+                .iter()
+                .find(|v| v["name"] == Root::Cluster.name())?;
             let config = engine.parse(Root::Cluster, owner, variable["value"].clone());
             Some(Rc::new(config))
         });
@@ -123,14 +127,6 @@ impl<'a> Subject<'a> {
             field: FieldPath::default(),
         }
     }
-}
-
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 pub(super) fn name_of(object: &Value) -> &str {

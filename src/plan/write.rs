@@ -8,7 +8,7 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::subject::{items, text};
+use crate::json::{items, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verb {
@@ -85,7 +85,9 @@ impl Write {
     pub(super) fn adopt(existing: &Value, wanted: &Value, cluster: &Value) -> Option<Self> {
         let mut metadata = json!({"labels": wanted["metadata"]["labels"]});
         if !is_owned_by(existing, cluster) {
-            let owners = items(&existing["metadata"]["ownerReferences"]).cloned();
+            let owners = items(&existing["metadata"]["ownerReferences"])
+                .iter()
+                .cloned();
             metadata["ownerReferences"] = owners.chain([owner(cluster)]).collect();
         }
         Self::patch(existing, &metadata)
@@ -157,7 +159,7 @@ impl fmt::Display for Write {
 }
 
 pub(super) fn is_owned_by(object: &Value, cluster: &Value) -> bool {
-    let mut owners = items(&object["metadata"]["ownerReferences"]);
+    let mut owners = items(&object["metadata"]["ownerReferences"]).iter();
     owners.any(|owner| owner["uid"] == cluster["metadata"]["uid"])
 }
 

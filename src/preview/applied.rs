@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::diff::live;
-use crate::topology::{self, json};
+use crate::{json, topology};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 

@@ -13,17 +13,25 @@ use crate::finding::{Finding, ObjectId};
 use crate::manifest::Locator;
 use crate::offline::CAREN_HANDLERS;
 use crate::report::field_of;
-use crate::topology::{self, Rendered};
+use crate::topology::{Cluster, Prepared, Rendered};
 
 const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
     made; give a dump with the Cluster's objects, or --from-cluster";
 
 /// One side of a batch.
-pub(super) struct Half {
-    /// The classes, templates and Clusters that were rendered.
-    pub(super) input: Vec<Value>,
-    /// The findings that are about no one Cluster.
-    general: Vec<Finding>,
+pub(super) struct Half<'a> {
+    /// The classes and their templates.
+    pub(super) context: Vec<&'a Value>,
+    prepared: Prepared<'a>,
+}
+
+/// What is kept of one Cluster once its objects are dropped.
+struct Judged {
+    parts: Vec<Part>,
+    signature: u64,
+    findings: Vec<Finding>,
+    /// For each side, what it showed about its class.
+    shared: [Vec<Finding>; 2],
 }
 
 pub(super) fn compare(
@@ -34,36 +42,34 @@ pub(super) fn compare(
     findings: &mut Findings,
 ) {
     let ((old, before), (new, after)) =
-        rayon::join(|| render(stage, pairs, 0), || render(stage, pairs, 1));
+        rayon::join(|| prepare(stage, pairs, 0), || prepare(stage, pairs, 1));
     let halves = [old, new];
     let judged: Vec<_> = (pairs, before, after)
         .into_par_iter()
-        .map(|(pair, before, after)| {
-            let (parts, found) = judge(stage, pair, &halves, &[before, after]);
-            (diff::signature(&pair.id, &parts), parts, found)
-        })
+        .map(|(pair, before, after)| render_and_judge(stage, pair, &halves, [before, after]))
         .collect();
 
-    let [old, new] = &halves;
-    let is_news =
-        |f: &&Finding| f.is_error() || *f.code == CAREN_HANDLERS || !old.general.contains(f);
-    findings.extend(
-        new.general
-            .iter()
-            .filter(is_news)
-            .map(|f| (None, f.clone())),
-    );
+    let [old, new] = [0, 1].map(|side| -> BTreeSet<_> {
+        let shared = judged.iter().flat_map(|one| &one.shared[side]);
+        shared.chain(&halves[side].prepared.findings).collect()
+    });
+    let is_news = |f: &&Finding| f.is_error() || *f.code == CAREN_HANDLERS || !old.contains(f);
+    findings.extend(new.into_iter().filter(is_news).map(|f| (None, f.clone())));
     let mut firsts = BTreeMap::new();
-    for (pair, (signature, parts, found)) in pairs.iter().zip(judged) {
-        findings.extend(found.into_iter().map(|f| (Some(pair.id.clone()), f)));
-        let position = fleet.add(pair.id.clone(), parts, signature);
-        firsts.extend(position.map(|position| (pair.id.clone(), position)));
+    for (pair, one) in pairs.iter().zip(judged) {
+        findings.extend(one.findings.into_iter().map(|f| (Some(pair.id.clone()), f)));
+        let position = fleet.add(pair.id.clone(), one.parts, one.signature);
+        firsts.extend(position.map(|position| (&pair.id, (pair, position))));
     }
     causes::add(stage, &halves, locators, &firsts, fleet);
 }
 
-/// The result for each of `pairs` that has a Cluster on `side`.
-fn render(stage: &Stage, pairs: &[Pair], side: usize) -> (Half, Vec<Option<Rendered>>) {
+/// Also returns, for each of `pairs`, its Cluster on `side` if it has one.
+fn prepare<'a>(
+    stage: &'a Stage,
+    pairs: &'a [Pair],
+    side: usize,
+) -> (Half<'a>, Vec<Option<Cluster>>) {
     let world = &stage.worlds[side];
     let clusters = || {
         pairs
@@ -76,17 +82,35 @@ fn render(stage: &Stage, pairs: &[Pair], side: usize) -> (Half, Vec<Option<Rende
         .collect();
     let context = classes.values().flat_map(|class| &class.objects);
     let context: BTreeMap<_, _> = context.map(|object| (identity(object), *object)).collect();
-    let input: Vec<_> = context.into_values().chain(clusters()).cloned().collect();
+    let context: Vec<_> = context.into_values().collect();
 
-    let outcome = topology::render(&input, stage.crds, &world.extensions);
-    let complete = |mut rendered: Rendered| {
-        world.extensions.add_made(&mut rendered);
-        (rendered.cluster.clone(), rendered)
-    };
-    let mut by_id: BTreeMap<_, _> = outcome.clusters.into_par_iter().map(complete).collect();
-    let rendered = pairs.iter().map(|pair| by_id.remove(&pair.id)).collect();
-    let general = outcome.findings;
-    (Half { input, general }, rendered)
+    let input = context.iter().copied().chain(clusters());
+    let (prepared, admitted) = Prepared::new(input, stage.crds, &world.extensions);
+    let mut by_id: BTreeMap<_, _> = admitted.into_iter().map(|c| (c.id().clone(), c)).collect();
+    let admitted = pairs.iter().map(|pair| by_id.remove(&pair.id)).collect();
+    (Half { context, prepared }, admitted)
+}
+
+fn render_and_judge(
+    stage: &Stage,
+    pair: &Pair,
+    halves: &[Half; 2],
+    mut clusters: [Option<Cluster>; 2],
+) -> Judged {
+    let mut shared = [Vec::new(), Vec::new()];
+    let rendered = [0, 1].map(|side| {
+        let mut rendered;
+        (rendered, shared[side]) = halves[side].prepared.render(clusters[side].take()?);
+        stage.worlds[side].extensions.add_made(&mut rendered);
+        Some(rendered)
+    });
+    let (parts, findings) = judge(stage, pair, halves, &rendered);
+    Judged {
+        signature: diff::signature(&pair.id, &parts),
+        parts,
+        findings,
+        shared,
+    }
 }
 
 /// The verdicts on one Cluster, and the findings to show for it.
@@ -173,12 +197,12 @@ fn reason(error: &Finding) -> String {
     format!("{} [{}]{place}", error.sentence(), error.code.name)
 }
 
-impl Half {
+impl Half<'_> {
     /// Why a Cluster has no objects: its own errors, or else its class's.
     fn errors(&self, failed: &Rendered, class: Option<&Class>) -> Vec<String> {
         let objects = class.into_iter().flat_map(|class| &class.objects);
         let ids: BTreeSet<_> = objects.map(|object| ObjectId::of(object)).collect();
-        let general = self.general.iter().filter(|finding| {
+        let general = self.prepared.findings.iter().filter(|finding| {
             class.is_some() && finding.place.object().is_none_or(|id| ids.contains(id))
         });
         let errors = failed
@@ -192,6 +216,6 @@ impl Half {
     fn stands_in_for_caren(&self, class: Option<&Class>) -> bool {
         let id = class.and_then(|class| class.object).map(ObjectId::of);
         let is_notice = |f: &Finding| *f.code == CAREN_HANDLERS && f.place.object() == id.as_ref();
-        self.general.iter().any(is_notice)
+        self.prepared.findings.iter().any(is_notice)
     }
 }

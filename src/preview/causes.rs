@@ -1,11 +1,12 @@
 //! Who wrote each changed field.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::Stage;
 use super::batch::Half;
+use super::pairs::Pair;
 use crate::blame::{self, Blame, Blamed};
 use crate::diff::{Cause, Change, Fleet};
 use crate::finding::{FieldPath, ObjectId};
@@ -17,22 +18,23 @@ pub(super) fn add(
     stage: &Stage,
     halves: &[Half; 2],
     locators: &[Locator; 2],
-    firsts: &BTreeMap<ObjectId, usize>,
+    firsts: &BTreeMap<&ObjectId, (&Pair, usize)>,
     fleet: &mut Fleet,
 ) {
     for (side, prefix) in [(1, ""), (0, "formerly ")] {
         let is_open = |change: &Change| change.causes.is_empty() && !change.spots[side].is_empty();
-        let mut wanted = BTreeSet::new();
-        for (id, position) in firsts {
+        let mut wanted = Vec::new();
+        for (pair, position) in firsts.values() {
             let mut changes = fleet.parts_mut(*position).iter().flat_map(|p| &p.changes);
-            wanted.extend(changes.any(is_open).then_some(id));
+            let cluster = pair.clusters[side].as_deref();
+            wanted.extend(cluster.filter(|_| changes.any(is_open)));
         }
         if wanted.is_empty() {
             continue;
         }
-        let (input, extensions) = (&halves[side].input, &stage.worlds[side].extensions);
-        for blame in blame::record(input, stage.crds, extensions, |id| wanted.contains(id)) {
-            let parts = firsts.get(&blame.cluster).map(|at| fleet.parts_mut(*at));
+        let input = halves[side].context.iter().copied().chain(wanted);
+        for blame in blame::record(input, stage.crds, &stage.worlds[side].extensions, |_| true) {
+            let parts = (firsts.get(&blame.cluster)).map(|(_, at)| fleet.parts_mut(*at));
             let changes = parts.into_iter().flatten().flat_map(|p| &mut p.changes);
             for change in changes.filter(|change| is_open(change)) {
                 change.causes = causes(&blame, change, side, &locators[side], prefix);

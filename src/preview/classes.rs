@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::diff::live;
 use crate::live::class_of;
-use crate::topology::{self, json};
+use crate::{json, topology};
 
 /// An object, and whether the later side brought it.
 type Found<'a> = (&'a Value, bool);
@@ -131,11 +131,11 @@ impl<'a> Classes<'a> {
 
 /// The kind, the name and the namespace as written.
 pub(super) fn identity(object: &Value) -> [&str; 3] {
-    ["kind", "metadata.name", "metadata.namespace"].map(|field| json::text(object, field))
+    ["kind", "metadata.name", "metadata.namespace"].map(|field| json::text_at(object, field))
 }
 
 /// The copies that Cluster API makes for a Cluster are neither.
 pub(super) fn is_class_or_template(object: &Value) -> bool {
-    let kind = json::text(object, "kind");
+    let kind = json::text_at(object, "kind");
     (kind == "ClusterClass" || kind.ends_with("Template")) && !live::is_generated(object)
 }

@@ -1,7 +1,7 @@
 //! The pipeline behind `diff`: two sets of manifests in, the verdicts on a fleet out.
 //!
-//! Clusters are rendered and compared a batch at a time, and their objects dropped, so that memory
-//! does not grow with what a fleet renders.
+//! Classes are prepared for a batch of Clusters at a time. Each Cluster is then rendered, compared
+//! and dropped, so that memory does not grow with what a fleet renders.
 
 mod applied;
 mod batch;
@@ -29,7 +29,7 @@ use reach::Reach;
 pub(crate) use sources::{Paths, Sources};
 
 /// Enough Clusters to keep every core busy, and to spread the cost of preparing their class.
-const BATCH: usize = 128;
+const BATCH: usize = 512;
 
 /// Every code of this module, for the manual.
 pub(crate) const CODES: &[&Code] = &[

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::applied;
 use crate::diff::live;
 use crate::finding::{Code, ObjectId, first_few};
+use crate::json;
 use crate::manifest::Problem;
 use crate::offline::is_cluster;
-use crate::topology::json;
 
 pub(super) const AMBIGUOUS_CLUSTER: Code = Code::error(
     "ambiguous-cluster",
@@ -64,7 +64,7 @@ pub(super) fn of<'a>(
     }
     for (position, written) in later.iter().enumerate().filter(|(_, o)| is_cluster(o)) {
         let mut cluster = Cow::Borrowed(written);
-        let homes = namespaces.get(json::text(written, "metadata.name"));
+        let homes = namespaces.get(json::text_at(written, "metadata.name"));
         match home(written, homes.map_or(&[], Vec::as_slice), scope) {
             Ok("default") => {}
             Ok(home) => json::set(cluster.to_mut(), "metadata.namespace", home),
@@ -106,8 +106,8 @@ fn home<'a>(
     homes: &'a [String],
     scope: Option<&'a str>,
 ) -> Result<&'a str, Problem> {
-    let name = json::text(cluster, "metadata.name");
-    match (json::text(cluster, "metadata.namespace"), homes, scope) {
+    let name = json::text_at(cluster, "metadata.name");
+    match (json::text_at(cluster, "metadata.namespace"), homes, scope) {
         ("", [sole], _) => Ok(sole),
         ("", [], _) => Ok(scope.unwrap_or("default")),
         ("", ..) if homes.iter().any(|home| home == "default") => Ok("default"),

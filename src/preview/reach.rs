@@ -10,7 +10,8 @@ use super::classes::{Classes, identity, is_class_or_template};
 use super::pairs::Pair;
 use crate::diff::live;
 use crate::finding::{Code, Finding, ObjectId, Place};
-use crate::topology::{json, template_references};
+use crate::json;
+use crate::topology::template_references;
 
 pub(super) const CLASS_NOT_USED: Code = Code::warning(
     "class-not-used",
@@ -30,7 +31,7 @@ impl<'a> Reach<'a> {
     pub(super) fn of(earlier: &[&Value], later: &'a [Value]) -> Self {
         let is_config = |object: &&Value| object["kind"] == "ExtensionConfig";
         let before: Vec<_> = earlier.iter().copied().filter(is_config).collect();
-        let name = |config| json::text(config, "metadata.name");
+        let name = |config| json::text_at(config, "metadata.name");
         let changed = later.iter().filter(is_config).filter(|config| {
             let old = before
                 .iter()

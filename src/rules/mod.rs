@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use crate::finding::{Code, Finding, Owner};
 use crate::item::Item;
+use crate::json;
 use crate::template::Target;
 
 /// A check of a Cluster's patched templates.
@@ -67,7 +68,7 @@ impl<'a> Topology<'a> {
 
 /// The entries of a list that may be absent, with their positions.
 fn entries(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
-    list.as_array().into_iter().flatten().enumerate()
+    json::items(list).iter().enumerate()
 }
 
 /// Each entry of a list that equals an earlier one, as its position and that of the first.

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::Given;
 use crate::generators::containerd::registry_credentials::{self, PROVIDER_API};
 use crate::generators::kubeadm::encryption_config;
+use crate::live::CLUSTER_NAME_LABEL;
 use crate::variables::ClusterBuiltin;
 use crate::variables::control_plane::Cipher;
 use crate::variables::secret_keys::Key;
 
 pub(crate) const REDACTED: &str = "REDACTED";
-pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 /// Has `clusterctl move` take an object along, with or without an owner.
 pub(crate) const MOVE_LABEL: &str = "clusterctl.cluster.x-k8s.io/move";
 /// The only type of Secret that a ClusterResourceSet reads.

@@ -20,9 +20,7 @@ use crate::variables::control_plane::ENCRYPTION_AT_REST;
 use crate::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
 use crate::variables::{ClusterBuiltin, Config};
 pub(crate) use given::{Given, entry};
-pub(crate) use made::{
-    CLUSTER_NAME_LABEL, MOVE_LABEL, Made, REDACTED, RESOURCE_SET_TYPE, metadata,
-};
+pub(crate) use made::{MOVE_LABEL, Made, REDACTED, RESOURCE_SET_TYPE, metadata};
 
 pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
 

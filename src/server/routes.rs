@@ -6,7 +6,6 @@ use std::sync::Arc;
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderValue, Request, Response, header};
 use http_body_util::BodyExt;
-use serde::Serialize;
 
 use super::body::Syntax;
 use super::refusal::Refusal;
@@ -149,7 +148,7 @@ impl Routes {
             _ => extension.answer(hook, handler, body).response,
         };
         // A failure is a 200 too: Cluster API reads no other body.
-        json(&response, response.status == Status::Success)
+        json(response.to_json(), response.status == Status::Success)
     }
 
     async fn review(&self, body: &[u8]) -> Result<Answer, Refusal> {
@@ -158,7 +157,7 @@ impl Routes {
         let extension = Arc::clone(&self.extension);
         let response = admission::review(extension, self.live.as_deref(), review.request).await;
         let is_allowed = response.allowed;
-        json(&response.into_review(), is_allowed)
+        json(serde_json::to_vec(&response.into_review()), is_allowed)
     }
 }
 
@@ -172,9 +171,8 @@ fn grpc_outcome(response: &Response<Body>) -> Outcome {
     }
 }
 
-fn json(body: &impl Serialize, is_yes: bool) -> Result<Answer, Refusal> {
-    let json = serde_json::to_vec(body).map_err(|_| Refusal::Bug)?;
-    let mut response = Response::new(json.into());
+fn json(body: serde_json::Result<Vec<u8>>, is_yes: bool) -> Result<Answer, Refusal> {
+    let mut response = Response::new(body.map_err(|_| Refusal::Bug)?.into());
     let content_type = HeaderValue::from_static("application/json");
     (response.headers_mut()).insert(header::CONTENT_TYPE, content_type);
     Ok(Answer::plain(response, Outcome::of_answer(is_yes)))

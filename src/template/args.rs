@@ -19,7 +19,7 @@ impl Node<'_, '_> {
         if self.is_v1beta1() {
             self.edit(path, |template, path| template.set_key(path, name, value))
         } else {
-            self.upsert(path, &["name"], json!({"name": name, "value": value}))
+            self.put(path, &["name"], json!({"name": name, "value": value}))
         }
     }
 

@@ -7,6 +7,10 @@ use serde_json::Value;
 use super::{Bootstrap, Node};
 use crate::finding::{FieldPath, Finding};
 
+const KUBEADM_FLAGS: [&str; 2] = [
+    "initConfiguration.nodeRegistration.kubeletExtraArgs",
+    "joinConfiguration.nodeRegistration.kubeletExtraArgs",
+];
 const EKS_CONFIG_FLAGS: &str = "kubeletExtraArgs";
 const NODEADM_FLAGS: &str = "kubelet.flags";
 
@@ -14,10 +18,7 @@ impl Node<'_, '_> {
     /// The value of a kubelet flag. Where `kubeadm init` and `join` disagree, it is the latter's.
     pub(crate) fn kubelet_flag(&self, name: &str) -> Option<&str> {
         match self.bootstrap() {
-            Bootstrap::Kubeadm => {
-                let mut configurations = self.kubeadm_configurations().iter().rev();
-                configurations.find_map(|c| self.arg(&kubeadm_flags(c), name))
-            }
+            Bootstrap::Kubeadm => self.kubeadm_flags().rev().find_map(|p| self.arg(p, name)),
             Bootstrap::EksConfig => self.arg(EKS_CONFIG_FLAGS, name),
             Bootstrap::Nodeadm => take_flag(self.list(NODEADM_FLAGS).ok()?, name).value,
         }
@@ -36,10 +37,9 @@ impl Node<'_, '_> {
     ) -> Result<(), Finding> {
         match self.bootstrap() {
             Bootstrap::Kubeadm => {
-                for configuration in self.kubeadm_configurations() {
-                    let path = kubeadm_flags(configuration);
-                    if let Some(value) = update(self.arg(&path, name)) {
-                        self.set_arg(&path, name, &value)?;
+                for path in self.kubeadm_flags() {
+                    if let Some(value) = update(self.arg(path, name)) {
+                        self.set_arg(path, name, &value)?;
                     }
                 }
             }
@@ -63,6 +63,13 @@ impl Node<'_, '_> {
         Ok(())
     }
 
+    /// Where each of this node's kubeadm configurations keeps them.
+    fn kubeadm_flags(&self) -> impl DoubleEndedIterator<Item = &'static str> + use<> {
+        let configurations = self.kubeadm_configurations();
+        let is_used = move |path: &&str| configurations.iter().any(|c| path.starts_with(c));
+        KUBEADM_FLAGS.into_iter().filter(is_used)
+    }
+
     /// The AWS provider pastes flags between quotes, into YAML and a shell command, unescaped.
     fn check_pastes(&self, list: &str, name: &str, value: &str) -> Result<(), Finding> {
         let is_safe = |c: char| c.is_ascii_graphic() && !"'\"\\".contains(c);
@@ -75,10 +82,6 @@ impl Node<'_, '_> {
         );
         Err(self.fault(FieldPath::from(list), message))
     }
-}
-
-fn kubeadm_flags(configuration: &str) -> String {
-    format!("{configuration}.nodeRegistration.kubeletExtraArgs")
 }
 
 /// nodeadm's list of flags, with one flag taken out.

@@ -5,8 +5,8 @@
 
 use serde_json::Value;
 
-use super::{Template, place};
-use crate::finding::{Code, Finding};
+use crate::finding::Code;
+use crate::json;
 
 pub(crate) const LIMIT_EXCEEDED: Code = Code::error(
     "limit-exceeded",
@@ -45,37 +45,51 @@ const CHARACTERS: &[(&str, &str, usize, &str)] = &[
 /// The most characters in any `imageRepository`, whose variables allow more.
 const REPOSITORY: usize = 512;
 
-/// Checks the value at `path`, which has just been edited.
-pub(super) fn check(template: &Template, path: &str) -> Result<(), Finding> {
-    let key = path.rsplit('.').next().unwrap_or(path);
-    let exceeded = |message| Err(LIMIT_EXCEEDED.at(place(template.id, path), message));
-    let entries = match template.get(path) {
-        Some(Value::Array(entries)) => entries,
-        Some(Value::String(text)) if key == "imageRepository" && text.len() > REPOSITORY => {
-            let count = text.len();
-            return exceeded(format!(
-                "{key} would have {count} characters, and the limit is {REPOSITORY}"
-            ));
-        }
-        _ => return Ok(()),
-    };
-    if let Some((_, limit)) = ENTRIES.iter().find(|(list, _)| *list == key)
-        && entries.len() > *limit
-    {
-        let count = entries.len();
-        return exceeded(format!(
-            "{key} would have {count} entries, and the limit is {limit}"
-        ));
+/// The limits of one field, which go by its key. A check says what is too long.
+#[derive(Clone, Copy)]
+pub(super) struct Limits<'a>(&'a str);
+
+impl<'a> Limits<'a> {
+    pub(super) const NONE: Self = Self("");
+
+    pub(super) fn at(path: &'a str) -> Self {
+        Self(json::keys(path).last().unwrap_or(path))
     }
-    for (_, field, limit, label) in CHARACTERS.iter().filter(|(list, ..)| *list == key) {
-        for entry in entries {
+
+    pub(super) fn check(self, value: &Value) -> Result<(), String> {
+        match (self.0, value) {
+            (key @ "imageRepository", Value::String(text)) if text.len() > REPOSITORY => {
+                let count = text.len();
+                Err(format!(
+                    "{key} would have {count} characters, and the limit is {REPOSITORY}"
+                ))
+            }
+            (_, Value::Array(entries)) => {
+                self.check_count(entries.len())?;
+                entries.iter().try_for_each(|entry| self.check_entry(entry))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_count(self, count: usize) -> Result<(), String> {
+        match ENTRIES.iter().find(|(list, _)| *list == self.0) {
+            Some((key, limit)) if count > *limit => Err(format!(
+                "{key} would have {count} entries, and the limit is {limit}"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_entry(self, entry: &Value) -> Result<(), String> {
+        for (key, field, limit, label) in CHARACTERS.iter().filter(|(list, ..)| *list == self.0) {
             let (which, texts) = match &entry[field] {
                 Value::Array(texts) => ("one of the", texts.as_slice()),
                 text => ("the", std::slice::from_ref(text)),
             };
             let mut texts = texts.iter().filter_map(Value::as_str);
             if let Some(text) = texts.find(|t| t.len() > *limit && t.chars().count() > *limit) {
-                return exceeded(format!(
+                return Err(format!(
                     "{which} {field} of {} in {key} would have {} characters, and the limit is \
                      {limit}",
                     entry[label],
@@ -83,6 +97,6 @@ pub(super) fn check(template: &Template, path: &str) -> Result<(), Finding> {
                 ));
             }
         }
+        Ok(())
     }
-    Ok(())
 }

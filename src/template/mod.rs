@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place};
+use crate::json;
 pub(crate) use limits::LIMIT_EXCEEDED;
 pub(crate) use node::Bootstrap;
 pub use node::{File, Node};
@@ -128,16 +129,28 @@ impl<'a> Template<'a> {
         entry: impl Serialize,
     ) -> Result<(), Finding> {
         let entry = self.to_value(path, entry)?;
-        let position = self.list(path)?.iter().position(|other| match keys {
-            [] => *other == entry,
-            _ => keys.iter().all(|key| other[key] == entry[key]),
-        });
-        match (self.slot(path)?, position) {
-            (Value::Array(entries), Some(index)) => entries[index] = entry,
-            (Value::Array(entries), None) => entries.push(entry),
-            (absent, _) => *absent = Value::Array(vec![entry]),
+        self.put(path, keys, entry).map(drop)
+    }
+
+    /// As [`Self::upsert`]. Returns the number of entries.
+    fn put(&mut self, path: &str, keys: &[&str], entry: Value) -> Result<usize, Finding> {
+        let list = self.slot(path)?;
+        if list.is_null() {
+            *list = Value::Array(Vec::new());
         }
-        Ok(())
+        let Value::Array(entries) = list else {
+            return Err(self.fault(path, "must be a list"));
+        };
+        let wanted: Vec<_> = keys.iter().map(|key| (key, &entry[key])).collect();
+        let position = entries.iter().position(|other| match keys {
+            [] => *other == entry,
+            _ => wanted.iter().all(|(key, value)| other[key] == **value),
+        });
+        match position {
+            Some(index) => entries[index] = entry,
+            None => entries.push(entry),
+        }
+        Ok(entries.len())
     }
 
     /// Removes the entries of a list that `unwanted` picks, and the list if that empties it.
@@ -180,7 +193,7 @@ impl<'a> Template<'a> {
 }
 
 fn keys(path: &str) -> impl Iterator<Item = &str> {
-    ["template", "spec"].into_iter().chain(path.split('.'))
+    ["template", "spec"].into_iter().chain(json::keys(path))
 }
 
 /// Returns whether there was anything to remove.

@@ -1,10 +1,14 @@
 //! What a node boots with, whichever bootstrap provider and API version describe it.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Role, Template, limits};
+use super::limits::{LIMIT_EXCEEDED, Limits};
+use super::{Role, Template, place};
 use crate::finding::{FieldPath, Finding};
+use crate::json;
 
 /// The program that joins a node to its cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +109,15 @@ impl<'t, 'a> Node<'t, 'a> {
         keys: &[&str],
         entry: impl Serialize,
     ) -> Result<(), Finding> {
-        self.edit(path, |template, path| template.upsert(path, keys, entry))
+        self.put(path, keys, self.template.to_value(path, entry)?)
+    }
+
+    /// As [`Self::upsert`], without making a copy of `entry`.
+    pub(super) fn put(&mut self, path: &str, keys: &[&str], entry: Value) -> Result<(), Finding> {
+        let (path, limits) = (self.path(path), self.limits(path));
+        limits.check_entry(&entry).map_err(self.exceeded(&path))?;
+        let count = self.template.put(&path, keys, entry)?;
+        limits.check_count(count).map_err(self.exceeded(&path))
     }
 
     /// The position and the entry of the file at `path`.
@@ -122,7 +134,7 @@ impl<'t, 'a> Node<'t, 'a> {
     pub fn add_file(&mut self, variable: &str, file: impl Serialize) -> Result<(), Finding> {
         let file = self.template.to_value("files", file)?;
         self.ensure_free(variable, &file)?;
-        self.put_file(file)
+        self.put("files", &["path"], file)
     }
 
     /// Fails if the class has a file at the path of `file`, unless both have the same content.
@@ -131,11 +143,10 @@ impl<'t, 'a> Node<'t, 'a> {
             let mut content = ["content", "contentFrom", "encoding"].into_iter();
             other["append"] == true || content.any(|field| other[field] != file[field])
         };
-        let mut files = self.list("files")?.iter();
-        let Some(index) = files.position(|f| f["path"] == file["path"] && differs(f)) else {
+        let (path, mut files) = (json::text(&file["path"]), self.list("files")?.iter());
+        let Some(index) = files.position(|other| other["path"] == path && differs(other)) else {
             return Ok(());
         };
-        let path = file["path"].as_str().unwrap_or_default();
         let message = format!("is {path}, which would be overwritten for {variable}");
         let finding = self.fault(FieldPath::from("files").index(index).key("path"), message);
         Err(finding.help("give the class's file another name, or remove one of the two"))
@@ -182,17 +193,26 @@ impl<'t, 'a> Node<'t, 'a> {
         change: impl FnOnce(&mut Template, &str) -> Result<(), Finding>,
     ) -> Result<(), Finding> {
         const SPEC: &str = "kubeadmConfigSpec";
-        let existed = self.template.get(SPEC).is_some();
-        let path = self.path(path);
-        change(self.template, &path)?;
         // v1beta1 requires the object even when it is empty, and v1beta2 then forbids it.
-        if existed && self.is_v1beta1() && self.template.get(SPEC).is_none() {
+        let must_stay = self.is_v1beta1() && self.template.get(SPEC).is_some();
+        let (path, limits) = (self.path(path), self.limits(path));
+        change(self.template, &path)?;
+        if must_stay && self.template.get(SPEC).is_none() {
             self.template.set(SPEC, serde_json::Map::new())?;
         }
+        let written = self.template.get(&path).unwrap_or(&Value::Null);
+        limits.check(written).map_err(self.exceeded(&path))
+    }
+
+    fn limits<'p>(&self, path: &'p str) -> Limits<'p> {
         match self.bootstrap() {
-            Bootstrap::Kubeadm => limits::check(self.template, &path),
-            Bootstrap::EksConfig | Bootstrap::Nodeadm => Ok(()),
+            Bootstrap::Kubeadm => Limits::at(path),
+            Bootstrap::EksConfig | Bootstrap::Nodeadm => Limits::NONE,
         }
+    }
+
+    fn exceeded(&self, path: &str) -> impl FnOnce(String) -> Finding {
+        move |message| LIMIT_EXCEEDED.at(place(self.template.id, path), message)
     }
 
     fn root(&self) -> &'static str {
@@ -202,7 +222,10 @@ impl<'t, 'a> Node<'t, 'a> {
         }
     }
 
-    fn path(&self, path: &str) -> String {
-        [self.root(), path].concat()
+    fn path<'p>(&self, path: &'p str) -> Cow<'p, str> {
+        match self.root() {
+            "" => path.into(),
+            root => [root, path].concat().into(),
+        }
     }
 }

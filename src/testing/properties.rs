@@ -81,7 +81,7 @@ fn a_second_pass_changes_nothing() {
             again.message
         );
         for item in again.items {
-            assert_eq!(String::from_utf8(item.patch).unwrap(), "[]");
+            assert_eq!(str::from_utf8(&item.patch), Ok("[]"));
         }
     });
 }

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::api::{self, GROUP, Version};
 use super::codes::{CRD_REFUSAL, INVALID_FIELD};
-use super::json;
 use crate::finding::Code;
+use crate::json;
 use crate::openapi::{Rules, Schema, Verdict, Violation};
 
 /// Definitions by API group and kind.
@@ -44,14 +44,14 @@ impl<'a> Crds<'a> {
                     schema: json::get(version, "schema.openAPIV3Schema"),
                     compiled: OnceLock::new(),
                 };
-                (json::text(version, "name"), served)
+                (json::text_at(version, "name"), served)
             });
             let definition = Definition {
                 labels: &crd["metadata"]["labels"],
                 served: served.collect(),
             };
-            let kind = json::text(crd, "spec.names.kind");
-            ((json::text(crd, "spec.group"), kind), definition)
+            let kind = json::text_at(crd, "spec.names.kind");
+            ((json::text_at(crd, "spec.group"), kind), definition)
         });
         Self(definitions.collect())
     }
@@ -90,8 +90,8 @@ impl<'a> Crds<'a> {
     }
 
     fn apply_schema(&self, object: &mut Value, writer: Writer) -> Verdict {
-        let api_version = json::text(object, "apiVersion").to_owned();
-        let kind = json::text(object, "kind").to_owned();
+        let api_version = json::text_at(object, "apiVersion").to_owned();
+        let kind = json::text_at(object, "kind").to_owned();
         let (group, version) = json::group_version(&api_version);
         let Some(definition) = self.0.get(&(group, kind.as_str())) else {
             return Verdict::default();

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::api::GROUP;
 use super::codes::DUPLICATE_OBJECT;
-use super::json;
 use crate::finding::{Finding, ObjectId, Place, did_you_mean};
+use crate::json;
 
 #[derive(Debug)]
 pub struct Input<'a> {
@@ -24,15 +24,16 @@ type Index<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'a str, BTreeMap<&'a str
 pub struct Inputs<'a>(Index<'a>);
 
 impl<'a> Inputs<'a> {
-    pub fn new(objects: &'a [Value], findings: &mut Vec<Finding>) -> Self {
+    pub fn new(objects: impl IntoIterator<Item = &'a Value>, findings: &mut Vec<Finding>) -> Self {
         let mut index = Index::new();
-        for (position, object) in objects.iter().enumerate() {
-            let (group, _) = json::group_version(json::text(object, "apiVersion"));
+        for (position, object) in objects.into_iter().enumerate() {
+            let (group, _) = json::group_version(json::text_at(object, "apiVersion"));
             let (kind, name) = (
-                json::text(object, "kind"),
-                json::text(object, "metadata.name"),
+                json::text_at(object, "kind"),
+                json::text_at(object, "metadata.name"),
             );
-            let written = Some(json::text(object, "metadata.namespace")).filter(|n| !n.is_empty());
+            let written =
+                Some(json::text_at(object, "metadata.namespace")).filter(|n| !n.is_empty());
             let namespace = written.unwrap_or("default");
             let id = ObjectId::of(object);
             let input = Input {

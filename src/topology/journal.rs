@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::api::Origin;
-use super::json;
 use crate::finding::{FieldPath, ObjectId, Owner, Place};
 use crate::hooks::wire::Request;
+use crate::json;
 
 /// How one Cluster's objects came to be.
 #[derive(Debug)]

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::api::{HealthCheck, Machines, Metadata, Report, check_label_key};
 use super::codes::WEBHOOK_REFUSAL;
-use super::json;
 use crate::finding::FieldPath;
+use crate::json;
 
 pub const AUTOSCALER_MIN: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
 pub const AUTOSCALER_MAX: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
@@ -93,7 +93,7 @@ impl Machines {
             report.add_violation(&WEBHOOK_REFUSAL, &at("metadata"), violation);
         }
         for (index, taint) in self.taints.iter().flatten().enumerate() {
-            if let Some(fault) = check_taint(json::text(taint, "key")) {
+            if let Some(fault) = check_taint(json::text_at(taint, "key")) {
                 report.refuse(at("taints").index(index).key("key"), fault);
             }
         }
@@ -130,7 +130,7 @@ impl Machines {
         }
         let conditions = checks["unhealthyMachineConditions"].as_array();
         for (index, condition) in conditions.into_iter().flatten().enumerate() {
-            let kind = json::text(condition, "type");
+            let kind = json::text_at(condition, "type");
             if RESERVED_CONDITIONS.contains(&kind) {
                 let field = at("healthCheck.checks.unhealthyMachineConditions").index(index);
                 report.refuse(

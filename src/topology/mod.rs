@@ -15,7 +15,6 @@ mod desired;
 mod extensions;
 mod inputs;
 pub(crate) mod journal;
-pub(crate) mod json;
 mod machines;
 mod patches;
 mod stored;
@@ -27,10 +26,9 @@ use serde_json::Value;
 
 use crate::finding::{Finding, ObjectId, normalise};
 pub(crate) use api::{cluster_schemas, undumped, upgrade};
-use class::Class;
-use cluster::Cluster;
-pub(crate) use codes::CODES;
-pub(crate) use codes::{DUPLICATE_OBJECT, OVERRIDE_DROPS_SETTINGS};
+use class::{Class, Discovery};
+pub(crate) use cluster::Cluster;
+pub(crate) use codes::{CODES, DUPLICATE_OBJECT, OVERRIDE_DROPS_SETTINGS};
 use crds::Crds;
 pub(crate) use desired::NO_UID;
 pub(crate) use extensions::{ClusterContext, Extensions, Reply};
@@ -64,9 +62,21 @@ struct Environment<'a> {
     keeps_journals: bool,
 }
 
+/// The classes of an input, ready for its Clusters.
+pub(crate) struct Prepared<'a> {
+    environment: Environment<'a>,
+    classes: BTreeMap<ObjectId, Class<'a>>,
+    /// About classes, templates and the input as a whole.
+    pub(crate) findings: Vec<Finding>,
+}
+
 /// Renders every Cluster in `objects`, checking templates and results against `crds`.
 pub(crate) fn render(objects: &[Value], crds: &[Value], extensions: &dyn Extensions) -> Outcome {
-    run(objects, crds, extensions, false).0
+    let (prepared, clusters) = Prepared::new(objects, crds, extensions);
+    let rendered = clusters.into_par_iter().map(|c| prepared.render(c));
+    let (clusters, shared): (_, Vec<_>) = rendered.unzip();
+    let findings = normalise([prepared.findings, shared.concat()].concat());
+    Outcome { clusters, findings }
 }
 
 /// The Clusters that [`render`] gives objects for, each with how they came to be.
@@ -75,58 +85,68 @@ pub(crate) fn record(
     crds: &[Value],
     extensions: &dyn Extensions,
 ) -> Vec<(Rendered, Journal)> {
-    let (outcome, journals) = run(objects, crds, extensions, true);
-    let clusters = outcome.clusters.into_iter().zip(journals);
-    let recorded = clusters.filter_map(|(rendered, journal)| Some((rendered, journal?)));
-    recorded
-        .filter(|(rendered, _)| !rendered.objects.is_empty())
-        .collect()
-}
-
-fn run(
-    objects: &[Value],
-    crds: &[Value],
-    extensions: &dyn Extensions,
-    keeps_journals: bool,
-) -> (Outcome, Vec<Option<Journal>>) {
-    let mut findings = Vec::new();
-    let environment = Environment {
-        inputs: Inputs::new(objects, &mut findings),
-        crds: Crds::new(crds),
-        extensions,
-        keeps_journals,
+    let (mut prepared, clusters) = Prepared::new(objects, crds, extensions);
+    prepared.environment.keeps_journals = true;
+    let record = |cluster| {
+        let (rendered, journal) = prepared.run(cluster);
+        let journal = journal.filter(|_| !rendered.objects.is_empty())?;
+        Some((rendered, journal))
     };
-    let clusters = environment.inputs.core("Cluster").into_par_iter();
-    let clusters: Vec<_> = clusters
-        .map(|input| Cluster::admit(input, &environment.inputs))
-        .collect();
-
-    // A dump holds classes that its Clusters do not use, often without their templates and
-    // extensions. Those are only admitted, as `kubectl apply` would admit them.
-    let used: BTreeSet<_> = clusters.iter().filter_map(|c| c.class.as_ref()).collect();
-    let mut classes = BTreeMap::new();
-    for input in environment.inputs.core("ClusterClass") {
-        if let Some(mut class) = Class::admit(input, extensions, &mut findings)
-            && (clusters.is_empty() || used.contains(&input.id))
-        {
-            class.reconcile(&environment, &mut findings);
-            classes.insert(&input.id, class);
-        }
-    }
-
-    let (mut clusters, journals): (Vec<_>, Vec<_>) = clusters
-        .into_par_iter()
-        .map(|cluster| {
-            let class = cluster.class.as_ref().and_then(|id| classes.get(id));
-            cluster.render(class, &environment)
-        })
-        .collect();
-    for rendered in &mut clusters {
-        let shared = rendered.findings.extract_if(.., |f| codes::is_shared(f));
-        findings.extend(shared);
-    }
-    let findings = normalise(findings);
-    (Outcome { clusters, findings }, journals)
+    clusters.into_par_iter().filter_map(record).collect()
 }
+
+impl<'a> Prepared<'a> {
+    /// Also returns the Clusters among `objects`, in their order.
+    pub(crate) fn new(
+        objects: impl IntoIterator<Item = &'a Value>,
+        crds: &'a [Value],
+        extensions: &'a dyn Extensions,
+    ) -> (Self, Vec<Cluster>) {
+        let mut findings = Vec::new();
+        let environment = Environment {
+            inputs: Inputs::new(objects, &mut findings),
+            crds: Crds::new(crds),
+            extensions,
+            keeps_journals: false,
+        };
+        let clusters = environment.inputs.core("Cluster").into_par_iter();
+        let clusters: Vec<_> = clusters
+            .map(|input| Cluster::admit(input, &environment.inputs))
+            .collect();
+
+        // A dump holds classes that its Clusters do not use, often without their templates and
+        // extensions. Those are only admitted, as `kubectl apply` would admit them.
+        let used: BTreeSet<_> = clusters.iter().filter_map(|c| c.class.as_ref()).collect();
+        let (mut classes, mut discovery) = (BTreeMap::new(), Discovery::default());
+        for input in environment.inputs.core("ClusterClass") {
+            if let Some(mut class) = Class::admit(input, extensions, &mut findings)
+                && (clusters.is_empty() || used.contains(&input.id))
+            {
+                class.reconcile(&environment, &mut discovery, &mut findings);
+                classes.insert(input.id.clone(), class);
+            }
+        }
+        let prepared = Self {
+            environment,
+            classes,
+            findings: normalise(findings),
+        };
+        (prepared, clusters)
+    }
+
+    /// Also returns the warnings about its class that only a Cluster brings out.
+    pub(crate) fn render(&self, cluster: Cluster) -> (Rendered, Vec<Finding>) {
+        let (mut rendered, _) = self.run(cluster);
+        let shared = rendered.findings.extract_if(.., |f| codes::is_shared(f));
+        let shared = shared.collect();
+        (rendered, shared)
+    }
+
+    fn run(&self, cluster: Cluster) -> (Rendered, Option<Journal>) {
+        let class = cluster.class.as_ref().and_then(|id| self.classes.get(id));
+        cluster.render(class, &self.environment)
+    }
+}
+
 #[cfg(test)]
 mod tests;

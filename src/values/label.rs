@@ -49,10 +49,7 @@ pub(crate) fn is_label_word(text: &str) -> bool {
     const INNER: [char; 3] = ['-', '_', '.'];
     (1..=63).contains(&text.len())
         && text.trim_matches(INNER) == text
-        && text
-            .replace(INNER, "")
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric())
+        && (text.chars()).all(|c| c.is_ascii_alphanumeric() || INNER.contains(&c))
 }
 
 pub(crate) fn is_dns_label(text: &str) -> bool {

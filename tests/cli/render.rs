@@ -108,5 +108,6 @@ fn completions_know_the_flags() {
             .exits(0, &[])
             .stdout;
         assert!(script.contains("deny-warnings"));
+        assert!(!script.contains("grpc-worker"));
     }
 }

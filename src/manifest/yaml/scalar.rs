@@ -48,6 +48,9 @@ pub(super) fn follows_block_header(text: &str, offset: usize) -> bool {
         return false;
     };
     let line = above.rsplit('\n').next().unwrap_or_default();
+    if memchr::memchr2(b'|', b'>', line.as_bytes()).is_none() {
+        return false;
+    }
     let code = line
         .split_whitespace()
         .take_while(|word| !word.starts_with('#'));

@@ -115,11 +115,16 @@ fn size(This(value): This<Value>) -> Result<i64, ExecutionError> {
 
 /// The interpreter's reads Rust's syntax, and compiles the pattern on every call.
 fn matches(This(text): This<Arc<String>>, pattern: Arc<String>) -> Result<bool, ExecutionError> {
+    /// A rule may take its pattern from the value, and a server sees no end of values.
+    const KEPT: usize = 32;
     thread_local! {
-        static COMPILED: RefCell<HashMap<Arc<String>, Option<Regex>>> = RefCell::default();
+        static COMPILED: RefCell<HashMap<Arc<String>, Option<Arc<Regex>>>> = RefCell::default();
     }
     let compile = |pattern: &Arc<String>| pattern::compile(pattern).ok();
     COMPILED.with_borrow_mut(|compiled| {
+        if compiled.len() > KEPT {
+            compiled.clear();
+        }
         let regex = compiled.entry(pattern).or_insert_with_key(compile).as_ref();
         let regex =
             regex.ok_or_else(|| ExecutionError::function_error("matches", "invalid pattern"))?;

@@ -17,6 +17,7 @@ use super::Violation;
 use super::walk::{self, Step};
 use crate::finding::FieldPath;
 use rule::{Outcome, Rule};
+pub(crate) use syntax::STACK;
 
 const KEYWORD: &str = "x-kubernetes-validations";
 
@@ -109,7 +110,7 @@ impl Rules {
     pub(crate) fn check(&self, value: &Value) -> Verdict {
         let mut verdict = Verdict::default();
         if let Some(root) = &self.root {
-            stacker::grow(syntax::STACK, || {
+            stacker::maybe_grow(STACK, STACK, || {
                 root.check(value, &mut Vec::new(), &mut verdict);
             });
         }

@@ -33,7 +33,7 @@ pub fn parse(source: &str, schema: &Value) -> Result<IdedExpr, Fault> {
         )));
     }
     let stack = STACK + source.len() * STACK_PER_BYTE;
-    stacker::grow(stack, || parse_here(source, schema))
+    stacker::maybe_grow(stack, stack, || parse_here(source, schema))
 }
 
 fn parse_here(source: &str, schema: &Value) -> Result<IdedExpr, Fault> {

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::is_observed;
-use crate::plan::subject::text;
+use crate::json::text;
+use crate::live::CLUSTER_NAME_LABEL;
 use crate::plan::{Kind, Seen, Subject};
-use crate::secrets::CLUSTER_NAME_LABEL;
 use crate::variables::etcd::{Endpoints, Published};
 
 pub(super) const LABEL: &str = "cluster.x-k8s.io/control-plane";

@@ -8,6 +8,7 @@ use super::objects::Objects;
 use super::{endpoints, etcdadm_cluster, join};
 use crate::etcd;
 use crate::finding::{Code, Finding};
+use crate::live::CLUSTER_NAME_LABEL;
 use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen, Subject, Verb, Write};
 use crate::variables::etcd::Published;
@@ -63,7 +64,7 @@ pub(super) fn create(
     // A stacked Cluster named `<cluster>-managed` keeps its own etcd's CA under this name.
     let ca_key = ca_key(subject, seen);
     let is_foreign = |secret: &&Value| {
-        let label = secret["metadata"]["labels"].get("cluster.x-k8s.io/cluster-name");
+        let label = secret["metadata"]["labels"].get(CLUSTER_NAME_LABEL);
         label.is_some_and(|cluster| *cluster != *subject.cluster.name)
     };
     if let Some(secret) = ca_key.filter(is_foreign) {

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::control_plane::{self, ControlPlane};
 use super::endpoints::OUR_PAUSE;
 use super::{condition, etcdadm_cluster, members};
-use crate::plan::subject::{is_deleting, items, name_of};
+use crate::json::items;
+use crate::live::CLUSTER_NAME_LABEL;
+use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen, Subject, Write};
-use crate::secrets::CLUSTER_NAME_LABEL;
 use crate::variables::PAUSED;
 use crate::variables::etcd::{ANNOTATION, MANAGED, MEMBER_LABEL};
 
@@ -48,7 +49,7 @@ fn has_workers(subject: &Subject, seen: &Seen) -> bool {
 /// ready, and neither waits for it. Once it has nothing left to delete, or cannot act, the finalizer
 /// could only strand the object. Garbage collection deletes any Machine that is left.
 fn finish(subject: &Subject, seen: &Seen, object: &Value) -> Option<Write> {
-    let finalizers = || items(&object["metadata"]["finalizers"]);
+    let finalizers = || items(&object["metadata"]["finalizers"]).iter();
     finalizers().find(|finalizer| *finalizer == FINALIZER)?;
     let can_act = condition(subject.object, "InfrastructureReady") == Some("True");
     if can_act

@@ -9,7 +9,7 @@ use super::condition;
 use super::control_plane::ControlPlane;
 use super::members::{Etcd, Member};
 use crate::finding::Finding;
-use crate::plan::subject::items;
+use crate::json::items;
 use crate::plan::{Kind, Seen, Subject, Verb, Write};
 use crate::{etcd, secrets};
 
@@ -74,7 +74,9 @@ fn secret_name(subject: &Subject) -> String {
 
 /// A merge patch replaces the whole list, which its precondition makes safe.
 fn set_condition(subject: &Subject, ours: Option<Value>) -> Option<Write> {
-    let others = items(&subject.object["status"]["conditions"]).filter(|c| c["type"] != CONDITION);
+    let others = items(&subject.object["status"]["conditions"])
+        .iter()
+        .filter(|c| c["type"] != CONDITION);
     let conditions: Vec<_> = others.cloned().chain(ours).collect();
     let status = json!({"status": {"conditions": conditions}});
     Write::merge(Verb::PatchStatus, subject.object, status)

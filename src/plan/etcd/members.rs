@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{condition, is_observed};
-use crate::plan::subject::{is_deleting, items, name_of, text};
+use crate::json::{items, text};
+use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen};
 use crate::variables::etcd::{Endpoint, Endpoints, MEMBER_LABEL, Published};
 
@@ -149,7 +150,7 @@ pub(super) fn endpoints<'m, 'a: 'm>(
 }
 
 pub(super) fn has_etcdadm_owner(object: &Value) -> bool {
-    let mut owners = items(&object["metadata"]["ownerReferences"]);
+    let mut owners = items(&object["metadata"]["ownerReferences"]).iter();
     owners.any(|owner| owner["kind"] == Kind::ETCDADM_CLUSTER.name)
 }
 

@@ -25,6 +25,7 @@ use super::subject::is_deleting;
 use super::{Kind, Plan, Seen, Subject, Write};
 use crate::etcd::{self, Machines};
 use crate::finding::Finding;
+use crate::json::items;
 use crate::rules::nutanix::managed_etcd;
 use crate::variables::Config;
 use crate::variables::etcd::{ANNOTATION, EXTERNAL, PENDING};
@@ -122,7 +123,7 @@ fn etcdadm_cluster<'a>(subject: &Subject, seen: &'a Seen) -> Option<&'a Value> {
 
 /// The `status` of one of an object's conditions.
 fn condition<'a>(object: &'a Value, r#type: &str) -> Option<&'a str> {
-    let mut conditions = super::subject::items(&object["status"]["conditions"]);
+    let mut conditions = items(&object["status"]["conditions"]).iter();
     conditions.find(|condition| condition["type"] == r#type)?["status"].as_str()
 }
 

@@ -1,6 +1,6 @@
 use super::State;
 use super::state::Setting;
-use crate::finding::{Code, FieldPath, Finding, ObjectId, Owner, Place};
+use crate::finding::{Code, FieldPath, Finding, ObjectId, Place};
 use crate::variables::etcd::{ANNOTATION, EXTERNAL, MANAGED, Published};
 
 pub(super) const CODE: Code = Code::error(
@@ -80,8 +80,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
 }
 
 fn settings<'a>(state: &State<'a>) -> [Setting<'a>; 2] {
-    let group = (&Owner::ControlPlane, &state.topology()["controlPlane"]);
-    [EXTERNAL.definition, MANAGED.definition].map(|mode| state.variable_for(group, &mode, ""))
+    [EXTERNAL.definition, MANAGED.definition].map(|mode| state.of_control_plane(&mode, ""))
 }
 
 fn published(state: &State) -> Option<Published> {

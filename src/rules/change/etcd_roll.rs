@@ -1,9 +1,7 @@
 use serde_json::Value;
 
 use super::State;
-use super::state::Setting;
-use crate::finding::{Code, Finding, Owner};
-use crate::variables::Definition;
+use crate::finding::{Code, Finding};
 use crate::variables::etcd::MANAGED;
 use crate::variables::node::{NTP, PROXY, USERS};
 
@@ -22,11 +20,12 @@ pub(super) const RISKY: Code = Code::warning(
 );
 
 pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
-    let [before, after] = [old, new].map(|state| setting(state, &MANAGED.definition, "").value);
+    let [before, after] =
+        [old, new].map(|state| state.of_control_plane(&MANAGED.definition, "").value);
     let (true, Some(before), Some(after)) = (old.may_be_running(), before, after) else {
         return;
     };
-    let place = |field| setting(new, &MANAGED.definition, field).place;
+    let place = |field| new.of_control_plane(&MANAGED.definition, field).place;
     if let (Some(from), Some(to)) = (minor(before), minor(after)) {
         let step = format!("from {}.{} to {}.{}", from.0, from.1, to.0, to.1);
         if to > (from.0, from.1.saturating_add(1)) {
@@ -44,18 +43,13 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     }
 }
 
-fn setting<'a>(state: &State<'a>, variable: &Definition, field: &str) -> Setting<'a> {
-    let group = (&Owner::ControlPlane, &state.topology()["controlPlane"]);
-    state.variable_for(group, variable, field)
-}
-
 /// All that reaches etcd's machines.
 fn machine_settings<'a>(state: &State<'a>) -> Vec<Option<&'a Value>> {
     let own = ["version", "releaseURL", "etcdadmInstallCommands", "nutanix"];
     let own = own.map(|field| (MANAGED.definition, field));
     let shared = [USERS.definition, NTP.definition, PROXY.definition].map(|shared| (shared, ""));
     let all = own.into_iter().chain(shared);
-    all.map(|(variable, field)| setting(state, &variable, field).value)
+    all.map(|(variable, field)| state.of_control_plane(&variable, field).value)
         .collect()
 }
 

@@ -80,6 +80,12 @@ impl<'a> State<'a> {
         self.variable_for((&Owner::Cluster, &Value::Null), variable, field)
     }
 
+    /// `field` of `variable`, as the control plane sees it.
+    pub(super) fn of_control_plane(&self, variable: &Definition, field: &str) -> Setting<'a> {
+        let group = (&Owner::ControlPlane, &self.topology()["controlPlane"]);
+        self.variable_for(group, variable, field)
+    }
+
     /// `field` of `variable`, as the templates of one of [`Self::groups`] see it.
     pub(super) fn variable_for(
         &self,

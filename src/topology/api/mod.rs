@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::codes::INVALID_FIELD;
 use super::inputs::Input;
-use super::json;
 use crate::finding::{FieldPath, Segment};
+use crate::json;
 use crate::openapi::{Schema, Violation};
 pub use names::{check_label_key, check_label_value, check_metadata, check_subdomain};
 pub use origin::{Origin, Report};
@@ -75,7 +75,7 @@ pub fn cluster_schemas() -> impl Iterator<Item = (String, &'static Schema)> {
 ///
 /// Refused fields are left out where that helps, so that the later checks can still run.
 pub fn read(input: &Input) -> (Report, Option<Value>) {
-    let (_, written) = json::group_version(json::text(input.object, "apiVersion"));
+    let (_, written) = json::group_version(json::text_at(input.object, "apiVersion"));
     let mut versions = [Version::V1Beta1, Version::V1Beta2].into_iter();
     let known = versions.find(|version| version.name() == written);
     let version = known.unwrap_or(Version::V1Beta2);

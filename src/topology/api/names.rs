@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::Metadata;
 use crate::finding::FieldPath;
+use crate::json;
 use crate::openapi::Violation;
-use crate::topology::json;
 use crate::values::{is_dns_label, is_dns_subdomain, is_label_word, is_qualified_name};
 
 const MOST_ANNOTATION_BYTES: usize = 256 * 1024;

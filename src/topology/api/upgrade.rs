@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::is_empty_collection;
 use super::v1beta1::{CONDITION, HEALTH_CHECK, MACHINES, Table, relocate};
-use crate::topology::json;
+use crate::json;
 
 const CONTROL_PLANE: Table = &[
     ("spec.machineTemplate", MACHINES),
@@ -74,8 +74,8 @@ const ARGUMENTS: [&str; 3] = [
 
 /// Restates the `spec` of an object of Cluster API's own kinds. Any other stays as it is.
 pub fn upgrade(object: &mut Value) {
-    let (group, version) = json::group_version(json::text(object, "apiVersion"));
-    let (table, kubeadm): (Table, _) = match json::text(object, "kind") {
+    let (group, version) = json::group_version(json::text_at(object, "apiVersion"));
+    let (table, kubeadm): (Table, _) = match json::text_at(object, "kind") {
         _ if version != "v1beta1" => return,
         "KubeadmControlPlane" => (CONTROL_PLANE, "spec.kubeadmConfigSpec"),
         "KubeadmConfigTemplate" => (&[], "spec.template.spec"),

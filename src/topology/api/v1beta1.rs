@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{API_VERSION, Version, is_empty_collection, path};
 use crate::finding::{FieldPath, Segment};
+use crate::json;
 use crate::openapi::{Schema, Violation, go_duration};
-use crate::topology::json;
 
 /// Old and new paths, applied in order. A new name that ends in `Seconds` was a duration.
 pub(super) type Moves = &'static [(&'static str, &'static str)];

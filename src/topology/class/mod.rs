@@ -4,6 +4,7 @@
 //! of the ClusterClass controller.
 
 mod blueprint;
+mod discovery;
 mod inline;
 mod patch;
 mod selector;
@@ -20,6 +21,7 @@ use super::inputs::Input;
 use super::{Environment, Extensions};
 use crate::finding::Finding;
 pub use blueprint::{Blueprint, RANDOM, generated_name};
+pub use discovery::Discovery;
 pub use inline::{Expression, InlinePatch, Operation, Source};
 pub use patch::{Generator, Patch};
 pub use templates::{Template, object_kind};
@@ -94,13 +96,19 @@ impl<'a> Class<'a> {
     }
 
     /// Finds the class's templates, and asks its extensions for their variables.
-    pub fn reconcile(&mut self, environment: &Environment, findings: &mut Vec<Finding>) {
+    pub fn reconcile(
+        &mut self,
+        environment: &Environment,
+        discovery: &mut Discovery,
+        findings: &mut Vec<Finding>,
+    ) {
         let mut found = Vec::new();
         self.templates = templates::resolve(self, environment, &mut found);
         for patch in &self.patches {
             if let Some(handler) = &patch.discoverer {
+                let answer = discovery.ask(handler, environment.extensions, &mut found);
                 self.variables
-                    .discover(&patch.name, handler, environment.extensions, &mut found);
+                    .discover(&patch.name, handler, answer, &mut found);
             }
         }
         let control_plane = self.blueprint(Role::ControlPlane, "");

@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use super::Class;
 use crate::finding::{FieldPath, Finding, ObjectId, Place};
+use crate::json;
+use crate::topology::Environment;
 use crate::topology::api::{self, Reference};
 use crate::topology::codes::{MISSING_TEMPLATE, not_evaluated};
 use crate::topology::crds::Writer;
-use crate::topology::{Environment, json};
 
 /// A template as the API server would store it.
 #[derive(Debug)]
@@ -65,7 +66,7 @@ pub fn resolve(
                 continue;
             }
         };
-        let written = json::text(input.object, "apiVersion");
+        let written = json::text_at(input.object, "apiVersion");
         if written != api_version {
             let message = format!("{kind} {name:?} is given as {written}, not {api_version}");
             let help = "give the template in the version that the class refers to; \

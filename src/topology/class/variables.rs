@@ -1,18 +1,22 @@
 //! The variables that a class defines, itself or through its extensions.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::discovery::Discovered;
 use crate::finding::{FieldPath, Finding, Place, did_you_mean};
+use crate::json;
 use crate::openapi::{self, Rules, Schema, Skipped, Violation};
 use crate::topology::api::{self, Report};
 use crate::topology::codes::{INVALID_SCHEMA, not_evaluated};
-use crate::topology::extensions::{Extensions, Handler};
-use crate::topology::json;
+use crate::topology::extensions::Handler;
 
 /// The source of the variables in `spec.variables`. No patch may have this name.
 pub const INLINE: &str = "inline";
+
+pub type Checks = Arc<(Schema, Rules)>;
 
 #[derive(Debug)]
 pub struct Definition {
@@ -20,7 +24,7 @@ pub struct Definition {
     /// [`INLINE`] and the names of patches. A patch receives only the variables that it defines.
     pub sources: Vec<String>,
     /// Absent if the schema is not valid.
-    pub checks: Option<(Schema, Rules)>,
+    pub checks: Option<Checks>,
     /// Whether any patch may read the variable.
     pub is_read: bool,
     /// The root of an inline schema, or the handler that returned it.
@@ -58,7 +62,7 @@ impl Definitions {
         for (index, variable) in list.as_array().into_iter().flatten().enumerate() {
             let entry = FieldPath::from("spec.variables").index(index);
             let root = entry.clone().join("schema.openAPIV3Schema");
-            let name = json::text(variable, "name");
+            let name = json::text_at(variable, "name");
             if let Some(fault) = check_name(name, by_name.contains_key(name)) {
                 report.refuse(entry.clone().key("name"), fault);
             }
@@ -86,19 +90,16 @@ impl Definitions {
         }
     }
 
-    /// Adds the variables of the patch `source`.
+    /// Adds the variables of the patch `source`, if its handler has answered.
     pub(super) fn discover(
         &mut self,
         source: &str,
         handler: &Handler,
-        extensions: &dyn Extensions,
+        answer: Option<&[Discovered]>,
         findings: &mut Vec<Finding>,
     ) {
-        let Some(response) = handler.call(extensions, handler.request(), None, findings) else {
-            self.is_complete = false;
-            return;
-        };
-        for variable in response.variables {
+        self.is_complete &= answer.is_some();
+        for variable in answer.unwrap_or_default() {
             let name = &variable.name;
             let mut refuse = |fault: &str| {
                 let message = format!(
@@ -110,11 +111,11 @@ impl Definitions {
             let earlier = self.by_name.get_mut(name);
             let is_repeat = earlier.as_ref().is_some_and(|known| known.is_from(source));
             check_name(name, is_repeat).inspect(|fault| refuse(fault));
-            let checks = compile(variable.schema.open_api_v3_schema).map_err(|violations| {
+            let checks = variable.checks.as_ref().map_err(|violations| {
                 for Violation { field, message, .. } in violations {
                     refuse(&format!(
                         "{}: {message}",
-                        FieldPath::from("schema").join(field)
+                        FieldPath::from("schema").join(field.clone())
                     ));
                 }
             });
@@ -122,14 +123,14 @@ impl Definitions {
                 let definition = Definition {
                     required: variable.required,
                     sources: vec![source.to_owned()],
-                    checks: checks.ok(),
+                    checks: checks.ok().cloned(),
                     is_read: true,
                     place: handler.place.clone(),
                 };
-                self.by_name.insert(variable.name, definition);
+                self.by_name.insert(name.clone(), definition);
                 continue;
             };
-            let schemas = earlier.checks.as_ref().zip(checks.as_ref().ok());
+            let schemas = earlier.checks.as_ref().zip(checks.ok());
             let differs = schemas.is_some_and(|(old, new)| old.0.source() != new.0.source());
             if differs || earlier.required != variable.required {
                 refuse(&format!(
@@ -160,11 +161,11 @@ fn check_name(name: &str, is_repeat: bool) -> Option<&'static str> {
     }
 }
 
-fn compile(mut schema: Value) -> Result<(Schema, Rules), Vec<Violation>> {
+pub(super) fn compile(mut schema: Value) -> Result<Checks, Vec<Violation>> {
     let mut violations = Vec::new();
     decode(&mut schema, &FieldPath::default(), &mut violations);
     if violations.is_empty() {
-        openapi::compile_definition(schema)
+        openapi::compile_definition(&schema).map(Arc::new)
     } else {
         Err(violations)
     }

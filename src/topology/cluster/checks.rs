@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{Cluster, Group};
 use crate::finding::FieldPath;
+use crate::json;
 use crate::topology::api::{Report, Role, check_label_value};
 use crate::topology::class::Class;
 use crate::topology::codes::{POOL_REFUSED, WEBHOOK_REFUSAL};
-use crate::topology::json;
 use crate::topology::machines::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 use crate::values::Version;
 
@@ -60,7 +60,7 @@ impl Cluster {
 }
 
 pub fn has_valid_version(cluster: &Value) -> bool {
-    json::text(cluster, VERSION).parse::<Version>().is_ok()
+    json::text_at(cluster, VERSION).parse::<Version>().is_ok()
 }
 
 fn is_cidr(text: &str) -> bool {
@@ -80,7 +80,7 @@ fn is_cidr(text: &str) -> bool {
 
 pub fn against_class(cluster: &Value, class: &Class, groups: &[Group], report: &mut Report) {
     let allowed = &class.kubernetes_versions;
-    let version = json::text(cluster, VERSION);
+    let version = json::text_at(cluster, VERSION);
     if !allowed.is_empty() && !allowed.iter().any(|listed| listed == version) {
         let message = format!(
             "must be one of the kubernetesVersions of {}",

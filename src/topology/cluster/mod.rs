@@ -12,9 +12,10 @@ use super::codes::{MISSING_CLASS, NO_TOPOLOGY};
 use super::desired::Desired;
 use super::inputs::{Input, Inputs};
 use super::journal::{Journal, Life};
-use super::{Environment, Rendered, json, patches};
+use super::{Environment, Rendered, patches};
 use crate::finding::{FieldPath, Finding, ObjectId, Owner, did_you_mean, normalise};
 use crate::hooks::wire::Variable;
+use crate::json;
 
 /// A Cluster in v1beta2 that has been checked as far as it can be without its class.
 pub struct Cluster {
@@ -45,7 +46,7 @@ pub struct Group<'a> {
 }
 
 impl Cluster {
-    pub fn admit(input: &Input, inputs: &Inputs) -> Self {
+    pub(super) fn admit(input: &Input, inputs: &Inputs) -> Self {
         let (report, object) = api::read(input);
         let mut cluster = Self {
             report,
@@ -71,13 +72,17 @@ impl Cluster {
         cluster
     }
 
+    pub fn id(&self) -> &ObjectId {
+        &self.report.origin.id
+    }
+
     fn read_topology(&mut self) {
         json::set(
             &mut self.object,
             "metadata.namespace",
             self.report.origin.id.namespace.as_str(),
         );
-        let version = json::text(&self.object, "spec.topology.version");
+        let version = json::text_at(&self.object, "spec.topology.version");
         if !version.starts_with('v') {
             let prefixed = format!("v{version}");
             json::set(&mut self.object, "spec.topology.version", prefixed);
@@ -121,7 +126,7 @@ impl Cluster {
         found.map(|class| class.id.clone()).map_err(report).ok()
     }
 
-    pub fn render(
+    pub(super) fn render(
         mut self,
         class: Option<&Class>,
         environment: &Environment,
@@ -217,9 +222,9 @@ impl Entry {
 /// The namespace and the name of a Cluster's class.
 pub fn class_key(cluster: &Value) -> (&str, &str) {
     let reference = &cluster["spec"]["topology"]["classRef"];
-    let own = || json::text(cluster, "metadata.namespace");
+    let own = || json::text_at(cluster, "metadata.namespace");
     (
         reference["namespace"].as_str().unwrap_or_else(own),
-        json::text(reference, "name"),
+        json::text_at(reference, "name"),
     )
 }

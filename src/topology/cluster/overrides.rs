@@ -6,10 +6,10 @@ use super::Group;
 use super::variables::Values;
 use crate::finding::{FieldPath, Place, Segment};
 use crate::hooks::wire::Variable;
+use crate::json;
 use crate::topology::api::Report;
 use crate::topology::class::{Class, Definition};
 use crate::topology::codes::OVERRIDE_DROPS_SETTINGS;
-use crate::topology::json;
 
 /// A failure domain takes the place of these, so a pool that has one is right to leave them out.
 const PLACEMENT: [&str; 3] = ["cluster", "subnet", "subnets"];
@@ -95,7 +95,7 @@ fn omitted<'a>(
 /// such as an image lookup for an image, and nothing was lost.
 fn could_keep(definition: &Definition, value: &Value, field: &FieldPath, setting: &Value) -> bool {
     let (Some((schema, rules)), Some((Segment::Key(key), parent))) =
-        (&definition.checks, field.segments().split_last())
+        (definition.checks.as_deref(), field.segments().split_last())
     else {
         return true;
     };

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use super::Cluster;
 use crate::finding::{FieldPath, Owner, Place};
 use crate::hooks::wire::Variable;
+use crate::json;
 use crate::openapi::{Verdict, Violation};
 use crate::topology::api::{Report, Role};
 use crate::topology::class::{Class, Definition};
 use crate::topology::codes::{
     REQUIRED_VARIABLE, SCHEMA_VIOLATION, UNDEFINED_VARIABLE, UNUSED_VARIABLE,
 };
-use crate::topology::json;
 
 const LIST: &str = "spec.topology.variables";
 
@@ -75,7 +75,7 @@ impl Run<'_> {
         let definitions = &self.class.variables;
         let mut variables = Vec::new();
         for (index, entry) in entries.into_iter().flatten().enumerate() {
-            let name = json::text(entry, "name").to_owned();
+            let name = json::text_at(entry, "name").to_owned();
             let field = || list.clone().index(index).key("name");
             let Some(definition) = definitions.by_name.get(&name) else {
                 self.values.are_valid = false;
@@ -135,7 +135,7 @@ impl Run<'_> {
     }
 
     fn settle(&mut self, name: &str, value: &mut Value, definition: &Definition, owner: &Owner) {
-        let Some((schema, rules)) = &definition.checks else {
+        let Some((schema, rules)) = definition.checks.as_deref() else {
             return;
         };
         schema.apply_defaults(value);

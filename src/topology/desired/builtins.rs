@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Plan;
+use crate::json;
 use crate::topology::cluster::class_key;
-use crate::topology::json;
 
 /// The uid of a Cluster that has not been created.
 pub const NO_UID: &str = "00000000-0000-0000-0000-000000000000";

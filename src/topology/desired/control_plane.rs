@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Part, Plan, Unit, builtins, health_check, labels, rollout_after};
+use crate::json;
 use crate::topology::api::Version;
 use crate::topology::class::generated_name;
-use crate::topology::json;
 
 /// The fields that the controller sets, as the v1beta1 and the v1beta2 contract name them.
 type Field = [&'static str; 2];
@@ -72,7 +72,7 @@ pub fn build<'a>(plan: &Plan<'a>, contract: Version) -> Option<Unit<'a>> {
     }
 
     let machine_template = plan.templates.get(1).map(|template| {
-        let (api_version, kind) = (&source.reference.api_version, json::text(object, "kind"));
+        let (api_version, kind) = (&source.reference.api_version, json::text_at(object, "kind"));
         let holder = plan.holder(api_version, kind, &plan.name, field(TEMPLATE));
         let name = generated_name(&format!("{}-", plan.cluster.name));
         let clone = Part::template(plan, template, &name, holder);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Plan, labels};
-use crate::topology::json;
+use crate::json;
 
 pub fn build(plan: &Plan) -> Option<Value> {
     let settings = &plan.group.machines.health_check;

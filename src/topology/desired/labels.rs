@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::Plan;
+use crate::json;
+use crate::live::CLUSTER_NAME_LABEL;
 use crate::topology::api::{Metadata, Reference, Role};
-use crate::topology::json;
 
 pub const OWNED: &str = "topology.cluster.x-k8s.io/owned";
-const CLUSTER: &str = "cluster.x-k8s.io/cluster-name";
 const DEPLOYMENT: &str = "topology.cluster.x-k8s.io/deployment-name";
 const POOL: &str = "topology.cluster.x-k8s.io/pool-name";
 const CLONED_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
@@ -15,12 +15,12 @@ const CLONED_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
 
 /// The keys under `metadata` that no patch can change.
 pub const PROTECTED: [(&str, &[&str]); 2] = [
-    ("labels", &[CLUSTER, OWNED, DEPLOYMENT, POOL]),
+    ("labels", &[CLUSTER_NAME_LABEL, OWNED, DEPLOYMENT, POOL]),
     ("annotations", &[CLONED_NAME, CLONED_KIND]),
 ];
 
 pub fn of_cluster(name: &str) -> Metadata {
-    let labels = [(CLUSTER, name), (OWNED, "")];
+    let labels = [(CLUSTER_NAME_LABEL, name), (OWNED, "")];
     Metadata {
         labels: labels.map(|(key, value)| (key.into(), value.into())).into(),
         ..Metadata::default()

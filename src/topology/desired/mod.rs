@@ -18,9 +18,9 @@ use super::cluster::{Group, class_key};
 use super::codes::INVALID_NAME;
 use super::crds::Crds;
 use super::journal::{Life, Stage, Step};
-use super::json;
 use crate::finding::{Finding, ObjectId};
 use crate::hooks::wire::HolderReference;
+use crate::json;
 pub use builtins::NO_UID;
 pub use part::{Part, Write};
 
@@ -70,7 +70,7 @@ impl<'a> Desired<'a> {
             let templates = references.map(|(reference, _)| class.templates.get(reference));
             let plan = Plan {
                 cluster: id.clone(),
-                version: json::text(&cluster, "spec.topology.version").to_owned(),
+                version: json::text_at(&cluster, "spec.topology.version").to_owned(),
                 class_namespace: class_key(&cluster).0.to_owned(),
                 group,
                 templates: templates.collect::<Option<_>>()?,

@@ -6,11 +6,11 @@ use super::{Plan, labels};
 use crate::finding::{FieldPath, Finding, Place, Segment};
 use crate::hooks::wire::HolderReference;
 
+use crate::json;
 use crate::topology::class::{Template, object_kind};
 use crate::topology::codes::not_evaluated;
 use crate::topology::crds::{Crds, Writer};
 use crate::topology::journal::{Mould, Stage, Step};
-use crate::topology::json;
 
 const METADATA: [&str; 2] = ["metadata.labels", "metadata.annotations"];
 
@@ -105,7 +105,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn name(&self) -> &str {
-        json::text(&self.object, "metadata.name")
+        json::text_at(&self.object, "metadata.name")
     }
 
     /// A reference to the object, as v1beta2 writes one.
@@ -174,7 +174,7 @@ impl<'a> Part<'a> {
         self.note_object(Step::Controller, &object);
         let (code, verdict) = crds.admit(&mut object, Writer::Controller);
         self.note_object(Step::Stored, &object);
-        let kind = json::text(&object, "kind");
+        let kind = json::text_at(&object, "kind");
         for mut violation in verdict.violations {
             let field =
                 FieldPath::from(self.in_template("").as_str()).join(violation.field.clone());

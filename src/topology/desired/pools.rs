@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Part, Plan, Unit, builtins, health_check, labels, rollout_after};
+use crate::json;
 use crate::topology::api::{API_VERSION, Machines, Role};
 use crate::topology::class::generated_name;
-use crate::topology::json;
 use crate::topology::machines::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 
 const BOOTSTRAP: &str = "spec.template.spec.bootstrap.configRef";
@@ -108,7 +108,7 @@ fn complete_deployment(plan: &Plan, object: &mut Value) {
     json::set_some(object, "spec.rollout", machines.rollout.clone());
     json::set_some(object, "spec.rollout.after", rollout_after(machines));
     json::set_default(object, "spec.rollout.strategy.type", "RollingUpdate");
-    if json::text(object, "spec.rollout.strategy.type") == "RollingUpdate" {
+    if json::text_at(object, "spec.rollout.strategy.type") == "RollingUpdate" {
         json::set_default(object, "spec.rollout.strategy.rollingUpdate.maxSurge", 1);
         json::set_default(
             object,

@@ -7,12 +7,12 @@ use serde_json::Value;
 use super::{Run, json_patch};
 use crate::finding::{Finding, Place};
 use crate::hooks::wire::{Hook, PatchType, Request, RequestItem, ResponseItem, Variable};
+use crate::json;
 use crate::topology::class::{Generator, Patch};
 use crate::topology::codes::RULES_NOT_ENFORCED;
 use crate::topology::desired::{Desired, Part, Write};
 use crate::topology::extensions::Handler;
 use crate::topology::journal::{Call, Step};
-use crate::topology::json;
 
 /// What is kept of a template after each patch. A change to anything else is dropped.
 const PATCHABLE: [&str; 3] = ["spec", "metadata.labels", "metadata.annotations"];

@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::{Run, json_patch, lists};
 use crate::finding::Finding;
+use crate::json;
 use crate::manifest::yaml;
 use crate::topology::class::{Expression, INLINE, InlinePatch, Operation, Source};
 use crate::topology::codes::{LIST_OVERWRITTEN, PATCH_FAILED};
 use crate::topology::desired::{Desired, Part, Unit, Write};
 use crate::topology::journal::{self, InlineWrite};
-use crate::topology::json;
 
 /// What the inline patches of one Cluster share.
 #[derive(Default)]

@@ -7,7 +7,10 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use crate::topology::json::unescape;
+use crate::json::unescape;
+
+/// A real template is a few levels deep, and whatever reads one needs a stack frame for each.
+const DEEPEST: usize = 255;
 
 #[derive(Debug, Deserialize)]
 pub struct Operation {
@@ -58,28 +61,30 @@ pub fn find<'a>(document: &'a mut Value, path: &str) -> Result<&'a mut Value, St
         return Ok(document);
     }
     let (container, step) = parent(document, path)?;
-    let found = match container {
-        Value::Array(items) => position(step, items.len()).and_then(|index| items.get_mut(index)),
-        other => other.get_mut(unescape(step)),
-    };
-    found.ok_or_else(|| missing(path))
+    child(container, step).ok_or_else(|| missing(path))
 }
 
 fn parent<'a, 'p>(
     document: &'a mut Value,
     path: &'p str,
 ) -> Result<(&'a mut Value, &'p str), String> {
-    let (above, step) = path.rsplit_once('/').ok_or_else(|| missing(path))?;
-    // A real template is a few levels deep, and each step costs a stack frame.
-    if path.matches('/').count() > 256 {
-        return Err(missing(path));
+    let mut slashes = memchr::memchr_iter(b'/', path.as_bytes());
+    let mut start = slashes.next().ok_or_else(|| missing(path))? + 1;
+    let mut container = document;
+    for (depth, end) in slashes.enumerate() {
+        container = child(container, &path[start..end])
+            .filter(|_| depth < DEEPEST)
+            .ok_or_else(|| missing(&path[..end]))?;
+        start = end + 1;
     }
-    let container = if above.contains('/') {
-        find(document, above)?
-    } else {
-        document
-    };
-    Ok((container, step))
+    Ok((container, &path[start..]))
+}
+
+fn child<'a>(container: &'a mut Value, step: &str) -> Option<&'a mut Value> {
+    match container {
+        Value::Array(items) => position(step, items.len()).and_then(|index| items.get_mut(index)),
+        other => other.get_mut(&*unescape(step)),
+    }
 }
 
 fn missing(path: &str) -> String {
@@ -101,7 +106,7 @@ fn add(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
         return Ok(());
     }
     match parent(document, path)? {
-        (Value::Object(fields), step) => drop(fields.insert(unescape(step), value)),
+        (Value::Object(fields), step) => drop(fields.insert(unescape(step).into(), value)),
         (Value::Array(items), "-") => items.push(value),
         (Value::Array(items), step) => {
             let index = position(step, items.len() + 1).ok_or("the list has no such position")?;
@@ -114,7 +119,7 @@ fn add(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
 
 fn remove(document: &mut Value, path: &str) -> Result<Value, String> {
     let removed = match parent(document, path)? {
-        (Value::Object(fields), step) => fields.remove(&unescape(step)),
+        (Value::Object(fields), step) => fields.remove(&*unescape(step)),
         (Value::Array(items), step) => position(step, items.len()).map(|index| items.remove(index)),
         _ => None,
     };
@@ -124,7 +129,7 @@ fn remove(document: &mut Value, path: &str) -> Result<Value, String> {
 fn test(document: &mut Value, path: &str, expected: &Value) -> Result<(), String> {
     let holds = match parent(document, path) {
         Ok((Value::Object(fields), step)) => {
-            fields.get(&unescape(step)).unwrap_or(&Value::Null) == expected
+            fields.get(&*unescape(step)).unwrap_or(&Value::Null) == expected
         }
         _ => find(document, path)? == expected,
     };

@@ -45,7 +45,7 @@ impl Extensions for Scripted {
                 } else {
                     PatchType::JsonMergePatch
                 },
-                patch: patch.to_string().into(),
+                patch: patch.to_string().as_bytes().into(),
             }),
             (Hook::ValidateTopology, _, Some(message)) => {
                 (response.status, response.message) = (Status::Failure, message.to_owned());
@@ -186,4 +186,21 @@ fn a_merge_patch_drops_nulls_inside_lists_and_cannot_remove_the_spec() {
         answering("{spec: null}").field("Site", "/spec/zones/0"),
         "a"
     );
+}
+
+#[test]
+fn classes_share_the_answer_to_discovery_unless_their_settings_differ() {
+    let mut case = extended();
+    case.objects.retain(|object| object["kind"] != CLUSTER);
+    let class = case.objects.iter().find(|o| o["kind"] == CLASS);
+    let class = class.unwrap().clone();
+    for (name, setting) in [("same", "b"), ("other", "c")] {
+        let mut copy = class.clone();
+        copy["metadata"]["name"] = name.into();
+        copy["spec"]["patches"][1]["external"]["settings"]["a"] = setting.into();
+        case.objects.push(copy);
+    }
+    let (handlers, requests) = calls(case);
+    assert_eq!(handlers, ["v.x", "v.x"]);
+    assert_eq!(requests[1]["settings"], yaml("{a: c}"));
 }

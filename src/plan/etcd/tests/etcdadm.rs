@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::world::{CLUSTER, ETCD, World};
+use crate::json::text;
 use crate::plan::etcd::condition;
 use crate::plan::etcd::members::{DELETE_MACHINE, has_etcdadm_owner};
-use crate::plan::subject::{is_deleting, name_of, text};
+use crate::plan::subject::{is_deleting, name_of};
 use crate::variables::etcd::MEMBER_LABEL;
 
 const RETIRE: &str = "controlplane.cluster.x-k8s.io/upgrade-complete";

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::world::{self, CLUSTER, World};
 use crate::etcd::Machines;
 use crate::generators::nutanix::managed_etcd::GENERATOR;
+use crate::json::items;
 use crate::plan::etcd::control_plane::LABEL;
-use crate::plan::subject::{is_deleting, items, name_of};
+use crate::plan::subject::{is_deleting, name_of};
 use crate::template::{Role, Template};
 use crate::variables::PAUSED;
 use crate::variables::etcd::{MEMBER_LABEL, PLACEHOLDER};
@@ -117,7 +118,10 @@ impl World {
                     .iter()
                     .any(|o| o["metadata"]["uid"] == owner["uid"])
             };
-            if !items(&object["metadata"]["ownerReferences"]).all(exists) {
+            if !items(&object["metadata"]["ownerReferences"])
+                .iter()
+                .all(exists)
+            {
                 self.delete(object["kind"].as_str().unwrap(), name_of(&object));
             }
         }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::hooks::Extension;
-use crate::plan::subject::{is_deleting, items, name_of};
+use crate::json::items;
+use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{self, Changes, Query, Seen, Subject, Verb, Write};
 use crate::testing::{edit, example};
 use crate::variables::etcd::{ANNOTATION, MEMBER_LABEL};
@@ -146,7 +147,7 @@ impl World {
             json!(generation + u64::from(object["spec"] != before["spec"]));
         object["metadata"]["resourceVersion"] = json!(self.clock.to_string());
         let is_gone =
-            |o: &Value| is_deleting(o) && items(&o["metadata"]["finalizers"]).count() == 0;
+            |o: &Value| is_deleting(o) && items(&o["metadata"]["finalizers"]).iter().count() == 0;
         self.objects.retain(|object| !is_gone(object));
     }
 

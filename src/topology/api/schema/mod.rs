@@ -13,8 +13,8 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::Version;
+use crate::json;
 use crate::openapi::{InvalidSchema, Schema};
-use crate::topology::json;
 use shapes::{anything, filled, matching, object, string, string_map, text, with};
 
 /// The fields of `metadata` that only a management cluster writes, and that no result depends on.

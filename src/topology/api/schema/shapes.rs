@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::topology::json;
+use crate::json;
 
 /// The fields of an object. A name that ends in `!` is required.
 pub type Fields = Vec<(&'static str, Value)>;

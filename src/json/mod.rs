@@ -1,19 +1,37 @@
 //! Reading and writing the fields of an unstructured object, by dotted path.
 
+mod print;
+
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use crate::finding::{FieldPath, Segment};
+pub(crate) use print::{print, print_text};
 
-pub fn get<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.').try_fold(object, |node, key| node.get(key))
+/// The keys of a dotted path. They are short, and for those `str::split` takes thrice as long.
+pub(crate) fn keys(path: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(path);
+    std::iter::from_fn(move || {
+        let path = rest.take()?;
+        let Some(dot) = path.bytes().position(|byte| byte == b'.') else {
+            return Some(path);
+        };
+        rest = path.get(dot + 1..);
+        path.get(..dot)
+    })
 }
 
-pub fn get_mut<'a>(object: &'a mut Value, path: &str) -> Option<&'a mut Value> {
-    let mut keys = path.split('.').filter(|key| !key.is_empty());
+pub(crate) fn get<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
+    keys(path).try_fold(object, |node, key| node.get(key))
+}
+
+pub(crate) fn get_mut<'a>(object: &'a mut Value, path: &str) -> Option<&'a mut Value> {
+    let mut keys = keys(path).filter(|key| !key.is_empty());
     keys.try_fold(object, |node, key| node.get_mut(key))
 }
 
-pub fn find_mut<'a>(object: &'a mut Value, path: &FieldPath) -> Option<&'a mut Value> {
+pub(crate) fn find_mut<'a>(object: &'a mut Value, path: &FieldPath) -> Option<&'a mut Value> {
     path.segments()
         .iter()
         .try_fold(object, |node, step| match step {
@@ -22,54 +40,68 @@ pub fn find_mut<'a>(object: &'a mut Value, path: &FieldPath) -> Option<&'a mut V
         })
 }
 
-/// The string at `path`. Like Go, it makes no difference between an absent and an empty one.
-pub fn text<'a>(object: &'a Value, path: &str) -> &'a str {
-    get(object, path).and_then(Value::as_str).unwrap_or("")
+/// Like Go, it makes no difference between an absent and an empty string.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The [`text`] at `path`.
+pub(crate) fn text_at<'a>(object: &'a Value, path: &str) -> &'a str {
+    get(object, path).map_or("", text)
+}
+
+/// The items of a list. Anything else has none.
+pub(crate) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Sets a field, creating its parents.
-pub fn set(object: &mut Value, path: &str, value: impl Into<Value>) {
-    *path.split('.').fold(object, entry) = value.into();
+pub(crate) fn set(object: &mut Value, path: &str, value: impl Into<Value>) {
+    *keys(path).fold(object, entry) = value.into();
 }
 
-pub fn set_some(object: &mut Value, path: &str, value: Option<impl Into<Value>>) {
+pub(crate) fn set_some(object: &mut Value, path: &str, value: Option<impl Into<Value>>) {
     if let Some(value) = value {
         set(object, path, value);
     }
 }
 
 /// The member `key` of `node`, which is made an object first if it is not one.
-pub fn entry<'a>(node: &'a mut Value, key: &str) -> &'a mut Value {
+pub(crate) fn entry<'a>(node: &'a mut Value, key: &str) -> &'a mut Value {
     if !node.is_object() {
         *node = Value::Object(Map::new());
     }
     &mut node[key]
 }
 
-pub fn take(object: &mut Value, path: &str) -> Option<Value> {
+pub(crate) fn take(object: &mut Value, path: &str) -> Option<Value> {
     let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
     get_mut(object, parent)?.as_object_mut()?.remove(key)
 }
 
 /// The group of an `apiVersion`, which is empty for Kubernetes' core types, and its version.
-pub fn group_version(api_version: &str) -> (&str, &str) {
+pub(crate) fn group_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 /// The key that one step of a JSON Pointer names.
-pub fn unescape(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
+pub(crate) fn unescape(step: &str) -> Cow<'_, str> {
+    if step.contains('~') {
+        step.replace("~1", "/").replace("~0", "~").into()
+    } else {
+        step.into()
+    }
 }
 
 /// Sets a field unless it is set.
-pub fn set_default(object: &mut Value, path: &str, value: impl Into<Value>) {
+pub(crate) fn set_default(object: &mut Value, path: &str, value: impl Into<Value>) {
     if get(object, path).is_none() {
         set(object, path, value);
     }
 }
 
 /// Keeps only some members of the object at `path`, and removes it if that leaves none.
-pub fn retain(object: &mut Value, path: &str, keeps: impl Fn(&str, &Value) -> bool) {
+pub(crate) fn retain(object: &mut Value, path: &str, keeps: impl Fn(&str, &Value) -> bool) {
     if let Some(Value::Object(fields)) = get_mut(object, path) {
         fields.retain(|key, value| keeps(key, value));
         if fields.is_empty() {
@@ -79,7 +111,7 @@ pub fn retain(object: &mut Value, path: &str, keeps: impl Fn(&str, &Value) -> bo
 }
 
 /// Calls `act` on each node that `pattern` matches, with its path. `*` is any key or index.
-pub fn visit(node: &mut Value, pattern: &str, act: &mut impl FnMut(&mut Value, &FieldPath)) {
+pub(crate) fn visit(node: &mut Value, pattern: &str, act: &mut impl FnMut(&mut Value, &FieldPath)) {
     let pattern: Vec<_> = pattern.split('.').filter(|step| !step.is_empty()).collect();
     visit_at(node, &pattern, &FieldPath::default(), act);
 }
