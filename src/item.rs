@@ -22,6 +22,11 @@ pub(crate) struct Base {
     pub(crate) version: u32,
 }
 
+impl Base {
+    pub(crate) const NUTANIX: &str = "nutanix";
+    pub(crate) const DOCKER: &str = "docker";
+}
+
 /// What every item of a request shares.
 #[derive(Debug)]
 pub(crate) struct Cluster {
@@ -33,19 +38,6 @@ pub(crate) struct Cluster {
     /// The kind of the infrastructure cluster's template. The Cluster's own `infrastructureRef` is
     /// empty at first, so output that followed it would change after the first reconcile.
     pub(crate) infrastructure: Option<String>,
-}
-
-impl Cluster {
-    /// The place of a field of the Cluster object itself.
-    pub(crate) fn place(&self, field: &str) -> Place {
-        let id = ObjectId {
-            kind: "Cluster".to_owned(),
-            namespace: self.builtin.namespace.clone(),
-            name: self.builtin.name.clone(),
-        };
-        let field = field.into();
-        Place::Object { id, field }
-    }
 }
 
 /// All that a generator or a rule may know about a template, apart from its content.

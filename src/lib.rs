@@ -24,6 +24,7 @@ mod grpc;
 mod hooks;
 mod item;
 mod json;
+mod keys;
 mod live;
 mod management;
 mod manifest;

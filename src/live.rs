@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use crate::json;
 use serde_json::Value;
 
 /// The API server's answer: by default an object, or `None` if it says that there is none.
@@ -12,13 +13,16 @@ pub(crate) type Fetch<'a, T = Option<Value>> =
 
 pub(crate) type Labels = BTreeMap<String, String>;
 
-/// The label that ties an object to its Cluster.
-pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
-
 /// The context of an error that is a refusal by RBAC.
 #[derive(Debug, thiserror::Error)]
-#[error("topopatch lacks a permission (etcd.managed needs managedEtcd.enabled in the chart)")]
+#[error("permission denied")]
 pub(crate) struct Forbidden;
+
+impl Forbidden {
+    /// What it means for the server, whose rights the chart gives.
+    pub(crate) const FOR_SERVER: &str =
+        "topopatch lacks a permission (etcd.managed needs managedEtcd.enabled in the chart)";
+}
 
 /// A read-only view of the management cluster.
 ///
@@ -66,7 +70,7 @@ pub(crate) fn class_of(cluster: &Value) -> Option<(&str, &str)> {
 
 /// The full names of the patch handlers that a class names, in v1beta1 or v1beta2.
 pub(crate) fn patch_handlers(class: &Value) -> impl Iterator<Item = &str> {
-    let patches = class["spec"]["patches"].as_array().into_iter().flatten();
+    let patches = json::items(&class["spec"]["patches"]).iter();
     patches.filter_map(|patch| {
         let external = &patch["external"];
         first_text([

@@ -8,10 +8,10 @@ use crate::variables::{self, Definition, Section, addons};
 
 /// Each provider, and its newest version. Every version before that is served too.
 const NEWEST: [(&str, u32); 5] = [
-    ("nutanix", 1),
+    (Base::NUTANIX, 1),
     (variables::aws::EKS, 1),
     ("aws", 1),
-    ("docker", 1),
+    (Base::DOCKER, 1),
     ("generic", 1),
 ];
 
@@ -47,7 +47,7 @@ pub(crate) fn all() -> Vec<Provider> {
 /// Versions share their generators. One whose output has changed asks `Item::since`.
 pub(crate) fn of(base: Base) -> Provider {
     match base.name {
-        "nutanix" => on_kubeadm(
+        Base::NUTANIX => on_kubeadm(
             base,
             nutanix::ALL,
             rules::nutanix::RULES,
@@ -60,7 +60,7 @@ pub(crate) fn of(base: Base) -> Provider {
             rules::aws::RULES,
             &[addons::COMMON, addons::AWS],
         ),
-        "docker" => on_kubeadm(
+        Base::DOCKER => on_kubeadm(
             base,
             docker::ALL,
             rules::docker::RULES,

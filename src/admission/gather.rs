@@ -9,7 +9,9 @@ use tracing::warn;
 
 use super::judge::{Class, Side};
 use crate::hooks::{EXTENSION_NAME, Extension};
+use crate::json;
 use crate::live::{self, Live};
+use crate::plan::Kind;
 use crate::topology;
 
 /// Half of the time that an API server gives a webhook by default. A late answer would count as a
@@ -72,21 +74,22 @@ impl Reader<'_> {
 
     /// What cannot be read is left out.
     async fn with_templates(&self, class: Value) -> Class {
-        let namespace = class["metadata"]["namespace"].as_str().unwrap_or_default();
+        let namespace = json::text_at(&class, "metadata.namespace");
         let mut fetched = Vec::new();
         for to in topology::template_references(&class) {
             let template = self.get(&to.api_version, &to.kind, namespace, &to.name);
             fetched.push(template.await);
         }
         // Its settings lie under those of the class's patch.
-        let version = match class["apiVersion"].as_str() {
-            Some("cluster.x-k8s.io/v1beta1") => "runtime.cluster.x-k8s.io/v1alpha1",
-            _ => "runtime.cluster.x-k8s.io/v1beta2",
-        };
-        fetched.push(
-            self.get(version, "ExtensionConfig", "", EXTENSION_NAME)
-                .await,
-        );
+        let kind = Kind::EXTENSION_CONFIG;
+        let mut releases = Kind::CLUSTER_CLASS
+            .api_versions
+            .iter()
+            .zip(kind.api_versions);
+        if let Some((_, version)) = releases.find(|(of_class, _)| class["apiVersion"] == **of_class)
+        {
+            fetched.push(self.get(version, kind.name, "", EXTENSION_NAME).await);
+        }
         let readable = fetched.into_iter().filter_map(|result| {
             let report = |error: &anyhow::Error| warn!("judging without an object: {error:#}");
             result.inspect_err(report).ok().flatten()

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::verdict::Verdict;
 use crate::finding::{Finding, Place};
+use crate::keys::GROUP;
 use crate::manifest::{mask_urls, variable_path};
 use crate::rules::{change, nutanix};
 
@@ -93,7 +94,7 @@ fn invalid(cluster: &Value, refusals: &[Finding]) -> Value {
         "code": 422,
         "reason": "Invalid",
         "message": format!("Cluster {name} is invalid: {}", lines.join("; ")),
-        "details": {"group": "cluster.x-k8s.io", "kind": "Cluster", "name": name, "causes": causes},
+        "details": {"group": GROUP, "kind": "Cluster", "name": name, "causes": causes},
     })
 }
 

@@ -63,7 +63,7 @@ pub(super) fn source(written: &Written, life: &Life, change: Change) -> Option<P
     let copied = COPIED.into_iter().filter_map(|(field, source)| {
         let steps = change.path.segments();
         let rest = steps.strip_prefix(FieldPath::from(field).segments())?;
-        let rest: FieldPath = rest.iter().cloned().collect();
+        let rest = FieldPath::from(rest);
         Some((FieldPath::from(source).join(rest), Some(value)))
     });
     let [in_cluster, in_class] = &life.entries;

@@ -9,6 +9,7 @@ use crate::finding::{FieldPath, ObjectId, Owner, Place, Segment};
 use crate::manifest::variable_path;
 use crate::topology::journal::{InlineWrite, Journal};
 use crate::topology::normalised;
+use crate::variables::BUILTIN;
 
 pub(super) struct Written<'a> {
     objects: &'a [Value],
@@ -53,7 +54,7 @@ impl<'a> Written<'a> {
     /// The cause of a field that `write` gave a template of `owner`. `below` leads to the field
     /// from the operation's path.
     pub(super) fn inline(&self, write: &InlineWrite, owner: &Owner, below: &[Segment]) -> Cause {
-        let below: FieldPath = below.iter().cloned().collect();
+        let below = FieldPath::from(below);
         let copied = write.copies.iter();
         let copied = copied.map(|path| spelt(path).join(below.clone()));
         let mut inputs = Vec::new();
@@ -73,7 +74,7 @@ impl<'a> Written<'a> {
         let (Segment::Key(name), field) = path.segments().split_first()? else {
             return None;
         };
-        if name == "builtin" {
+        if name == BUILTIN {
             return Some(Input {
                 name: path.to_string(),
                 set_by: Owner::Cluster,
@@ -81,7 +82,7 @@ impl<'a> Written<'a> {
                 place: None,
             });
         }
-        let field: FieldPath = field.iter().cloned().collect();
+        let field = FieldPath::from(field);
         let has = |set_by: &Owner, field: &FieldPath| holds(self.settled, set_by, name, field);
         let mut setters = [owner, &Owner::Cluster].into_iter();
         let set_by = setters.find(|set_by| has(set_by, &FieldPath::default()))?;

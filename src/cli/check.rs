@@ -1,7 +1,6 @@
 //! What `render` and `validate` share: their flags, the run, and its verdict.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -14,7 +13,7 @@ use super::{FOUND_ERRORS, USAGE, output};
 use crate::finding::{Severity, counted};
 use crate::hooks::Extension;
 use crate::offline::{Endpoint, Input, Paths, Registered, Remote, Run};
-use crate::report::{Format, headline};
+use crate::report::Format;
 use crate::server::tls;
 
 #[derive(clap::Args)]
@@ -102,8 +101,7 @@ impl Args {
             ),
             (true, 0) => return Ok(None),
         };
-        output::to_stderr(|to| writeln!(to, "{}", headline(Severity::Error, &verdict)));
-        Ok(Some(code.into()))
+        Ok(Some(output::fail(code, &verdict)))
     }
 }
 

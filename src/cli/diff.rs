@@ -1,18 +1,17 @@
 //! `topopatch diff`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::output::fail;
 use super::{FOUND_ERRORS, USAGE, check, output};
 use crate::diff::print::{self, Format};
 use crate::diff::{Fleet, Verdict};
-use crate::finding::Severity;
 use crate::hooks::Extension;
-use crate::report::{self, headline};
+use crate::report::{self};
 use crate::values::is_dns_label;
 use crate::{management, preview};
 
@@ -115,9 +114,4 @@ fn failure(fleet: &Fleet, fail_on: Option<FailOn>) -> Option<&'static str> {
         }
         _ => None,
     }
-}
-
-fn fail(code: u8, reason: &str) -> ExitCode {
-    output::to_stderr(|to| writeln!(to, "{}", headline(Severity::Error, reason)));
-    code.into()
 }

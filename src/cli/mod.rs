@@ -13,18 +13,15 @@ mod test;
 mod validate;
 
 use std::error::Error;
-use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
-use crate::finding::Severity;
 use crate::grpc::worker;
 use crate::hooks::Extension;
 use crate::openapi::CEL_STACK;
-use crate::report::headline;
 
 /// The exit code for input that has errors.
 const FOUND_ERRORS: u8 = 1;
@@ -62,11 +59,7 @@ enum Command {
 /// Runs the `topopatch` command with the arguments of this process.
 pub(crate) fn run(extension: Result<Extension>) -> ExitCode {
     let result = extension.and_then(|extension| dispatch(&Arc::new(extension)));
-    result.unwrap_or_else(|error| {
-        let line = headline(Severity::Error, &format!("{error:#}"));
-        output::to_stderr(|to| writeln!(to, "{line}"));
-        ExitCode::from(USAGE)
-    })
+    result.unwrap_or_else(|error| output::fail(USAGE, &format!("{error:#}")))
 }
 
 fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {

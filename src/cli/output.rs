@@ -1,9 +1,13 @@
 //! The two output streams. `println!` would panic when the reader has gone, as `head` does.
 
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+use std::process::ExitCode;
 
 use anstream::AutoStream;
 use anyhow::{Context, Result};
+
+use crate::finding::Severity;
+use crate::report::headline;
 
 /// A closed pipe is no error: the reader has all that it wants.
 pub(super) fn to_stdout(
@@ -30,4 +34,10 @@ pub(super) fn to_stderr(write: impl FnOnce(&mut AutoStream<Vec<u8>>) -> io::Resu
     let mut text = AutoStream::new(Vec::new(), AutoStream::choice(&io::stderr()));
     // If stderr fails there is nobody left to tell.
     let _ = write(&mut text).and_then(|()| io::stderr().write_all(&text.into_inner()));
+}
+
+/// Says why the command ends with `code`.
+pub(super) fn fail(code: u8, reason: &str) -> ExitCode {
+    to_stderr(|to| writeln!(to, "{}", headline(Severity::Error, reason)));
+    code.into()
 }

@@ -1,7 +1,6 @@
 //! `topopatch test`.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,11 +9,10 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::{FOUND_ERRORS, check, output};
-use crate::finding::Severity;
 use crate::golden::{self, Results, Suites, junit, text};
 use crate::hooks::Extension;
 use crate::offline::Registered;
-use crate::report::{Format, headline};
+use crate::report::Format;
 
 /// Compare what each Cluster file renders with the expectations beside it
 ///
@@ -88,6 +86,5 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     } else {
         "not every case passed; if the results are right, accept them with --update"
     };
-    output::to_stderr(|to| writeln!(to, "{}", headline(Severity::Error, verdict)));
-    Ok(FOUND_ERRORS.into())
+    Ok(output::fail(FOUND_ERRORS, verdict))
 }

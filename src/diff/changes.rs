@@ -174,8 +174,7 @@ pub(super) fn strip(object: &mut Value, foreign: &[FieldPath]) {
     for path in foreign {
         let mut segments = path.segments();
         while let [parent @ .., Segment::Key(key)] = segments
-            && let Some(Value::Object(fields)) =
-                json::find_mut(object, &parent.iter().cloned().collect())
+            && let Some(Value::Object(fields)) = json::find_mut(object, &parent.into())
             && fields.remove(key).is_some()
             && fields.is_empty()
         {

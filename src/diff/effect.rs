@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fields::Difference;
 use super::parts::Slot;
 use super::verdict::{PartKind, Verdict};
-use crate::json::{items, text};
+use crate::json::{is_empty, items, text};
 use crate::values::Version;
 
 pub(super) const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
@@ -74,10 +74,6 @@ fn rolls_control_plane(object: &Value, keys: &[&str], difference: &Difference) -
 
 /// Whether the kubeadm control plane leaves a field out when it compares a Machine with its spec.
 fn is_ignored(object: &Value, keys: &[&str], difference: &Difference) -> bool {
-    let is_empty = |value: &Value| match value {
-        Value::Array(items) => items.is_empty(),
-        other => other.as_object().is_some_and(serde_json::Map::is_empty),
-    };
     match keys {
         // The first is v1beta1's name for `timeouts.tlsBootstrapSeconds`. An empty list of taints
         // takes kubeadm's default one away.

@@ -5,10 +5,7 @@ use serde_json::Value;
 use super::parts::{Parts, Slot};
 use super::verdict::{Part, PartId, PartKind, Verdict};
 use crate::json::items;
-
-const DEFER: &str = "topology.cluster.x-k8s.io/defer-upgrade";
-/// Also holds every later pool in the list.
-const HOLD_SEQUENCE: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
+use crate::keys::{DEFER_UPGRADE, HOLD_SEQUENCE};
 
 /// Whether the part is due for an upgrade that `new` holds back.
 pub(super) fn waits(part: &Part, new: &Parts) -> bool {
@@ -54,7 +51,7 @@ fn is_held(parts: &Parts, id: &PartId) -> bool {
     for pool in pools {
         is_sequence_held |= has(pool, HOLD_SEQUENCE);
         if pool["name"].as_str() == id.name.as_deref() {
-            return is_sequence_held || has(pool, DEFER);
+            return is_sequence_held || has(pool, DEFER_UPGRADE);
         }
     }
     false
@@ -91,7 +88,11 @@ mod tests {
 
     #[test]
     fn a_held_pool_sits_an_upgrade_out() {
-        for (annotation, pools) in [("other", "abc"), (DEFER, "ac"), (HOLD_SEQUENCE, "a")] {
+        for (annotation, pools) in [
+            ("other", "abc"),
+            (DEFER_UPGRADE, "ac"),
+            (HOLD_SEQUENCE, "a"),
+        ] {
             let [old, new] = ["v1.33.5", "v1.34.3"].map(|version| objects(version, annotation));
             let parts = compare(&old, &new);
             assert_eq!(replaced(&parts), pools);
@@ -101,7 +102,7 @@ mod tests {
 
     #[test]
     fn lifting_a_hold_counts_as_a_roll_without_live_objects() {
-        for (annotation, pools) in [(DEFER, "b"), (HOLD_SEQUENCE, "bc")] {
+        for (annotation, pools) in [(DEFER_UPGRADE, "b"), (HOLD_SEQUENCE, "bc")] {
             let [old, new] = [annotation, "other"].map(|key| objects("v1.34.3", key));
             assert_eq!(replaced(&compare(&old, &new)), pools);
         }

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-pub(crate) use super::parts::{ETCD, OWNED};
+pub(crate) use super::parts::ETCD;
 use super::parts::{Member, Parts, Slot, references};
 use super::verdict::{PartId, PartKind};
 use super::{Side, Trust};
 use crate::json::{self, items, text};
-use crate::live::CLUSTER_NAME_LABEL;
+use crate::keys::{CLUSTER_NAME_LABEL, OWNED};
 use crate::rules::change::State;
 use crate::topology;
 

@@ -34,7 +34,7 @@ pub(super) fn is_secret(object: &Value, path: &FieldPath) -> bool {
     let [parent @ .., Segment::Key(key)] = segments else {
         return false;
     };
-    let parent: FieldPath = parent.iter().cloned().collect();
+    let parent = FieldPath::from(parent);
     names_secret(parent.find(object).unwrap_or(&Value::Null), key)
 }
 
@@ -43,7 +43,7 @@ pub(super) fn encoding(object: &Value, path: &FieldPath) -> Option<String> {
     let [file @ .., Segment::Key(key)] = path.segments() else {
         return None;
     };
-    let file: FieldPath = file.iter().cloned().collect();
+    let file = FieldPath::from(file);
     let encoding = file.find(object)?["encoding"].as_str()?;
     (key == "content").then(|| encoding.to_owned())
 }

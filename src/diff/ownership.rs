@@ -7,8 +7,7 @@ use serde_json::Value;
 
 use crate::finding::{FieldPath, Segment};
 use crate::json::{items, text};
-
-const MANAGERS: [&str; 2] = ["capi-topology", "topopatch"];
+use crate::keys::CONTROLLERS;
 
 /// Fields that other controllers write into the objects of a MachinePool.
 const WRITTEN_BY_OTHERS: [&str; 4] = [
@@ -42,7 +41,7 @@ pub(super) enum Owner {
 pub(super) fn managed_fields(object: &Value) -> Option<&Value> {
     let mut entries = items(&object["metadata"]["managedFields"]).iter();
     let entry = entries.find(|entry| {
-        MANAGERS.contains(&text(&entry["manager"]))
+        CONTROLLERS.contains(&text(&entry["manager"]))
             && entry["operation"] == "Apply"
             && entry["subresource"].is_null()
             && entry["apiVersion"] == object["apiVersion"]

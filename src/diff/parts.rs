@@ -8,15 +8,13 @@ use serde_json::Value;
 use super::Trust;
 use super::verdict::{PartId, PartKind};
 use crate::json::{items, text};
+use crate::keys::{DEPLOYMENT_NAME, POOL_NAME};
+use crate::plan::Kind;
 
-pub(crate) const OWNED: &str = "topology.cluster.x-k8s.io/owned";
-pub(crate) const ETCD: &str = "EtcdadmCluster";
+pub(crate) const ETCD: &str = Kind::ETCDADM_CLUSTER.name;
 const POOL_LABELS: [(PartKind, &str); 2] = [
-    (
-        PartKind::MachineDeployment,
-        "topology.cluster.x-k8s.io/deployment-name",
-    ),
-    (PartKind::MachinePool, "topology.cluster.x-k8s.io/pool-name"),
+    (PartKind::MachineDeployment, DEPLOYMENT_NAME),
+    (PartKind::MachinePool, POOL_NAME),
 ];
 
 /// An object's job in its part. Names are random, so this is what pairs two objects.

@@ -40,11 +40,10 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
 
 /// The part that a rule about change protects.
 fn concerned(finding: &Finding) -> PartKind {
-    let subject = finding.message.split(' ').next().unwrap_or_default();
-    match finding.code.name.split('-').next() {
-        Some("endpoint") => PartKind::Infrastructure,
-        Some("immutable") if subject.ends_with("Cluster") => PartKind::Infrastructure,
-        _ => PartKind::ControlPlane,
+    if change::is_about_infrastructure(finding) {
+        PartKind::Infrastructure
+    } else {
+        PartKind::ControlPlane
     }
 }
 

@@ -5,11 +5,9 @@ use serde_json::Value;
 use super::parts::{Parts, Slot};
 use super::verdict::{PartId, PartKind};
 use crate::json::text;
+use crate::keys::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 
-const AUTOSCALER: [&str; 2] = [
-    "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size",
-    "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size",
-];
+const AUTOSCALER: [&str; 2] = [AUTOSCALER_MIN, AUTOSCALER_MAX];
 
 /// The number of machines. A rendered pool's is only its first size unless the topology sets it.
 pub(super) fn count(parts: &Parts, id: &PartId) -> Option<u64> {

@@ -63,7 +63,7 @@ pub(crate) struct Change {
     /// Where the field is or would be among the rendered objects of the earlier and the later side.
     pub(crate) spots: [Vec<(usize, FieldPath)>; 2],
     pub(crate) causes: Vec<Cause>,
-    /// The old and the new value. They may hold credentials, so only the printers read them.
+    /// The old and the new value. They may hold credentials: show only `masked` or `lines`.
     pub(super) values: [Option<Value>; 2],
     /// The `encoding` beside each value, if it is the content of a file.
     pub(super) encodings: [Option<String>; 2],

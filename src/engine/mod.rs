@@ -176,8 +176,7 @@ impl Engine {
     }
 
     /// Reads one value of a variable, as it stands in a Cluster.
-    pub(crate) fn parse(&self, root: Root, set_by: Owner, mut value: Value) -> Config {
-        self.catalog.apply_defaults(root, &mut value);
+    pub(crate) fn parse(&self, root: Root, set_by: Owner, value: Value) -> Config {
         self.catalog.parse(root, set_by, value)
     }
 

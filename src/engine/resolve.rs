@@ -8,11 +8,10 @@ use serde_json::Value;
 use super::{Holder, Input, InputItem, Object};
 use crate::finding::{FieldPath, Finding, ObjectId, Owner, Place};
 use crate::item::{Cluster, Item, MALFORMED_REQUEST};
+use crate::json;
 use crate::providers::Provider;
 use crate::template::{Role, TemplateType};
-use crate::variables::{Catalog, ClusterBuiltin, Config, HolderBuiltin, PAUSED, Root};
-
-const BUILTIN: &str = "builtin";
+use crate::variables::{BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, PAUSED, Root};
 
 pub(super) struct Resolved<'a> {
     /// Each item with its template's top-level `spec`, or null if it has none.
@@ -167,9 +166,7 @@ impl<'a> Resolver<'a, '_> {
         {
             return Rc::clone(config);
         }
-        let mut value = given.clone();
-        self.catalog.apply_defaults(root, &mut value);
-        let config = Rc::new(self.catalog.parse(root, owner.clone(), value));
+        let config = Rc::new(self.catalog.parse(root, owner.clone(), given.clone()));
         *recent = Some((given, Rc::clone(&config)));
         self.findings.extend_from_slice(&config.faults);
         self.resolved.configs.push(Rc::clone(&config));
@@ -185,8 +182,8 @@ impl<'a> Resolver<'a, '_> {
 fn identify(object: &Object, role: Role) -> Option<(ObjectId, TemplateType)> {
     let kind = object.kind.as_str()?;
     let api_version = object.api_version.as_str()?;
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (group, version) = json::group_version(api_version);
+    let text = |value: &Value| json::text(value).to_owned();
     let id = ObjectId {
         kind: kind.to_owned(),
         namespace: text(object.namespace),

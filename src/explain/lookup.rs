@@ -1,8 +1,9 @@
 //! Finds entries of the manual by name, and lays them out for a terminal.
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
-use super::manual::{Manual, VariableEntry, code_list, describe, distinct};
+use super::manual::{Manual, VariableEntry, code_list, describe};
 use super::{DIM, HEADING};
 use crate::finding::{did_you_mean, first_few};
 use crate::report::wrapped;
@@ -22,7 +23,7 @@ pub(crate) fn index(manual: &Manual) -> String {
         ("Findings", manual.codes().iter().map(|c| c.name).collect()),
     ];
     let sections = lists.map(|(title, names)| {
-        let names: Vec<_> = distinct(names.into_iter()).collect();
+        let names: Vec<_> = names.into_iter().unique().collect();
         format!(
             "{HEADING}{title}{HEADING:#}\n{}",
             wrapped(&names.join(", "), "  ")
@@ -39,7 +40,7 @@ pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
     let roots: [&str; 2] = Root::ALL.map(Root::name);
     let names = variables.iter().map(|(full, _)| full.as_str());
     let names = roots.into_iter().chain(names);
-    let names: Vec<_> = distinct(names).collect();
+    let names: Vec<_> = names.unique().collect();
     for full in &names {
         if format!(".{}", full.to_lowercase()).ends_with(&wanted) {
             found.push(variable(manual, full, &variables));
@@ -66,7 +67,7 @@ pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
     let holding = || {
         let part = name.to_lowercase();
         let holds = |known: &&str| !known.contains('.') && known.to_lowercase().contains(&part);
-        let holding: Vec<_> = distinct(known.iter().copied().filter(holds)).collect();
+        let holding: Vec<_> = known.iter().copied().filter(holds).unique().collect();
         Some(format!("did you mean {}?", first_few(holding.iter())?))
     };
     let help = did_you_mean(&bare(name), known.iter().copied()).or_else(holding);

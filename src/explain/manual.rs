@@ -4,12 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::engine::{self, Engine};
 use crate::finding::{Code, Severity};
 use crate::generators::{Generator, Runs};
 use crate::hooks::Extension;
+use crate::json;
 use crate::providers::Provider;
 use crate::rules::change;
 use crate::variables::Root;
@@ -107,7 +109,7 @@ impl Manual<'_> {
 
     /// The newest version of each provider.
     pub(crate) fn newest(&self) -> Vec<&Engine> {
-        let names = distinct(self.providers().map(|provider| provider.name));
+        let names = self.providers().map(|provider| provider.name).unique();
         names.filter_map(|name| self.0.engine_of(name)).collect()
     }
 
@@ -141,12 +143,7 @@ fn reads(generator: &Generator) -> impl Iterator<Item = String> {
 /// Each of `names` once, as code.
 pub(super) fn code_list(names: impl IntoIterator<Item = impl Display>) -> String {
     let quoted = names.into_iter().map(|name| format!("`{name}`"));
-    distinct(quoted).collect::<Vec<_>>().join(", ")
-}
-
-pub(super) fn distinct<T: Clone + Ord>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
-    let mut seen = BTreeSet::new();
-    items.filter(move |item| seen.insert(item.clone()))
+    quoted.unique().join(", ")
 }
 
 /// A field's path, type and description.
@@ -165,7 +162,7 @@ fn fields(schema: &Value, parent: &[String]) -> Vec<Row> {
             Some(options) => code_list(options.iter().filter_map(Value::as_str)),
             None => inner["type"].as_str().unwrap_or("any").to_owned(),
         }];
-        let mut required = schema["required"].as_array().into_iter().flatten();
+        let mut required = json::items(&schema["required"]).iter();
         kind.extend(required.any(|n| n == name).then(|| "required".to_owned()));
         kind.extend(
             field

@@ -13,12 +13,12 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use clap::builder::styling::Style;
+use itertools::Itertools;
 
 use crate::blame::{Blame, Blamed, Field};
 use crate::finding::{ObjectId, Owner, did_you_mean};
 use crate::manifest::Locator;
 use crate::report::plain;
-use manual::distinct;
 use select::{Fit, Pattern};
 
 const HEADING: Style = Style::new().bold();
@@ -113,7 +113,10 @@ fn no_object(all: &[Subject], query: &str) -> String {
     // A fleet's Clusters are much alike, and one of them shows the choices.
     let first = all.first().map(|subject| &subject.blame.cluster);
     let of_first = all.iter().filter(|s| Some(&s.blame.cluster) == first);
-    let choices: Vec<_> = distinct(of_first.map(|s| select::query_for(s.blamed))).collect();
+    let choices: Vec<_> = of_first
+        .map(|s| select::query_for(s.blamed))
+        .unique()
+        .collect();
     format!(
         "no file and no rendered object is called {query:?}; {help}choose from {}",
         choices.join(", ")
@@ -125,7 +128,7 @@ fn no_field(wanted: &[Subject], field: &str) -> String {
     let names = fields.flat_map(select::names).flatten().collect();
     let help = suggest(Pattern::new(field).steps().iter().map(|s| &**s), &names);
     let kinds = wanted.iter().map(|s| ObjectId::of(&s.blamed.object).kind);
-    let kinds: Vec<_> = distinct(kinds).collect();
+    let kinds: Vec<_> = kinds.unique().collect();
     format!(
         "{field:?} is in no {}, and nothing removed it; {help}leave FIELD out to see them all",
         kinds.join(" or ")

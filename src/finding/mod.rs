@@ -6,6 +6,7 @@
 mod path;
 mod place;
 mod suggest;
+mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -13,9 +14,7 @@ use std::fmt;
 pub(crate) use path::{FieldPath, Segment};
 pub(crate) use place::{ObjectId, Owner, Place};
 pub(crate) use suggest::did_you_mean;
-
-/// How many pools a finding names before it only counts the rest.
-const NAMED_OWNERS: usize = 5;
+pub(crate) use words::{counted, first_few};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Severity {
@@ -135,23 +134,6 @@ impl Finding {
     pub(crate) fn affected(&self) -> Option<String> {
         first_few(self.affects.iter())
     }
-}
-
-/// The first few of `items` in words, and a count of the rest.
-pub(crate) fn first_few(items: impl ExactSizeIterator<Item = impl ToString>) -> Option<String> {
-    let count = items.len();
-    let named = items.take(NAMED_OWNERS).map(|item| item.to_string());
-    let named = named.collect::<Vec<_>>().join(", ");
-    match count {
-        0 => None,
-        1..=NAMED_OWNERS => Some(named),
-        all => Some(format!("{named} and {} more", all - NAMED_OWNERS)),
-    }
-}
-
-/// As in `1 Cluster` and `2 Clusters`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// One line, for a hook response or a log.

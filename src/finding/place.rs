@@ -19,16 +19,41 @@ pub(crate) enum Owner {
     },
 }
 
+/// Each kind of pool, and its list in `spec.topology.workers`.
+const POOLS: [(&str, &str); 2] = [
+    ("MachineDeployment", "machineDeployments"),
+    ("MachinePool", "machinePools"),
+];
+
 impl Owner {
+    /// The control plane and each pool of a Cluster's `topology`, with its entry there.
+    pub(crate) fn groups(topology: &Value) -> impl Iterator<Item = (Self, &Value)> {
+        let pools = POOLS.into_iter().flat_map(|(kind, list)| {
+            let pools = topology["workers"][list].as_array().into_iter().flatten();
+            pools.map(move |pool| {
+                let name = pool["name"].as_str().unwrap_or_default().to_owned();
+                let kind = kind.to_owned();
+                (Self::Pool { kind, name }, pool)
+            })
+        });
+        std::iter::once((Self::ControlPlane, &topology["controlPlane"])).chain(pools)
+    }
+
+    /// The list in `spec.topology.workers` that holds pools of `kind`.
+    pub(crate) fn list_of(kind: &str) -> &'static str {
+        let known = POOLS.into_iter().find(|(known, _)| *known == kind);
+        known.unwrap_or(POOLS[0]).1
+    }
+
     /// The list in a Cluster that holds this owner's variables.
-    fn variables(&self) -> &'static str {
+    fn variables(&self) -> String {
         match self {
-            Self::Cluster => "spec.topology.variables",
-            Self::ControlPlane => "spec.topology.controlPlane.variables.overrides",
-            Self::Pool { kind, .. } if kind == "MachinePool" => {
-                "spec.topology.workers.machinePools.variables.overrides"
+            Self::Cluster => "spec.topology.variables".to_owned(),
+            Self::ControlPlane => "spec.topology.controlPlane.variables.overrides".to_owned(),
+            Self::Pool { kind, .. } => {
+                let list = Self::list_of(kind);
+                format!("spec.topology.workers.{list}.variables.overrides")
             }
-            Self::Pool { .. } => "spec.topology.workers.machineDeployments.variables.overrides",
         }
     }
 }
@@ -121,7 +146,9 @@ impl fmt::Display for Place {
                 name,
                 field,
             } => {
-                let value = FieldPath::from(set_by.variables()).key(name).key("value");
+                let value = FieldPath::from(set_by.variables().as_str())
+                    .key(name)
+                    .key("value");
                 value.join(field.clone()).fmt(f)
             }
             Self::Object { id, field } if field.segments().is_empty() => id.fmt(f),

@@ -28,6 +28,53 @@ pub(crate) enum Runs {
 }
 
 /// A mapping from a few variables onto a few kinds of template.
+///
+/// These are for a provider that topopatch does not know:
+///
+/// ```
+/// use serde_json::json;
+/// use topopatch::{Code, Finding, Generator, Item, Node, Target, Template, Variable};
+///
+/// const SERVER: Variable<String> = Variable::cluster("acme.server");
+/// const DISK_GIB: Variable<u16> = Variable::node("acme.diskGiB");
+///
+/// const CLUSTER: Generator = Generator::new(
+///     "acme-server",
+///     "Points the cluster at a vCenter.",
+///     &[SERVER.definition],
+///     &[Target::cluster("VSphereClusterTemplate", &["v1beta1"])],
+///     |item, template| template.set("server", item.get(&SERVER)),
+/// );
+///
+/// const DISK: Generator = Generator::new(
+///     "acme-disk",
+///     "Adds a data disk to each machine.",
+///     &[DISK_GIB.definition],
+///     &[Target::machine("VSphereMachineTemplate", &["v1beta1"])],
+///     add_disk,
+/// );
+///
+/// const LINKED: Code = Code::error("acme-linked-clone", "A linked clone takes no data disk.");
+///
+/// fn add_disk(item: &Item, template: &mut Template) -> Result<(), Finding> {
+///     if template.get("cloneMode").is_some_and(|mode| mode == "linkedClone") {
+///         return Err(item.finding(&LINKED, &DISK_GIB, "needs a class with full clones"));
+///     }
+///     let disk = json!({"name": "data", "sizeGiB": item.get(&DISK_GIB)});
+///     template.upsert("dataDisks", &["name"], disk)
+/// }
+///
+/// const MOUNT: Generator = Generator::new(
+///     "acme-mount",
+///     "Mounts a worker's data disk, with a script that its image has.",
+///     &[DISK_GIB.definition],
+///     &[Target::KUBEADM_WORKER],
+///     |_, template| Node::of(template).run_before("/usr/local/sbin/mount-data"),
+/// );
+///
+/// let acme = topopatch::Handlers::new("acme", 1);
+/// let acme = acme.generator(&CLUSTER).generator(&DISK).generator(&MOUNT);
+/// ```
 #[derive(Debug)]
 pub struct Generator {
     /// Also the name of its file, of its fixture and of its heading in the manual.

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 
-use crate::manifest::{File, Problem, Variables};
+use crate::manifest::{Problem, Variables};
 
 /// Not YAML, so that `-f`, kubectl and GitOps controllers pass it over.
 pub(super) const NAME: &str = "topopatch-test.toml";
@@ -50,9 +50,7 @@ impl Config {
             return None;
         }
         let mut variables = Variables::new(self.env.clone().unwrap_or_default());
-        for path in &self.env_files {
-            problems.extend(File::read(path).and_then(|f| variables.add_file(f)).err());
-        }
+        variables.read_files(&self.env_files, problems);
         Some(variables)
     }
 }

@@ -28,6 +28,11 @@ impl Error {
         self.column
     }
 
+    /// Whether Go is known to fail as well.
+    pub(crate) fn is_shared_by_go(&self) -> bool {
+        matches!(self.cause, Cause::Invalid(_))
+    }
+
     /// The text without the position, for a caller that shows a position in a file instead.
     pub(crate) fn message(&self) -> &str {
         &self.message

@@ -64,7 +64,7 @@ pub(crate) async fn answer(
         Err(error) => {
             warn!(handler = HANDLER, "{error:#}");
             let message = match error.downcast_ref::<Forbidden>() {
-                Some(forbidden) => format!("{forbidden}; its log says which"),
+                Some(Forbidden) => format!("{}; its log says which", Forbidden::FOR_SERVER),
                 None => "topopatch cannot read the management cluster; its log says why".into(),
             };
             return Response {

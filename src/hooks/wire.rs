@@ -24,6 +24,13 @@ pub(crate) enum Hook {
 }
 
 impl Hook {
+    /// The fields of a patch's `external` that name a handler.
+    pub(crate) const FIELDS: [(Self, &str); 3] = [
+        (Self::DiscoverVariables, "discoverVariablesExtension"),
+        (Self::GeneratePatches, "generatePatchesExtension"),
+        (Self::ValidateTopology, "validateTopologyExtension"),
+    ];
+
     /// The name as it stands in `kind`. A URL holds it in lower case.
     pub(crate) fn name(self) -> &'static str {
         match self {

@@ -55,6 +55,11 @@ pub(crate) fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
+/// Whether it is `{}` or `[]`.
+pub(crate) fn is_empty(value: &Value) -> bool {
+    value.as_object().is_some_and(Map::is_empty) || value.as_array().is_some_and(Vec::is_empty)
+}
+
 /// Sets a field, creating its parents.
 pub(crate) fn set(object: &mut Value, path: &str, value: impl Into<Value>) {
     *keys(path).fold(object, entry) = value.into();

@@ -9,15 +9,16 @@ use kube::api::{
     PostParams, Preconditions,
 };
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::core::Selector;
 use kube::{Api, Client, Config};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::live::{Forbidden, Labels};
+use crate::json;
+use crate::keys::FIELD_MANAGER;
+use crate::live::Forbidden;
 use crate::plan::{Verb, Write};
 
-pub(super) const FIELD_MANAGER: &str = "topopatch";
+const PAGE: u32 = 500;
 /// How long the API server may stay silent on anything but a watch. A write to a Cluster passes
 /// several webhooks, each of which may take 10 s.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -36,7 +37,7 @@ impl ApiServer {
     /// not write to whichever cluster is current there.
     pub(super) async fn configured(kubeconfig: Option<&Path>) -> Result<Option<Self>> {
         let config = match kubeconfig {
-            Some(path) => from_file(path).await?,
+            Some(_) => config(kubeconfig, None).await?,
             None if is_in_pod() => Config::incluster().context("cannot use the Pod's token")?,
             None => return Ok(None),
         };
@@ -67,8 +68,8 @@ impl ApiServer {
     ) -> Result<Option<Value>> {
         let api = match namespace {
             _ if !is_name(name) => return Ok(None),
-            "" => Api::all_with(self.client.clone(), &resource(api_version, kind)),
-            _ if is_name(namespace) => self.api(api_version, kind, namespace),
+            "" => self.api(api_version, kind, None),
+            _ if is_name(namespace) => self.api(api_version, kind, Some(namespace)),
             _ => return Ok(None),
         };
         match api.get(name).await {
@@ -93,15 +94,11 @@ impl ApiServer {
 
     pub(super) async fn write(&self, write: &Write) -> Result<()> {
         let (name, body) = (write.name(), &write.body);
-        let text = |pointer| {
-            body.pointer(pointer)
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-        };
+        let text = |path| json::text_at(body, path);
         let api = self.api(
-            text("/apiVersion"),
+            text("apiVersion"),
             write.kind(),
-            text("/metadata/namespace"),
+            Some(text("metadata.namespace")),
         );
         let patch = PatchParams::apply(FIELD_MANAGER);
         let outcome = match write.verb {
@@ -125,7 +122,7 @@ impl ApiServer {
                 .map(drop),
             Verb::Delete => {
                 let params = DeleteParams::default().preconditions(Preconditions {
-                    resource_version: Some(text("/metadata/resourceVersion").to_owned()),
+                    resource_version: Some(text("metadata.resourceVersion").to_owned()),
                     uid: None,
                 });
                 api.delete(name, &params).await.map(drop)
@@ -136,31 +133,50 @@ impl ApiServer {
             .with_context(|| format!("cannot {write}"))
     }
 
+    /// In `namespace` or in all. `None` if the kind is not served in this version.
     pub(super) async fn list(
         &self,
         api_version: &str,
         kind: &str,
-        namespace: &str,
-        labels: &Labels,
-    ) -> Result<Vec<Value>> {
-        let params = ListParams::default().labels_from(&Selector::from_iter(labels.clone()));
-        match self.api(api_version, kind, namespace).list(&params).await {
-            Ok(list) => Ok(list
-                .iter()
-                .map(serde_json::to_value)
-                .collect::<Result<_, _>>()?),
-            Err(kube::Error::Api(status)) if status.code == 404 => Ok(Vec::new()),
-            Err(error) => Err(explain(error)).with_context(|| format!("cannot list {kind}")),
+        namespace: Option<&str>,
+        selector: Option<&str>,
+    ) -> Result<Option<Vec<Value>>> {
+        let api = self.api(api_version, kind, namespace);
+        let mut params = ListParams::default().limit(PAGE);
+        params.label_selector = selector.map(str::to_owned);
+        let mut objects = Vec::new();
+        loop {
+            let page = match api.list(&params).await {
+                Ok(page) => page,
+                Err(kube::Error::Api(status)) if status.code == 404 => return Ok(None),
+                Err(error) => {
+                    return Err(explain(error)).with_context(|| format!("cannot list {kind}s"));
+                }
+            };
+            for item in page.items {
+                let mut object = serde_json::to_value(item)?;
+                json::set(&mut object, "apiVersion", api_version);
+                json::set(&mut object, "kind", kind);
+                objects.push(object);
+            }
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(Some(objects));
+            }
         }
     }
 
-    fn api(&self, api_version: &str, kind: &str, namespace: &str) -> Api<DynamicObject> {
-        Api::namespaced_with(self.client.clone(), namespace, &resource(api_version, kind))
+    fn api(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Api<DynamicObject> {
+        let (client, resource) = (self.client.clone(), resource(api_version, kind));
+        match namespace {
+            Some(namespace) => Api::namespaced_with(client, namespace, &resource),
+            None => Api::all_with(client, &resource),
+        }
     }
 }
 
 pub(super) fn resource(api_version: &str, kind: &str) -> ApiResource {
-    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let (group, version) = json::group_version(api_version);
     ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
 }
 
@@ -178,13 +194,25 @@ pub(super) fn explain(error: kube::Error) -> anyhow::Error {
     }
 }
 
-async fn from_file(path: &Path) -> Result<Config> {
+/// As kubectl finds it.
+pub(super) async fn config(path: Option<&Path>, context: Option<&str>) -> Result<Config> {
     // The parser's message would quote the file, which holds credentials.
-    let kubeconfig = Kubeconfig::read_from(path).ok();
-    let kubeconfig = kubeconfig
-        .with_context(|| format!("--kubeconfig {} is no readable kubeconfig", path.display()))?;
-    let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-    config.with_context(|| format!("cannot use --kubeconfig {}", path.display()))
+    let kubeconfig = path
+        .map_or_else(Kubeconfig::read, Kubeconfig::read_from)
+        .ok();
+    let kubeconfig = kubeconfig.with_context(|| match path {
+        Some(path) => format!("--kubeconfig {} is no readable kubeconfig", path.display()),
+        None => "neither $KUBECONFIG nor ~/.kube/config is a readable kubeconfig".to_owned(),
+    })?;
+    let options = KubeConfigOptions {
+        context: context.map(str::to_owned),
+        ..KubeConfigOptions::default()
+    };
+    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
+    config.with_context(|| match path {
+        Some(path) => format!("cannot use --kubeconfig {}", path.display()),
+        None => "cannot use the kubeconfig".to_owned(),
+    })
 }
 
 /// A Pod that mounts no token has chosen to run without the API.

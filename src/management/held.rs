@@ -7,9 +7,8 @@ use kube::api::{ApiResource, DynamicObject, ObjectMeta};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::keys::LAST_APPLIED;
 use crate::live;
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Each object of a list is packed as soon as it is read, so no page is ever in memory parsed.
 #[derive(Clone, Debug, Deserialize)]

@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use data_encoding::HEXLOWER;
+use kube::core::Selector;
 use serde_json::Value;
 use tokio::sync::broadcast;
 use tracing::warn;
@@ -120,7 +121,11 @@ impl Live for Management {
         namespace: &'a str,
         labels: &'a Labels,
     ) -> Fetch<'a, Vec<Value>> {
-        Box::pin(self.server.list(api_version, kind, namespace, labels))
+        let selector = Selector::from_iter(labels.clone()).to_string();
+        Box::pin(async move {
+            let listed = (self.server).list(api_version, kind, Some(namespace), Some(&selector));
+            Ok(listed.await?.unwrap_or_default())
+        })
     }
 
     fn serves<'a>(&'a self, api_version: &'a str, kind: &'a str) -> Fetch<'a, bool> {

@@ -16,6 +16,7 @@ use crate::engine::Engine;
 use crate::finding::Finding;
 use crate::hooks::Extension;
 use crate::live;
+use crate::live::Forbidden;
 use crate::metrics::METRICS;
 use crate::plan::{self, Changes, Kind, Query, Seen, Subject, Write};
 
@@ -45,6 +46,11 @@ impl Reconciler {
         let Err(error) = attempt else {
             self.ledger.with(id, |entry| entry.failures = 0);
             return Action::requeue(RESYNC);
+        };
+        let error = if error.is::<Forbidden>() {
+            error.context(Forbidden::FOR_SERVER)
+        } else {
+            error
         };
         let (failures, retry) = self.ledger.with(id, |e| (e.failures, e.next_retry()));
         if failures < QUIET_FAILURES {

@@ -14,12 +14,10 @@ use tokio::time::{sleep, timeout};
 
 use super::api::{self, ApiServer};
 use crate::hooks::EXTENSION_NAME;
+use crate::keys::FIELD_MANAGER;
+use crate::plan::Kind;
 
-const KIND: &str = "ExtensionConfig";
-const API_VERSIONS: [&str; 2] = [
-    "runtime.cluster.x-k8s.io/v1beta2",
-    "runtime.cluster.x-k8s.io/v1alpha1",
-];
+const KIND: Kind = Kind::EXTENSION_CONFIG;
 /// One change wakes both the controller that renews the cache's key and the one that reads the
 /// cache, in no order. The second round wakes the reader once the key is certainly new.
 const ROUNDS: usize = 2;
@@ -35,10 +33,10 @@ pub(super) async fn request(server: &ApiServer) -> Result<()> {
             let Some((api_version, others)) = await_condition(server).await? else {
                 break;
             };
-            let resource = api::resource(api_version, KIND);
+            let resource = api::resource(api_version, KIND.name);
             let configs = Api::<DynamicObject>::all_with(server.client.clone(), &resource);
             let patch = Patch::Merge(json!({"status": {"conditions": others}}));
-            let params = PatchParams::apply(api::FIELD_MANAGER);
+            let params = PatchParams::apply(FIELD_MANAGER);
             let patched = configs.patch_status(EXTENSION_NAME, &params, &patch).await;
             patched.map_err(api::explain)?;
         }
@@ -49,8 +47,11 @@ pub(super) async fn request(server: &ApiServer) -> Result<()> {
 
 /// The version that is served and the other conditions, or `None` without an ExtensionConfig.
 async fn await_condition(server: &ApiServer) -> Result<Option<(&'static str, Vec<Value>)>> {
-    for api_version in API_VERSIONS {
-        while let Some(config) = server.get(api_version, KIND, "", EXTENSION_NAME).await? {
+    for api_version in KIND.api_versions.iter().copied() {
+        while let Some(config) = server
+            .get(api_version, KIND.name, "", EXTENSION_NAME)
+            .await?
+        {
             let conditions = config["status"]["conditions"].as_array();
             let (discovered, others): (Vec<_>, Vec<_>) = (conditions.into_iter().flatten())
                 .cloned()

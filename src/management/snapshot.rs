@@ -5,20 +5,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::api::{DynamicObject, ListParams};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Config};
 use serde_json::Value;
 
-use super::api::{ApiServer, explain, resource};
+use super::api::{ApiServer, config, resource};
 use crate::diff::live;
-use crate::live::CLUSTER_NAME_LABEL;
-use crate::live::class_of;
+use crate::keys::{CLUSTER_NAME_LABEL, GROUP, OWNED};
+use crate::live::{Forbidden, class_of};
+use crate::plan::Kind;
 use crate::{json, topology};
 
-const VERSIONS: [&str; 2] = ["cluster.x-k8s.io/v1beta2", "cluster.x-k8s.io/v1beta1"];
-const ETCD_VERSION: &str = "etcdcluster.cluster.x-k8s.io/v1beta1";
-const PAGE: u32 = 500;
 const IN_FLIGHT: usize = 16;
 
 /// An API version, a kind, a namespace and a name.
@@ -41,24 +36,6 @@ pub(crate) async fn snapshot(
     reader.read(given).await
 }
 
-/// As kubectl finds it.
-async fn config(path: Option<&Path>, context: Option<&str>) -> Result<Config> {
-    // The parser's message would quote the file, which holds credentials.
-    let kubeconfig = path
-        .map_or_else(Kubeconfig::read, Kubeconfig::read_from)
-        .ok();
-    let kubeconfig = kubeconfig.with_context(|| match path {
-        Some(path) => format!("--kubeconfig {} is no readable kubeconfig", path.display()),
-        None => "neither $KUBECONFIG nor ~/.kube/config is a readable kubeconfig".to_owned(),
-    })?;
-    let options = KubeConfigOptions {
-        context: context.map(str::to_owned),
-        ..KubeConfigOptions::default()
-    };
-    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-    config.context("cannot use the kubeconfig")
-}
-
 struct Reader<'a> {
     server: ApiServer,
     namespace: Option<&'a str>,
@@ -69,7 +46,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     async fn read(&self, given: &[Value]) -> Result<Vec<Value>> {
         let mut served = None;
-        for version in VERSIONS {
+        for version in Kind::CLUSTER.api_versions {
             if served.is_none() {
                 served = self
                     .list(version, "Cluster", None)
@@ -90,16 +67,13 @@ impl Reader<'_> {
         let mut objects = Vec::new();
         for kind in ["MachineDeployment", "MachinePool", "MachineHealthCheck"] {
             objects.extend(
-                self.list(version, kind, Some(live::OWNED))
+                self.list(version, kind, Some(OWNED))
                     .await?
                     .unwrap_or_default(),
             );
         }
-        objects.extend(
-            self.list(ETCD_VERSION, live::ETCD, None)
-                .await?
-                .unwrap_or_default(),
-        );
+        // An API server asks for the right before it looks for the kind.
+        objects.extend(self.list_any(Kind::ETCDADM_CLUSTER, self.namespace).await?);
         let mut kinds = BTreeSet::new();
         // A control plane leads on to the template of its machines.
         for _ in 0..2 {
@@ -189,7 +163,7 @@ impl Reader<'_> {
         let mut extras = Vec::new();
         for (version, kind) in types.collect::<BTreeSet<_>>() {
             let resource = resource(version, kind);
-            if resource.group != "cluster.x-k8s.io" {
+            if resource.group != GROUP {
                 let name = format!("{}.{}", resource.plural, resource.group);
                 let crd = self.server.get(
                     "apiextensions.k8s.io/v1",
@@ -197,25 +171,22 @@ impl Reader<'_> {
                     "",
                     &name,
                 );
-                extras.extend(crd.await.ok().flatten());
+                extras.extend(if_permitted(crd.await)?);
             }
         }
-        for version in ["v1beta2", "v1alpha1"] {
-            let configs = resource(
-                &format!("runtime.cluster.x-k8s.io/{version}"),
-                "ExtensionConfig",
-            );
-            let api = Api::<DynamicObject>::all_with(self.server.client.clone(), &configs);
-            match api.list(&ListParams::default()).await {
-                Ok(list) => {
-                    extras.extend(typed(list.items, &configs.api_version, &configs.kind)?);
-                    break;
-                }
-                Err(kube::Error::Api(status)) if matches!(status.code, 403 | 404) => {}
-                Err(error) => return Err(explain(error)).context("cannot list ExtensionConfigs"),
-            }
-        }
+        extras.extend(self.list_any(Kind::EXTENSION_CONFIG, None).await?);
         Ok(extras)
+    }
+
+    /// In the first version that is served. None if the user may not list them.
+    async fn list_any(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Value>> {
+        for version in kind.api_versions {
+            let listed = self.server.list(version, kind.name, namespace, None).await;
+            if let Some(objects) = if_permitted(listed)? {
+                return Ok(objects);
+            }
+        }
+        Ok(Vec::new())
     }
 
     async fn get_all(&self, wanted: BTreeSet<Address>) -> Result<Vec<Value>> {
@@ -237,41 +208,14 @@ impl Reader<'_> {
         kind: &str,
         label: Option<&str>,
     ) -> Result<Option<Vec<Value>>> {
-        let (client, resource) = (self.server.client.clone(), resource(version, kind));
-        let api: Api<DynamicObject> = match self.namespace {
-            Some(namespace) => Api::namespaced_with(client, namespace, &resource),
-            None => Api::all_with(client, &resource),
-        };
-        let mut params = ListParams::default().limit(PAGE);
-        params.label_selector = label.map(str::to_owned);
-        let mut objects = Vec::new();
-        loop {
-            let page = match api.list(&params).await {
-                Ok(page) => page,
-                Err(kube::Error::Api(status)) if status.code == 404 => return Ok(None),
-                // An API server asks for the right before it looks for the kind.
-                Err(kube::Error::Api(status)) if status.code == 403 && kind == live::ETCD => {
-                    return Ok(None);
-                }
-                Err(error) => {
-                    return Err(explain(error)).with_context(|| format!("cannot list {kind}s"));
-                }
-            };
-            objects.extend(typed(page.items, version, kind)?);
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                return Ok(Some(objects));
-            }
-        }
+        self.server.list(version, kind, self.namespace, label).await
     }
 }
 
-fn typed(items: Vec<DynamicObject>, version: &str, kind: &str) -> Result<Vec<Value>> {
-    let typed = items.into_iter().map(|item| {
-        let mut object = serde_json::to_value(item)?;
-        json::set(&mut object, "apiVersion", version);
-        json::set(&mut object, "kind", kind);
-        Ok(object)
-    });
-    typed.collect()
+/// For what a user may lack the right to read, and `diff` can do without.
+fn if_permitted<T>(read: Result<Option<T>>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.is::<Forbidden>() => Ok(None),
+        other => other,
+    }
 }

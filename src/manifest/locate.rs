@@ -114,11 +114,7 @@ pub(crate) fn variable_path(
         Owner::Cluster => topology.key("variables"),
         Owner::ControlPlane => topology.join("controlPlane.variables.overrides"),
         Owner::Pool { kind, name } => {
-            let pools = if kind == "MachinePool" {
-                "machinePools"
-            } else {
-                "machineDeployments"
-            };
+            let pools = Owner::list_of(kind);
             named(topology.key("workers").key(pools), name).join("variables.overrides")
         }
     };

@@ -21,13 +21,6 @@ pub(crate) const CAREN_HANDLERS: Code = Code::notice(
      itself, name it with `--extension`.",
 );
 
-/// The fields of a patch's `external` that name a handler.
-const FIELDS: [(Hook, &str); 3] = [
-    (Hook::DiscoverVariables, "discoverVariablesExtension"),
-    (Hook::GeneratePatches, "generatePatchesExtension"),
-    (Hook::ValidateTopology, "validateTopologyExtension"),
-];
-
 /// Replaces CAREN's entries for each provider that we have. Any other stays, and is reported when
 /// it is called.
 pub(super) fn adapt(class: &ObjectId, patches: &mut Vec<Value>, ours: &Extension) -> Vec<Finding> {
@@ -60,7 +53,7 @@ pub(super) fn adapt(class: &ObjectId, patches: &mut Vec<Value>, ours: &Extension
 /// The provider in names such as `nutanixclusterv7configpatch-gp` and `eksworkerconfigvars-dv`, if
 /// the entry has only such handlers.
 fn provider_of(external: &Value) -> Option<&str> {
-    let mut providers = FIELDS
+    let mut providers = Hook::FIELDS
         .iter()
         .filter_map(|(_, field)| external[field].as_str())
         .map(|name| {
@@ -81,7 +74,7 @@ fn provider_of(external: &Value) -> Option<&str> {
 }
 
 fn external_for(provider: &str, ours: &Extension) -> Option<Map<String, Value>> {
-    let fields = FIELDS.iter().map(|(hook, field)| {
+    let fields = Hook::FIELDS.iter().map(|(hook, field)| {
         let handler = hooks::full_name(ours.engine_of(provider)?, *hook)?;
         Some(((*field).to_owned(), json!(handler)))
     });

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::hooks::wire::Request;
 use crate::variables::etcd::{ANNOTATION, MANAGED, PENDING};
-use crate::variables::{ClusterBuiltin, Config, PAUSED};
+use crate::variables::{BUILTIN, ClusterBuiltin, Config, PAUSED};
 
 /// A manifest has no endpoints, since only the loop learns them. Only the request is changed, so
 /// no pause shows in what is rendered.
@@ -24,7 +24,7 @@ pub(super) fn assume_pending(
     }
     let of_items = request.items.iter_mut().flat_map(|i| &mut i.variables);
     let variables = request.variables.iter_mut().chain(of_items);
-    for builtin in variables.filter(|variable| variable.name == "builtin") {
+    for builtin in variables.filter(|variable| variable.name == BUILTIN) {
         for (part, key, value) in [
             ("cluster", ANNOTATION, PENDING),
             ("controlPlane", PAUSED, ""),

@@ -11,9 +11,9 @@ use super::{Remote, caren};
 use crate::engine::Engine;
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place, did_you_mean};
 use crate::hooks::wire::{Hook, Request, Response};
-use crate::hooks::{self, EXTENSION_NAME, Extension};
+use crate::hooks::{self, EXTENSION_NAME, Extension, Reply};
 use crate::rules::Facts;
-use crate::topology::{ClusterContext, Extensions, Rendered, Reply};
+use crate::topology::{ClusterContext, Extensions, Rendered};
 
 pub(super) const UNKNOWN_EXTENSION: Code = Code::error(
     "unknown-extension",
@@ -66,11 +66,8 @@ impl Registered {
         request: &Request,
         cluster: &ObjectId,
     ) -> Option<(&Engine, Request)> {
-        let (handler, extension) = split(handler);
-        if extension != EXTENSION_NAME || self.remotes.contains_key(extension) {
-            return None;
-        }
-        let mut request = self.with_settings(extension, request.clone());
+        let handler = self.in_process(handler)?;
+        let mut request = self.with_settings(EXTENSION_NAME, request.clone());
         self.secrets
             .prepare(&self.ours, handler, &mut request, cluster);
         Some((self.ours.engine(Hook::GeneratePatches, handler)?, request))
@@ -78,6 +75,12 @@ impl Registered {
 
     pub(crate) fn add_made(&self, rendered: &mut Rendered) {
         self.secrets.add_made(&self.ours, rendered);
+    }
+
+    /// The own name of a handler that this process answers.
+    fn in_process<'h>(&self, full_name: &'h str) -> Option<&'h str> {
+        let (handler, extension) = split(full_name);
+        (extension == EXTENSION_NAME && !self.remotes.contains_key(extension)).then_some(handler)
     }
 
     fn call_ours(&self, hook: Hook, handler: &str, request: &Request, facts: &Facts) -> Reply {
@@ -89,10 +92,7 @@ impl Registered {
                 finding.place = patch_entry();
             }
         }
-        Reply {
-            response: reply.response,
-            findings: reply.findings,
-        }
+        reply
     }
 
     fn facts(&self, cluster: Option<&ClusterContext>) -> Facts {
@@ -177,10 +177,7 @@ impl Extensions for Registered {
     }
 
     fn rules_of(&self, generator: &str) -> Option<String> {
-        let (handler, extension) = split(generator);
-        if extension != EXTENSION_NAME || self.remotes.contains_key(extension) {
-            return None;
-        }
+        let handler = self.in_process(generator)?;
         let engine = self.ours.engine(Hook::GeneratePatches, handler)?;
         hooks::full_name(engine, Hook::ValidateTopology)
     }
@@ -191,15 +188,14 @@ impl Extensions for Registered {
         request: Request,
         cluster: &ClusterContext,
     ) -> Vec<Finding> {
-        let (handler, extension) = split(handler);
-        if extension != EXTENSION_NAME || self.remotes.contains_key(extension) {
+        let Some(handler) = self.in_process(handler) else {
             return Vec::new();
-        }
+        };
         let facts = Facts {
             unpatched: true,
             ..self.facts(Some(cluster))
         };
-        let request = self.with_settings(extension, request);
+        let request = self.with_settings(EXTENSION_NAME, request);
         self.call_ours(Hook::ValidateTopology, handler, &request, &facts)
             .findings
     }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::finding::{Code, Finding, ObjectId, Place, did_you_mean};
+use crate::keys::GROUP;
 
-const GROUP: &str = "cluster.x-k8s.io";
 const KINDS: [&str; 2] = ["Cluster", "ClusterClass"];
 
 pub(super) const MISSPELT_TYPE: Code = Code::error(

@@ -5,32 +5,34 @@ mod editor_schema;
 mod etcd;
 mod extensions;
 mod kinds;
+mod paths;
 mod previous;
 mod remote;
 mod secrets;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::finding::{Code, Severity};
-use crate::manifest::{self, File, Locator, Manifests, Problem, Variables};
+use crate::manifest::{File, Locator, Manifests, Problem, Variables};
 use crate::report::Report;
 use crate::topology::{self, Rendered};
 pub(crate) use caren::CAREN_HANDLERS;
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
 pub(crate) use kinds::misspelt;
+pub(crate) use paths::{Paths, Substitution};
 pub(crate) use previous::is_cluster;
 pub(crate) use remote::{EXTENSION_UNREACHABLE, Endpoint, Remote};
 
 pub(crate) const NOTHING_TO_CHECK: Code = Code::error(
     "nothing-to-check",
     "The input holds no Cluster for `render`, or neither a Cluster nor a ClusterClass for \
-     `validate` or in its `--previous`, or `--crds` holds no CustomResourceDefinition. This is an \
-     error so that a wrong path cannot pass in CI.",
+     `validate` or in its `--previous`, or `--crds` holds no CustomResourceDefinition. For \
+     `diff`, `--to` holds no object, or neither side holds a Cluster. This is an error \
+     so that a wrong path cannot pass in CI.",
 );
 
 /// Every code of this module, for the manual.
@@ -44,34 +46,6 @@ pub(crate) const CODES: &[&Code] = &[
     &crate::secrets::INVALID_SECRET,
     &crate::secrets::SECRET_KEY_UNUSED,
 ];
-
-/// Where the input is, and what to substitute in it.
-#[derive(Debug, clap::Args)]
-pub(crate) struct Paths {
-    /// A manifest, a folder of them at any depth, or - for standard input
-    #[arg(short, long = "filename", value_name = "PATH", required = true, num_args = 1..)]
-    #[arg(value_hint = clap::ValueHint::AnyPath)]
-    files: Vec<PathBuf>,
-
-    #[command(flatten)]
-    substitution: Substitution,
-
-    /// The providers' CRDs, to check and default templates and results against
-    #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
-    crds: Vec<PathBuf>,
-}
-
-/// Where the values of `${VAR}` come from.
-#[derive(Debug, clap::Args)]
-pub(crate) struct Substitution {
-    /// Substitute ${VAR} from the environment, as clusterctl does
-    #[arg(long)]
-    env: bool,
-
-    /// Substitute ${VAR} from this file of NAME=value lines; --env and later files win
-    #[arg(long = "env-file", value_name = "FILE")]
-    env_files: Vec<PathBuf>,
-}
 
 /// The text of everything that [`Paths`] names.
 pub(crate) struct Files {
@@ -97,61 +71,6 @@ pub(crate) struct Run {
     pub(crate) report: Report,
     /// If not, nothing was checked: what is missing would only cause false findings.
     pub(crate) was_readable: bool,
-}
-
-impl Paths {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.files.is_empty()
-    }
-
-    /// The values of each flag that takes many.
-    pub(crate) fn lists(&mut self) -> impl Iterator<Item = &mut Vec<PathBuf>> {
-        [&mut self.files, &mut self.crds].into_iter()
-    }
-
-    /// The only step that may wait for standard input.
-    pub(crate) fn read(&self, previous: &[PathBuf]) -> Files {
-        let mut problems = Vec::new();
-        let variables = self.substitution.variables(&mut problems);
-        // Without all of their values, every `${VAR}` would be reported too.
-        let (paths, previous) = if problems.is_empty() {
-            (&self.files[..], previous)
-        } else {
-            (&[][..], &[][..])
-        };
-        Files {
-            manifests: manifest::read_all(paths, &mut problems),
-            crds: manifest::read_all(&self.crds, &mut problems),
-            previous: manifest::read_all(previous, &mut problems),
-            variables,
-            problems,
-        }
-    }
-}
-
-impl Substitution {
-    pub(crate) fn variables(&self, problems: &mut Vec<Problem>) -> Option<Variables> {
-        if !self.env && self.env_files.is_empty() {
-            return None;
-        }
-        let environment = std::env::vars_os()
-            .filter(|_| self.env)
-            .map(|(name, value)| {
-                (
-                    name.to_string_lossy().into(),
-                    value.to_string_lossy().into(),
-                )
-            });
-        let mut variables = Variables::new(environment.collect());
-        for path in &self.env_files {
-            problems.extend(
-                File::read(path)
-                    .and_then(|file| variables.add_file(file))
-                    .err(),
-            );
-        }
-        Some(variables)
-    }
 }
 
 impl Files {

@@ -9,17 +9,19 @@ use crate::ccm::Credentials;
 use crate::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::hooks::Extension;
 use crate::hooks::wire::{Hook, Request};
+use crate::json;
 use crate::plan::{self, Certificate, Kind, Query, Seen, Select, Subject};
 use crate::secrets::{self, Given, Reference};
 use crate::topology::Rendered;
+use crate::variables::BUILTIN;
 use crate::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
     "secret-not-given",
     "A variable names a Secret that is not in the input. The CCM's and etcd's are assumed to be \
-     valid. A \
-     registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` lists it, is \
-     assumed to hold `username` and `password` only, so the result lacks any CA that it has.",
+     valid. A registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` \
+     lists it, is assumed to hold `username` and `password` only, so the result lacks any CA \
+     that it has.",
 );
 
 pub(super) struct Secrets {
@@ -40,12 +42,7 @@ impl Secrets {
     pub(super) fn new(objects: &[Value]) -> Self {
         let mut input = BTreeMap::<_, BTreeMap<_, _>>::new();
         for object in objects {
-            let metadata = |key| {
-                object["metadata"][key]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned()
-            };
+            let metadata = |key| json::text(&object["metadata"][key]).to_owned();
             if let Some(kind) = Kind::PLANNED_FROM
                 .into_iter()
                 .find(|kind| kind.matches(object))
@@ -218,7 +215,7 @@ fn annotate(request: &mut Request, record: &Record) {
     let patch = json!({
         "cluster": {"metadata": {"annotations": {ANNOTATION: record.to_string()}}},
     });
-    for builtin in request.variables.iter_mut().filter(|v| v.name == "builtin") {
+    for builtin in request.variables.iter_mut().filter(|v| v.name == BUILTIN) {
         json_patch::merge(&mut builtin.value, &patch);
     }
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::walk::{JUNCTORS, subschemas};
 use super::{Rules, Schema, Violation, pattern};
 use crate::finding::{FieldPath, Segment};
+use crate::json;
 
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 const KEEPS_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
@@ -128,7 +129,7 @@ fn check_pattern(node: &Value, at: &FieldPath, faults: &mut Vec<Violation>) {
 
 /// A default is checked as written, without the defaults of its own fields.
 fn check_samples(node: &Value, at: &FieldPath, faults: &mut Vec<Violation>) {
-    let options = node["enum"].as_array().into_iter().flatten().enumerate();
+    let options = json::items(&node["enum"]).iter().enumerate();
     let options = options.map(|(index, option)| (FieldPath::from("enum").index(index), option));
     let named = ["default", "example"].map(|key| (FieldPath::from(key), &node[key]));
     let samples: Vec<_> = options

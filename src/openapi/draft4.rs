@@ -1,7 +1,6 @@
 //! Restates a structural schema as the JSON Schema (draft 4) that accepts the same values.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::{formats, pattern};
@@ -53,12 +52,10 @@ fn rewrite(schema: &mut Value) {
 pub(super) fn rewrite_children(node: &mut Map<String, Value>, rewrite: fn(&mut Value)) {
     // Draft 4 wants these lists neither empty nor with repeats.
     for keyword in ["required", "enum"] {
-        if let Some(Value::Array(mut entries)) = node.remove(keyword) {
-            let mut seen = HashSet::new();
-            entries.retain(|entry| seen.insert(entry.clone()));
-            if !entries.is_empty() {
-                node.insert(keyword.into(), entries.into());
-            }
+        if let Some(Value::Array(entries)) = node.remove(keyword)
+            && !entries.is_empty()
+        {
+            node.insert(keyword.into(), entries.into_iter().unique().collect());
         }
     }
 

@@ -1,5 +1,6 @@
 //! Restates a structural schema for an editor, which sees a value before it is defaulted.
 
+use crate::json;
 use serde_json::Value;
 
 use super::{draft4, pattern};
@@ -13,7 +14,7 @@ pub(crate) fn for_editor(structural: Value) -> Value {
 
 fn rewrite(schema: &mut Value) {
     let has_default = |name: &str| schema["properties"][name].get("default").is_some();
-    let required = schema["required"].as_array().into_iter().flatten();
+    let required = json::items(&schema["required"]).iter();
     let required = required.filter(|name| !name.as_str().is_some_and(has_default));
     let required: Vec<_> = required.cloned().collect();
     let Value::Object(node) = schema else { return };

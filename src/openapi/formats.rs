@@ -10,6 +10,7 @@ use chrono::NaiveDate;
 use regex::Regex;
 
 use super::duration;
+use crate::values;
 use crate::values::{is_dns_label, is_dns_subdomain};
 
 pub(super) struct Format {
@@ -128,16 +129,7 @@ fn padded_address(text: &str) -> Option<IpAddr> {
 }
 
 fn is_cidr(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(address, length)| {
-        let most = padded_address(address).map(|found| if found.is_ipv4() { 32 } else { 128 });
-        let length = length
-            .parse::<u8>()
-            .ok()
-            .filter(|_| !length.starts_with('+'));
-        length
-            .zip(most)
-            .is_some_and(|(length, most)| length <= most)
-    })
+    values::is_cidr(text, padded_address)
 }
 
 fn is_mac(text: &str) -> bool {

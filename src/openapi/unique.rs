@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::json;
 use serde_json::{Map, Value};
 
 use super::Violation;
@@ -55,7 +56,7 @@ pub fn check(schema: &Value, value: &Value) -> Vec<Violation> {
             let Some(items) = value.as_array().filter(|_| is_keyed(schema)) else {
                 return;
             };
-            let keys = schema[KEYS].as_array().into_iter().flatten();
+            let keys = json::items(&schema[KEYS]).iter();
             let keys: Vec<_> = keys.filter_map(Value::as_str).collect();
             let mut seen = HashSet::new();
             for (index, item) in items.iter().enumerate() {

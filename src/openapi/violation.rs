@@ -1,11 +1,14 @@
 //! Words a validation error without quoting the value, which may be a credential.
 
+use itertools::Itertools;
+use jsonschema::JsonType;
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use serde_json::Value;
 
 use super::formats;
 use crate::finding::{Code, FieldPath, Finding, Place, did_you_mean};
+use crate::json;
 
 /// One way in which a value breaks its schema.
 #[derive(Debug, PartialEq, Eq)]
@@ -54,18 +57,18 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
         Kind::Type { kind } => {
             let expected = match kind {
                 TypeKind::Single(kind) => kind.to_string(),
-                TypeKind::Multiple(kinds) => join(kinds.iter(), " or "),
+                TypeKind::Multiple(kinds) => kinds.iter().join(" or "),
             };
             if expected == "string" && (value.is_number() || value.is_boolean()) {
                 help = Some("put the value in quotes".to_owned());
             }
-            format!("must be of type {expected}, not {}", type_of(value))
+            format!("must be of type {expected}, not {}", JsonType::from(value))
         }
         Kind::Enum { options } => {
-            let options = options.as_array().into_iter().flatten();
+            let options = json::items(options).iter();
             let names = options.clone().filter_map(Value::as_str);
             help = value.as_str().and_then(|typed| did_you_mean(typed, names));
-            format!("must be one of {}", join(options, ", "))
+            format!("must be one of {}", { options }.join(", "))
         }
         Kind::Format { format } => {
             let expected = formats::find(format).map_or(format.as_str(), |known| known.expected);
@@ -132,20 +135,4 @@ fn unknown_field(parent: &FieldPath, name: &str, schema: &Value) -> Violation {
         message: format!("unknown field {name:?}"),
         help: did_you_mean(name, known.iter().copied()).or_else(listed),
     }
-}
-
-fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
-}
-
-fn join(parts: impl Iterator<Item = impl ToString>, separator: &str) -> String {
-    let parts: Vec<String> = parts.map(|part| part.to_string()).collect();
-    parts.join(separator)
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::finding::FieldPath;
+use crate::json;
 
 /// The keywords whose schemas only constrain a value that is declared elsewhere.
 pub const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
@@ -14,7 +15,7 @@ pub(crate) fn subschemas(schema: &Value) -> impl Iterator<Item = (FieldPath, &Va
         properties.map(|(name, child)| (FieldPath::from("properties").key(name), child));
     let single = ["items", "additionalProperties", "not"].map(|key| (key.into(), &schema[key]));
     let listed = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|key| {
-        let branches = schema[key].as_array().into_iter().flatten().enumerate();
+        let branches = json::items(&schema[key]).iter().enumerate();
         branches.map(move |(index, child)| (FieldPath::from(key).index(index), child))
     });
     let all = properties.chain(single).chain(listed);
@@ -53,7 +54,7 @@ pub fn visit<'a>(
     act(schema, value, steps);
     let fields = value.as_object().into_iter().flatten();
     let fields = fields.map(|(key, field)| (Step::Key(key), field_schema(schema, key), field));
-    let items = value.as_array().into_iter().flatten().enumerate();
+    let items = json::items(value).iter().enumerate();
     let items = items.map(|(index, item)| (Step::Index(index), schema.get("items"), item));
     for (step, schema, child) in fields.chain(items) {
         if let Some(schema) = schema {

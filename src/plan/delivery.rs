@@ -5,13 +5,19 @@
 
 use std::rc::Rc;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::subject::name_of;
 use super::{Kind, Plan, Seen, Subject};
 use crate::ccm::{self, Credentials, Settings};
 use crate::finding::{Code, FieldPath, Finding, Owner, Place};
-use crate::json::{items, text};
-use crate::live::CLUSTER_NAME_LABEL;
+use crate::item::Base;
+use crate::json::text;
+use crate::keys::CLUSTER_NAME_LABEL;
+use crate::live::Labels;
 use crate::rules::nutanix::ccm_credentials;
 use crate::secrets::{self, INVALID_SECRET, Made};
 use crate::variables::addons::{NUTANIX_CCM, NutanixCcm};
@@ -46,7 +52,7 @@ pub(crate) fn ccm_secret(configs: &[Rc<Config>]) -> Option<(&str, Place)> {
 }
 
 pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
-    if subject.provider.name != "nutanix" {
+    if subject.provider.name != Base::NUTANIX {
         return;
     }
     let stopped = || Delivery::Stopped(names(&subject.cluster));
@@ -185,28 +191,13 @@ fn installing_proxy<'s>(subject: &Subject, seen: &'s Seen) -> Option<&'s str> {
             proxy["spec"]["chartName"] == CHART
                 && selects(&proxy["spec"]["clusterSelector"], cluster)
         });
-    proxy.map(|proxy| text(&proxy["metadata"]["name"]))
+    proxy.map(name_of)
 }
 
 fn selects(selector: &Value, metadata: &Value) -> bool {
-    let label = |key: &str| match key {
-        // A new Cluster is about to get this one.
-        CLUSTER_NAME_LABEL => metadata.get("name"),
-        _ => metadata["labels"].get(key),
-    };
-    let holds = |expression: &Value| {
-        let value = label(text(&expression["key"]));
-        let is_listed = items(&expression["values"])
-            .iter()
-            .any(|listed| Some(listed) == value);
-        match text(&expression["operator"]) {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            "Exists" => value.is_some(),
-            _ => value.is_none(),
-        }
-    };
-    let mut labels = selector["matchLabels"].as_object().into_iter().flatten();
-    labels.all(|(key, value)| label(key) == Some(value))
-        && items(&selector["matchExpressions"]).iter().all(holds)
+    let mut labels = Labels::deserialize(&metadata["labels"]).unwrap_or_default();
+    // A new Cluster is about to get this one.
+    labels.insert(CLUSTER_NAME_LABEL.into(), text(&metadata["name"]).into());
+    let selector = LabelSelector::deserialize(selector).unwrap_or_default();
+    Selector::try_from(selector).is_ok_and(|selector| selector.matches(&labels))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::subject::name_of;
 use super::{Kind, Seen, Subject, Verb, Write};
 use crate::finding::{Code, Finding};
 use crate::generators::kubeadm::encryption_config::SECRET_KEY;
@@ -36,7 +37,7 @@ pub(super) struct Key {
 
 /// `wanted` is the Secret with a new key.
 pub(super) fn keep(subject: &Subject, seen: &Seen, wanted: Value) -> Key {
-    let name = text(&wanted["metadata"]["name"]);
+    let name = name_of(&wanted);
     let place = subject.place("Secret", name);
     let cipher = cipher_of(&wanted).unwrap_or_default();
     if let Some(existing) = seen.get(Kind::SECRET, name) {

@@ -24,6 +24,10 @@ const CONTROL_PLANE: &[&str] = &[
     "controlplane.cluster.x-k8s.io/v1beta1",
 ];
 const NUTANIX: &[&str] = &["infrastructure.cluster.x-k8s.io/v1beta1"];
+const RUNTIME: &[&str] = &[
+    "runtime.cluster.x-k8s.io/v1beta2",
+    "runtime.cluster.x-k8s.io/v1alpha1",
+];
 
 impl Kind {
     pub(crate) const CLUSTER: Self = Self::new("Cluster", CORE);
@@ -43,6 +47,7 @@ impl Kind {
         Self::new("EtcdadmCluster", &["etcdcluster.cluster.x-k8s.io/v1beta1"]);
     pub(crate) const ETCDADM_CONFIG: Self =
         Self::new("EtcdadmConfig", &["bootstrap.cluster.x-k8s.io/v1beta1"]);
+    pub(crate) const EXTENSION_CONFIG: Self = Self::new("ExtensionConfig", RUNTIME);
 
     /// The kinds that a plan may ask for, and that the loop therefore watches. It also asks for a
     /// Machine's NutanixMachine or KubeadmConfig, but only for what those were made with.

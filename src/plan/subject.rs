@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::item::{Base, Cluster};
 use crate::json::{items, text};
-use crate::live::CLUSTER_NAME_LABEL;
+use crate::keys::CLUSTER_NAME_LABEL;
 use crate::secrets::MOVE_LABEL;
 use crate::variables::{ClusterBuiltin, Config, PAUSED, Root};
 
@@ -19,11 +19,6 @@ pub(super) const NAME_TAKEN: Code = Code::error(
     "topopatch must make an object whose name one of yours has. It never overwrites that, and \
      never gives it an owner with which it would be deleted.",
 );
-
-const POOLS: [(&str, &str); 2] = [
-    ("MachineDeployment", "machineDeployments"),
-    ("MachinePool", "machinePools"),
-];
 
 /// A Cluster, in v1beta1 or v1beta2, with its variables parsed.
 pub(crate) struct Subject<'a> {
@@ -45,19 +40,11 @@ impl<'a> Subject<'a> {
             ..ClusterBuiltin::default()
         };
         let topology = &object["spec"]["topology"];
-        let overrides = |holder: &'a Value| &holder["variables"]["overrides"];
-        let mut lists = vec![
-            (Owner::Cluster, &topology["variables"]),
-            (Owner::ControlPlane, overrides(&topology["controlPlane"])),
-        ];
-        for (kind, field) in POOLS {
-            lists.extend(items(&topology["workers"][field]).iter().map(|pool| {
-                let (kind, name) = (kind.to_owned(), text(&pool["name"]).to_owned());
-                (Owner::Pool { kind, name }, overrides(pool))
-            }));
-        }
+        let overrides =
+            Owner::groups(topology).map(|(owner, entry)| (owner, &entry["variables"]["overrides"]));
+        let lists = std::iter::once((Owner::Cluster, &topology["variables"])).chain(overrides);
         // No Secret is named in `workerConfig`.
-        let configs = lists.into_iter().filter_map(|(owner, list)| {
+        let configs = lists.filter_map(|(owner, list)| {
             let variable = items(list)
                 .iter()
                 .find(|v| v["name"] == Root::Cluster.name())?;

@@ -271,7 +271,7 @@ fn a_users_secret_with_one_of_our_names_is_not_overwritten_or_deleted() {
     assert_eq!(world.codes(), ["name-taken"]);
 
     let labels =
-        json!({"labels": {crate::live::CLUSTER_NAME_LABEL: "demo", secrets::MOVE_LABEL: ""}});
+        json!({"labels": {crate::keys::CLUSTER_NAME_LABEL: "demo", secrets::MOVE_LABEL: ""}});
     world.put(
         "Secret",
         PAYLOAD,

@@ -8,6 +8,7 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::subject::name_of;
 use crate::json::{items, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,7 +119,7 @@ impl Write {
     }
 
     pub(crate) fn name(&self) -> &str {
-        text(&self.body["metadata"]["name"])
+        name_of(&self.body)
     }
 
     /// As in `Cluster demo, to hold the control plane until etcd is ready`.

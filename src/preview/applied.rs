@@ -3,9 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::diff::live;
+use crate::keys::{CONTROLLERS, LAST_APPLIED};
 use crate::{json, topology};
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// `manifest`, with the fields of `stored` that others wrote, as `kubectl apply` keeps them. Among
 /// those are the annotations in which the loop records what patches depend on.
@@ -20,15 +19,8 @@ pub(super) fn onto(stored: &Value, manifest: &Value) -> Value {
     if let Some(applied) = &last_applied {
         remove(&mut kept, applied);
     }
-    for entry in stored["metadata"]["managedFields"]
-        .as_array()
-        .into_iter()
-        .flatten()
-    {
-        let is_controller = matches!(
-            entry["manager"].as_str(),
-            Some("capi-topology" | "topopatch")
-        );
+    for entry in json::items(&stored["metadata"]["managedFields"]).iter() {
+        let is_controller = CONTROLLERS.contains(&json::text(&entry["manager"]));
         if entry["operation"] == "Apply" && !is_controller {
             remove(&mut kept, &as_object(&entry["fieldsV1"]));
         }

@@ -46,8 +46,8 @@ impl<'a> Classes<'a> {
             let namesakes = all.entry([kind, name]).or_default();
             // An object without a namespace replaces its namesake wherever it is applied.
             if namespace.is_empty() {
-                namesakes.retain(|_, (other, was_later)| {
-                    *was_later == is_later && !live::is_stored(other)
+                namesakes.retain(|place, (other, was_later)| {
+                    *place != "default" && *was_later == is_later && !live::is_stored(other)
                 });
             }
             namesakes.insert(namespace, (object, is_later));

@@ -20,6 +20,7 @@ use serde_json::Value;
 use crate::diff::{Fleet, live};
 use crate::finding::{Code, Finding, ObjectId};
 use crate::hooks::Extension;
+use crate::json;
 use crate::offline::{NOTHING_TO_CHECK, Registered, Remote, has_error, misspelt};
 use crate::report::Report;
 pub(crate) use causes::causes;
@@ -153,7 +154,7 @@ impl<'a> Stage<'a> {
 
 /// Whether an extension, or the stand-in for the loop, may read the object.
 fn is_surrounding(object: &Value) -> bool {
-    let kind = object["kind"].as_str().unwrap_or_default();
+    let kind = json::text(&object["kind"]);
     !kind.ends_with("Template")
         && !matches!(
             kind,

@@ -61,7 +61,7 @@ impl<'a> Reach<'a> {
     }
 
     fn is_called_by(&self, class: &Value) -> bool {
-        let patches = class["spec"]["patches"].as_array().into_iter().flatten();
+        let patches = json::items(&class["spec"]["patches"]).iter();
         let handlers = patches
             .filter_map(|patch| patch["external"].as_object())
             .flatten();

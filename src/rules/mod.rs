@@ -64,6 +64,12 @@ impl<'a> Topology<'a> {
             .copied()
             .filter(|(item, _)| target.matches(&item.r#type) && target.knows_version(&item.r#type))
     }
+
+    /// Each template that a node boots from.
+    fn nodes(&self) -> impl Iterator<Item = &'a Item> {
+        let nodes = Target::NODES.iter().flat_map(|kind| self.templates(kind));
+        nodes.map(|(item, _)| item)
+    }
 }
 
 /// The entries of a list that may be absent, with their positions.

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use crate::values::{PastedText, UnsafeText};
+use super::entry;
+use crate::values::PastedText;
 use crate::variables::secret_keys::{self, Key, Keys};
 
 /// The values that topopatch reads from a Secret. It has no `Debug`, so none can be logged.
@@ -38,30 +37,16 @@ impl Given {
     }
 
     fn faulty_value(&self) -> Option<&'static str> {
-        // The bootstrap provider pastes the CA into the user data as it is.
-        let is_jinja = |line| PastedText::check(line) == Err(UnsafeText::Jinja);
         let ca = self.text(Key::Ca);
         if self.0.keys().any(|key| self.text(*key).is_none()) {
             Some("has a value that is not UTF-8")
         } else if ca?.trim().is_empty() {
             Some("has an empty ca.crt")
-        } else if ca?.split(char::is_control).any(is_jinja) {
+        } else if PastedText::has_jinja(ca?) {
+            // The bootstrap provider pastes the CA into the user data as it is.
             Some("has text in ca.crt that cloud-init would read as Jinja")
         } else {
             None
         }
     }
-}
-
-/// One value of a Secret. As in the API server, `stringData` wins over `data`.
-///
-/// A value that is not base64 is taken as it stands: in a file it may be encrypted, by SOPS for
-/// one, and its key is there all the same.
-pub(crate) fn entry(secret: &Value, key: &str) -> Option<Vec<u8>> {
-    let decode = |text: &str| {
-        let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
-        decoded.unwrap_or_else(|_| text.into())
-    };
-    let plain = secret["stringData"][key].as_str().map(Vec::from);
-    plain.or_else(|| secret["data"][key].as_str().map(decode))
 }

@@ -6,17 +6,14 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::Given;
+use super::{Given, metadata};
 use crate::generators::containerd::registry_credentials::{self, PROVIDER_API};
 use crate::generators::kubeadm::encryption_config;
-use crate::live::CLUSTER_NAME_LABEL;
 use crate::variables::ClusterBuiltin;
 use crate::variables::control_plane::Cipher;
 use crate::variables::secret_keys::Key;
 
 pub(crate) const REDACTED: &str = "REDACTED";
-/// Has `clusterctl move` take an object along, with or without an owner.
-pub(crate) const MOVE_LABEL: &str = "clusterctl.cluster.x-k8s.io/move";
 /// The only type of Secret that a ClusterResourceSet reads.
 pub(crate) const RESOURCE_SET_TYPE: &str = "addons.cluster.x-k8s.io/resource-set";
 
@@ -108,15 +105,6 @@ impl Made {
             "stringData": {&self.key: self.text},
         })
     }
-}
-
-/// The metadata of any object that is made for a Cluster.
-pub(crate) fn metadata(cluster: &ClusterBuiltin, name: &str) -> Value {
-    json!({
-        "name": name,
-        "namespace": cluster.namespace,
-        "labels": {CLUSTER_NAME_LABEL: cluster.name, MOVE_LABEL: ""},
-    })
 }
 
 /// The login for a prefix of images in a Secret that [`Made::logins`] once gave.

@@ -6,6 +6,7 @@
 
 mod given;
 mod made;
+mod object;
 #[cfg(test)]
 mod tests;
 
@@ -19,8 +20,9 @@ use crate::generators::containerd::registries::{self, Registry};
 use crate::variables::control_plane::ENCRYPTION_AT_REST;
 use crate::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
 use crate::variables::{ClusterBuiltin, Config};
-pub(crate) use given::{Given, entry};
-pub(crate) use made::{MOVE_LABEL, Made, REDACTED, RESOURCE_SET_TYPE, metadata};
+pub(crate) use given::Given;
+pub(crate) use made::{Made, REDACTED, RESOURCE_SET_TYPE};
+pub(crate) use object::{MOVE_LABEL, entry, metadata};
 
 pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
 

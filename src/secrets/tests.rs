@@ -127,6 +127,10 @@ fn each_path_of_a_host_keeps_its_login() {
 fn an_empty_ca_or_password_is_refused() {
     let empty_ca = Case::one(&["ca.crt"], &json!({"ca.crt": "\n"}));
     assert!(empty_ca.refusal().ends_with("has an empty ca.crt"));
+    for ca in ["pem\n{{ x }}", "\u{feff}{{ x }}", "{% x %}\u{2028}"] {
+        let case = Case::one(&["ca.crt"], &json!({"ca.crt": ca}));
+        assert!(case.refusal().ends_with("as Jinja"), "{ca:?}");
+    }
     let empty_password = Case::one(&LOGIN, &login(""));
     assert!(empty_password.refusal().ends_with("and no password"));
 }

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_rustls::server::TlsStream;
 use tracing::{debug, warn};
 
-use super::limits::{DEADLINE, DRAIN, HEADERS, IDLE, WINDOW};
+use super::limits::{CONNECTION_WINDOW, DEADLINE, DRAIN, HEADERS, IDLE, WINDOW};
 use super::room::Seat;
 use super::tls::Caller;
 use super::{Phase, Server, call};
@@ -67,7 +67,7 @@ pub(super) async fn serve(server: Arc<Server>, stream: TcpStream, address: Socke
     http.http1().max_buf_size(HEADERS.into());
     http.http2()
         .max_header_list_size(HEADERS.into())
-        .initial_connection_window_size(WINDOW)
+        .initial_connection_window_size(CONNECTION_WINDOW)
         .initial_stream_window_size(WINDOW);
     let service = service_fn(|request| {
         call::answer(Arc::clone(&server), Arc::clone(&peer), request).map(Ok::<_, Infallible>)

@@ -8,8 +8,10 @@ pub(super) const MIB: usize = 1 << 20;
 pub(super) const CONNECTIONS: usize = 1024;
 /// Bytes of one request's headers. hyper takes no less than 8 KiB.
 pub(super) const HEADERS: u16 = 32 << 10;
-/// What HTTP/2 lets a peer send before we have read it.
+/// What HTTP/2 lets a peer send on one stream before we have read it.
 pub(super) const WINDOW: u32 = 512 << 10;
+/// The same for a connection. It is larger, so that one stream which waits cannot stop the others.
+pub(super) const CONNECTION_WINDOW: u32 = 2 * WINDOW;
 
 /// Bytes of one request's body. A Cluster with 1,000 pools sends up to a quarter of this.
 pub(super) const BODY: usize = crate::grpc::REQUEST_BYTES;

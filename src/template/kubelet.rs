@@ -7,10 +7,8 @@ use serde_json::Value;
 use super::{Bootstrap, Node};
 use crate::finding::{FieldPath, Finding};
 
-const KUBEADM_FLAGS: [&str; 2] = [
-    "initConfiguration.nodeRegistration.kubeletExtraArgs",
-    "joinConfiguration.nodeRegistration.kubeletExtraArgs",
-];
+pub(crate) const INIT_FLAGS: &str = "initConfiguration.nodeRegistration.kubeletExtraArgs";
+pub(crate) const JOIN_FLAGS: &str = "joinConfiguration.nodeRegistration.kubeletExtraArgs";
 const EKS_CONFIG_FLAGS: &str = "kubeletExtraArgs";
 const NODEADM_FLAGS: &str = "kubelet.flags";
 
@@ -67,7 +65,7 @@ impl Node<'_, '_> {
     fn kubeadm_flags(&self) -> impl DoubleEndedIterator<Item = &'static str> + use<> {
         let configurations = self.kubeadm_configurations();
         let is_used = move |path: &&str| configurations.iter().any(|c| path.starts_with(c));
-        KUBEADM_FLAGS.into_iter().filter(is_used)
+        [INIT_FLAGS, JOIN_FLAGS].into_iter().filter(is_used)
     }
 
     /// The AWS provider pastes flags between quotes, into YAML and a shell command, unescaped.

@@ -42,6 +42,9 @@ const CHARACTERS: &[(&str, &str, usize, &str)] = &[
     ("users", "sudo", 256, "name"),
 ];
 
+/// The most characters in one command.
+const COMMAND: usize = 10_240;
+
 /// The most characters in any `imageRepository`, whose variables allow more.
 const REPOSITORY: usize = 512;
 
@@ -82,6 +85,15 @@ impl<'a> Limits<'a> {
     }
 
     pub(super) fn check_entry(self, entry: &Value) -> Result<(), String> {
+        if let (key @ ("preKubeadmCommands" | "postKubeadmCommands"), Some(command)) =
+            (self.0, entry.as_str())
+            && let count = command.chars().count()
+            && count > COMMAND
+        {
+            return Err(format!(
+                "a command in {key} would have {count} characters, and the limit is {COMMAND}"
+            ));
+        }
         for (key, field, limit, label) in CHARACTERS.iter().filter(|(list, ..)| *list == self.0) {
             let (which, texts) = match &entry[field] {
                 Value::Array(texts) => ("one of the", texts.as_slice()),

@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place};
 use crate::json;
+pub(crate) use kubelet::{INIT_FLAGS, JOIN_FLAGS};
 pub(crate) use limits::LIMIT_EXCEEDED;
 pub(crate) use node::Bootstrap;
 pub use node::{File, Node};

@@ -172,7 +172,7 @@ impl<'t, 'a> Node<'t, 'a> {
     ///
     /// # Errors
     ///
-    /// If the command is longer than Cluster API allows.
+    /// If the command is longer, or the commands more, than Cluster API allows.
     pub fn run_before(&mut self, command: &str) -> Result<(), Finding> {
         let list = match self.bootstrap() {
             Bootstrap::Kubeadm => "preKubeadmCommands",

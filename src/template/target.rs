@@ -113,6 +113,7 @@ impl Target {
         ..Self::DOCKER_POOL
     };
 
+    pub(crate) const KUBEADM_NODES: &[Self] = &[Self::KUBEADM_CONTROL_PLANE, Self::KUBEADM_WORKER];
     /// Every kind of template that a node boots from.
     pub const NODES: &[Self] = &[
         Self::KUBEADM_CONTROL_PLANE,

@@ -38,7 +38,7 @@ impl<'a> Crds<'a> {
     pub fn new(objects: &'a [Value]) -> Self {
         let is_definition = |object: &&Value| object["kind"] == "CustomResourceDefinition";
         let definitions = objects.iter().filter(is_definition).map(|crd| {
-            let versions = crd["spec"]["versions"].as_array().into_iter().flatten();
+            let versions = json::items(&crd["spec"]["versions"]).iter();
             let served = versions.filter(|v| v["served"] != false).map(|version| {
                 let served = Served {
                     schema: json::get(version, "schema.openAPIV3Schema"),

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::codes::EXTENSION_FAILED;
 use crate::finding::{Finding, ObjectId, Owner, Place};
+use crate::hooks::Reply;
 use crate::hooks::wire::{self, Hook, Status};
 
 /// The extensions that a management cluster would have registered.
@@ -40,12 +41,6 @@ pub(crate) trait Extensions: Sync {
         request: wire::Request,
         cluster: &ClusterContext,
     ) -> Vec<Finding>;
-}
-
-#[derive(Debug)]
-pub(crate) struct Reply {
-    pub(crate) response: wire::Response,
-    pub(crate) findings: Vec<Finding>,
 }
 
 /// What is known of a Cluster offline, and never sent in a hook request.

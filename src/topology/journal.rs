@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::api::Origin;
+use super::desired::copy_content;
 use crate::finding::{FieldPath, ObjectId, Owner, Place};
 use crate::hooks::wire::Request;
 use crate::json;
@@ -89,10 +90,7 @@ impl Mould {
     pub(crate) fn cast(&self, template: &Value) -> Value {
         let mut object = Value::Null;
         let content = self.root.find(template).unwrap_or(&Value::Null);
-        for field in ["metadata.labels", "metadata.annotations", "spec"] {
-            let value = json::get(content, field).filter(|value| !value.is_null());
-            json::set_some(&mut object, field, value.cloned());
-        }
+        copy_content(content, &mut object);
         object
     }
 }

@@ -8,9 +8,6 @@ use super::codes::WEBHOOK_REFUSAL;
 use crate::finding::FieldPath;
 use crate::json;
 
-pub const AUTOSCALER_MIN: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
-pub const AUTOSCALER_MAX: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
-
 /// The conditions that a MachineHealthCheck sets itself, or that sum up others.
 const RESERVED_CONDITIONS: [&str; 5] = [
     "Ready",

@@ -31,7 +31,7 @@ pub(crate) use cluster::Cluster;
 pub(crate) use codes::{CODES, DUPLICATE_OBJECT, OVERRIDE_DROPS_SETTINGS};
 use crds::Crds;
 pub(crate) use desired::NO_UID;
-pub(crate) use extensions::{ClusterContext, Extensions, Reply};
+pub(crate) use extensions::{ClusterContext, Extensions};
 use inputs::Inputs;
 use journal::Journal;
 pub(crate) use stored::{failure_domains, normalised, template_references};

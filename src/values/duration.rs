@@ -6,11 +6,12 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-const MICROSECOND: u64 = 1_000;
-const MILLISECOND: u64 = 1_000 * MICROSECOND;
-const SECOND: u64 = 1_000 * MILLISECOND;
-const MINUTE: u64 = 60 * SECOND;
-const HOUR: u64 = 60 * MINUTE;
+const MICROSECOND: i64 = 1_000;
+const MILLISECOND: i64 = 1_000 * MICROSECOND;
+/// In nanoseconds.
+pub(crate) const SECOND: i64 = 1_000 * MILLISECOND;
+const MINUTE: i64 = 60 * SECOND;
+const HOUR: i64 = 60 * MINUTE;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("must be a duration such as 30s or 1m30s")]
@@ -94,22 +95,21 @@ fn amount(number: &str, size: i128) -> Option<i128> {
 impl fmt::Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let total = self.0.unsigned_abs();
+        let [micro, milli, second, minute, hour] =
+            [MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR].map(i64::unsigned_abs);
         if self.0 < 0 {
             f.write_str("-")?;
         }
-        if total >= HOUR {
-            write!(f, "{}h", total / HOUR)?;
+        if total >= hour {
+            write!(f, "{}h", total / hour)?;
         }
-        if total >= MINUTE {
-            write!(f, "{}m", total % HOUR / MINUTE)?;
+        if total >= minute {
+            write!(f, "{}m", total % hour / minute)?;
         }
-        let (size, unit) = match total {
-            1..MICROSECOND => (1, "ns"),
-            MICROSECOND..MILLISECOND => (MICROSECOND, "\u{b5}s"),
-            MILLISECOND..SECOND => (MILLISECOND, "ms"),
-            _ => (SECOND, "s"),
-        };
-        let (rest, digits) = (total % MINUTE, size.ilog10() as usize);
+        let units = [(second, "s"), (milli, "ms"), (micro, "\u{b5}s"), (1, "ns")];
+        let largest = units.into_iter().find(|(size, _)| total >= *size);
+        let (size, unit) = largest.unwrap_or((second, "s"));
+        let (rest, digits) = (total % minute, size.ilog10() as usize);
         let number = format!("{}.{:0digits$}", rest / size, rest % size);
         let number = number.trim_end_matches('0').trim_end_matches('.');
         write!(f, "{number}{unit}")

@@ -1,5 +1,5 @@
-//! The keys and values of labels, whose rules taints share. Neither holds a separator of the
-//! kubelet's `--register-with-taints`.
+//! Kubernetes' names: DNS labels and subdomains, and the keys and values of labels and taints. None
+//! holds a separator of the kubelet's `--register-with-taints`.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! Small value types that only parsing can build, so that the code after it can trust them.
 
+mod cidr;
 mod duration;
-mod go_regex;
 mod host;
 mod label;
 mod pasted;
@@ -9,8 +9,8 @@ mod quantity;
 mod registry_url;
 mod version;
 
-pub(crate) use duration::Duration;
-pub(crate) use go_regex::check_go_regex;
+pub(crate) use cidr::is_cidr;
+pub(crate) use duration::{Duration, SECOND};
 pub(crate) use host::Host;
 pub(crate) use label::{
     LabelValue, QualifiedName, is_dns_label, is_dns_subdomain, is_label_word, is_qualified_name,

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::finding::ObjectId;
+use crate::finding::{FieldPath, ObjectId, Place};
+
+/// The variable's name.
+pub(crate) const BUILTIN: &str = "builtin";
 
 /// The annotation that has Cluster API's controllers leave an object alone.
 pub(crate) const PAUSED: &str = "cluster.x-k8s.io/paused";
@@ -21,6 +24,14 @@ pub(crate) struct ClusterBuiltin {
 }
 
 impl ClusterBuiltin {
+    /// The place of a field of the Cluster object itself.
+    pub(crate) fn place(&self, field: impl Into<FieldPath>) -> Place {
+        Place::Object {
+            id: self.object("Cluster", &self.name),
+            field: field.into(),
+        }
+    }
+
     /// An object in the Cluster's namespace.
     pub(crate) fn object(&self, kind: &str, name: &str) -> ObjectId {
         ObjectId {

@@ -56,22 +56,15 @@ impl Catalog {
         assemble(root, self.version, &self.variables)
     }
 
-    pub(crate) fn apply_defaults(&self, root: Root, value: &mut Value) {
-        if let Ok(schema) = self.compiled(root) {
-            schema.apply_defaults(value);
-        }
-    }
-
-    /// Parses a defaulted value. A variable with a fault is reported and left out, so that the
+    /// Defaults and parses a value. A variable with a fault is reported and left out, so that the
     /// others can still be checked.
-    pub(crate) fn parse(&self, root: Root, set_by: Owner, value: Value) -> Config {
+    pub(crate) fn parse(&self, root: Root, set_by: Owner, mut value: Value) -> Config {
         let mut violations = match self.compiled(root) {
-            Ok(schema) => schema.check(&value),
-            Err(error) => vec![Violation {
-                field: "".into(),
-                message: error.to_string(),
-                help: None,
-            }],
+            Ok(schema) => {
+                schema.apply_defaults(&mut value);
+                schema.check(&value)
+            }
+            Err(error) => vec![Violation::new("", error.to_string())],
         };
         let mut entries = Vec::new();
         for (section, definition) in in_root(root, &self.variables) {
@@ -90,10 +83,7 @@ impl Catalog {
                     path: definition.path,
                     parsed,
                 }),
-                Err(violation) => violations.push(Violation {
-                    field: field().join(violation.field),
-                    ..violation
-                }),
+                Err(violation) => violations.push(violation.below(field())),
             }
         }
         let to_finding = |violation: Violation| -> Finding {

@@ -17,8 +17,8 @@ pub(crate) const UNREAD: &[Definition] = &[
 
 /// An OCI image reference: an optional registry, a path, and an optional tag and digest.
 const REFERENCE: &str = concat!(
-    r"^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?",
-    r"[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*",
+    "^",
+    super::registries::repository!(),
     r"(:[0-9A-Za-z_][0-9A-Za-z_.-]{0,127})?",
     r"(@[A-Za-z][A-Za-z0-9]*([-_+.][A-Za-z][A-Za-z0-9]*)*:[0-9A-Fa-f]{32,})?$",
 );

@@ -23,7 +23,7 @@ pub(crate) mod secret_keys;
 mod structural;
 mod variable;
 
-pub(crate) use builtin::{ClusterBuiltin, HolderBuiltin, PAUSED};
+pub(crate) use builtin::{BUILTIN, ClusterBuiltin, HolderBuiltin, PAUSED};
 pub(crate) use catalog::{Catalog, INVALID_VARIABLE};
 pub(crate) use config::Config;
 pub use variable::{Definition, Variable};

@@ -16,10 +16,17 @@ pub(crate) const MIRROR: Variable<Mirror> = Variable::cluster("globalImageRegist
 pub(crate) const REGISTRY_ADDON: Variable<RegistryAddon> = Variable::cluster("addons.registry");
 
 /// An optional host and port, then the path of an OCI image reference.
-const REPOSITORY: &str = concat!(
-    r"^(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?",
-    r"[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*$",
-);
+macro_rules! repository {
+    () => {
+        concat!(
+            r"(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?",
+            r"[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*",
+        )
+    };
+}
+pub(super) use repository;
+
+const REPOSITORY: &str = concat!("^", repository!(), "$");
 
 /// A host, a path, and a tag or a digest. `ctr` fills in none of them.
 pub(super) const REFERENCE: &str = concat!(

@@ -105,8 +105,5 @@ impl fmt::Display for Record {
 }
 
 fn place(cluster: &ClusterBuiltin) -> Place {
-    Place::Object {
-        id: cluster.object("Cluster", &cluster.name),
-        field: FieldPath::from("metadata.annotations").key(ANNOTATION),
-    }
+    cluster.place(FieldPath::from("metadata.annotations").key(ANNOTATION))
 }

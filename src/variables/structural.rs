@@ -1,7 +1,7 @@
 //! Turns what `schemars` derives into a schema that Cluster API accepts.
 //!
 //! Cluster API drops keywords that it does not know, and fails on a list in `type`. The rewriters
-//! in `kube` leave `nullable`, `title` and unsigned formats behind, and would bring in its client.
+//! in `kube` leave `nullable`, `title` and unsigned formats behind.
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};

@@ -189,10 +189,6 @@ fn parse<T: DeserializeOwned + 'static>(value: &Value) -> Result<Parsed, Violati
     // Tracking the path copies every key, so only a bad value is read again for it.
     match T::deserialize(value).or_else(|_| serde_path_to_error::deserialize::<_, T>(value)) {
         Ok(parsed) => Ok(Box::new(parsed)),
-        Err(error) => Err(Violation {
-            field: error.path().into(),
-            message: error.inner().to_string(),
-            help: None,
-        }),
+        Err(error) => Err(Violation::new(error.path(), error.inner().to_string())),
     }
 }

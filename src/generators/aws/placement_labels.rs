@@ -11,12 +11,7 @@ pub(super) const AWS: Generator = Generator {
                   where Node Feature Discovery turns them into labels.",
     runs: Runs::WhenSet,
     reads: &[PLACEMENT_GROUP.aws.definition],
-    targets: &[
-        Target::KUBEADM_CONTROL_PLANE,
-        Target::KUBEADM_WORKER,
-        Target::EKS_CONFIG,
-        Target::NODEADM,
-    ],
+    targets: Target::NODES,
     apply,
 };
 

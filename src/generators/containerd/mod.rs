@@ -23,4 +23,4 @@ pub(crate) const ALL: &[&Generator] = &[
 ];
 
 /// The EKS images write containerd's configuration themselves, after our commands have run.
-const KUBEADM_NODES: &[Target] = &[Target::KUBEADM_CONTROL_PLANE, Target::KUBEADM_WORKER];
+const KUBEADM_NODES: &[Target] = Target::KUBEADM_NODES;

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::credential_plugin::{ECR_HOSTS, Plugin, STATIC_LOGINS};
@@ -8,7 +9,7 @@ use crate::finding::{FieldPath, Finding};
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
 use crate::manifest::yaml;
-use crate::template::{Bootstrap, File, Node, Target, Template};
+use crate::template::{Bootstrap, File, INIT_FLAGS, Node, Target, Template};
 use crate::variables::registries::{CREDENTIAL_PROVIDER_IMAGE, IMAGE_REGISTRIES, MIRROR};
 use crate::variables::{INVALID_VARIABLE, Root};
 
@@ -123,7 +124,7 @@ fn choose_plugins<'a>(registries: &'a [Registry]) -> Result<Vec<Served<'a>>, Fin
 /// The kubelet takes one configuration and one folder, so with the class's ours would go unread.
 fn claim_flag(node: &mut Node, name: &str, value: &str) -> Result<(), Finding> {
     node.default_kubelet_flag(name, value)?;
-    let at_init = node.arg("initConfiguration.nodeRegistration.kubeletExtraArgs", name);
+    let at_init = node.arg(INIT_FLAGS, name);
     let mut set = at_init.into_iter().chain(node.kubelet_flag(name));
     if set.all(|set| set.trim_end_matches('/') == value.trim_end_matches('/')) {
         return Ok(());
@@ -194,13 +195,8 @@ fn by_plugin<'a>(served: &[Served<'a>]) -> BTreeMap<Plugin, Vec<&'a Registry<'a>
 }
 
 fn prefixes<'a>(registries: impl IntoIterator<Item = &'a Registry<'a>>) -> Vec<String> {
-    let mut unique = Vec::new();
-    for prefix in registries.into_iter().flat_map(Registry::image_prefixes) {
-        if !unique.contains(&prefix) {
-            unique.push(prefix);
-        }
-    }
-    unique
+    let all = registries.into_iter().flat_map(Registry::image_prefixes);
+    all.unique().collect()
 }
 
 fn provider_config(providers: impl Iterator<Item = Value>) -> Value {

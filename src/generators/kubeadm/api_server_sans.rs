@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use crate::finding::{FieldPath, Finding};
 use crate::generators::{Generator, Runs};
-use crate::item::Item;
+use crate::item::{Base, Item};
 use crate::template::{Node, Target, Template};
 use crate::variables::control_plane::API_SERVER_SANS;
 
@@ -21,8 +21,8 @@ const FIELD: &str = "clusterConfiguration.apiServer.certSANs";
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let defaults: &[&str] = match item.cluster.provider.name {
-        "nutanix" => &["0.0.0.0", "127.0.0.1", "localhost"],
-        "docker" => &["0.0.0.0", "127.0.0.1", "host.docker.internal", "localhost"],
+        Base::NUTANIX => &["0.0.0.0", "127.0.0.1", "localhost"],
+        Base::DOCKER => &["0.0.0.0", "127.0.0.1", "host.docker.internal", "localhost"],
         _ => &[],
     };
     let mut names: BTreeSet<String> = defaults.iter().map(ToString::to_string).collect();

@@ -1,7 +1,7 @@
 use crate::finding::Finding;
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
-use crate::template::{Node, Target, Template};
+use crate::template::{INIT_FLAGS, JOIN_FLAGS, Node, Target, Template};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "argument-order",
@@ -10,7 +10,7 @@ pub(crate) const GENERATOR: Generator = Generator {
                   runs last. In v1beta1 arguments are maps, which have no order.",
     runs: Runs::Always,
     reads: &[],
-    targets: &[Target::KUBEADM_CONTROL_PLANE, Target::KUBEADM_WORKER],
+    targets: Target::KUBEADM_NODES,
     apply,
 };
 
@@ -19,8 +19,8 @@ const ARGUMENTS: [&str; 6] = [
     "clusterConfiguration.controllerManager.extraArgs",
     "clusterConfiguration.scheduler.extraArgs",
     "clusterConfiguration.etcd.local.extraArgs",
-    "initConfiguration.nodeRegistration.kubeletExtraArgs",
-    "joinConfiguration.nodeRegistration.kubeletExtraArgs",
+    INIT_FLAGS,
+    JOIN_FLAGS,
 ];
 
 fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::api_server::{self, ARGS};
-use super::encryption_config::{SECRET_KEY, secret_name};
+use super::encryption_config::{ARG, SECRET_KEY, secret_name};
 use crate::finding::{FieldPath, Finding};
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
@@ -20,7 +20,6 @@ pub(crate) const GENERATOR: Generator = Generator {
     apply,
 };
 
-const ARG: &str = "encryption-provider-config";
 const PATH: &str = "/etc/kubernetes/pki/encryptionconfig.yaml";
 const HELP: &str = "remove encryptionAtRest from the Cluster to keep the encryption of the class";
 

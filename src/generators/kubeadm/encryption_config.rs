@@ -5,6 +5,8 @@ use base64::prelude::BASE64_STANDARD;
 
 use crate::variables::control_plane::Cipher;
 
+/// The argument that points the API server at [`configuration`].
+pub(crate) const ARG: &str = "encryption-provider-config";
 /// The entry of the Secret that holds [`configuration`].
 pub(crate) const SECRET_KEY: &str = "config";
 

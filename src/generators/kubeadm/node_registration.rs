@@ -14,7 +14,7 @@ pub(crate) const GENERATOR: Generator = Generator {
                   refuses it beside other names.",
     runs: Runs::WhenSet,
     reads: &[NODE_REGISTRATION.definition],
-    targets: &[Target::KUBEADM_CONTROL_PLANE, Target::KUBEADM_WORKER],
+    targets: Target::KUBEADM_NODES,
     apply,
 };
 

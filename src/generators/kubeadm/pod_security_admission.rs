@@ -1,3 +1,4 @@
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::admission::{self, Plugin};
@@ -53,7 +54,5 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
 
 /// The API server does not start with a name that is listed twice.
 fn without_repeats(names: &[PastedText]) -> Value {
-    let all = names.iter().enumerate();
-    let firsts = all.filter(|(index, name)| !names[..*index].contains(name));
-    firsts.map(|(_, name)| name.as_str()).collect()
+    names.iter().map(PastedText::as_str).unique().collect()
 }

@@ -1,9 +1,9 @@
 //! What a node reaches without its proxy.
 
-use std::collections::HashSet;
 use std::net::IpAddr;
 
 use ipnet::{IpNet, IpSubnets, Ipv4Subnets, Ipv6Subnets};
+use itertools::Itertools;
 
 use crate::item::Cluster;
 use crate::variables::node::Proxy;
@@ -46,9 +46,7 @@ pub(super) fn entries(cluster: &Cluster, proxy: &Proxy) -> Vec<String> {
                 .map(|n| n.to_string()),
         );
     }
-    let mut seen = HashSet::new();
-    entries.retain(|entry| seen.insert(entry.clone()));
-    entries
+    entries.into_iter().unique().collect()
 }
 
 fn of_cloud(infrastructure: &str) -> &'static [&'static str] {

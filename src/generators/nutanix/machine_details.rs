@@ -2,7 +2,7 @@ use crate::finding::{FieldPath, Finding};
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
 use crate::template::{Target, Template};
-use crate::variables::nutanix::{MACHINE_DETAILS, MachineDetails};
+use crate::variables::nutanix::{MACHINE_DETAILS, MachineDetails, ONE_IMAGE};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "machine-details",
@@ -42,10 +42,7 @@ pub(crate) fn write(
     match (&details.image, &details.image_lookup) {
         (Some(_), None) => template.remove("imageLookup"),
         (None, Some(_)) => template.remove("image"),
-        _ => {
-            let message = "exactly one of image and imageLookup must be set";
-            return Err(refuse(FieldPath::default(), message));
-        }
+        _ => return Err(refuse(FieldPath::default(), ONE_IMAGE)),
     }
     template.set("image", &details.image)?;
     template.set("imageLookup", &details.image_lookup)?;

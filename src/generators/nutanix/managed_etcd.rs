@@ -1,4 +1,4 @@
-use crate::finding::{Code, FieldPath, Finding, Place};
+use crate::finding::{Code, FieldPath, Finding};
 use crate::generators::kubeadm::external_etcd::point_at;
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
@@ -42,10 +42,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         Some(None) => "must be pending, or https:// URLs separated by commas",
         None => "is not set",
     };
-    let place = Place::Object {
-        id: cluster.object("Cluster", &cluster.name),
-        field: FieldPath::from("metadata.annotations").key(ANNOTATION),
-    };
+    let place = cluster.place(FieldPath::from("metadata.annotations").key(ANNOTATION));
     let help = "leave it to topopatch's reconcile loop; if this lasts, see the Cluster's Events";
     Err(ETCD_NOT_PUBLISHED.at(place, message).help(help))
 }

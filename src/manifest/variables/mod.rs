@@ -7,6 +7,7 @@ mod operators;
 mod tests;
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 
 use super::problem::{BAD_SUBSTITUTION, INPUT_TOO_LARGE, UNSET_ENV};
 use super::source::Source;
@@ -26,6 +27,13 @@ impl Variables {
         Self {
             environment,
             from_files: HashMap::new(),
+        }
+    }
+
+    /// Reads and adds each of `paths`, in order.
+    pub(crate) fn read_files(&mut self, paths: &[PathBuf], problems: &mut Vec<Problem>) {
+        for path in paths {
+            problems.extend(File::read(path).and_then(|file| self.add_file(file)).err());
         }
     }
 

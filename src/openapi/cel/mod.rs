@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::Violation;
 use super::walk::{self, Step};
 use crate::finding::FieldPath;
+use crate::json;
 use rule::{Outcome, Rule};
 pub(crate) use syntax::STACK;
 
@@ -76,7 +77,7 @@ impl Rules {
 
     fn compile(&mut self, schema: &Value, at: &FieldPath, in_list: bool) -> Option<Node> {
         let mut rules = Vec::new();
-        for (index, source) in schema[KEYWORD].as_array().into_iter().flatten().enumerate() {
+        for (index, source) in json::items(&schema[KEYWORD]).iter().enumerate() {
             let field = at.clone().key(KEYWORD).index(index);
             match Rule::compile(source, schema, field, in_list) {
                 Ok(rule) => rules.extend(rule),
@@ -136,7 +137,7 @@ impl Node {
         let fields = value.as_object().into_iter().flatten();
         let fields = fields
             .map(|(key, field)| (Step::Key(key), self.properties.get(key).or(elements), field));
-        let items = value.as_array().into_iter().flatten().enumerate();
+        let items = json::items(value).iter().enumerate();
         let items = items.map(|(index, item)| (Step::Index(index), elements, item));
         for (step, node, child) in fields.chain(items) {
             if let Some(node) = node {

@@ -4,11 +4,10 @@ use serde_json::Value;
 
 use super::is_observed;
 use crate::json::text;
-use crate::live::CLUSTER_NAME_LABEL;
+use crate::keys::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::plan::{Kind, Seen, Subject};
 use crate::variables::etcd::{Endpoints, Published};
 
-pub(super) const LABEL: &str = "cluster.x-k8s.io/control-plane";
 /// Up to Cluster API v1.11, a Machine that joined has its configuration here.
 const CONFIGURATION: &str = "controlplane.cluster.x-k8s.io/kubeadm-cluster-configuration";
 
@@ -26,7 +25,7 @@ impl<'a> ControlPlane<'a> {
         let is_named = !name.is_empty();
         let labels = [
             (CLUSTER_NAME_LABEL, subject.cluster.name.as_str()),
-            (LABEL, ""),
+            (CONTROL_PLANE_LABEL, ""),
         ];
         Self {
             is_named,

@@ -8,7 +8,7 @@ use super::objects::Objects;
 use super::{endpoints, etcdadm_cluster, join};
 use crate::etcd;
 use crate::finding::{Code, Finding};
-use crate::live::CLUSTER_NAME_LABEL;
+use crate::keys::CLUSTER_NAME_LABEL;
 use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen, Subject, Verb, Write};
 use crate::variables::etcd::Published;

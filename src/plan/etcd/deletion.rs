@@ -5,11 +5,11 @@
 
 use serde_json::{Value, json};
 
-use super::control_plane::{self, ControlPlane};
+use super::control_plane::ControlPlane;
 use super::endpoints::OUR_PAUSE;
 use super::{condition, etcdadm_cluster, members};
 use crate::json::items;
-use crate::live::CLUSTER_NAME_LABEL;
+use crate::keys::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen, Subject, Write};
 use crate::variables::PAUSED;
@@ -41,7 +41,7 @@ fn has_workers(subject: &Subject, seen: &Seen) -> bool {
     );
     machines.iter().any(|machine| {
         let labels = &machine["metadata"]["labels"];
-        labels[MEMBER_LABEL].is_null() && labels[control_plane::LABEL].is_null()
+        labels[MEMBER_LABEL].is_null() && labels[CONTROL_PLANE_LABEL].is_null()
     })
 }
 

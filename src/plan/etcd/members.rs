@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{condition, is_observed};
 use crate::json::{items, text};
+use crate::keys::CLONED_FROM_NAME;
 use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen};
 use crate::variables::etcd::{Endpoint, Endpoints, MEMBER_LABEL, Published};
@@ -12,7 +13,6 @@ use crate::variables::etcd::{Endpoint, Endpoints, MEMBER_LABEL, Published};
 pub(super) const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
 /// The controller sets this label once a member has answered it, and never removes it.
 const HAS_ANSWERED: &str = "cluster.x-k8s.io/etcd-ready";
-const CLONED_FROM: &str = "cluster.x-k8s.io/cloned-from-name";
 /// In the controller's order of preference.
 const ADDRESS_TYPES: [&str; 4] = ["ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"];
 
@@ -118,7 +118,7 @@ impl<'a> Member<'a> {
             machine,
             endpoint: url.and_then(|url| url.try_into().ok()),
             template: infrastructure
-                .and_then(|o| o["metadata"]["annotations"][CLONED_FROM].as_str()),
+                .and_then(|o| o["metadata"]["annotations"][CLONED_FROM_NAME].as_str()),
         }
     }
 

@@ -32,7 +32,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             ),
         ];
         for (_, message) in faults.into_iter().filter(|(found, _)| *found) {
-            findings.push(CODE.at(item.cluster.place("spec.topology.version"), message));
+            findings.push(CODE.at(item.cluster.builtin.place("spec.topology.version"), message));
         }
     }
 }

@@ -17,6 +17,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     {
         let place = item
             .cluster
+            .builtin
             .place("spec.clusterNetwork.services.cidrBlocks");
         let finding = CODE.at(place, "is not set, so nodeadm assumes 172.20.0.0/16");
         findings.push(finding.help("set it; for an existing cluster, to the range that EKS chose"));

@@ -1,6 +1,7 @@
 use super::State;
 use super::state::Setting;
-use crate::finding::{Code, Finding, Owner};
+use crate::finding::{Code, Finding};
+use crate::generators::kubeadm::encryption_config::ARG;
 use crate::rules::entries;
 use crate::variables::control_plane::{ALLOW_ENCRYPTION_CHANGE, ENCRYPTION_AT_REST, NO_ENCRYPTION};
 
@@ -13,7 +14,6 @@ pub(super) const CODE: Code = Code::error(
 );
 
 const CONTROL_PLANE: &str = "KubeadmControlPlane";
-const ARG: &str = "encryption-provider-config";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Encryption {
@@ -67,8 +67,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
 }
 
 fn variable<'a>(state: &State<'a>) -> Setting<'a> {
-    let group = (&Owner::ControlPlane, &state.topology()["controlPlane"]);
-    state.variable_for(group, &ENCRYPTION_AT_REST.definition, "")
+    state.of_control_plane(&ENCRYPTION_AT_REST.definition, "")
 }
 
 fn has_argument(state: &State) -> bool {

@@ -40,6 +40,12 @@ struct Field {
     variable: Option<(Definition, &'static str)>,
 }
 
+/// The kind whose field a finding of [`CODE`] is about, with which its message starts.
+pub(super) fn kind_of(finding: &Finding) -> Option<&str> {
+    let (kind, _) = finding.message.split_once(" spec.")?;
+    (*finding.code == CODE).then_some(kind)
+}
+
 impl Policy {
     const fn at(self, path: &'static str) -> Field {
         Field {

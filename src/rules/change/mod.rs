@@ -43,3 +43,9 @@ pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
     }
     normalise(findings)
 }
+
+/// Whether a finding of [`check`] protects the infrastructure cluster, and not the control plane.
+pub(crate) fn is_about_infrastructure(finding: &Finding) -> bool {
+    [&endpoint::CHANGED, &endpoint::MISMATCH].contains(&finding.code)
+        || immutable::kind_of(finding).is_some_and(|kind| kind.ends_with("Cluster"))
+}

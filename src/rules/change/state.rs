@@ -60,19 +60,7 @@ impl<'a> State<'a> {
 
     /// The control plane and each pool, with its entry in the topology.
     pub(super) fn groups(&self) -> impl Iterator<Item = (Owner, &'a Value)> + use<'a> {
-        let topology = self.topology();
-        let lists = [
-            ("MachineDeployment", "machineDeployments"),
-            ("MachinePool", "machinePools"),
-        ];
-        let pools = lists.into_iter().flat_map(move |(kind, list)| {
-            entries(&topology["workers"][list]).map(move |(_, pool)| {
-                let name = text(&pool["name"]).unwrap_or_default().to_owned();
-                let kind = kind.to_owned();
-                (Owner::Pool { kind, name }, pool)
-            })
-        });
-        std::iter::once((Owner::ControlPlane, &topology["controlPlane"])).chain(pools)
+        Owner::groups(self.topology())
     }
 
     /// `field` of `variable`, as the Cluster sets it.

@@ -2,7 +2,7 @@ use super::{Report, about, kubelets};
 use crate::finding::{Code, FieldPath, Finding};
 use crate::item::Item;
 use crate::rules::{Rule, Topology};
-use crate::values::Duration;
+use crate::values::{Duration, SECOND};
 use crate::variables::kubelet::{Enforcement, Kubelet};
 
 const CODE: Code = Code::error(
@@ -14,8 +14,6 @@ const CODE: Code = Code::error(
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
-
-const SECOND: i64 = 1_000_000_000;
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, kubelet) in kubelets(topology) {

@@ -10,7 +10,6 @@ mod reservations;
 use super::{Rule, Topology};
 use crate::finding::{Code, FieldPath, Finding};
 use crate::item::Item;
-use crate::template::Target;
 use crate::variables::kubelet::{KUBELET, Kubelet};
 
 pub(crate) const RULES: &[Rule] = &[
@@ -27,10 +26,9 @@ type Report<'a> = &'a mut dyn FnMut(FieldPath, &str);
 
 /// Each kind of node that has a `kubeletConfiguration`, with it.
 fn kubelets<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a Kubelet)> {
-    let nodes = Target::NODES
-        .iter()
-        .flat_map(|target| topology.templates(target));
-    nodes.filter_map(|(item, _)| Some((item, item.get(&KUBELET)?)))
+    topology
+        .nodes()
+        .filter_map(|item| Some((item, item.get(&KUBELET)?)))
 }
 
 /// A finding about `field` of the `kubeletConfiguration` that `item` gets.

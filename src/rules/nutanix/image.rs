@@ -4,9 +4,10 @@ use serde_json::json;
 
 use super::blame_machine;
 use crate::finding::{Code, Finding};
-use crate::gotemplate::Template;
+use crate::gotemplate::{self, Template};
 use crate::rules::{Rule, Topology, text};
 use crate::template::{self, Target};
+use crate::variables::nutanix::{DEFAULT_LOOKUP, ONE_IMAGE};
 
 const CODE: Code = Code::error(
     "invalid-image",
@@ -16,22 +17,19 @@ const CODE: Code = Code::error(
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
-const DEFAULT_FORMAT: &str = "capx-{{.BaseOS}}-{{.K8sVersion}}-*";
-
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     // Pools mostly share one lookup.
     let mut verdicts = HashMap::new();
     for (item, spec) in topology.templates(&Target::NUTANIX_MACHINE) {
         let lookup = &spec["imageLookup"];
         if spec["image"].is_null() == lookup.is_null() {
-            let message = "exactly one of image and imageLookup must be set";
-            let finding = CODE.at(template::place(&item.id, ""), message);
+            let finding = CODE.at(template::place(&item.id, ""), ONE_IMAGE);
             findings.push(finding.affecting(&item.owner));
         }
         if lookup.is_null() {
             continue;
         }
-        let format = text(&lookup["format"]).unwrap_or(DEFAULT_FORMAT);
+        let format = text(&lookup["format"]).unwrap_or(DEFAULT_LOOKUP);
         let base_os = text(&lookup["baseOS"]).unwrap_or_default();
         let version = item.version.as_deref().unwrap_or_default();
         let verdict = verdicts
@@ -50,6 +48,38 @@ fn try_lookup(format: &str, base_os: &str, version: &str) -> Result<(), String> 
     let expression = Template::plain(format)
         .and_then(|template| template.render(&data))
         .map_err(|error| format!("is not a valid Go template: {error}"))?;
-    crate::values::check_go_regex(&expression)
-        .map_err(|error| format!("does not give a valid regular expression: {error}"))
+    match gotemplate::regex_syntax(&expression) {
+        Err(error) if error.is_shared_by_go() => Err(format!(
+            "does not give a valid regular expression: {}",
+            error.message()
+        )),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accepts_the_expressions_that_go_accepts() {
+        for format in [
+            "os-1.34.1-*",
+            "^a.*?b$",
+            "a{1000}",
+            "a{b}",
+            r"\Qa+\E",
+            r"\101",
+        ] {
+            assert_eq!(try_lookup(format, "", ""), Ok(()), "{format}");
+        }
+    }
+
+    #[test]
+    fn rejects_the_expressions_that_go_rejects() {
+        let broken = ["*-os", "os-(", "os-[a", "os-**", "a{1001}", "(?=a)"];
+        for format in broken.into_iter().chain(["os-{x}-(", r"\Qa\E("]) {
+            assert!(try_lookup(format, "", "").is_err(), "{format}");
+        }
+    }
 }

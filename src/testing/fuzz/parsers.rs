@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{damage, fuzz};
 use crate::gotemplate::{self, Template};
 use crate::manifest::{File, Variables, mask_lines, mask_urls};
-use crate::openapi::{self, Rules, Schema};
+use crate::openapi::{Rules, Schema};
 use crate::values::{self, Duration, Host, PastedText, Quantity, RegistryUrl, Version};
 
 #[track_caller]
@@ -28,9 +28,6 @@ fn quantities_and_durations() {
     });
     let durations = ["1h30m", "-1.5s", "2562047h47m16.854775807s", "100µs"];
     fuzz_text(3000, &durations, |text| text.parse::<Duration>().is_ok());
-    fuzz_text(3000, &durations, |text| {
-        openapi::go_duration(text).is_some()
-    });
 }
 
 #[test]
@@ -81,7 +78,6 @@ fn go_regular_expressions() {
         r"^(?P<a>[[:alpha:]\d-]{1,3}|\pL+?)\b$",
         r"(?i)\Qa.b\E[^\x{41}]\z",
     ];
-    fuzz_text(500, &sound, |text| values::check_go_regex(text).is_ok());
     fuzz_text(2000, &sound, |text| gotemplate::regex_syntax(text).is_ok());
 }
 

@@ -7,13 +7,14 @@ mod types;
 mod upgrade;
 mod v1beta1;
 
+pub(super) use crate::keys::GROUP;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::codes::INVALID_FIELD;
 use super::inputs::Input;
-use crate::finding::{FieldPath, Segment};
 use crate::json;
+use crate::keys::LAST_APPLIED;
 use crate::openapi::{Schema, Violation};
 pub use names::{check_label_key, check_label_value, check_metadata, check_subdomain};
 pub use origin::{Origin, Report};
@@ -21,7 +22,6 @@ pub use schema::{resource, schema_node};
 pub use types::*;
 pub use upgrade::upgrade;
 
-pub const GROUP: &str = "cluster.x-k8s.io";
 /// The version that Cluster API stores, and in which it creates its own kinds.
 pub const API_VERSION: &str = "cluster.x-k8s.io/v1beta2";
 
@@ -53,7 +53,7 @@ pub fn undumped(object: &Value) -> Value {
     if let Some(Value::Object(metadata)) = copy.get_mut("metadata") {
         metadata.retain(|key, _| !schema::SERVER_METADATA.contains(&key.as_str()));
         if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
-            annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+            annotations.remove(LAST_APPLIED);
             annotations.remove("cluster.x-k8s.io/conversion-data");
         }
         metadata.retain(|_, value| value.as_object().is_none_or(|map| !map.is_empty()));
@@ -104,7 +104,7 @@ pub fn read(input: &Input) -> (Report, Option<Value>) {
             if unknown.contains(&violation.field) {
                 let help = v1beta1::other_spelling(&input.id.kind, version, &violation.field);
                 violation.help = help.or(violation.help.take());
-            } else if found.is_some_and(is_empty_collection) && violation.help.is_none() {
+            } else if found.is_some_and(json::is_empty) && violation.help.is_none() {
                 violation.help = Some("leave the field out, or give it content".to_owned());
             }
         }
@@ -130,14 +130,4 @@ pub fn read(input: &Input) -> (Report, Option<Value>) {
 /// Reads a part of an object that [`read`] has returned, in which every field has its type.
 pub fn parse<T: DeserializeOwned + Default>(value: &Value) -> T {
     T::deserialize(value).unwrap_or_default()
-}
-
-fn is_empty_collection(value: &Value) -> bool {
-    value.as_object().is_some_and(serde_json::Map::is_empty)
-        || value.as_array().is_some_and(Vec::is_empty)
-}
-
-/// The path that `segments` spell.
-pub fn path(segments: &[Segment]) -> FieldPath {
-    segments.iter().cloned().collect()
 }

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::is_empty_collection;
 use super::v1beta1::{CONDITION, HEALTH_CHECK, MACHINES, Table, relocate};
 use crate::json;
 
@@ -130,7 +129,7 @@ fn drop_empties(value: &mut Value) {
             drop_empties(field);
             let is_blank = *field == "" && key != "value" && !key.contains('/');
             matches!(key.as_str(), "taints" | "controlPlane")
-                || !(is_empty_collection(field) || is_blank)
+                || !(json::is_empty(field) || is_blank)
         }),
         _ => {}
     }

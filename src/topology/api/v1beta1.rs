@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::{API_VERSION, Version, is_empty_collection, path};
+use super::{API_VERSION, Version};
 use crate::finding::{FieldPath, Segment};
 use crate::json;
 use crate::openapi::{Schema, Violation, go_duration};
@@ -180,7 +180,7 @@ fn drop_zeros(schema: &Value, value: &mut Value) {
                 return true;
             };
             drop_zeros(schema, field);
-            let is_zero = is_empty_collection(field) || *field == "" || *field == 0;
+            let is_zero = json::is_empty(field) || *field == "" || *field == 0;
             let bounds = ["minProperties", "minItems", "minLength", "minimum"];
             let is_bounded = bounds.iter().any(|bound| schema[bound] == 1);
             !(is_zero && (is_bounded || schema.get("required").is_some()))
@@ -194,7 +194,7 @@ pub fn written_path(kind: &str, field: &FieldPath) -> FieldPath {
     let undo = |field: FieldPath, (pattern, (old, new)): (&str, &(&str, &str))| {
         let moved = split(pattern, field.segments()).and_then(|(scope, within)| {
             let (_, rest) = split(new, within)?;
-            Some(path(scope).join(*old).join(path(rest)))
+            Some(FieldPath::from(scope).join(*old).join(rest))
         });
         moved.unwrap_or(field)
     };

@@ -128,24 +128,13 @@ fn prepare(
 }
 
 fn handlers(external: ExternalPatch, entry: &FieldPath, report: &Report) -> [Option<Handler>; 3] {
+    let [variables, patches, validator] = Hook::FIELDS;
     let named = [
-        (
-            Hook::GeneratePatches,
-            "generatePatchesExtension",
-            external.generate_patches_extension,
-        ),
-        (
-            Hook::DiscoverVariables,
-            "discoverVariablesExtension",
-            external.discover_variables_extension,
-        ),
-        (
-            Hook::ValidateTopology,
-            "validateTopologyExtension",
-            external.validate_topology_extension,
-        ),
+        (patches, external.generate_patches_extension),
+        (variables, external.discover_variables_extension),
+        (validator, external.validate_topology_extension),
     ];
-    named.map(|(hook, field, name)| {
+    named.map(|((hook, field), name)| {
         (!name.is_empty()).then(|| Handler {
             hook,
             name,

@@ -12,6 +12,7 @@ use crate::openapi::{self, Rules, Schema, Skipped, Violation};
 use crate::topology::api::{self, Report};
 use crate::topology::codes::{INVALID_SCHEMA, not_evaluated};
 use crate::topology::extensions::Handler;
+use crate::variables::BUILTIN;
 
 /// The source of the variables in `spec.variables`. No patch may have this name.
 pub const INLINE: &str = "inline";
@@ -59,7 +60,7 @@ pub struct Definitions {
 impl Definitions {
     pub(super) fn inline(list: &Value, report: &mut Report) -> Self {
         let mut by_name = BTreeMap::new();
-        for (index, variable) in list.as_array().into_iter().flatten().enumerate() {
+        for (index, variable) in json::items(list).iter().enumerate() {
             let entry = FieldPath::from("spec.variables").index(index);
             let root = entry.clone().join("schema.openAPIV3Schema");
             let name = json::text_at(variable, "name");
@@ -155,7 +156,7 @@ impl Definitions {
 fn check_name(name: &str, is_repeat: bool) -> Option<&'static str> {
     match name {
         "" => Some("a variable needs a name"),
-        "builtin" => Some("the name \"builtin\" is reserved"),
+        BUILTIN => Some("the name \"builtin\" is reserved"),
         _ if name.contains('.') => Some("a variable's name cannot contain \".\""),
         _ => is_repeat.then_some("the name is defined more than once"),
     }

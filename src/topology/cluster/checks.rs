@@ -1,16 +1,15 @@
 //! What the webhooks refuse in a Cluster, apart from its variables.
 
-use std::net::IpAddr;
-
 use serde_json::Value;
 
 use super::{Cluster, Group};
 use crate::finding::FieldPath;
 use crate::json;
+use crate::keys::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 use crate::topology::api::{Report, Role, check_label_value};
 use crate::topology::class::Class;
 use crate::topology::codes::{POOL_REFUSED, WEBHOOK_REFUSAL};
-use crate::topology::machines::{AUTOSCALER_MAX, AUTOSCALER_MIN};
+use crate::values;
 use crate::values::Version;
 
 const VERSION: &str = "spec.topology.version";
@@ -64,18 +63,7 @@ pub fn has_valid_version(cluster: &Value) -> bool {
 }
 
 fn is_cidr(text: &str) -> bool {
-    let Some((address, length)) = text.split_once('/') else {
-        return false;
-    };
-    let length = length
-        .parse::<u8>()
-        .ok()
-        .filter(|_| !length.starts_with('+'));
-    match (address.parse(), length) {
-        (Ok(IpAddr::V4(_)), Some(length)) => length <= 32,
-        (Ok(IpAddr::V6(_)), Some(length)) => length <= 128,
-        _ => false,
-    }
+    values::is_cidr(text, |address| address.parse().ok())
 }
 
 pub fn against_class(cluster: &Value, class: &Class, groups: &[Group], report: &mut Report) {

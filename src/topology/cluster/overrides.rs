@@ -100,7 +100,7 @@ fn could_keep(definition: &Definition, value: &Value, field: &FieldPath, setting
         return true;
     };
     let mut kept = value.clone();
-    if let Some(parent) = json::find_mut(&mut kept, &parent.iter().cloned().collect()) {
+    if let Some(parent) = json::find_mut(&mut kept, &parent.into()) {
         json::entry(parent, key).clone_from(setting);
     }
     schema.check(&kept).is_empty() && rules.check(&kept).violations.is_empty()

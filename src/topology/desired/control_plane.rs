@@ -6,6 +6,7 @@ use super::{Part, Plan, Unit, builtins, health_check, labels, rollout_after};
 use crate::json;
 use crate::topology::api::Version;
 use crate::topology::class::generated_name;
+use crate::values::{Duration, SECOND};
 
 /// The fields that the controller sets, as the v1beta1 and the v1beta2 contract name them.
 type Field = [&'static str; 2];
@@ -104,10 +105,5 @@ pub fn build<'a>(plan: &Plan<'a>, contract: Version) -> Option<Unit<'a>> {
 
 /// Seconds as Go prints a duration.
 fn duration(seconds: i64) -> String {
-    let (sign, total) = (if seconds < 0 { "-" } else { "" }, seconds.unsigned_abs());
-    match (total / 3600, total / 60 % 60, total % 60) {
-        (0, 0, seconds) => format!("{sign}{seconds}s"),
-        (0, minutes, seconds) => format!("{sign}{minutes}m{seconds}s"),
-        (hours, minutes, seconds) => format!("{sign}{hours}h{minutes}m{seconds}s"),
-    }
+    Duration::from_nanoseconds(seconds.saturating_mul(SECOND)).to_string()
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Plan, labels};
 use crate::json;
+use crate::keys::{CONTROL_PLANE_LABEL, OWNED};
 
 pub fn build(plan: &Plan) -> Option<Value> {
     let settings = &plan.group.machines.health_check;
@@ -13,12 +14,12 @@ pub fn build(plan: &Plan) -> Option<Value> {
     let mut object = plan.own_object("MachineHealthCheck");
     labels::add(&mut object, labels::of_cluster(&plan.cluster.name));
 
-    let control_plane = || ("cluster.x-k8s.io/control-plane".to_owned(), String::new());
+    let control_plane = || (CONTROL_PLANE_LABEL.to_owned(), String::new());
     let (key, value) = labels::of_pool(plan).unwrap_or_else(control_plane);
     json::set(
         &mut object,
         "spec.selector.matchLabels",
-        json!({labels::OWNED: "", key: value}),
+        json!({OWNED: "", key: value}),
     );
 
     json::set_some(&mut object, "spec.checks", settings.checks.clone());

@@ -4,19 +4,18 @@ use serde_json::Value;
 
 use super::Plan;
 use crate::json;
-use crate::live::CLUSTER_NAME_LABEL;
+use crate::keys::{CLONED_FROM_NAME, CLUSTER_NAME_LABEL, DEPLOYMENT_NAME, OWNED, POOL_NAME};
 use crate::topology::api::{Metadata, Reference, Role};
 
-pub const OWNED: &str = "topology.cluster.x-k8s.io/owned";
-const DEPLOYMENT: &str = "topology.cluster.x-k8s.io/deployment-name";
-const POOL: &str = "topology.cluster.x-k8s.io/pool-name";
-const CLONED_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
 const CLONED_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
 
 /// The keys under `metadata` that no patch can change.
 pub const PROTECTED: [(&str, &[&str]); 2] = [
-    ("labels", &[CLUSTER_NAME_LABEL, OWNED, DEPLOYMENT, POOL]),
-    ("annotations", &[CLONED_NAME, CLONED_KIND]),
+    (
+        "labels",
+        &[CLUSTER_NAME_LABEL, OWNED, DEPLOYMENT_NAME, POOL_NAME],
+    ),
+    ("annotations", &[CLONED_FROM_NAME, CLONED_KIND]),
 ];
 
 pub fn of_cluster(name: &str) -> Metadata {
@@ -30,8 +29,8 @@ pub fn of_cluster(name: &str) -> Metadata {
 /// The label that tells a pool's objects from the rest.
 pub fn of_pool(plan: &Plan) -> Option<(String, String)> {
     let key = match plan.group.entry.role {
-        Role::MachineDeployment => DEPLOYMENT,
-        Role::MachinePool => POOL,
+        Role::MachineDeployment => DEPLOYMENT_NAME,
+        Role::MachinePool => POOL_NAME,
         Role::Infrastructure | Role::ControlPlane => return None,
     };
     Some((key.to_owned(), plan.group.entry.topology.name.clone()))
@@ -47,7 +46,7 @@ pub fn of_unit(plan: &Plan) -> Metadata {
 pub fn of_clone(plan: &Plan, template: &Reference) -> Metadata {
     let (group, _) = json::group_version(&template.api_version);
     let origin = [
-        (CLONED_NAME.to_owned(), template.name.clone()),
+        (CLONED_FROM_NAME.to_owned(), template.name.clone()),
         (CLONED_KIND.to_owned(), format!("{}.{group}", template.kind)),
     ];
     Metadata {

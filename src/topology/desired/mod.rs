@@ -22,7 +22,7 @@ use crate::finding::{Finding, ObjectId};
 use crate::hooks::wire::HolderReference;
 use crate::json;
 pub use builtins::NO_UID;
-pub use part::{Part, Write};
+pub use part::{CONTENT, Part, Write, copy_content};
 
 pub struct Desired<'a> {
     cluster: Value,

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::{Plan, labels};
 use crate::finding::{FieldPath, Finding, Place, Segment};
 use crate::hooks::wire::HolderReference;
-
 use crate::json;
 use crate::topology::class::{Template, object_kind};
 use crate::topology::codes::not_evaluated;
@@ -13,6 +12,8 @@ use crate::topology::crds::{Crds, Writer};
 use crate::topology::journal::{Mould, Stage, Step};
 
 const METADATA: [&str; 2] = ["metadata.labels", "metadata.annotations"];
+/// What an object takes from its template, and all that a patch can change of that.
+pub const CONTENT: [&str; 3] = [METADATA[0], METADATA[1], "spec"];
 
 pub struct Part<'a> {
     pub source: &'a Template,
@@ -86,10 +87,7 @@ impl<'a> Part<'a> {
             "kind": kind,
             "metadata": {"name": name, "namespace": plan.cluster.namespace},
         });
-        for field in METADATA.into_iter().chain(["spec"]) {
-            let value = json::get(content, field).filter(|value| !value.is_null());
-            json::set_some(&mut object, field, value.cloned());
-        }
+        copy_content(content, &mut object);
         labels::add(&mut object, labels::of_clone(plan, &source.reference));
         Self {
             source,
@@ -248,6 +246,13 @@ impl Write<'_> {
             Segment::Key(key) => json::unescape(step) == *key,
             Segment::Index(index) => step == "-" || step.parse() == Ok(*index),
         })
+    }
+}
+
+pub fn copy_content(template: &Value, object: &mut Value) {
+    for field in CONTENT {
+        let value = json::get(template, field).filter(|value| !value.is_null());
+        json::set_some(object, field, value.cloned());
     }
 }
 

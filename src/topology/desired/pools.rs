@@ -4,18 +4,15 @@ use serde_json::{Value, json};
 
 use super::{Part, Plan, Unit, builtins, health_check, labels, rollout_after};
 use crate::json;
+use crate::keys::{AUTOSCALER_MAX, AUTOSCALER_MIN, DEFER_UPGRADE, HOLD_SEQUENCE};
 use crate::topology::api::{API_VERSION, Machines, Role};
 use crate::topology::class::generated_name;
-use crate::topology::machines::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 
 const BOOTSTRAP: &str = "spec.template.spec.bootstrap.configRef";
 const INFRASTRUCTURE: &str = "spec.template.spec.infrastructureRef";
 
 /// These steer an upgrade from the Cluster, and are not passed on.
-const UPGRADE_ANNOTATIONS: [&str; 2] = [
-    "topology.cluster.x-k8s.io/defer-upgrade",
-    "topology.cluster.x-k8s.io/hold-upgrade-sequence",
-];
+const UPGRADE_ANNOTATIONS: [&str; 2] = [DEFER_UPGRADE, HOLD_SEQUENCE];
 
 pub fn build<'a>(plan: &Plan<'a>) -> Option<Unit<'a>> {
     let (entry, machines) = (plan.group.entry, &plan.group.machines);

@@ -10,12 +10,10 @@ use crate::hooks::wire::{Hook, PatchType, Request, RequestItem, ResponseItem, Va
 use crate::json;
 use crate::topology::class::{Generator, Patch};
 use crate::topology::codes::RULES_NOT_ENFORCED;
-use crate::topology::desired::{Desired, Part, Write};
+use crate::topology::desired::{CONTENT, Desired, Part, Write};
 use crate::topology::extensions::Handler;
 use crate::topology::journal::{Call, Step};
-
-/// What is kept of a template after each patch. A change to anything else is dropped.
-const PATCHABLE: [&str; 3] = ["spec", "metadata.labels", "metadata.annotations"];
+use crate::variables::BUILTIN;
 
 impl<'a> Run<'a, '_> {
     pub(super) fn run_external(
@@ -146,7 +144,7 @@ impl<'a> Run<'a, '_> {
     fn request(&self, handler: &Handler, source: &str, desired: &Desired) -> Request {
         let variables = |set: &[Variable], builtin: Option<&Value>| {
             let builtin = builtin.map(|value| Variable {
-                name: "builtin".to_owned(),
+                name: BUILTIN.to_owned(),
                 value: value.clone(),
             });
             self.defined_by(source, set)
@@ -252,11 +250,11 @@ fn apply<'a>(
     Ok(())
 }
 
-/// Changes a copy of `template`, and takes over what is [`PATCHABLE`] of that.
+/// Changes a copy of `template`, and takes over the [`CONTENT`] of that.
 fn keeping_patchable<T>(template: &mut Value, change: impl FnOnce(&mut Value) -> T) -> T {
     let mut copy = template.clone();
     let outcome = change(&mut copy);
-    for field in PATCHABLE {
+    for field in CONTENT {
         json::set_some(template, field, json::take(&mut copy, field));
     }
     outcome

@@ -12,6 +12,7 @@ use crate::topology::class::{Expression, INLINE, InlinePatch, Operation, Source}
 use crate::topology::codes::{LIST_OVERWRITTEN, PATCH_FAILED};
 use crate::topology::desired::{Desired, Part, Unit, Write};
 use crate::topology::journal::{self, InlineWrite};
+use crate::variables::BUILTIN;
 
 /// What the inline patches of one Cluster share.
 #[derive(Default)]
@@ -86,7 +87,7 @@ impl<'a> Run<'a, '_> {
             .flatten()
             .map(|(key, share)| (key.clone(), share.clone()))
             .collect();
-        json::set(&mut merged, "builtin", builtin);
+        json::set(&mut merged, BUILTIN, builtin);
         merged
     }
 }

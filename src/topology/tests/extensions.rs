@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::*;
 use crate::finding::ObjectId;
+use crate::hooks::Reply;
 use crate::hooks::wire::{Hook, PatchType, Request, Response, ResponseItem, Status};
-use crate::topology::{ClusterContext, Extensions, Reply};
+use crate::topology::{ClusterContext, Extensions};
 
 /// Defines the variable `extra`, answers with one patch for the first item, and records its calls.
 #[derive(Default)]

@@ -21,13 +21,17 @@ pub(crate) struct FailureDomains(
     #[schemars(length(max = 5), inner(length(min = 1, max = 253)))] pub(crate) Vec<String>,
 );
 
+pub(crate) const ONE_IMAGE: &str = "exactly one of image and imageLookup must be set";
+/// The Nutanix provider's own.
+pub(crate) const DEFAULT_LOOKUP: &str = "capx-{{.BaseOS}}-{{.K8sVersion}}-*";
+
 /// The virtual machines. Give `cluster` and `subnets` unless a failure domain places them. Any
 /// other optional field keeps the class's value if it is left out, and an empty list clears it.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
     "rule": "has(self.image) != has(self.imageLookup)",
-    "message": "exactly one of image and imageLookup must be set",
+    "message": ONE_IMAGE,
 }]))]
 pub(crate) struct MachineDetails {
     /// The number of CPU sockets.
@@ -74,7 +78,7 @@ pub(crate) struct ImageLookup {
     /// A Go template over `.BaseOS` and `.K8sVersion` (without its `v`). The result is a regular
     /// expression, not a glob, and may match anywhere in the name.
     #[serde(skip_serializing_if = "String::is_empty")]
-    #[schemars(extend("default" = "capx-{{.BaseOS}}-{{.K8sVersion}}-*"))]
+    #[schemars(extend("default" = DEFAULT_LOOKUP))]
     format: String,
 }
 

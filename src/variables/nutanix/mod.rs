@@ -7,5 +7,7 @@ mod machine;
 mod prism_central;
 
 pub(crate) use endpoint::{ENDPOINT, VirtualIp};
-pub(crate) use machine::{FAILURE_DOMAINS, MACHINE_DETAILS, MachineDetails};
+pub(crate) use machine::{
+    DEFAULT_LOOKUP, FAILURE_DOMAINS, MACHINE_DETAILS, MachineDetails, ONE_IMAGE,
+};
 pub(crate) use prism_central::PRISM_CENTRAL;

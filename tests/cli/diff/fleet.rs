@@ -41,7 +41,7 @@ Clusters a, b, as shown for the first
 
 #[test]
 fn groups_and_order_hold_across_batches() {
-    let clusters: Vec<_> = (0..300)
+    let clusters: Vec<_> = (0..520)
         .rev()
         .map(|n| SMALL.replace("edge", &format!("c{n:03}")))
         .collect();
@@ -52,7 +52,7 @@ fn groups_and_order_hold_across_batches() {
         "-o json",
     )
     .json();
-    let expected: Vec<_> = (0..300).map(|n| format!("default/c{n:03}")).collect();
+    let expected: Vec<_> = (0..520).map(|n| format!("default/c{n:03}")).collect();
     assert_eq!(json["groups"][0]["clusters"], serde_json::json!(expected));
     assert_eq!(json["groups"][0]["parts"][0]["changes"][1]["new"], "north");
 }

@@ -30,6 +30,16 @@ fn a_shared_file_cannot_hide_the_earlier_one() {
 }
 
 #[test]
+fn of_two_templates_the_last_counts_also_if_only_the_first_names_the_default_namespace() {
+    let template = CLASS.split("---\n").nth(1).unwrap();
+    let placed = edited(template, "name: small", "name: small\n  namespace: default");
+    let changed = edited(template, "    spec: {}", "    spec: {zone: a}");
+    let run = |to: [&str; 2]| diff(&[CLASS, CLUSTER], &to, "--fail-on change");
+    run([&placed, &changed]).exits(1, &["[duplicate-object]", "something changes"]);
+    run([&changed, &placed]).exits(0, &["[duplicate-object]"]);
+}
+
+#[test]
 fn a_template_that_has_no_effect_is_reported() {
     let from = [CLASS, CLUSTER];
     diff(&from, &[&changed_class(), CLASS], "").exits(0, &["[duplicate-object]"]);

@@ -3,9 +3,8 @@
 use crate::gotemplate::error::{Fault, Result};
 use crate::gotemplate::functions::{Call, Function, fixed};
 use crate::gotemplate::value::Value;
-use crate::values::Duration;
+use crate::values::{Duration, SECOND};
 
-const SECOND: i64 = 1_000_000_000;
 const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;

@@ -6,7 +6,7 @@ use super::world::{self, CLUSTER, World};
 use crate::etcd::Machines;
 use crate::generators::nutanix::managed_etcd::GENERATOR;
 use crate::json::items;
-use crate::plan::etcd::control_plane::LABEL;
+use crate::keys::CONTROL_PLANE_LABEL;
 use crate::plan::subject::{is_deleting, name_of};
 use crate::template::{Role, Template};
 use crate::variables::PAUSED;
@@ -62,7 +62,7 @@ impl World {
         if kcp.is_null() || !kcp["metadata"]["annotations"][PAUSED].is_null() {
             return;
         }
-        let machines = self.machines(LABEL);
+        let machines = self.machines(CONTROL_PLANE_LABEL);
         if is_deleting(&kcp) {
             return self.finalize(&kcp);
         }
@@ -87,7 +87,7 @@ impl World {
         if machines.len() < REPLICAS + outdated.len().min(1) {
             let name = format!("{CLUSTER}-{:04}", self.clock);
             let metadata = json!({
-                "labels": {LABEL: "", "cluster.x-k8s.io/cluster-name": CLUSTER},
+                "labels": {CONTROL_PLANE_LABEL: "", "cluster.x-k8s.io/cluster-name": CLUSTER},
                 "ownerReferences": [{"kind": KCP, "uid": kcp["metadata"]["uid"]}],
                 "finalizers": ["machine"],
             });

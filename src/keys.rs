@@ -1,0 +1,29 @@
+//! The names that Cluster API, kubectl and we go by in an object's metadata.
+
+/// The API group of Cluster API's own kinds.
+pub(crate) const GROUP: &str = "cluster.x-k8s.io";
+
+/// The label that ties an object to its Cluster.
+pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+pub(crate) const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
+/// The label of all that the topology controller makes.
+pub(crate) const OWNED: &str = "topology.cluster.x-k8s.io/owned";
+/// The labels that hold a pool's name in the topology.
+pub(crate) const DEPLOYMENT_NAME: &str = "topology.cluster.x-k8s.io/deployment-name";
+pub(crate) const POOL_NAME: &str = "topology.cluster.x-k8s.io/pool-name";
+
+/// The annotation that names the template which an object is a copy of.
+pub(crate) const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
+pub(crate) const DEFER_UPGRADE: &str = "topology.cluster.x-k8s.io/defer-upgrade";
+/// Also holds every later pool in the list.
+pub(crate) const HOLD_SEQUENCE: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
+pub(crate) const AUTOSCALER_MIN: &str =
+    "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
+pub(crate) const AUTOSCALER_MAX: &str =
+    "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Our name in `managedFields`.
+pub(crate) const FIELD_MANAGER: &str = "topopatch";
+/// The field managers whose writes follow from a Cluster: the topology controller, and we.
+pub(crate) const CONTROLLERS: [&str; 2] = ["capi-topology", FIELD_MANAGER];
