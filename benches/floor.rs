@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-const ROUNDS: usize = 1000;
+const ROUNDS: usize = 500;
 
 fn main() -> io::Result<()> {
     let request = io::read_to_string(io::stdin())?;

@@ -40,3 +40,15 @@ func TestOnlyAFreshSuccessCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerThatIsNotDecodedMustBeASuccessForItsCall(t *testing.T) {
+	for text, counts := range map[string]bool{
+		`{"status":"Success","items":[{"uid":"a1-0"}]}`: true,
+		`{"status":"Failure","items":[{"uid":"a1-0"}]}`: false,
+		`{"status":"Success","items":[{"uid":"a2-0"}]}`: false,
+	} {
+		if got := (call{hook: generatePatches}).looksRight([]byte(text), "a1"); got != counts {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"log"
 	"os/exec"
@@ -15,6 +16,8 @@ import (
 const (
 	// steady keeps a server busy without a queue. crowd is Cluster API's default concurrency.
 	steady, crowd = 2, 50
+	// The extensions and the floor take turns, since a shared machine's speed drifts.
+	turns = 5
 	// settling lets a server's caches fill before its idle memory is read.
 	settling = 5 * time.Second
 
@@ -44,15 +47,19 @@ func carenPatches(s *server) []patcher {
 	return patches
 }
 
-// figures are one extension's. The arrays follow poolCounts.
-type figures struct {
+// contender is one extension, and its figures. The arrays follow poolCounts.
+type contender struct {
+	*server
+	patches   []patcher
+	validator string
+
 	patch, validate [2]span
 	p99             span
 	idle            footprint
 	peak            mebibytes
 }
 
-// hooks measures both extensions on the same requests, one after the other.
+// hooks measures both extensions on the same requests.
 func (b *bench) hooks() error {
 	request, err := b.request()
 	if err != nil {
@@ -71,16 +78,18 @@ func (b *bench) hooks() error {
 	if err != nil {
 		return err
 	}
-	ours, err := b.measure(s, request, ourPatches, ourValidator)
-	if err != nil {
-		return err
-	}
-	var theirs figures
+	ours, theirs := &contender{server: s, patches: ourPatches, validator: ourValidator}, &contender{}
+	all := []*contender{ours}
 	if b.caren != "" {
-		if s, err = p.startCAREN(b.caren); err != nil {
+		if theirs.server, err = p.startCAREN(b.caren); err != nil {
 			return err
 		}
-		if theirs, err = b.measure(s, request, carenPatches(s), ""); err != nil {
+		theirs.patches, all = carenPatches(theirs.server), append(all, theirs)
+	}
+	var floors [2]span
+	for i, pools := range poolCounts {
+		log.Printf("%d pools", pools)
+		if floors[i], err = b.measure(all, i, withPools(request, pools)); err != nil {
 			return err
 		}
 	}
@@ -98,11 +107,7 @@ func (b *bench) hooks() error {
 
 	table("CPU per call", "Request", "Floor", "GeneratePatches", "ValidateTopology", "Aim for GeneratePatches")
 	for i, pools := range poolCounts {
-		body := encode(withPools(request, pools))
-		floor, err := b.floorOf(body)
-		if err != nil {
-			return err
-		}
+		body, floor := encode(withPools(request, pools)), floors[i]
 		row(fmt.Sprint(pools, " pools"), fmt.Sprint(len(body)/1024, " KiB"), floor, ours.patch[i], ours.validate[i],
 			verdict("twice the floor", ours.patch[i] <= 2*floor))
 	}
@@ -125,42 +130,56 @@ func (b *bench) manage(p *plane, cluster object.Object) error {
 	return p.create(class, cluster)
 }
 
-// measure stops the server when it is done.
-func (b *bench) measure(s *server, request object.Object, patches []patcher, validator string) (f figures, err error) {
-	defer s.Stop()
-	for i, pools := range poolCounts {
-		log.Printf("%s, %d pools", s.Name, pools)
-		patched, round, err := s.reconcile(withPools(request, pools), patches)
-		if err != nil {
-			return f, err
+// measure takes the figures for the request with poolCounts[size] pools, and returns its floor.
+func (b *bench) measure(all []*contender, size int, request object.Object) (floor span, err error) {
+	patched, rounds := make([]object.Object, len(all)), make([][]call, len(all))
+	for i, c := range all {
+		if patched[i], rounds[i], err = c.reconcile(request, c.patches); err != nil {
+			return 0, err
 		}
-		if i == 0 {
-			// After one reconcile, so that nothing is saved by being lazy.
-			time.Sleep(settling)
-			if f.idle, err = memoryOf(s.pid); err != nil {
-				return f, err
-			}
-		}
-		spent, err := s.load(steady, b.duration, round...)
-		if f.patch[i] = spent.cpu; err != nil {
-			return f, err
-		}
-		if validator != "" {
-			spent, err = s.load(steady, b.duration/2, call{validateTopology, validator, encode(toValidate(patched))})
-			if f.validate[i] = spent.cpu; err != nil {
-				return f, err
-			}
-		}
-		if i == len(poolCounts)-1 {
-			spent, err = s.load(crowd, b.duration, round...)
-			if f.p99 = spent.p99; err != nil {
-				return f, err
+	}
+	if size == 0 {
+		// After one reconcile, so that nothing is saved by being lazy.
+		time.Sleep(settling)
+		for _, c := range all {
+			if c.idle, err = memoryOf(c.pid); err != nil {
+				return 0, err
 			}
 		}
 	}
-	memory, err := memoryOf(s.pid)
-	f.peak = memory.peak
-	return f, err
+	for range turns {
+		for i, c := range all {
+			if err := c.takeTurn(size, b.duration/turns, rounds[i], patched[i]); err != nil {
+				return 0, err
+			}
+		}
+		once, err := b.floorOf(encode(request))
+		if floor += once / turns; err != nil {
+			return 0, err
+		}
+	}
+	if size == len(poolCounts)-1 {
+		for i, c := range all {
+			spent, loadErr := c.load(crowd, b.duration, rounds[i]...)
+			memory, memoryErr := memoryOf(c.pid)
+			if err := errors.Join(loadErr, memoryErr); err != nil {
+				return 0, err
+			}
+			c.p99, c.peak = spent.p99, memory.peak
+		}
+	}
+	return floor, nil
+}
+
+// takeTurn adds one turn's share to the mean CPU times.
+func (c *contender) takeTurn(size int, duration time.Duration, round []call, patched object.Object) error {
+	spent, err := c.load(steady, duration, round...)
+	if c.patch[size] += spent.cpu / turns; err != nil || c.validator == "" {
+		return err
+	}
+	spent, err = c.load(steady, duration/2, call{validateTopology, c.validator, encode(toValidate(patched))})
+	c.validate[size] += spent.cpu / turns
+	return err
 }
 
 // reconcile runs the patches in order, each on the result of the last, and returns their calls.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,6 +21,10 @@ import (
 const (
 	generatePatches  = "generatepatches"
 	validateTopology = "validatetopology"
+
+	// One answer in so many is decoded. Decoding costs more than topopatch spends on a call, and the
+	// caller shares the machine. It is odd, so that each call of a round has its turn.
+	decodedShare = 25
 )
 
 // call is a request to one handler. Its body holds the marker.
@@ -40,28 +43,37 @@ type answer struct {
 
 var callsMade atomic.Uint32
 
-// send makes the call with number in place of the marker, and checks the answer.
-func (s *server) send(c call, number string) (answer, time.Duration, error) {
+// post makes the call with number in place of the marker, and leaves the answer in into.
+func (s *server) post(c call, number string, into *bytes.Buffer) (time.Duration, error) {
 	body := bytes.ReplaceAll(c.body, []byte(marker), []byte(number))
 	start := time.Now()
 	response, err := s.client.Post(strings.Join([]string{s.url, hooksVersion, c.hook, c.handler}, "/"), "", bytes.NewReader(body))
 	if err != nil {
-		return answer{}, 0, err
+		return 0, err
 	}
 	defer response.Body.Close()
-	body, err = io.ReadAll(response.Body)
-	took := time.Since(start)
-	if err != nil || response.StatusCode != http.StatusOK {
-		return answer{}, 0, errors.Join(err, fmt.Errorf("%s answered %s: %.200s", c.handler, response.Status, body))
+	into.Reset()
+	if _, err = into.ReadFrom(response.Body); err != nil || response.StatusCode != http.StatusOK {
+		return 0, errors.Join(err, fmt.Errorf("%s answered %s: %.200s", c.handler, response.Status, into))
 	}
-	var a answer
+	return time.Since(start), nil
+}
+
+// decode reads and checks the answer to the call with that number.
+func (c call) decode(body []byte, number string) (a answer, err error) {
 	if err = json.Unmarshal(body, &a); err == nil {
 		err = a.check(c.hook, number)
 	}
 	if err != nil {
-		return a, 0, fmt.Errorf("%s: %w", c.handler, err)
+		return a, fmt.Errorf("%s: %w", c.handler, err)
 	}
-	return a, took, nil
+	return a, nil
+}
+
+// looksRight says whether body is a success for the call with that number, without decoding it.
+func (c call) looksRight(body []byte, number string) bool {
+	return bytes.Contains(body, []byte(`"status":"Success"`)) &&
+		(c.hook != generatePatches || bytes.Contains(body, []byte(`"uid":"`+number)))
 }
 
 // check demands a success, with patches that can only have been made for the call with that number.
@@ -89,7 +101,11 @@ func (s *server) patch(request object.Object, handler, onlyVariable string) (obj
 		sent = withVariable(request, onlyVariable)
 	}
 	c := call{generatePatches, handler, encode(sent)}
-	a, _, err := s.send(c, marker)
+	var body bytes.Buffer
+	if _, err := s.post(c, marker, &body); err != nil {
+		return nil, c, err
+	}
+	a, err := c.decode(body.Bytes(), marker)
 	if err != nil {
 		return nil, c, err
 	}
@@ -132,9 +148,15 @@ func (s *server) load(inFlight int, duration time.Duration, round ...call) (cost
 	var callers sync.WaitGroup
 	for i := range inFlight {
 		callers.Go(func() {
+			var body bytes.Buffer
 			for done := 0; done < 2 || time.Now().Before(deadline); done++ {
 				for _, c := range round {
-					_, took, err := s.send(c, fmt.Sprintf("a%07x", callsMade.Add(1)))
+					count := callsMade.Add(1)
+					number := fmt.Sprintf("a%07x", count)
+					took, err := s.post(c, number, &body)
+					if err == nil && (count%decodedShare == 1 || !c.looksRight(body.Bytes(), number)) {
+						_, err = c.decode(body.Bytes(), number)
+					}
 					if errs[i] = err; err != nil {
 						return
 					}
