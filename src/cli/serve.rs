@@ -84,7 +84,8 @@ pub(super) fn threads() -> usize {
 pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     args.log.start()?;
     let runtime = runtime::Builder::new_multi_thread()
-        .worker_threads(threads())
+        // One more, to read and write while the others compute.
+        .worker_threads(threads() + 1)
         .enable_all()
         .build()?;
     let served = runtime.block_on(serve(args, Arc::clone(extension)));

@@ -161,10 +161,17 @@ impl Engine {
         finding::normalise(findings)
     }
 
-    /// The Cluster, and its variables followed by each holder's overrides, less any that are
-    /// faulty. `None` if there is no template.
-    pub(crate) fn variables(&self, input: &Input) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
-        let resolved = self.resolve(input, &mut Vec::new());
+    /// The Cluster, and its `clusterConfig` followed by each holder's override of that, less any
+    /// variables that are faulty. `None` if there is no template.
+    pub(crate) fn cluster_configs(
+        &self,
+        mut input: Input,
+    ) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
+        let overrides = input.items.iter_mut().map(|item| &mut item.variables);
+        for variables in overrides.chain([&mut input.variables]) {
+            variables.retain(|(name, _)| *name != Root::Worker.name());
+        }
+        let resolved = self.resolve(&input, &mut Vec::new());
         let (item, _) = resolved.items.first()?;
         Some((Rc::clone(&item.cluster), resolved.configs))
     }

@@ -8,9 +8,11 @@ mod reply;
 mod request;
 pub(crate) mod wire;
 
+use std::borrow::Borrow;
 use std::rc::Rc;
 
 use anyhow::ensure;
+use serde_json::Value;
 use tracing::Level;
 
 use crate::engine::{Engine, Input};
@@ -98,7 +100,7 @@ impl Extension {
 
     /// The engine whose patch handler `class` names. `None` means that the class, and so its
     /// Clusters, are not ours.
-    pub(crate) fn engine_of_class(&self, class: &serde_json::Value) -> Option<&Engine> {
+    pub(crate) fn engine_of_class(&self, class: &Value) -> Option<&Engine> {
         live::patch_handlers(class).find_map(|handler| self.engine_named(handler))
     }
 
@@ -139,11 +141,11 @@ impl Extension {
         reply
     }
 
-    pub(crate) fn call(
+    pub(crate) fn call<V: Borrow<Value>>(
         &self,
         hook: Hook,
         handler: &str,
-        request: &Request,
+        request: &Request<V, V>,
         facts: &Facts,
     ) -> Reply {
         self.dispatch(hook, handler, request, &request.into(), facts)
@@ -176,14 +178,14 @@ impl Extension {
         }
     }
 
-    /// The variables of a GeneratePatches request, as [`Engine::variables`] gives them.
-    pub(crate) fn variables(
+    /// What [`Engine::cluster_configs`] gives for a GeneratePatches request.
+    pub(crate) fn cluster_configs<V: Borrow<Value>>(
         &self,
         handler: &str,
-        request: &Request,
+        request: &Request<V, V>,
     ) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
         let engine = self.engine(Hook::GeneratePatches, handler)?;
-        engine.variables(&request.into())
+        engine.cluster_configs(request.into())
     }
 
     pub(crate) fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {

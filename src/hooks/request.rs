@@ -1,5 +1,6 @@
 //! Reads a request's body, and hands it to the engine.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 
 use serde::Deserialize;
@@ -106,8 +107,8 @@ impl<O, J> Request<O, J> {
     }
 }
 
-impl<'a> From<&'a Request> for Input<'a> {
-    fn from(request: &'a Request) -> Self {
-        request.input(Object::from, |value| value)
+impl<'a, V: Borrow<Value>> From<&'a Request<V, V>> for Input<'a> {
+    fn from(request: &'a Request<V, V>) -> Self {
+        request.input(|object| object.borrow().into(), V::borrow)
     }
 }

@@ -3,6 +3,7 @@
 //! They are the same from v1.10 to v1.14, and unknown fields are ignored so that a newer caller
 //! still works. See <https://pkg.go.dev/sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1>.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -64,6 +65,35 @@ pub(crate) struct Request<Object = Value, Json = Value> {
     #[serde(default, deserialize_with = "null_as_empty")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) items: Vec<RequestItem<Object, Json>>,
+}
+
+/// A request that is made in this process, of values that stay with their owner.
+pub(crate) type Lent<'a> = Request<Cow<'a, Value>, Cow<'a, Value>>;
+
+impl Lent<'_> {
+    pub(crate) fn to_static(&self) -> Lent<'static> {
+        let own = |value: &Value| Cow::Owned(value.clone());
+        let variables = |variables: &[Variable<Cow<Value>>]| {
+            let variables = variables.iter().map(|variable| Variable {
+                name: variable.name.clone(),
+                value: own(&variable.value),
+            });
+            variables.collect()
+        };
+        let items = self.items.iter().map(|item| RequestItem {
+            uid: item.uid.clone(),
+            holder_reference: item.holder_reference.clone(),
+            object: own(&item.object),
+            variables: variables(&item.variables),
+        });
+        Request {
+            api_version: self.api_version.clone(),
+            kind: self.kind.clone(),
+            settings: self.settings.clone(),
+            variables: variables(&self.variables),
+            items: items.collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,17 +4,13 @@ use std::rc::Rc;
 
 use serde_json::json;
 
-use crate::hooks::wire::Request;
+use crate::hooks::wire::Lent;
 use crate::variables::etcd::{ANNOTATION, MANAGED, PENDING};
 use crate::variables::{BUILTIN, ClusterBuiltin, Config, PAUSED};
 
 /// A manifest has no endpoints, since only the loop learns them. Only the request is changed, so
 /// no pause shows in what is rendered.
-pub(super) fn assume_pending(
-    cluster: &ClusterBuiltin,
-    configs: &[Rc<Config>],
-    request: &mut Request,
-) {
+pub(super) fn assume_pending(cluster: &ClusterBuiltin, configs: &[Rc<Config>], request: &mut Lent) {
     let config = Config::of_control_plane(configs);
     let annotation = cluster.metadata.annotations.get(ANNOTATION);
     if config.and_then(|c| c.cluster_value(&MANAGED)).is_none()
@@ -29,7 +25,7 @@ pub(super) fn assume_pending(
             ("cluster", ANNOTATION, PENDING),
             ("controlPlane", PAUSED, ""),
         ] {
-            if let Some(part) = builtin.value.get_mut(part) {
+            if let Some(part) = builtin.value.to_mut().get_mut(part) {
                 json_patch::merge(part, &json!({"metadata": {"annotations": {key: value}}}));
             }
         }

@@ -10,7 +10,7 @@ use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::engine::Engine;
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place, did_you_mean};
-use crate::hooks::wire::{Hook, Request, Response};
+use crate::hooks::wire::{Hook, Lent, Response};
 use crate::hooks::{self, EXTENSION_NAME, Extension, Reply};
 use crate::rules::Facts;
 use crate::topology::{ClusterContext, Extensions, Rendered};
@@ -60,12 +60,12 @@ impl Registered {
 
     /// The engine behind a GeneratePatches `handler` that runs in process, and `request` as that
     /// receives it.
-    pub(crate) fn as_received(
+    pub(crate) fn as_received<'r>(
         &self,
         handler: &str,
-        request: &Request,
+        request: &Lent<'r>,
         cluster: &ObjectId,
-    ) -> Option<(&Engine, Request)> {
+    ) -> Option<(&Engine, Lent<'r>)> {
         let handler = self.in_process(handler)?;
         let mut request = self.with_settings(EXTENSION_NAME, request.clone());
         self.secrets
@@ -83,7 +83,7 @@ impl Registered {
         (extension == EXTENSION_NAME && !self.remotes.contains_key(extension)).then_some(handler)
     }
 
-    fn call_ours(&self, hook: Hook, handler: &str, request: &Request, facts: &Facts) -> Reply {
+    fn call_ours(&self, hook: Hook, handler: &str, request: &Lent, facts: &Facts) -> Reply {
         let mut reply = self.ours.call(hook, handler, request, facts);
         for finding in &mut reply.findings {
             // Only the caller knows which entry of which class the settings came from.
@@ -106,7 +106,7 @@ impl Registered {
     }
 
     /// Puts the ExtensionConfig's settings under the patch's own.
-    fn with_settings(&self, extension: &str, mut request: Request) -> Request {
+    fn with_settings<'r>(&self, extension: &str, mut request: Lent<'r>) -> Lent<'r> {
         for (key, value) in self.settings.get(extension).into_iter().flatten() {
             request
                 .settings
@@ -150,7 +150,7 @@ impl Extensions for Registered {
         &self,
         hook: Hook,
         handler: &str,
-        request: Request,
+        request: Lent,
         cluster: Option<&ClusterContext>,
     ) -> Reply {
         let (handler, extension) = split(handler);
@@ -185,7 +185,7 @@ impl Extensions for Registered {
     fn check_unpatched(
         &self,
         handler: &str,
-        request: Request,
+        request: Lent,
         cluster: &ClusterContext,
     ) -> Vec<Finding> {
         let Some(handler) = self.in_process(handler) else {

@@ -11,7 +11,7 @@ use url::{Host, Url};
 
 use super::extensions::{UNKNOWN_EXTENSION, patch_entry};
 use crate::finding::{Code, Finding, did_you_mean};
-use crate::hooks::wire::{API_VERSION, ExtensionHandler, Hook, Request, Response, Status};
+use crate::hooks::wire::{API_VERSION, ExtensionHandler, Hook, Lent, Response, Status};
 
 pub(crate) const EXTENSION_UNREACHABLE: Code = Code::error(
     "extension-unreachable",
@@ -96,7 +96,7 @@ impl Remote {
         &self,
         hook: Hook,
         handler: &str,
-        request: &Request,
+        request: &Lent,
     ) -> Result<Response, Finding> {
         let handlers = self
             .handlers
@@ -127,10 +127,10 @@ impl Remote {
     }
 
     fn discover(&self) -> Result<Vec<ExtensionHandler>, Finding> {
-        let request = Request {
+        let request = Lent {
             api_version: Some(API_VERSION.into()),
             kind: Some("DiscoveryRequest".into()),
-            ..Request::default()
+            ..Lent::default()
         };
         let response = self.post("discovery", &request, DEFAULT_SECONDS)?;
         match response.status {
@@ -139,7 +139,7 @@ impl Remote {
         }
     }
 
-    fn post(&self, path: &str, request: &Request, seconds: u32) -> Result<Response, Finding> {
+    fn post(&self, path: &str, request: &Lent, seconds: u32) -> Result<Response, Finding> {
         if let Some(outage) = self.outage.get() {
             return Err(outage.clone());
         }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::ccm::Credentials;
 use crate::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::hooks::Extension;
-use crate::hooks::wire::{Hook, Request};
+use crate::hooks::wire::{Hook, Lent};
 use crate::json;
 use crate::plan::{self, Certificate, Kind, Query, Seen, Select, Subject};
 use crate::secrets::{self, Given, Reference};
@@ -62,10 +62,10 @@ impl Secrets {
         &self,
         ours: &Extension,
         handler: &str,
-        request: &mut Request,
+        request: &mut Lent,
         id: &ObjectId,
     ) -> Vec<Finding> {
-        let Some((cluster, configs)) = ours.variables(handler, request) else {
+        let Some((cluster, configs)) = ours.cluster_configs(handler, request) else {
             return Vec::new();
         };
         let references = secrets::references(&cluster.builtin, &configs);
@@ -211,11 +211,11 @@ fn usable(keys: Keys) -> Keys {
     }
 }
 
-fn annotate(request: &mut Request, record: &Record) {
+fn annotate(request: &mut Lent, record: &Record) {
     let patch = json!({
         "cluster": {"metadata": {"annotations": {ANNOTATION: record.to_string()}}},
     });
     for builtin in request.variables.iter_mut().filter(|v| v.name == BUILTIN) {
-        json_patch::merge(&mut builtin.value, &patch);
+        json_patch::merge(builtin.value.to_mut(), &patch);
     }
 }

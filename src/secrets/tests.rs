@@ -45,7 +45,7 @@ impl Case {
             .request();
         let variables = Extension::new()
             .unwrap()
-            .variables("generic-patches-v1", &request);
+            .cluster_configs("generic-patches-v1", &request);
         let (cluster, configs) = variables.unwrap();
         let secrets = self.secrets.as_object().unwrap().iter();
         let given = secrets.map(|(name, values)| {

@@ -104,7 +104,10 @@ async fn serve(
     let request = Request::from_parts(head, bytes);
     // The webhook renders on another thread, which a caller that leaves does not stop.
     if weight <= LIGHT && !route.is_webhook() {
-        return server.routes.run(route, request).await;
+        return server
+            .lanes
+            .compute(server.routes.run(route, request))
+            .await;
     }
     let (server, route) = (Arc::clone(server), Arc::clone(route));
     let heavy = spawn_blocking(move || {

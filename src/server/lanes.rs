@@ -2,8 +2,11 @@
 //!
 //! Each kind of call queues by itself, so none holds up a light hook call.
 
+use std::pin::pin;
 use std::sync::Arc;
 
+use futures::future::poll_immediate;
+use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::body::Syntax;
@@ -22,6 +25,8 @@ pub(super) struct Lanes {
     reviews: Lane,
     /// Calls that get a process of their own, and so weigh nothing here.
     workers: Lane,
+    /// The threads that light calls may compute on at once.
+    cores: Semaphore,
 }
 
 struct Lane {
@@ -43,6 +48,7 @@ impl Lanes {
             heavy: lane(PARSED, 4),
             reviews: lane(PARSED, 16),
             workers: lane(2, 2),
+            cores: Semaphore::new(Handle::current().metrics().num_workers().max(2) - 1),
         }
     }
 
@@ -62,5 +68,19 @@ impl Lanes {
         let share = u32::try_from(share).map_err(|_| Refusal::Bug)?;
         let permit = Arc::clone(&lane.free).acquire_many_owned(share).await;
         permit.map_err(|_| Refusal::Bug)
+    }
+
+    /// Runs a light call in its turn. One thread is always left to read and write, or requests
+    /// would queue in the caller, which sends them in no order, and responses would pile up here.
+    pub(super) async fn compute<T>(&self, call: impl Future<Output = T>) -> T {
+        let mut call = pin!(call);
+        let core = self.cores.acquire().await;
+        let finished = poll_immediate(&mut call).await;
+        // A call that is not finished waits for the API server.
+        drop(core);
+        match finished {
+            Some(answer) => answer,
+            None => call.await,
+        }
     }
 }

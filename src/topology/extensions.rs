@@ -23,7 +23,7 @@ pub(crate) trait Extensions: Sync {
         &self,
         hook: Hook,
         handler: &str,
-        request: wire::Request,
+        request: wire::Lent,
         cluster: Option<&ClusterContext>,
     ) -> Reply;
 
@@ -38,7 +38,7 @@ pub(crate) trait Extensions: Sync {
     fn check_unpatched(
         &self,
         handler: &str,
-        request: wire::Request,
+        request: wire::Lent,
         cluster: &ClusterContext,
     ) -> Vec<Finding>;
 }
@@ -63,12 +63,12 @@ pub struct Handler {
 
 impl Handler {
     /// A request with neither variables nor items.
-    pub fn request(&self) -> wire::Request {
-        wire::Request {
+    pub fn request(&self) -> wire::Lent<'static> {
+        wire::Lent {
             api_version: Some(wire::API_VERSION.to_owned()),
             kind: Some(format!("{}Request", self.hook.name())),
             settings: self.settings.clone(),
-            ..wire::Request::default()
+            ..wire::Lent::default()
         }
     }
 
@@ -76,7 +76,7 @@ impl Handler {
     pub fn call(
         &self,
         extensions: &dyn Extensions,
-        request: wire::Request,
+        request: wire::Lent,
         cluster: Option<&ClusterContext>,
         findings: &mut Vec<Finding>,
     ) -> Option<wire::Response> {

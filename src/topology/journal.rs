@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::api::Origin;
 use super::desired::copy_content;
 use crate::finding::{FieldPath, ObjectId, Owner, Place};
-use crate::hooks::wire::Request;
+use crate::hooks::wire::Lent;
 use crate::json;
 
 /// How one Cluster's objects came to be.
@@ -82,7 +82,7 @@ pub(crate) struct Call {
     /// As `<handler>.<ExtensionConfig>`.
     pub(crate) handler: String,
     pub(crate) place: Place,
-    pub(crate) request: Request,
+    pub(crate) request: Lent<'static>,
 }
 
 impl Mould {

@@ -1,4 +1,4 @@
-//! A limit on aliases across the documents of a file. The parser's own starts anew with each.
+//! A limit on aliases across the documents of a file. The reader's own starts anew with each.
 
 use serde_json::Value;
 

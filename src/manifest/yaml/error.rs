@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{MessageFormatter, UserMessageFormatter};
+use granit_parser::ScanError;
 
 use super::{MAX_ALIASED_NODES, MAX_DEPTH, MAX_TEXT_BYTES};
 
@@ -49,10 +48,10 @@ impl Error {
         }
     }
 
-    pub(super) fn at(text: &str, offset: usize, message: &str) -> Self {
+    pub(super) fn at(self, text: &str, offset: usize) -> Self {
         Self {
             position: Some(Position::new(text, offset)),
-            ..Self::unplaced(message)
+            ..self
         }
     }
 
@@ -72,29 +71,10 @@ impl Error {
         }
     }
 
-    pub(super) fn from_parser(error: &serde_saphyr::Error, text: &str) -> Self {
-        let cause = error.original_error();
-        let unplaced = match (cause, cause.budget_breach()) {
-            (_, Some(BudgetBreach::Depth { .. })) => Self::past(Limit::Depth),
-            (
-                _,
-                Some(BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. }),
-            ) => Self::past(Limit::AliasedText),
-            (serde_saphyr::Error::AliasReplayLimitExceeded { .. }, _) | (_, Some(_)) => {
-                Self::past(Limit::AliasedValues)
-            }
-            _ => Self::from_message(&UserMessageFormatter.format_message(cause)),
-        };
-        let position = error.location().map(|location| {
-            // The parser knows only the character, not the byte, of a syntax error.
-            let character = usize::try_from(location.span().offset()).unwrap_or(usize::MAX);
-            let offset = text.char_indices().nth(character);
-            Position::new(text, offset.map_or(text.len(), |(at, _)| at))
-        });
-        Self {
-            position,
-            ..unplaced
-        }
+    pub(super) fn from_parser(error: &ScanError, text: &str) -> Self {
+        // The parser may know only the character, not the byte, of a syntax error.
+        let character = text.char_indices().nth(error.marker().index());
+        Self::from_message(&error.info()).at(text, character.map_or(text.len(), |(at, _)| at))
     }
 }
 

@@ -1,9 +1,45 @@
-//! The type of an unquoted scalar, as `go.yaml.in/yaml/v2` decides it.
+//! The type of a scalar, as `go.yaml.in/yaml/v2` decides it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use granit_parser::{ScalarStyle, Tag};
 use serde_json::Value;
 
+use super::node::Content;
+
+/// What a scalar means, or why it cannot be JSON.
+pub(super) fn read(
+    text: &str,
+    style: ScalarStyle,
+    tag: Option<&Tag>,
+) -> Result<Content, &'static str> {
+    let resolved = || resolve(text).ok_or("JSON has no infinity or NaN; quote it");
+    let typed = |fits: fn(&Value) -> bool| {
+        (resolved().ok().filter(fits)).ok_or("the value is not of the type that its tag names")
+    };
+    let standard = tag.map(|tag| {
+        tag.suffix_in_namespace("tag:yaml.org,2002:")
+            .unwrap_or_default()
+    });
+    let value = match standard.as_deref() {
+        None if style.is_plain() && text == "<<" => return Ok(Content::Merge),
+        None if style.is_plain() => resolved()?,
+        Some("merge") if text == "<<" => return Ok(Content::Merge),
+        Some("null") => typed(Value::is_null)?,
+        Some("bool") => typed(Value::is_boolean)?,
+        Some("int") => typed(|value| value.is_i64() || value.is_u64())?,
+        Some("float") => typed(Value::is_number)?,
+        Some("binary") => {
+            let bytes = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
+            String::from_utf8_lossy(&bytes.or(Err("the value of !!binary is not base64"))?).into()
+        }
+        // With any other tag, such as `!Ref`, it is a string.
+        _ => text.into(),
+    };
+    Ok(Content::Scalar(value))
+}
+
 /// The value of the unquoted scalar `written`, unless it is a number that JSON cannot hold.
-pub(super) fn resolve(written: &str) -> Option<Value> {
+fn resolve(written: &str) -> Option<Value> {
     Some(match written {
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
             true.into()
@@ -11,7 +47,7 @@ pub(super) fn resolve(written: &str) -> Option<Value> {
         "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
             false.into()
         }
-        "null" | "Null" | "NULL" => Value::Null,
+        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         ".nan" | ".NaN" | ".NAN" => return None,
         _ if matches!(unsigned(written), ".inf" | ".Inf" | ".INF") => return None,
         _ if written.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
@@ -24,7 +60,7 @@ pub(super) fn resolve(written: &str) -> Option<Value> {
 }
 
 /// A float as it is after a trip through Go's JSON, which writes `1e3` as the integer `1000`.
-pub(super) fn number(float: f64) -> Value {
+fn number(float: f64) -> Value {
     let integer = float.to_string().parse::<i64>();
     integer.map_or_else(|_| float.into(), Value::from)
 }
@@ -39,25 +75,6 @@ pub(crate) fn normalise_numbers(value: &mut Value) {
         Value::Object(fields) => fields.values_mut().for_each(normalise_numbers),
         _ => {}
     }
-}
-
-/// Whether the scalar at `offset` is the body of a `|-` or `>-` block, which is always a string.
-pub(super) fn follows_block_header(text: &str, offset: usize) -> bool {
-    let before = text.get(..offset).unwrap_or_default().trim_end_matches(' ');
-    let Some(above) = before.strip_suffix('\n') else {
-        return false;
-    };
-    let line = above.rsplit('\n').next().unwrap_or_default();
-    if memchr::memchr2(b'|', b'>', line.as_bytes()).is_none() {
-        return false;
-    }
-    let code = line
-        .split_whitespace()
-        .take_while(|word| !word.starts_with('#'));
-    code.last().is_some_and(|word| {
-        let options = word.strip_prefix(['|', '>']);
-        options.is_some_and(|options| options.chars().all(|c| "+-123456789".contains(c)))
-    })
 }
 
 fn unsigned(number: &str) -> &str {

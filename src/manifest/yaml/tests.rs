@@ -47,6 +47,11 @@ fn reads_what_kubectl_reads() {
             "{a: 1, <<: [{a: 2, b: 2}, {a: 3, c: 3}], b: 4}",
             json!({"a": 2, "b": 4, "c": 3}),
         ),
+        (
+            "[!!int '7', !!float 1, !!bool 'on', !!null '', !!binary aGk=, !Ref 1, !!str ]",
+            json!([7, 1, true, null, "hi", "1", ""]),
+        ),
+        ("a: b\n  1\nc: <<", json!({"a": "b 1", "c": "<<"})),
         ("'<<': {a: 1}", json!({"<<": {"a": 1}})),
     ];
     for (text, expected) in cases {
@@ -68,6 +73,16 @@ fn refuses_with_the_cause_and_the_line() {
     assert_eq!(
         refusal("[a]: 1"),
         "line 1: a key must be a string, a number or a boolean"
+    );
+    assert_eq!(
+        refusal("a: 1\nb: !!int x"),
+        "line 2: the value is not of the type that its tag names"
+    );
+    assert_eq!(refusal("a: &a\n- *a"), "line 2: a value cannot hold itself");
+    let [open, close] = ["[", "]"].map(|bracket| bracket.repeat(60));
+    assert_eq!(
+        refusal(&format!("a: &a {open}{close}\nb: {open}*a{close}")),
+        "line 2: values nest more than 100 levels deep"
     );
     assert!(refusal("ééééé: 1\nb: c: d\ne: f").starts_with("line 2: mapping values"));
     assert_eq!(

@@ -9,7 +9,7 @@ mod rule;
 mod syntax;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -60,6 +60,8 @@ impl From<Vec<Violation>> for Verdict {
 struct Node {
     /// The rules, with the schema that types their `self`.
     rules: Option<(Value, Vec<Rule>)>,
+    /// The properties that none of the rules reads, which `self` can do without.
+    unread: BTreeSet<String>,
     properties: BTreeMap<String, Node>,
     /// For the items of a list or the values of a map.
     elements: Option<Box<Node>>,
@@ -101,6 +103,7 @@ impl Rules {
                 )
             });
         (!rules.is_empty() || !properties.is_empty() || elements.is_some()).then(|| Node {
+            unread: values::unread(schema, json::items(&schema[KEYWORD])),
             rules: (!rules.is_empty()).then(|| (schema.clone(), rules)),
             properties,
             elements: elements.map(Box::new),
@@ -122,7 +125,7 @@ impl Rules {
 impl Node {
     fn check<'a>(&self, value: &'a Value, steps: &mut Vec<Step<'a>>, verdict: &mut Verdict) {
         if let Some((schema, rules)) = self.rules.as_ref().filter(|_| !value.is_null()) {
-            let scope = functions::scope(values::convert(schema, value));
+            let scope = functions::scope(values::convert(schema, value, &self.unread));
             for rule in rules {
                 match rule.evaluate(&scope, value) {
                     Outcome::Holds => {}

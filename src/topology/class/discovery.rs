@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
+use rayon::prelude::*;
+
 use super::variables::{Checks, compile};
 use crate::finding::Finding;
 use crate::hooks::wire::ClusterClassVariable;
@@ -42,7 +44,7 @@ impl Discovery {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let response = handler.call(extensions, handler.request(), None, findings)?;
-                new.insert(response.variables.into_iter().map(read).collect())
+                new.insert(response.variables.into_par_iter().map(read).collect())
             }
         })
     }

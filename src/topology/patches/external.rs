@@ -1,12 +1,13 @@
 //! Calls to extensions, with the requests that the controller would send.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::{Run, json_patch};
 use crate::finding::{Finding, Place};
-use crate::hooks::wire::{Hook, PatchType, Request, RequestItem, ResponseItem, Variable};
+use crate::hooks::wire::{Hook, Lent, PatchType, RequestItem, ResponseItem, Variable};
 use crate::json;
 use crate::topology::class::{Generator, Patch};
 use crate::topology::codes::RULES_NOT_ENFORCED;
@@ -28,7 +29,7 @@ impl<'a> Run<'a, '_> {
                 patch: patch.name.clone(),
                 handler: handler.name.clone(),
                 place: handler.place.clone(),
-                request: request.clone(),
+                request: request.to_static(),
             })
         });
         let mut findings = Vec::new();
@@ -141,16 +142,17 @@ impl<'a> Run<'a, '_> {
         self.report.findings.append(&mut findings);
     }
 
-    fn request(&self, handler: &Handler, source: &str, desired: &Desired) -> Request {
-        let variables = |set: &[Variable], builtin: Option<&Value>| {
-            let builtin = builtin.map(|value| Variable {
-                name: BUILTIN.to_owned(),
-                value: value.clone(),
-            });
-            self.defined_by(source, set)
-                .cloned()
-                .chain(builtin)
-                .collect()
+    fn request<'d>(&'d self, handler: &Handler, source: &'d str, desired: &'d Desired) -> Lent<'d> {
+        let variables = |set: &'d [Variable], builtin: Option<&'d Value>| {
+            let own = self
+                .defined_by(source, set)
+                .map(|v| (v.name.as_str(), &v.value));
+            let all = own.chain(builtin.map(|value| (BUILTIN, value)));
+            let lend = |(name, value): (&str, _)| Variable {
+                name: name.to_owned(),
+                value: Cow::Borrowed(value),
+            };
+            all.map(lend).collect()
         };
         let parts = desired
             .units
@@ -163,10 +165,10 @@ impl<'a> Run<'a, '_> {
                 String::new()
             },
             holder_reference: part.holder.clone(),
-            object: part.template.clone(),
+            object: Cow::Borrowed(&part.template),
             variables: variables(&unit.group.entry.overrides, unit.builtin.as_ref()),
         });
-        Request {
+        Lent {
             variables: variables(self.variables, Some(&desired.builtin)),
             items: items.collect(),
             ..handler.request()

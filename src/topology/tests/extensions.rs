@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::finding::ObjectId;
 use crate::hooks::Reply;
-use crate::hooks::wire::{Hook, PatchType, Request, Response, ResponseItem, Status};
+use crate::hooks::wire::{Hook, Lent, PatchType, Response, ResponseItem, Status};
 use crate::topology::{ClusterContext, Extensions};
 
 /// Defines the variable `extra`, answers with one patch for the first item, and records its calls.
@@ -22,13 +22,7 @@ impl Extensions for Scripted {
         Vec::new()
     }
 
-    fn call(
-        &self,
-        hook: Hook,
-        handler: &str,
-        request: Request,
-        _: Option<&ClusterContext>,
-    ) -> Reply {
+    fn call(&self, hook: Hook, handler: &str, request: Lent, _: Option<&ClusterContext>) -> Reply {
         let mut response = Response {
             status: Status::Success,
             ..Response::default()
@@ -63,7 +57,7 @@ impl Extensions for Scripted {
         }
     }
 
-    fn check_unpatched(&self, _: &str, request: Request, _: &ClusterContext) -> Vec<Finding> {
+    fn check_unpatched(&self, _: &str, request: Lent, _: &ClusterContext) -> Vec<Finding> {
         self.calls
             .lock()
             .unwrap()
