@@ -97,6 +97,14 @@ impl Item {
             .is_some_and(|(section, config)| config.has(section, variable.path))
     }
 
+    /// Whether `variable` is given, but with a fault that has been reported.
+    pub(crate) fn is_faulty(&self, variable: &Definition) -> bool {
+        self.source(variable).is_some_and(|(section, config)| {
+            let given = section.field(variable.path).find(&config.value);
+            given.is_some() && !config.has(section, variable.path)
+        })
+    }
+
     /// Whether the request holds our variables at all. A validator gets only those of the class's
     /// last patch.
     pub(crate) fn sees_variables(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -91,7 +90,12 @@ fn check_file(name: &str) -> String {
     let file = yaml::value_from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
     let cases: BTreeMap<String, Case> = serde_json::from_value(file).unwrap();
     let mut shown = json!({});
-    let answers: Vec<_> = cases.par_iter().map(|(_, case)| case.answer()).collect();
+    // Not on rayon's threads, which a review needs while its caller waits.
+    let answers: Vec<_> = std::thread::scope(|scope| {
+        let asked = cases.values().map(|case| scope.spawn(|| case.answer()));
+        let asked: Vec<_> = asked.collect();
+        asked.into_iter().map(|one| one.join().unwrap()).collect()
+    });
     for ((name, case), answer) in cases.iter().zip(answers) {
         assert_eq!(answer["allowed"], case.allowed, "{name}: {answer:#}");
         let details = &answer["status"]["details"];

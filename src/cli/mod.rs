@@ -4,6 +4,7 @@ mod check;
 mod completions;
 mod diff;
 mod explain;
+mod init;
 mod logging;
 mod output;
 mod render;
@@ -46,6 +47,7 @@ enum AnyCommand {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Render(render::Args),
     Validate(validate::Args),
     Diff(diff::Args),
@@ -72,6 +74,7 @@ fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
         _ => 0,
     })?;
     match command {
+        Command::Init(args) => init::run(&args),
         Command::Render(args) => render::run(&args, extension),
         Command::Validate(args) => validate::run(&args, extension),
         Command::Diff(args) => diff::run(&args, extension),

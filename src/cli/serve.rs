@@ -33,11 +33,12 @@ const MOST_THREADS: usize = 8;
 pub(super) struct Args {
     /// The IP address and port to listen on; port 0 picks a free one
     #[arg(long, value_name = "ADDR:PORT", env = "TOPOPATCH_LISTEN")]
-    #[arg(default_value = "127.0.0.1:9443")]
+    #[arg(default_value = "127.0.0.1:9443", value_parser = address)]
     listen: SocketAddr,
 
     /// Serve /healthz, /readyz and /metrics here, over plain HTTP
     #[arg(long, value_name = "ADDR:PORT", env = "TOPOPATCH_OPS_LISTEN")]
+    #[arg(value_parser = address)]
     ops_listen: Option<SocketAddr>,
 
     /// After SIGTERM, fail /readyz but go on serving for this long, before calls in flight drain
@@ -74,6 +75,11 @@ pub(super) struct Args {
 
     #[command(flatten)]
     log: logging::Args,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let help = "give an IP address and a port, as in 127.0.0.1:9443 or [::]:9443";
+    text.parse().or(Err(help))
 }
 
 pub(super) fn threads() -> usize {

@@ -9,6 +9,7 @@ use super::effect::{self, Subject};
 use super::parts::{Members, Parts, Slot, references};
 use super::verdict::{Part, PartId, PartKind, Verdict};
 use super::{Trust, holds, refusal, replicas, timing};
+use crate::generators::kubeadm::encryption_config::secret_name;
 use crate::json::text;
 use crate::topology::NO_UID;
 
@@ -59,6 +60,7 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
             && (id.kind, slot) != (PartKind::Cluster, &Slot::Main);
         is_unsure |= is_unknown && matches!(slot, Slot::Main | Slot::Machines | Slot::Bootstrap);
         match (was, is) {
+            (Some(_), Some(_)) if is_key(slot, new) => {}
             (Some(was), Some(is)) if was.object["kind"] == is.object["kind"] => {
                 let context = Context {
                     subject: Subject {
@@ -113,6 +115,12 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
     if let Some(main) = main.filter(|_| !foreign.is_empty()) {
         changes::strip(main.object.to_mut(), &foreign);
     }
+}
+
+/// Whether it is the Secret with the encryption key, which is written only once.
+fn is_key(slot: &Slot, parts: &Parts) -> bool {
+    let cluster = text(&parts.cluster["metadata"]["name"]);
+    matches!(slot, Slot::Made(kind, name) if kind == "Secret" && *name == secret_name(cluster))
 }
 
 fn assume_the_worst(part: &mut Part, old: &Parts, has_machines: bool, reason: &str) {

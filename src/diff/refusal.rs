@@ -78,10 +78,6 @@ pub(super) fn of_part(part: &mut Part, before: &Members, after: &Members) {
     {
         part.refuse(format!("CoreDNS cannot go back from v{from} to v{to}"));
     }
-    let is_even = is["spec"]["replicas"].as_u64().is_some_and(|n| n % 2 == 0);
-    if is_even && new["etcd"]["external"].is_null() {
-        part.refuse("a control plane that runs etcd needs an odd number of replicas".to_owned());
-    }
 }
 
 /// Compares the group and the kind of two objects or references.

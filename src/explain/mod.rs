@@ -77,21 +77,23 @@ pub(crate) fn objects(
     Ok(sections.collect::<Vec<_>>().join("\n"))
 }
 
-/// A path from the top of an object hides the fields that only have it further down.
+/// A path from the top of an object hides the fields that only have it further down, and
+/// those hide the fields that a variable of that name feeds.
 fn pick<'a>(subjects: &[Subject<'a>], field: &str) -> Vec<Picked<'a>> {
-    let by = |pattern: Pattern, from_top: bool| {
+    let by = |fit: &dyn Fn(&Field) -> Option<Fit>| {
         let picked = subjects.iter().map(|subject| {
             let fields = subject.blamed.fields.iter();
-            let fits = fields.filter_map(|field| Some((field, pattern.fit(field)?)));
-            let fits = fits.filter(|(_, fit)| fit.is_whole || !from_top);
+            let fits = fields.filter_map(|field| Some((field, fit(field)?)));
             (*subject, fits.collect::<Vec<_>>())
         });
         let picked: Vec<_> = picked.filter(|(_, fields)| !fields.is_empty()).collect();
         Some(picked).filter(|picked| !picked.is_empty())
     };
-    by(Pattern::new(field), true)
-        .or_else(|| by(Pattern::new(field), false))
-        .or_else(|| by(Pattern::literal(field), false))
+    let (pattern, literal) = (Pattern::new(field), Pattern::literal(field));
+    by(&|field| pattern.fit(field).filter(|fit| fit.is_whole))
+        .or_else(|| by(&|field| pattern.fit(field)))
+        .or_else(|| by(&|field| literal.fit(field)))
+        .or_else(|| by(&|field| pattern.fit_variable(field)))
         .unwrap_or_default()
 }
 

@@ -92,6 +92,23 @@ impl Pattern {
         })
     }
 
+    /// Fits a field whose value comes from a variable that has these steps in its name.
+    pub(super) fn fit_variable(&self, field: &Field) -> Option<Fit> {
+        field.history.last()?.cause.inputs.iter().find_map(|input| {
+            let Self(steps) = Self::new(&input.name);
+            let mut runs = steps.windows(self.0.len().max(1));
+            let is_run = |run: &[String]| {
+                run.iter()
+                    .zip(&self.0)
+                    .all(|(a, b)| a.eq_ignore_ascii_case(b))
+            };
+            runs.any(is_run).then_some(Fit {
+                is_whole: false,
+                is_exact: false,
+            })
+        })
+    }
+
     pub(super) fn steps(&self) -> &[String] {
         &self.0
     }

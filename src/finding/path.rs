@@ -37,7 +37,7 @@ impl FieldPath {
     }
 
     /// The end of the path from its last key on, such as `files[0]`.
-    pub(super) fn last_key(&self) -> Option<String> {
+    pub(crate) fn last_key(&self) -> Option<String> {
         let start = self
             .0
             .iter()

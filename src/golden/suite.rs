@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use walkdir::WalkDir;
 
@@ -50,15 +50,22 @@ pub(super) fn find(path: &Path, problems: &mut Vec<Problem>) -> Result<Vec<Suite
     if members.is_empty() {
         members.insert(&top, Vec::new());
     }
+    let is_wanted = |file: &Path| file.canonicalize().is_ok_and(|f| f.starts_with(&wanted));
+    // A link to a case is where it stands, and not where it leads.
+    let is_wanted = |file: &PathBuf| is_wanted(file) || file.parent().is_some_and(is_wanted);
     for file in &files {
         let nearest = file.ancestors().find(|a| members.contains_key(a));
         if let Some(members) = nearest.and_then(|folder| members.get_mut(folder)) {
             members.push(shortest(file));
+        } else if expected::case_of(file).is_some() && is_wanted(file) {
+            let file = shortest(file);
+            bail!(
+                "{} is in no suite, so its case would not run; put a {} beside it",
+                file.display(),
+                config::NAME
+            );
         }
     }
-    let is_wanted = |file: &Path| file.canonicalize().is_ok_and(|f| f.starts_with(&wanted));
-    // A link to a case is where it stands, and not where it leads.
-    let is_wanted = |file: &PathBuf| is_wanted(file) || file.parent().is_some_and(is_wanted);
     let suites = members
         .into_iter()
         .filter(|(_, all)| all.iter().any(is_wanted));
@@ -120,7 +127,7 @@ impl Suite {
         shared.retain(|file| !is_own(file));
         for file in &shared {
             if let Some(cluster) = clusters_in(file, problems).first() {
-                anyhow::bail!(
+                bail!(
                     "{} holds {cluster}, which would be part of every case; list only classes, \
                      templates and Secrets under `files` in {}",
                     file.name(),

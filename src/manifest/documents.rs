@@ -7,9 +7,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::problem::{INPUT_TOO_LARGE, INVALID_SYNTAX};
+use super::problem::{INPUT_TOO_LARGE, INVALID_SYNTAX, REPEATED_KEY};
 use super::source::Source;
-use super::yaml::{self, Node};
+use super::yaml::{self, Node, Repeat};
 use super::{Problem, excerpt, leftover_help};
 
 pub(super) const SEPARATOR: &str = "---";
@@ -64,7 +64,8 @@ pub(super) fn parse(source: &Source, problems: &mut Vec<Problem>) -> Parsed {
         Some(Err(error)) => Some(error),
         None => None,
     };
-    let (documents, mut errors) = parse_yaml(text);
+    let (documents, mut errors, repeats) = parse_yaml(text);
+    problems.extend(repeats.into_iter().map(|repeat| repeated(source, repeat)));
     // The parser that got further is the one that the text was written for, unless JSON has met
     // a comment.
     if let (Some(json), [yaml]) = (json_error, errors.as_mut_slice())
@@ -139,12 +140,14 @@ fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
     }
 }
 
-fn parse_yaml(text: &str) -> (Parsed, Vec<Fault>) {
-    let (mut documents, mut faults) = (Vec::new(), Vec::new());
+fn parse_yaml(text: &str) -> (Parsed, Vec<Fault>, Vec<Repeat>) {
+    let (mut documents, mut faults, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
     let mut allowance = yaml::Allowance::for_text(text);
     for (span, early) in read_ahead(text) {
         let value = |span: &Range<usize>| {
-            let value = early.unwrap_or_else(|| yaml::value_from_str(&text[span.clone()]))?;
+            let (value, found) = early.unwrap_or_else(|| yaml::read(&text[span.clone()]))?;
+            let found = found.into_iter().take(MAX_ERRORS - repeats.len());
+            repeats.extend(found.map(|offsets| offsets.map(|offset| span.start + offset)));
             allowance.admit(value)
         };
         let read = span.and_then(|span| match value(&span) {
@@ -166,20 +169,29 @@ fn parse_yaml(text: &str) -> (Parsed, Vec<Fault>) {
             }
         }
     }
-    (documents, faults)
+    (documents, faults, repeats)
+}
+
+fn repeated(source: &Source, [first, again]: Repeat) -> Problem {
+    let line = source.fault_at(first).line;
+    let problem = REPEATED_KEY.about(format!("this key replaces the one on line {line}"));
+    problem
+        .help("remove one, or join them")
+        .at(source.fault_at(again))
 }
 
 type Span = Result<Range<usize>, Fault>;
+type Read = Result<(Value, Vec<Repeat>), yaml::Error>;
 
 /// Each document, with its value unless it may have an anchor. Aliases can make a document huge, so
 /// one with an anchor is read only in its turn, while the file's allowance lasts.
-fn read_ahead(text: &str) -> impl Iterator<Item = (Span, Option<Result<Value, yaml::Error>>)> {
+fn read_ahead(text: &str) -> impl Iterator<Item = (Span, Option<Read>)> {
     /// So that a file of nothing but faults is still refused at once.
     const AT_ONCE: usize = 256;
     let read = |span: Span| {
         let document = span.as_ref().ok().and_then(|span| text.get(span.clone()));
         let plain = document.filter(|document| !document.contains('&'));
-        (span, plain.map(yaml::value_from_str))
+        (span, plain.map(yaml::read))
     };
     let mut spans = split(text);
     let batches = std::iter::from_fn(move || {

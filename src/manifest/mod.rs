@@ -26,7 +26,7 @@ pub(crate) use problem::Problem;
 pub(crate) use source::Location;
 use source::Source;
 pub(crate) use variables::Variables;
-use variables::leftover_help;
+pub(crate) use variables::leftover_help;
 
 /// The most text that one file may hold, before or after substitution.
 const MAX_FILE_BYTES: usize = 64 << 20;

@@ -13,6 +13,11 @@ pub(super) const INVALID_SYNTAX: Code = Code::error(
     "A file is not YAML or JSON that kubectl would read, or a line of an `--env-file` is not \
      `NAME=value`.",
 );
+pub(super) const REPEATED_KEY: Code = Code::warning(
+    "repeated-key",
+    "A YAML mapping has the same key twice. As with kubectl, the last value counts, and all that \
+     the first one set is lost.",
+);
 pub(super) const INPUT_TOO_LARGE: Code = Code::error(
     "input-too-large",
     "A file is past the limit on size, nesting or alias expansion that the message states. Split \
@@ -44,6 +49,7 @@ pub(super) const UNSET_ENV: Code = Code::error(
 pub(crate) const CODES: &[&Code] = &[
     &UNREADABLE_FILE,
     &INVALID_SYNTAX,
+    &REPEATED_KEY,
     &INPUT_TOO_LARGE,
     &NOT_AN_OBJECT,
     &SKIPPED_FILE,

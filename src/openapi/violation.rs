@@ -39,12 +39,12 @@ impl Violation {
 }
 
 pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) -> Vec<Violation> {
-    let (field, schema) = locate(error, schema, root);
+    let (field, schema, above) = locate(error, schema, root);
     let value = error.instance().as_ref();
     let mut help = None;
     let message = match error.kind() {
         Kind::AdditionalProperties { unexpected } => {
-            let unknown = |name: &String| unknown_field(&field, name, schema);
+            let unknown = |name: &String| unknown_field(&field, name, schema, above);
             return unexpected.iter().map(unknown).collect();
         }
         Kind::Required { property } => {
@@ -61,6 +61,8 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
             };
             if expected == "string" && (value.is_number() || value.is_boolean()) {
                 help = Some("put the value in quotes".to_owned());
+            } else if expected == "object" && *value == true {
+                help = Some("write {} to turn it on with its defaults".to_owned());
             }
             format!("must be of type {expected}, not {}", JsonType::from(value))
         }
@@ -108,8 +110,14 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
     }]
 }
 
-/// The path of the value that `error` is about, and the schema that declares it.
-fn locate<'a>(error: &ValidationError, schema: &'a Value, root: &Value) -> (FieldPath, &'a Value) {
+/// The path of the value that `error` is about, the schema that declares it, and the schema
+/// of the nearest object above.
+fn locate<'a>(
+    error: &ValidationError,
+    schema: &'a Value,
+    root: &Value,
+) -> (FieldPath, &'a Value, &'a Value) {
+    let mut above = &Value::Null;
     let (mut field, mut schema, mut value) = (FieldPath::default(), schema, root);
     let pointer = jsonptr::Pointer::parse(error.instance_path().as_str()).unwrap_or_default();
     for token in pointer.tokens() {
@@ -117,22 +125,36 @@ fn locate<'a>(error: &ValidationError, schema: &'a Value, root: &Value) -> (Fiel
         if let (true, Ok(index)) = (value.is_array(), key.parse::<usize>()) {
             (field, schema, value) = (field.index(index), &schema["items"], &value[index]);
         } else {
+            above = schema;
             let property = schema["properties"].get(key.as_ref());
             schema = property.unwrap_or(&schema["additionalProperties"]);
             value = &value[key.as_ref()];
             field = field.key(key);
         }
     }
-    (field, schema)
+    (field, schema, above)
 }
 
-fn unknown_field(parent: &FieldPath, name: &str, schema: &Value) -> Violation {
+fn unknown_field(parent: &FieldPath, name: &str, schema: &Value, above: &Value) -> Violation {
+    let declares = |schema: &Value| schema["properties"].get(name).is_some();
+    let misplaced = || {
+        let fields = schema["properties"].as_object().into_iter().flatten();
+        let below = fields.filter(|(_, field)| declares(field) || declares(&field["items"]));
+        let below = below.map(|(key, _)| key).join(" or ");
+        match parent.last_key() {
+            _ if !below.is_empty() => Some(format!("it belongs under {below}")),
+            Some(key) if declares(above) => Some(format!("it belongs one level up, beside {key}")),
+            _ => None,
+        }
+    };
     let known = schema["properties"].as_object().into_iter().flatten();
     let known: Vec<&str> = known.map(|(name, _)| name.as_str()).collect();
     let listed = || (!known.is_empty()).then(|| format!("known fields: {}", known.join(", ")));
     Violation {
         field: parent.clone().key(name),
         message: format!("unknown field {name:?}"),
-        help: did_you_mean(name, known.iter().copied()).or_else(listed),
+        help: did_you_mean(name, known.iter().copied())
+            .or_else(misplaced)
+            .or_else(listed),
     }
 }

@@ -36,6 +36,7 @@ const BATCH: usize = 512;
 pub(crate) const CODES: &[&Code] = &[
     &reach::CLASS_NOT_USED,
     &pairs::AMBIGUOUS_CLUSTER,
+    &pairs::NAMESPACE_ADDED,
     &doubles::NOT_SHARED,
 ];
 

@@ -18,6 +18,12 @@ pub(super) const AMBIGUOUS_CLUSTER: Code = Code::error(
      namespace and `--from` has a Cluster of that name in several, or it is outside `--namespace`.",
 );
 
+pub(super) const NAMESPACE_ADDED: Code = Code::warning(
+    "namespace-added",
+    "A Cluster has no namespace in `--from`, and its namesake in `--to` has one. `diff` takes the \
+     first to be in `default`, and so shows one deleted and the other created.",
+);
+
 pub(super) struct Pair<'a> {
     pub(super) id: ObjectId,
     /// Before and after. One is absent if the Cluster is created or deleted.
@@ -92,11 +98,29 @@ pub(super) fn of<'a>(
         };
         pairs.insert(id, pair);
     }
+    problems.extend(namespaces_added(&pairs));
     let has_topology = |pair: &Pair| {
         let mut clusters = pair.clusters.iter().flatten();
         pair.position.is_some() || clusters.any(|c| c["spec"]["topology"].is_object())
     };
     pairs.into_values().filter(has_topology).collect()
+}
+
+fn namespaces_added(pairs: &BTreeMap<ObjectId, Pair>) -> impl Iterator<Item = Problem> {
+    let created = pairs.values().filter(|pair| pair.clusters[0].is_none());
+    created.filter_map(|Pair { id, .. }| {
+        let namespace = "default".to_owned();
+        let [old, new] = &pairs
+            .get(&ObjectId {
+                namespace,
+                ..id.clone()
+            })?
+            .clusters;
+        let is_unplaced = json::text_at(old.as_ref()?, "metadata.namespace").is_empty();
+        let message = format!("{id} has the namespace {} only in --to", id.namespace);
+        let help = "if it was there all along, set metadata.namespace in --from too";
+        (is_unplaced && new.is_none()).then(|| NAMESPACE_ADDED.about(message).help(help))
+    })
 }
 
 /// A manifest without a namespace lands wherever it is applied: beside its namesake in `homes`, or

@@ -23,6 +23,9 @@ pub(super) fn leftover(
     given: FieldPath,
 ) -> Option<Finding> {
     let value = field.find(spec)?.as_str().filter(|v| is_placeholder(v))?;
+    if item.is_faulty(variable) {
+        return None;
+    }
     let place = item.blame(variable, given, field.clone());
     let help = if place == template::place(&item.id, field) {
         format!(
@@ -36,7 +39,7 @@ pub(super) fn leftover(
     Some(finding.help(help).affecting(&item.owner))
 }
 
-fn is_placeholder(value: &str) -> bool {
+pub(super) fn is_placeholder(value: &str) -> bool {
     let mut words = value.split(|c: char| !c.is_ascii_alphanumeric());
     words
         .next()

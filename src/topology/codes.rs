@@ -134,6 +134,12 @@ pub const UNUSED_VARIABLE: Code = Code::warning(
      External patches never receive such a variable, so it changes no object.",
 );
 
+pub const NOT_SUBSTITUTED: Code = Code::warning(
+    "not-substituted",
+    "A variable's value holds `${VAR}` and no white space, in a field where any text fits. It would \
+     reach the machines as it is. Only a Cluster's first is reported.",
+);
+
 /// Every code of this module, for the manual.
 pub(crate) const CODES: &[&Code] = &[
     &INVALID_FIELD,
@@ -157,6 +163,7 @@ pub(crate) const CODES: &[&Code] = &[
     &LIST_OVERWRITTEN,
     &RULES_NOT_ENFORCED,
     &UNUSED_VARIABLE,
+    &NOT_SUBSTITUTED,
 ];
 
 /// Whether a finding shows only while a Cluster is rendered, but is about its class.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::api::GROUP;
 use super::codes::DUPLICATE_OBJECT;
-use crate::finding::{Finding, ObjectId, Place, did_you_mean};
+use crate::finding::{Finding, ObjectId, Place, did_you_mean, first_few};
 use crate::json;
 
 #[derive(Debug)]
@@ -80,7 +80,9 @@ impl<'a> Inputs<'a> {
             let kinds = self.0.iter().filter(|(_, names)| names.contains_key(name));
             let kinds = kinds.map(|((_, kind), _)| *kind).filter(|k| *k != kind);
             let help = did_you_mean(name, known).or_else(|| did_you_mean(kind, kinds));
-            return Err(help.unwrap_or_else(|| "add the file that holds it with -f".to_owned()));
+            let others = names.and_then(|names| first_few(names.keys()));
+            let others = others.map_or(String::new(), |names| format!("; the input has {names}"));
+            return Err(help.unwrap_or(format!("add the file that holds it with -f{others}")));
         };
         let exact = namesakes.get(namespace.unwrap_or("default"));
         let unplaced = || namesakes.get("default").filter(|i| i.namespace.is_none());

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 pub(super) use allowance::Allowance;
 pub(crate) use error::Error;
-pub(super) use node::Node;
+pub(super) use node::{Node, Repeat};
 pub(super) use reader::parse;
 pub(super) use scalar::normalise_numbers;
 
@@ -29,7 +29,14 @@ const MAX_TEXT_BYTES: usize = 64 << 20;
 
 /// Reads the first document of `text`. An empty one is null.
 pub(crate) fn value_from_str(text: &str) -> Result<Value, Error> {
-    parse(text)?.map_or(Ok(Value::Null), |node| node.to_value(text))
+    read(text).map(|(value, _)| value)
+}
+
+/// As [`value_from_str`], with the first repeated key of each mapping.
+pub(super) fn read(text: &str) -> Result<(Value, Vec<Repeat>), Error> {
+    let mut repeats = Vec::new();
+    let value = parse(text)?.map_or(Ok(Value::Null), |node| node.to_value(text, &mut repeats))?;
+    Ok((value, repeats))
 }
 
 /// Writes one document that YAML 1.1 and 1.2 readers both read back as `value`.

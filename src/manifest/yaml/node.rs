@@ -1,5 +1,6 @@
 //! A parsed document that remembers where each of its nodes was written.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -25,17 +26,24 @@ pub(super) enum Content {
     Mapping(Arc<[Node]>),
 }
 
+/// The offsets of a key, and of the same key later in its mapping.
+pub(crate) type Repeat = [usize; 2];
+
 impl Node {
     /// The JSON that Go makes of this node. `text` is what it was parsed from.
-    pub(crate) fn to_value(&self, text: &str) -> Result<Value, Error> {
+    pub(super) fn to_value(&self, text: &str, repeats: &mut Vec<Repeat>) -> Result<Value, Error> {
         match &self.content {
             Content::Scalar(value) => Ok(value.clone()),
             Content::Merge => Ok("<<".into()),
-            Content::List(items) => items.iter().map(|item| item.to_value(text)).collect(),
-            Content::Mapping(_) => {
-                let mut object = Map::new();
+            Content::List(items) => items.iter().map(|i| i.to_value(text, repeats)).collect(),
+            Content::Mapping(written) => {
+                let (mut object, mut has_repeat) = (Map::new(), false);
                 for (key, value) in self.entries(text)? {
-                    object.insert(key.to_key(text)?, value.to_value(text)?);
+                    let (key, value) = (key.to_key(text)?, value.to_value(text, repeats)?);
+                    has_repeat |= object.insert(key, value).is_some();
+                }
+                if has_repeat && !self.is_aliased {
+                    repeats.extend(first_repeat(written, text));
                 }
                 Ok(Value::Object(object))
             }
@@ -90,7 +98,7 @@ impl Node {
 
     /// This node as the key of a JSON object.
     pub(crate) fn to_key(&self, text: &str) -> Result<String, Error> {
-        match self.to_value(text)? {
+        match self.to_value(text, &mut Vec::new())? {
             Value::String(key) => Ok(key),
             key @ (Value::Bool(_) | Value::Number(_)) => Ok(key.to_string()),
             _ => Err(self.error(text, "a key must be a string, a number or a boolean")),
@@ -100,4 +108,15 @@ impl Node {
     fn error(&self, text: &str, message: &str) -> Error {
         Error::unplaced(message).at(text, self.span.start)
     }
+}
+
+/// A key that replaces one from a `<<` is meant to.
+fn first_repeat(mapping: &[Node], text: &str) -> Option<Repeat> {
+    let mut seen = HashMap::new();
+    let keys = mapping.iter().step_by(2);
+    keys.filter(|key| !matches!(key.content, Content::Merge))
+        .find_map(|key| {
+            let earlier = seen.insert(key.to_key(text).ok()?, key.span.start)?;
+            Some([earlier, key.span.start])
+        })
 }

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::Violation;
 use super::walk::{self, Step};
-use crate::finding::FieldPath;
+use crate::finding::{FieldPath, Segment};
 use crate::json;
 use rule::{Outcome, Rule};
 pub(crate) use syntax::STACK;
@@ -112,10 +112,15 @@ impl Rules {
 
     /// Evaluates the rules as on creation. `value` must have passed the schema.
     pub(crate) fn check(&self, value: &Value) -> Verdict {
+        self.check_field(value, &[])
+    }
+
+    /// As [`Self::check`], but only the rules that can see `field`: those above, at and below it.
+    pub(crate) fn check_field(&self, value: &Value, field: &[Segment]) -> Verdict {
         let mut verdict = Verdict::default();
         if let Some(root) = &self.root {
             stacker::maybe_grow(STACK, STACK, || {
-                root.check(value, &mut Vec::new(), &mut verdict);
+                root.check(value, field, &mut Vec::new(), &mut verdict);
             });
         }
         verdict
@@ -123,7 +128,13 @@ impl Rules {
 }
 
 impl Node {
-    fn check<'a>(&self, value: &'a Value, steps: &mut Vec<Step<'a>>, verdict: &mut Verdict) {
+    fn check<'a>(
+        &self,
+        value: &'a Value,
+        only: &[Segment],
+        steps: &mut Vec<Step<'a>>,
+        verdict: &mut Verdict,
+    ) {
         if let Some((schema, rules)) = self.rules.as_ref().filter(|_| !value.is_null()) {
             let scope = functions::scope(values::convert(schema, value, &self.unread));
             for rule in rules {
@@ -143,9 +154,13 @@ impl Node {
         let items = json::items(value).iter().enumerate();
         let items = items.map(|(index, item)| (Step::Index(index), elements, item));
         for (step, node, child) in fields.chain(items) {
-            if let Some(node) = node {
+            let leads_there = match (only.get(steps.len()), &step) {
+                (Some(Segment::Key(wanted)), Step::Key(key)) => wanted == key,
+                _ => true,
+            };
+            if let Some(node) = node.filter(|_| leads_there) {
                 steps.push(step);
-                node.check(child, steps, verdict);
+                node.check(child, only, steps, verdict);
                 steps.pop();
             }
         }

@@ -14,6 +14,7 @@ mod placeholder;
 mod service_range;
 mod ssh_key;
 mod tags;
+mod unlikely_name;
 mod volumes;
 
 use serde_json::Value;
@@ -36,6 +37,7 @@ pub(crate) const RULES: &[Rule] = &[
     service_range::RULE,
     ssh_key::RULE,
     tags::RULE,
+    unlikely_name::RULE,
     volumes::RULE,
 ];
 

@@ -1,4 +1,5 @@
-//! Rules about change: pure checks of a Cluster against its previous state, which no hook sees.
+//! Rules about change: pure checks of a Cluster against its previous state, which no hook sees,
+//! and of the fields of a Cluster that no hook is sent.
 //!
 //! They compare what the two states render, so that a rebase or a default of the class counts too.
 //! Where either cannot be rendered they compare variables, and say nothing of what those leave
@@ -10,6 +11,8 @@ mod etcd;
 mod etcd_roll;
 mod image;
 mod immutable;
+mod network;
+mod replicas;
 mod state;
 
 use crate::finding::{Code, Finding, normalise};
@@ -24,12 +27,17 @@ pub(crate) const CODES: &[&Code] = &[
     &etcd_roll::SKIPPED,
     &image::CODE,
     &immutable::CODE,
+    &network::CHANGED,
+    &network::OVERLAP,
+    &replicas::CODE,
 ];
 
 /// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
 pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
     let mut findings = Vec::new();
     endpoint::check(old, new, &mut findings);
+    network::check(old, new, &mut findings);
+    replicas::check(new, &mut findings);
     if let Some(old) = old {
         for check in [
             encryption::check,

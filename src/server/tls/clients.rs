@@ -92,6 +92,8 @@ fn untrusted(error: Error) -> Refusal {
         Error::InvalidCertificate(
             CertificateError::UnknownIssuer | CertificateError::BadSignature,
         ) => "no CA of --client-ca-file has signed it".to_owned(),
+        // rustls has no variant for this one, and prints its verifier's.
+        other if other.to_string().contains("CaUsedAsEndEntity") => "it is that of a CA".to_owned(),
         Error::InvalidCertificate(fault) => fault.to_string(),
         other => other.to_string(),
     })

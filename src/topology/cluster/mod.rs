@@ -1,6 +1,7 @@
 //! One Cluster, from admission to its objects.
 
 mod checks;
+mod leftovers;
 mod overrides;
 mod variables;
 
@@ -170,6 +171,9 @@ impl Cluster {
         checks::against_class(object, class, &groups, report);
         if values.are_valid {
             overrides::warn(&groups, &values, class, report);
+            let own = [(&Owner::Cluster, &values.of_cluster[..])].into_iter();
+            let overrides = entries.iter().map(|e| (&e.owner, &e.overrides[..]));
+            leftovers::warn(own.chain(overrides), &mut report.findings);
         }
         if !class.is_sound || !checks::has_valid_version(object) {
             return None;

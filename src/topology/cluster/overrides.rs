@@ -103,5 +103,9 @@ fn could_keep(definition: &Definition, value: &Value, field: &FieldPath, setting
     if let Some(parent) = json::find_mut(&mut kept, &parent.into()) {
         json::entry(parent, key).clone_from(setting);
     }
-    schema.check(&kept).is_empty() && rules.check(&kept).violations.is_empty()
+    schema.check(&kept).is_empty()
+        && rules
+            .check_field(&kept, field.segments())
+            .violations
+            .is_empty()
 }

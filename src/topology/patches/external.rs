@@ -179,24 +179,25 @@ impl<'a> Run<'a, '_> {
 /// A warning if Cluster API would not run `rules` as they ran here.
 fn not_enforced(patch: &Patch, rules: &Handler, is_last: bool) -> Option<Finding> {
     let name = &patch.name;
-    let (message, help) = if patch
-        .validator
-        .as_ref()
-        .is_none_or(|v| v.name != rules.name)
-    {
-        (
+    let (message, help) = match &patch.validator {
+        None => (
             format!("patch {name:?} does not name its validator, so Cluster API runs no rule"),
             format!("add validateTopologyExtension: {}", rules.name),
-        )
-    } else if is_last {
-        return None;
-    } else {
-        (
+        ),
+        Some(other) if other.name != rules.name => (
+            format!(
+                "patch {name:?} names the validator {}, which is not that of its patches",
+                other.name
+            ),
+            format!("change validateTopologyExtension to {}", rules.name),
+        ),
+        Some(_) if is_last => return None,
+        Some(_) => (
             format!(
                 "patch {name:?} is not last, so Cluster API hides its variables from its rules"
             ),
             "move it to the end of spec.patches".to_owned(),
-        )
+        ),
     };
     Some(
         RULES_NOT_ENFORCED

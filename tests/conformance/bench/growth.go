@@ -91,6 +91,10 @@ func (b *bench) offline() error {
 			return err
 		}
 	}
+	plain, err := b.withoutOverrides().diff(fleetSizes[1])
+	if err != nil {
+		return err
+	}
 	table("", "200 Clusters", "2,000 Clusters", "Growth", "Target")
 	printGrowth("`render`", "time", rendered)
 	printGrowth("`diff`", "time", compared)
@@ -98,18 +102,35 @@ func (b *bench) offline() error {
 	limit("`render` of one Cluster", one.time, span(50*time.Millisecond))
 	limit("`diff` of a class change over 2,000 Clusters, time", compared[1].time, span(5*time.Second))
 	limit("The same, peak memory", compared[1].memory, 500)
+	limit("The same for pools that override nothing, time", plain.time, span(5*time.Second))
 	return nil
 }
 
-// renderAndDiff renders a fleet, and compares it with the same under a class that has one more
-// command for workers.
 func (b *bench) renderAndDiff(size int) (rendered, compared usage, err error) {
 	clusters, err := b.writeClusters(size, fleetPools)
-	if err != nil {
-		return rendered, compared, err
+	if err == nil {
+		rendered, err = b.render(clusters, size*fleetPools)
 	}
-	if rendered, err = b.render(clusters, size*fleetPools); err != nil {
-		return rendered, compared, err
+	if err == nil {
+		compared, err = b.diff(size)
+	}
+	return rendered, compared, err
+}
+
+// withoutOverrides returns the benchmark for a Cluster whose pools all take its own workerConfig.
+func (b bench) withoutOverrides() *bench {
+	b.cluster = b.cluster.Clone()
+	for _, pool := range b.cluster.Items(poolsPath) {
+		pool.Delete("variables")
+	}
+	return &b
+}
+
+// diff compares a fleet with the same under a class that has one more command for workers.
+func (b *bench) diff(size int) (usage, error) {
+	clusters, err := b.writeClusters(size, fleetPools)
+	if err != nil {
+		return usage{}, err
 	}
 	var edited object.List
 	for _, o := range b.class {
@@ -118,12 +139,11 @@ func (b *bench) renderAndDiff(size int) (rendered, compared usage, err error) {
 	merge(edited.OfKind("KubeadmConfigTemplate")[0].At("spec.template.spec"), fields{"postKubeadmCommands": []any{"sync"}})
 	changed := filepath.Join(b.dir, "changed-class.yaml")
 	if err := writeManifest(changed, edited...); err != nil {
-		return rendered, compared, err
+		return usage{}, err
 	}
 	workers := size * fleetPools * int(b.cluster.Items(poolsPath)[0].Int("replicas"))
 	total := expectation{fmt.Sprint(workers, " machines replaced"), 1}
-	compared, err = b.command(total, "diff", "--from", b.classFile, clusters, "--to", changed)
-	return rendered, compared, err
+	return b.command(total, "diff", "--from", b.classFile, clusters, "--to", changed)
 }
 
 func (b *bench) render(clusters string, pools int) (usage, error) {

@@ -1,0 +1,49 @@
+use ipnet::IpNet;
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::State;
+use crate::finding::{Code, Finding};
+use crate::json;
+
+pub(super) const CHANGED: Code = Code::warning(
+    "network-changed",
+    "An update changes a range or the domain in `spec.clusterNetwork`. kubeadm and EKS read them \
+     only when the cluster is made, so it keeps the old ones. New machines may be told the new \
+     ones, for DNS and for the proxy's exceptions.",
+);
+
+pub(super) const OVERLAP: Code = Code::warning(
+    "networks-overlap",
+    "The range for Pods overlaps the range for Services, so a Pod can get the address of a Service.",
+);
+
+const PODS: &str = "spec.clusterNetwork.pods.cidrBlocks";
+const SERVICES: &str = "spec.clusterNetwork.services.cidrBlocks";
+const DOMAIN: &str = "spec.clusterNetwork.serviceDomain";
+
+pub(super) fn check(old: Option<&State>, new: &State, findings: &mut Vec<Finding>) {
+    let ranges = |field| -> Vec<IpNet> {
+        let blocks = json::get(new.cluster, field).map_or(&[][..], json::items);
+        let parse = |block: &Value| block.as_str()?.parse().ok();
+        blocks.iter().filter_map(parse).collect()
+    };
+    let mut pairs = ranges(PODS).into_iter().cartesian_product(ranges(SERVICES));
+    if let Some((pods, services)) = pairs.find(|(a, b)| a.contains(b) || b.contains(a)) {
+        let message = format!("{services} overlaps the range for Pods, {pods}");
+        findings.push(OVERLAP.at(new.place(SERVICES), message));
+    }
+
+    let Some(old) = old.filter(|old| old.may_be_running()) else {
+        return;
+    };
+    for field in [PODS, SERVICES, DOMAIN] {
+        // A first value may only spell out what the cluster has.
+        if let [Some(from), Some(to)] = [old, new].map(|state| json::get(state.cluster, field))
+            && from != to
+        {
+            let finding = CHANGED.at(new.place(field), format!("a running cluster keeps {from}"));
+            findings.push(finding.help("for other networks, make a new Cluster"));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What newcomers get wrong, and what they are told.
+
+use crate::support::{CLASS, CLUSTER, Folder, NUTANIX_CLASS, NUTANIX_CLUSTER, Ran, edited};
+
+const PLAIN: &str = include_str!("../../examples/diff/before/cluster.yaml");
+
+fn validate(from: &str, to: &str) -> Ran {
+    Folder::with(NUTANIX_CLASS, &edited(NUTANIX_CLUSTER, from, to)).check("validate --env")
+}
+
+#[test]
+fn a_faulty_variable_is_not_blamed_for_the_placeholders_that_it_leaves() {
+    for typo in ["memorySize: 16GB", "memorysize: 16Gi"] {
+        let ran = validate("memorySize: 16Gi", typo).exits(1, &["memorySize"]);
+        assert!(!ran.stderr.contains("placeholder"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_variable_that_was_not_substituted_is_reported_also_where_any_text_fits() {
+    let check = |name| {
+        let cluster = edited(PLAIN, "name: pe-1", &format!("name: '{name}'"));
+        Folder::with(NUTANIX_CLASS, &cluster).check("validate --deny-warnings")
+    };
+    check("pe-${SITE}").exits(
+        1,
+        &[
+            "[not-substituted]",
+            "`${SITE}` is substituted only with --env",
+        ],
+    );
+    check("echo ${SITE}").exits(0, &[]);
+}
+
+#[test]
+fn a_repeated_key_is_reported_with_both_lines() {
+    let check = |labels: &str| {
+        let metadata = format!("\nmetadata:\n  labels:\n{labels}");
+        Folder::with(CLASS, &edited(CLUSTER, "\nmetadata:\n", &metadata)).check("validate")
+    };
+    let ran = check("    a: b\n    c: d\n    a: e\n");
+    ran.exits(
+        0,
+        &[
+            "[repeated-key]",
+            "replaces the one on line 5",
+            "cluster.yaml:7:5",
+        ],
+    );
+    let merged = check("    <<: {a: b}\n    a: c\n");
+    assert!(!merged.exits(0, &[]).stderr.contains("repeated-key"));
+}
+
+#[test]
+fn a_wrong_class_name_is_told_the_names_in_the_input() {
+    validate("name: topopatch-nutanix", "name: nutanix")
+        .exits(1, &["the input has topopatch-nutanix"]);
+}
+
+#[test]
+fn a_field_that_is_one_level_off_is_told_where_it_belongs() {
+    let ran = validate(
+        "  prismCentralEndpoint:",
+        "  virtualIP: {}\n          prismCentralEndpoint:",
+    );
+    ran.exits(1, &["it belongs under controlPlaneEndpoint"]);
+    let ran = validate(
+        "  prismCentralEndpoint:",
+        "  ntp: {}\n          prismCentralEndpoint:",
+    );
+    ran.exits(1, &["it belongs one level up, beside nutanix"]);
+}
+
+#[test]
+fn a_validator_of_another_provider_is_named() {
+    let class = edited(NUTANIX_CLASS, "nutanix-validate", "generic-validate");
+    let ran = Folder::with(&class, NUTANIX_CLUSTER).check("validate --env");
+    ran.exits(1, &["names the validator generic-validate-v1.topopatch"]);
+}
+
+#[test]
+fn explain_takes_the_name_of_a_variable() {
+    let folder = Folder::with(NUTANIX_CLASS, PLAIN);
+    let ran = folder.check("explain workerConfig.nutanix.machineDetails.memorySize");
+    let text = ran.exits(0, &[]).stdout;
+    assert!(
+        text.contains("NutanixMachineTemplate") && text.contains("16Gi"),
+        "{text}"
+    );
+    assert!(
+        !text.contains("control plane") && !text.contains("vcpu"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_cluster_that_gains_a_namespace_is_deleted_with_a_hint() {
+    let folder = Folder::with(CLASS, CLUSTER);
+    folder.write(
+        "new.yaml",
+        &edited(CLUSTER, "\nmetadata:\n", "\nmetadata:\n  namespace: prod\n"),
+    );
+    let ran = folder.run("diff -f class.yaml --from cluster.yaml --to new.yaml --fail-on roll");
+    ran.exits(1, &["[namespace-added]"]);
+}
+
+#[test]
+fn another_cipher_does_not_change_the_key_in_a_diff() {
+    let with = |cipher: &str| {
+        let variable =
+            format!("value:\n        encryptionAtRest: {{providers: [{cipher}: {{}}]}}\n");
+        let allowed =
+            "\nmetadata:\n  annotations: {topopatch.io/allow-encryption-change: secretbox}\n";
+        edited(
+            &edited(PLAIN, "value:\n", &variable),
+            "\nmetadata:\n",
+            allowed,
+        )
+    };
+    let folder = Folder::with(NUTANIX_CLASS, &with("aescbc"));
+    folder.write("new.yaml", &with("secretbox"));
+    let ran = folder.run("diff -f class.yaml --from cluster.yaml --to new.yaml");
+    assert_eq!(ran.exits(0, &[]).stdout, "No change in 1 Cluster.\n");
+}
+
+#[test]
+fn an_expectation_outside_every_suite_stops_the_tests() {
+    let folder = Folder::with(CLASS, CLUSTER);
+    folder.run("test --update").exits(0, &[]);
+    folder.write("other/topopatch-test.toml", "");
+    folder
+        .run("test")
+        .exits(2, &["cluster.yaml.expected-objects is in no suite"]);
+}
