@@ -19,7 +19,7 @@ pub(super) fn onto(stored: &Value, manifest: &Value) -> Value {
     if let Some(applied) = &last_applied {
         remove(&mut kept, applied);
     }
-    for entry in json::items(&stored["metadata"]["managedFields"]).iter() {
+    for entry in json::items(&stored["metadata"]["managedFields"]) {
         let is_controller = CONTROLLERS.contains(&json::text(&entry["manager"]));
         if entry["operation"] == "Apply" && !is_controller {
             remove(&mut kept, &as_object(&entry["fieldsV1"]));
