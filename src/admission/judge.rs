@@ -75,7 +75,11 @@ fn render(extension: &Arc<Extension>, objects: &[Value], partial: bool) -> Judge
 fn is_ours(extension: &Extension, code: &Code) -> bool {
     let mut rules = extension.engines().iter().flat_map(|e| &e.provider().rules);
     engine::CODES.contains(&code)
-        || *code == topology::OVERRIDE_DROPS_SETTINGS
+        || [
+            &topology::NOT_SUBSTITUTED,
+            &topology::OVERRIDE_DROPS_SETTINGS,
+        ]
+        .contains(&code)
         || rules.any(|rule| rule.code == code)
 }
 

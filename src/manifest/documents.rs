@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::problem::{INPUT_TOO_LARGE, INVALID_SYNTAX, REPEATED_KEY};
 use super::source::Source;
 use super::yaml::{self, Node, Repeat};
-use super::{Problem, excerpt, leftover_help};
+use super::{Location, Problem, excerpt, leftover_help};
 
 pub(super) const SEPARATOR: &str = "---";
 /// A file with more broken documents than this is not a manifest at all.
@@ -174,10 +174,13 @@ fn parse_yaml(text: &str) -> (Parsed, Vec<Fault>, Vec<Repeat>) {
 
 fn repeated(source: &Source, [first, again]: Repeat) -> Problem {
     let line = source.fault_at(first).line;
+    // A line by itself does not show whether its value is a credential.
+    let location = Location {
+        excerpt: None,
+        ..source.fault_at(again)
+    };
     let problem = REPEATED_KEY.about(format!("this key replaces the one on line {line}"));
-    problem
-        .help("remove one, or join them")
-        .at(source.fault_at(again))
+    problem.help("remove one, or join them").at(location)
 }
 
 type Span = Result<Range<usize>, Fault>;

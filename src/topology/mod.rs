@@ -28,7 +28,7 @@ use crate::finding::{Finding, ObjectId, normalise};
 pub(crate) use api::{cluster_schemas, undumped, upgrade};
 use class::{Class, Discovery};
 pub(crate) use cluster::Cluster;
-pub(crate) use codes::{CODES, DUPLICATE_OBJECT, OVERRIDE_DROPS_SETTINGS};
+pub(crate) use codes::{CODES, DUPLICATE_OBJECT, NOT_SUBSTITUTED, OVERRIDE_DROPS_SETTINGS};
 use crds::Crds;
 pub(crate) use desired::NO_UID;
 pub(crate) use extensions::{ClusterContext, Extensions};

@@ -22,13 +22,7 @@ fn a_variable_that_was_not_substituted_is_reported_also_where_any_text_fits() {
         let cluster = edited(PLAIN, "name: pe-1", &format!("name: '{name}'"));
         Folder::with(NUTANIX_CLASS, &cluster).check("validate --deny-warnings")
     };
-    check("pe-${SITE}").exits(
-        1,
-        &[
-            "[not-substituted]",
-            "`${SITE}` is substituted only with --env",
-        ],
-    );
+    check("pe-${SITE}").exits(1, &["[not-substituted]", "substitute it with --env"]);
     check("echo ${SITE}").exits(0, &[]);
 }
 
@@ -49,6 +43,25 @@ fn a_repeated_key_is_reported_with_both_lines() {
     );
     let merged = check("    <<: {a: b}\n    a: c\n");
     assert!(!merged.exits(0, &[]).stderr.contains("repeated-key"));
+}
+
+#[test]
+fn neither_warning_nor_its_help_shows_a_credential() {
+    let user = "users: [{name: a, hashedPassword: 'x${hunter2}'}]";
+    let refused = r#"users: [{name: a, hashedPassword: "x${hunter2}\n"}]"#;
+    for variable in [user, refused] {
+        let cluster = edited(PLAIN, "value:\n", &format!("value:\n        {variable}\n"));
+        let repeat =
+            "---\napiVersion: v1\nkind: A\nb:\n- value: c\n  value: hunter2\n  name: password\n";
+        let said = Folder::with(NUTANIX_CLASS, &(cluster + repeat))
+            .check("validate")
+            .stderr;
+        assert!(
+            said.contains("${VAR}") && said.contains("[repeated-key]"),
+            "{said}"
+        );
+        assert!(!said.contains("hunter2"), "{said}");
+    }
 }
 
 #[test]

@@ -114,6 +114,9 @@ pub(crate) fn leftover_help(text: &str) -> Option<String> {
         .skip(1)
         .map(|form| expand::name_in(form.trim_start()));
     let name = names.find(|name| !name.is_empty())?;
+    // The text may be a password that only looks like a variable.
+    let is_usual = !name.contains(char::is_lowercase) && text.contains('}');
+    let name = if is_usual { name } else { "VAR" };
     Some(format!(
         "`${{{name}}}` is substituted only with --env or --env-file"
     ))

@@ -110,11 +110,11 @@ impl Node {
     }
 }
 
-/// A key that replaces one from a `<<` is meant to.
+/// A key that replaces one from a `<<` is meant to, and an alias has no place of its own.
 fn first_repeat(mapping: &[Node], text: &str) -> Option<Repeat> {
     let mut seen = HashMap::new();
     let keys = mapping.iter().step_by(2);
-    keys.filter(|key| !matches!(key.content, Content::Merge))
+    keys.filter(|key| !key.is_aliased && !matches!(key.content, Content::Merge))
         .find_map(|key| {
             let earlier = seen.insert(key.to_key(text).ok()?, key.span.start)?;
             Some([earlier, key.span.start])

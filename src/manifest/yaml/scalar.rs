@@ -6,6 +6,8 @@ use serde_json::Value;
 
 use super::node::Content;
 
+const MISTYPED: &str = "the value is not of the type that its tag names";
+
 /// What a scalar means, or why it cannot be JSON.
 pub(super) fn read(
     text: &str,
@@ -13,9 +15,7 @@ pub(super) fn read(
     tag: Option<&Tag>,
 ) -> Result<Content, &'static str> {
     let resolved = || resolve(text).ok_or("JSON has no infinity or NaN; quote it");
-    let typed = |fits: fn(&Value) -> bool| {
-        (resolved().ok().filter(fits)).ok_or("the value is not of the type that its tag names")
-    };
+    let typed = |fits: fn(&Value) -> bool| (resolved().ok().filter(fits)).ok_or(MISTYPED);
     let standard = tag.map(|tag| {
         tag.suffix_in_namespace("tag:yaml.org,2002:")
             .unwrap_or_default()
@@ -26,7 +26,7 @@ pub(super) fn read(
         Some("merge") if text == "<<" => return Ok(Content::Merge),
         Some("null") => typed(Value::is_null)?,
         Some("bool") => typed(Value::is_boolean)?,
-        Some("int") => typed(|value| value.is_i64() || value.is_u64())?,
+        Some("int") => integer(&text.replace('_', "")).ok_or(MISTYPED)?,
         Some("float") => typed(Value::is_number)?,
         Some("binary") => {
             let bytes = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));

@@ -75,7 +75,7 @@ fn refuses_with_the_cause_and_the_line() {
         "line 1: a key must be a string, a number or a boolean"
     );
     assert_eq!(
-        refusal("a: 1\nb: !!int x"),
+        refusal("a: 1\nb: !!int 1e3"),
         "line 2: the value is not of the type that its tag names"
     );
     assert_eq!(refusal("a: &a\n- *a"), "line 2: a value cannot hold itself");

@@ -23,13 +23,9 @@ const SERVICES: &str = "spec.clusterNetwork.services.cidrBlocks";
 const DOMAIN: &str = "spec.clusterNetwork.serviceDomain";
 
 pub(super) fn check(old: Option<&State>, new: &State, findings: &mut Vec<Finding>) {
-    let ranges = |field| -> Vec<IpNet> {
-        let blocks = json::get(new.cluster, field).map_or(&[][..], json::items);
-        let parse = |block: &Value| block.as_str()?.parse().ok();
-        blocks.iter().filter_map(parse).collect()
-    };
-    let mut pairs = ranges(PODS).into_iter().cartesian_product(ranges(SERVICES));
-    if let Some((pods, services)) = pairs.find(|(a, b)| a.contains(b) || b.contains(a)) {
+    // A running cluster's cannot be mended.
+    if let Some((pods, services)) = overlap(new).filter(|pair| old.and_then(overlap) != Some(*pair))
+    {
         let message = format!("{services} overlaps the range for Pods, {pods}");
         findings.push(OVERLAP.at(new.place(SERVICES), message));
     }
@@ -46,4 +42,15 @@ pub(super) fn check(old: Option<&State>, new: &State, findings: &mut Vec<Finding
             findings.push(finding.help("for other networks, make a new Cluster"));
         }
     }
+}
+
+/// A range for Pods, and one for Services that overlaps it.
+fn overlap(state: &State) -> Option<(IpNet, IpNet)> {
+    let ranges = |field| -> Vec<IpNet> {
+        let blocks = json::get(state.cluster, field).map_or(&[][..], json::items);
+        let parse = |block: &Value| block.as_str()?.parse().ok();
+        blocks.iter().filter_map(parse).collect()
+    };
+    let mut pairs = ranges(PODS).into_iter().cartesian_product(ranges(SERVICES));
+    pairs.find(|(a, b)| a.contains(b) || b.contains(a))
 }

@@ -14,30 +14,29 @@ pub fn warn<'a>(
 ) {
     let mut variables = lists.flat_map(|(owner, list)| list.iter().map(move |v| (owner, v)));
     findings.extend(variables.find_map(|(owner, variable)| {
-        let (field, help) = first(&variable.value)?;
+        let field = first(&variable.value)?;
         let place = Place::Variable {
             set_by: owner.clone(),
             name: variable.name.clone(),
             field,
         };
         let finding = NOT_SUBSTITUTED.at(place, "holds a ${VAR} that was not substituted");
+        let help = "unless it is meant so, substitute it with --env, --env-file or clusterctl";
         Some(finding.help(help))
     }));
 }
 
-fn first(value: &Value) -> Option<(FieldPath, String)> {
-    let below = |step: FieldPath, (rest, help): (FieldPath, _)| (step.join(rest), help);
+fn first(value: &Value) -> Option<FieldPath> {
+    let here = FieldPath::default;
     match value {
         // One among other words is likely meant for a shell.
         Value::String(text) if text.contains("${") && !text.contains(char::is_whitespace) => {
-            Some((FieldPath::default(), leftover_help(text)?))
+            leftover_help(text).map(|_| here())
         }
-        Value::Array(items) => (items.iter().enumerate()).find_map(|(index, item)| {
-            first(item).map(|found| below(FieldPath::default().index(index), found))
-        }),
-        Value::Object(fields) => fields.iter().find_map(|(key, field)| {
-            first(field).map(|found| below(FieldPath::default().key(key), found))
-        }),
+        Value::Array(items) => (items.iter().enumerate())
+            .find_map(|(index, item)| first(item).map(|rest| here().index(index).join(rest))),
+        Value::Object(fields) => (fields.iter())
+            .find_map(|(key, field)| first(field).map(|rest| here().key(key).join(rest))),
         _ => None,
     }
 }
