@@ -15,6 +15,7 @@ use crate::hooks::Extension;
 use crate::offline::{Endpoint, Input, Paths, Registered, Remote, Run};
 use crate::report::Format;
 use crate::server::tls;
+use crate::topology::Rendered;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -45,22 +46,13 @@ pub(super) struct Remotes {
 impl Args {
     /// Renders the input, which must hold an object of one of `kinds`, and checks it against the
     /// state at `previous`.
-    pub(super) fn run(
+    pub(super) fn run<Kept: Send>(
         &self,
         extension: &Arc<Extension>,
         kinds: &[&str],
         previous: &[PathBuf],
-    ) -> Result<Run> {
-        Ok(self.load(extension, kinds, previous)?.2)
-    }
-
-    /// As [`Self::run`], with what it takes to render again.
-    pub(super) fn load(
-        &self,
-        extension: &Arc<Extension>,
-        kinds: &[&str],
-        previous: &[PathBuf],
-    ) -> Result<(Input, Registered, Run)> {
+        keep: impl Fn(Rendered) -> Kept + Sync,
+    ) -> Result<(Input, Registered, Run<Kept>)> {
         let remotes = self.remotes.connect()?;
         let files = self.paths.read(previous);
         // Not before: the command that feeds us may be asking for a password.
@@ -72,12 +64,12 @@ impl Args {
             counted(input.count("Cluster"), "Cluster")
         ));
         let extensions = Registered::new(Arc::clone(extension), remotes, input.objects());
-        let run = input.render(&extensions);
+        let run = input.render_keeping(&extensions, keep);
         Ok((input, extensions, run))
     }
 
     /// Prints the report of `run`, and returns the exit code if it has failed.
-    pub(super) fn report(&self, run: &Run, format: Format) -> Result<Option<ExitCode>> {
+    pub(super) fn report<Kept>(&self, run: &Run<Kept>, format: Format) -> Result<Option<ExitCode>> {
         match format {
             Format::Text => output::to_stderr(|to| run.report.write(format, to)),
             Format::Json | Format::Github => output::to_stdout(|to| run.report.write(format, to))?,

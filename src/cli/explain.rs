@@ -59,7 +59,9 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
             words.len() <= 2,
             "{words:?} are no files, and more than an OBJECT and a FIELD"
         );
-        let (input, extensions, run) = args.check.load(extension, &["Cluster"], &[])?;
+        let (input, extensions, run) =
+            args.check
+                .run(extension, &["Cluster"], &[], |rendered| rendered)?;
         if let Some(failure) = args.check.report(&run, Format::Text)? {
             if let Some(word) = taken.first() {
                 let note = format!("there is no file {word:?}, so it was not read as one");

@@ -1,5 +1,6 @@
 //! `topopatch render`.
 
+use std::convert::identity;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -12,9 +13,6 @@ use super::{check, output};
 use crate::hooks::Extension;
 use crate::manifest::yaml;
 use crate::report;
-
-/// How many objects are turned into YAML side by side.
-const BATCH: usize = 256;
 
 /// Print the objects that Cluster API would create for each Cluster
 ///
@@ -40,30 +38,38 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
-    let run = args.check.run(extension, &["Cluster"], &[])?;
-    if let Some(failure) = args.check.report(&run, report::Format::Text)? {
-        return Ok(failure);
-    }
-    let mut objects = run.clusters.into_iter().flat_map(|cluster| cluster.objects);
-    output::to_stdout(|to| match args.output {
-        Format::Yaml => loop {
-            let batch: Vec<_> = objects.by_ref().take(BATCH).collect();
-            if batch.is_empty() {
-                return Ok(());
-            }
-            let documents = batch.into_par_iter().map(|o| yaml::to_document(&o));
-            for document in documents.collect::<Vec<_>>() {
-                to.write_all(document.map_err(io::Error::other)?.as_bytes())?;
-            }
-        },
-        Format::Json => {
+    match args.output {
+        Format::Yaml => {
+            let documents = |objects: Vec<Value>| -> Result<String, _> {
+                objects.par_iter().map(yaml::to_document).collect()
+            };
+            print(args, extension, documents, |texts, to| {
+                (texts.into_iter())
+                    .try_for_each(|text| to.write_all(text.map_err(io::Error::other)?.as_bytes()))
+            })
+        }
+        Format::Json => print(args, extension, identity, |clusters, to| {
             let list = [
                 ("apiVersion", json!("v1")),
                 ("kind", json!("List")),
-                ("items", objects.collect()),
+                ("items", clusters.into_iter().flatten().collect()),
             ];
             writeln!(to, "{:#}", Value::from_iter(list))
-        }
-    })?;
+        }),
+    }
+}
+
+/// Writes what `keep` has made of each Cluster's objects, unless the run has failed.
+fn print<Kept: Send>(
+    args: &Args,
+    extension: &Arc<Extension>,
+    keep: impl Fn(Vec<Value>) -> Kept + Sync,
+    write: impl FnOnce(Vec<Kept>, &mut dyn Write) -> io::Result<()>,
+) -> Result<ExitCode> {
+    let (.., run) = (args.check).run(extension, &["Cluster"], &[], |r| keep(r.objects))?;
+    if let Some(failure) = args.check.report(&run, report::Format::Text)? {
+        return Ok(failure);
+    }
+    output::to_stdout(|to| write(run.clusters, to))?;
     Ok(ExitCode::SUCCESS)
 }

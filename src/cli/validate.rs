@@ -31,9 +31,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
-    let run = args
-        .check
-        .run(extension, &["Cluster", "ClusterClass"], &args.previous)?;
+    let kinds = ["Cluster", "ClusterClass"];
+    let (.., run) = args.check.run(extension, &kinds, &args.previous, drop)?;
     if let Some(failure) = args.check.report(&run, args.output)? {
         return Ok(failure);
     }

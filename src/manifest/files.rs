@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
+use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::problem::{INPUT_TOO_LARGE, UNREADABLE_FILE};
@@ -30,20 +31,20 @@ pub(crate) fn read_all(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<Fi
     let mut files = Vec::new();
     for given in paths {
         let from_folder = given != STDIN && given.is_dir();
-        let found = if from_folder {
+        let mut found = if from_folder {
             manifests_in(given, problems)
         } else {
             vec![given.clone()]
         };
-        for path in found {
-            if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                match File::read(&path) {
-                    Ok(file) => files.push(File {
-                        from_folder,
-                        ..file
-                    }),
-                    Err(problem) => problems.push(problem),
-                }
+        found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+        let read: Vec<_> = found.par_iter().map(|path| File::read(path)).collect();
+        for file in read {
+            match file {
+                Ok(file) => files.push(File {
+                    from_folder,
+                    ..file
+                }),
+                Err(problem) => problems.push(problem),
             }
         }
     }

@@ -15,15 +15,16 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::finding::{Code, Severity};
+use crate::finding::{Code, Severity, normalise};
 use crate::manifest::{File, Locator, Manifests, Problem, Variables};
 use crate::report::Report;
-use crate::topology::{self, Rendered};
+use crate::topology::{Prepared, Rendered};
 pub(crate) use caren::CAREN_HANDLERS;
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
 pub(crate) use kinds::misspelt;
 pub(crate) use paths::{Paths, Substitution};
+use previous::Previous;
 pub(crate) use previous::is_cluster;
 pub(crate) use remote::{EXTENSION_UNREACHABLE, Endpoint, Remote};
 
@@ -66,8 +67,8 @@ pub(crate) struct Input {
 }
 
 /// What became of the input.
-pub(crate) struct Run {
-    pub(crate) clusters: Vec<Rendered>,
+pub(crate) struct Run<Kept = Rendered> {
+    pub(crate) clusters: Vec<Kept>,
     pub(crate) report: Report,
     /// If not, nothing was checked: what is missing would only cause false findings.
     pub(crate) was_readable: bool,
@@ -141,30 +142,46 @@ impl Input {
     }
 
     pub(crate) fn render(&self, extensions: &Registered) -> Run {
+        self.render_keeping(extensions, |rendered| rendered)
+    }
+
+    /// Holds only what `keep` makes of each Cluster, whose objects take ten times the memory of
+    /// their text. Its findings go into the report.
+    pub(crate) fn render_keeping<Kept: Send>(
+        &self,
+        extensions: &Registered,
+        keep: impl Fn(Rendered) -> Kept + Sync,
+    ) -> Run<Kept> {
         let was_readable = !has_error(&self.problems);
         let objects = if was_readable { self.objects() } else { &[] };
-        let mut outcome = topology::render(objects, self.crds(), extensions);
-        outcome
-            .findings
-            .extend(objects.iter().filter_map(kinds::misspelt));
-        let clusters = outcome.clusters.par_iter_mut();
-        clusters.for_each(|rendered| extensions.add_made(rendered));
-        let before = self.previous.objects();
-        previous::check(&mut outcome.clusters, objects, before, extensions);
-        let general = outcome.findings.iter().map(|finding| (None, finding));
-        let particular = outcome.clusters.iter().flat_map(|rendered| {
-            rendered
-                .findings
-                .iter()
-                .map(|finding| (Some(&rendered.cluster), finding))
-        });
+        let before = previous::completed(self.previous.objects(), objects);
+        let previous = Previous::new(&before, objects, extensions);
+        let (prepared, clusters) = Prepared::new(objects, self.crds(), extensions);
+        let render = |cluster| {
+            let (mut rendered, shared) = prepared.render(cluster);
+            extensions.add_made(&mut rendered);
+            previous.check(&mut rendered);
+            let own = (
+                rendered.cluster.clone(),
+                std::mem::take(&mut rendered.findings),
+            );
+            (keep(rendered), (own, shared))
+        };
+        let (clusters, (own, shared)): (_, (Vec<_>, Vec<_>)) =
+            clusters.into_par_iter().map(render).unzip();
+
+        let mut general = normalise([prepared.findings, shared.concat()].concat());
+        general.extend(objects.iter().filter_map(kinds::misspelt));
+        let general = general.iter().map(|finding| (None, finding));
+        let particular = (own.iter())
+            .flat_map(|(id, findings)| findings.iter().map(move |finding| (Some(id), finding)));
         Run {
             report: Report::new(
                 self.problems.clone(),
                 general.chain(particular),
                 &self.locator(),
             ),
-            clusters: outcome.clusters,
+            clusters,
             was_readable,
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::{Registered, kinds};
@@ -9,47 +10,54 @@ use crate::finding::ObjectId;
 use crate::rules::change::{self, State};
 use crate::topology::{self, Rendered};
 
-/// Adds to each of `clusters` the findings about its change. `previous` may be empty.
-pub(super) fn check(
-    clusters: &mut [Rendered],
-    current: &[Value],
-    previous: &[Value],
-    extensions: &Registered,
-) {
-    let before = completed(previous, current);
-    let rendered = topology::render(&before, &[], extensions).clusters;
-    let (old_clusters, new_clusters) = (by_id(&before), by_id(current));
-    let old: BTreeMap<_, _> = rendered.iter().map(|old| (&old.cluster, old)).collect();
-    for Rendered {
-        cluster: id,
-        objects,
-        findings,
-    } in clusters
-    {
-        let Some(cluster) = new_clusters.get(id) else {
-            continue;
+pub(super) struct Previous<'a> {
+    rendered: BTreeMap<ObjectId, Vec<Value>>,
+    old_clusters: BTreeMap<ObjectId, &'a Value>,
+    new_clusters: BTreeMap<ObjectId, &'a Value>,
+}
+
+impl<'a> Previous<'a> {
+    /// `before` is [`completed`], and may be empty.
+    pub(super) fn new(before: &'a [Value], current: &'a [Value], extensions: &Registered) -> Self {
+        let rendered = topology::render(before, &[], extensions).clusters;
+        Self {
+            rendered: rendered
+                .into_iter()
+                .map(|r| (r.cluster, r.objects))
+                .collect(),
+            old_clusters: by_id(before),
+            new_clusters: by_id(current),
+        }
+    }
+
+    /// Adds to a Cluster the findings about its change.
+    pub(super) fn check(&self, new: &mut Rendered) {
+        let Some(cluster) = self.new_clusters.get(&new.cluster) else {
+            return;
         };
         // A manifest without a namespace lands wherever it is applied.
         let sole_namesake = || {
-            let mut namesakes = rendered.iter().filter(|old| old.cluster.name == id.name);
+            let namesakes = self
+                .rendered
+                .iter()
+                .filter(|(id, _)| id.name == new.cluster.name);
             let is_unplaced = cluster["metadata"]["namespace"].is_null();
-            let first = namesakes.next().filter(|_| is_unplaced);
-            first.filter(|_| namesakes.next().is_none())
+            namesakes.exactly_one().ok().filter(|_| is_unplaced)
         };
-        let old = old.get(&*id).copied().or_else(sole_namesake);
-        let old = old.and_then(|old| {
-            Some(State {
-                cluster: old_clusters.get(&old.cluster)?,
-                objects: &old.objects,
-            })
+        let old = self.rendered.get_key_value(&new.cluster);
+        let old = old.or_else(sole_namesake).and_then(|(id, objects)| {
+            let cluster = self.old_clusters.get(id)?;
+            Some(State { cluster, objects })
         });
-        findings.extend(change::check(old.as_ref(), &State { cluster, objects }));
+        let objects = &new.objects;
+        let findings = change::check(old.as_ref(), &State { cluster, objects });
+        new.findings.extend(findings);
     }
 }
 
 /// `previous`, after the current objects that it does not replace. The Clusters are all its own,
 /// unless it has none: then only their classes changed.
-fn completed(previous: &[Value], current: &[Value]) -> Vec<Value> {
+pub(super) fn completed(previous: &[Value], current: &[Value]) -> Vec<Value> {
     if previous.is_empty() {
         return Vec::new();
     }

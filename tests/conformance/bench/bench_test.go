@@ -20,6 +20,9 @@ func TestTopopatchAcceptsTheWorkload(t *testing.T) {
 	if _, _, err := b.renderAndDiff(2); err != nil {
 		t.Error(err)
 	}
+	if _, err := b.withoutOverrides().diff(2); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestOnlyAFreshSuccessCounts(t *testing.T) {

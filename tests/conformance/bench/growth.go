@@ -121,7 +121,7 @@ func (b *bench) renderAndDiff(size int) (rendered, compared usage, err error) {
 func (b bench) withoutOverrides() *bench {
 	b.cluster = b.cluster.Clone()
 	for _, pool := range b.cluster.Items(poolsPath) {
-		pool.Delete("variables")
+		delete(pool, "variables")
 	}
 	return &b
 }

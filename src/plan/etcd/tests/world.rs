@@ -146,7 +146,7 @@ impl World {
         object["metadata"]["generation"] =
             json!(generation + u64::from(object["spec"] != before["spec"]));
         object["metadata"]["resourceVersion"] = json!(self.clock.to_string());
-        let is_gone = |o: &Value| is_deleting(o) && items(&o["metadata"]["finalizers"]).len() == 0;
+        let is_gone = |o: &Value| is_deleting(o) && items(&o["metadata"]["finalizers"]).is_empty();
         self.objects.retain(|object| !is_gone(object));
     }
 
