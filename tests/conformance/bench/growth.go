@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -156,24 +157,39 @@ type expectation struct {
 	times int
 }
 
-// command runs topopatch again and again for half the duration, and returns the median run.
+// command runs topopatch for half the duration, three times at least, and returns the median run.
 func (b *bench) command(want expectation, args ...string) (usage, error) {
 	var runs []usage
-	for start := time.Now(); len(runs) == 0 || time.Since(start) < b.duration/2; {
-		var stdout, stderr bytes.Buffer
-		cmd := exec.Command(b.topopatch, args...)
-		cmd.Stdout, cmd.Stderr = &stdout, &stderr
-		used, err := watch(cmd)
+	for start := time.Now(); len(runs) < 3 || time.Since(start) < b.duration/2; {
+		used, err := b.once(want, args)
 		if err != nil {
-			return usage{}, fmt.Errorf("%s: %w\n%.2000s", cmd, err, &stderr)
-		}
-		if got := bytes.Count(stdout.Bytes(), []byte(want.text)); got < want.times {
-			return usage{}, fmt.Errorf("%s printed %q %d times, want %d:\n%.2000s", cmd, want.text, got, want.times, &stdout)
+			return usage{}, err
 		}
 		runs = append(runs, used)
 	}
 	slices.SortFunc(runs, func(a, b usage) int { return cmp.Compare(a.time, b.time) })
 	return runs[len(runs)/2], nil
+}
+
+// once sends the output to a file. Growing a buffer for hundreds of megabytes would slow the command.
+func (b *bench) once(want expectation, args []string) (usage, error) {
+	stdout, err := os.Create(filepath.Join(b.dir, "output"))
+	if err != nil {
+		return usage{}, err
+	}
+	defer stdout.Close()
+	var stderr bytes.Buffer
+	cmd := exec.Command(b.topopatch, args...)
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	used, err := watch(cmd)
+	if err != nil {
+		return usage{}, fmt.Errorf("%s: %w\n%.2000s", cmd, err, &stderr)
+	}
+	printed, err := os.ReadFile(stdout.Name())
+	if got := bytes.Count(printed, []byte(want.text)); err == nil && got < want.times {
+		err = fmt.Errorf("%s printed %q %d times, want %d:\n%.2000s", cmd, want.text, got, want.times, printed)
+	}
+	return used, err
 }
 
 // watch runs cmd and follows its peak memory. What wait4 reports is never below this process's own.
