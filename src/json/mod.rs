@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::finding::{FieldPath, Segment};
 pub(crate) use print::{print, print_text};
 
-/// The keys of a dotted path. They are short, and for those `str::split` takes thrice as long.
+/// The keys of a dotted path. They are short, and `str::split` is made for long pieces.
 pub(crate) fn keys(path: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(path);
     std::iter::from_fn(move || {

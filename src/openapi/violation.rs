@@ -67,10 +67,10 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
             format!("must be of type {expected}, not {}", JsonType::from(value))
         }
         Kind::Enum { options } => {
-            let options = json::items(options).iter();
-            let names = options.clone().filter_map(Value::as_str);
+            let options = json::items(options);
+            let names = options.iter().filter_map(Value::as_str);
             help = value.as_str().and_then(|typed| did_you_mean(typed, names));
-            format!("must be one of {}", { options }.join(", "))
+            format!("must be one of {}", options.iter().join(", "))
         }
         Kind::Format { format } => {
             let expected = formats::find(format).map_or(format.as_str(), |known| known.expected);
