@@ -58,10 +58,9 @@ impl From<Vec<Violation>> for Verdict {
 /// A part of the schema with rules in or below it. The other parts are left out.
 #[derive(Debug)]
 struct Node {
-    /// The rules, with the schema that types their `self`.
-    rules: Option<(Value, Vec<Rule>)>,
-    /// The properties that none of the rules reads, which `self` can do without.
-    unread: BTreeSet<String>,
+    /// The rules, with the schema that types their `self` and the properties that none of them
+    /// reads, which `self` can do without.
+    rules: Option<(Value, BTreeSet<String>, Vec<Rule>)>,
     properties: BTreeMap<String, Node>,
     /// For the items of a list or the values of a map.
     elements: Option<Box<Node>>,
@@ -103,8 +102,10 @@ impl Rules {
                 )
             });
         (!rules.is_empty() || !properties.is_empty() || elements.is_some()).then(|| Node {
-            unread: values::unread(schema, json::items(&schema[KEYWORD])),
-            rules: (!rules.is_empty()).then(|| (schema.clone(), rules)),
+            rules: (!rules.is_empty()).then(|| {
+                let unread = values::unread(schema, json::items(&schema[KEYWORD]));
+                (schema.clone(), unread, rules)
+            }),
             properties,
             elements: elements.map(Box::new),
         })
@@ -135,8 +136,8 @@ impl Node {
         steps: &mut Vec<Step<'a>>,
         verdict: &mut Verdict,
     ) {
-        if let Some((schema, rules)) = self.rules.as_ref().filter(|_| !value.is_null()) {
-            let scope = functions::scope(values::convert(schema, value, &self.unread));
+        if let Some((schema, unread, rules)) = self.rules.as_ref().filter(|_| !value.is_null()) {
+            let scope = functions::scope(values::convert(schema, value, unread));
             for rule in rules {
                 match rule.evaluate(&scope, value) {
                     Outcome::Holds => {}

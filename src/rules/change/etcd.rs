@@ -29,9 +29,7 @@ impl Mode {
             return Some(Self::External);
         }
         // Without a variable only the class can say.
-        let spec = &state.object("KubeadmControlPlane")?["spec"]["kubeadmConfigSpec"];
-        let is_stacked = spec["clusterConfiguration"]["etcd"]["external"].is_null();
-        Some(if is_stacked {
+        Some(if state.has_stacked_etcd()? {
             Self::Stacked
         } else {
             Self::External

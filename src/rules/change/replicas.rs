@@ -12,9 +12,7 @@ pub(super) fn check(new: &State, findings: &mut Vec<Finding>) {
     let Some(count) = new.topology()["controlPlane"]["replicas"].as_u64() else {
         return;
     };
-    let is_stacked = new.object("KubeadmControlPlane").is_some_and(|object| {
-        object["spec"]["kubeadmConfigSpec"]["clusterConfiguration"]["etcd"]["external"].is_null()
-    });
+    let is_stacked = new.has_stacked_etcd() == Some(true);
     let (message, help) = if is_stacked && count % 2 == 0 {
         (
             "a control plane that runs etcd needs an odd number of replicas",

@@ -54,6 +54,12 @@ impl<'a> State<'a> {
         self.object(text(&self.spec()["infrastructureRef"]["kind"])?)
     }
 
+    /// Whether the rendered control plane runs etcd itself. `None` if it is not kubeadm's.
+    pub(super) fn has_stacked_etcd(&self) -> Option<bool> {
+        let spec = &self.object("KubeadmControlPlane")?["spec"]["kubeadmConfigSpec"];
+        Some(spec["clusterConfiguration"]["etcd"]["external"].is_null())
+    }
+
     pub(super) fn topology(&self) -> &'a Value {
         &self.spec()["topology"]
     }
