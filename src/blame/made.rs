@@ -10,7 +10,7 @@ use super::{Author, Blamed, Cause};
 use crate::finding::{FieldPath, ObjectId, Owner};
 use crate::manifest::variable_path;
 use crate::offline::Registered;
-use crate::topology::Rendered;
+use crate::topology::{Memo, Rendered};
 use crate::variables::Config;
 
 /// Nothing if the loop refuses the Cluster.
@@ -32,7 +32,7 @@ pub(super) fn blame(
             objects,
             findings: Vec::new(),
         };
-        extensions.add_made(&mut again);
+        extensions.add_made(&mut again, &Memo::default());
         Some(again.objects.get(rendered.objects.len()..)?.to_vec())
     };
     let made = rerun(None)?;

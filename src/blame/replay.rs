@@ -9,7 +9,7 @@ use super::history::History;
 use super::probe::Probe;
 use super::written::Written;
 use super::{Author, Cause};
-use crate::engine::{Engine, Step, Trace};
+use crate::engine::{Detail, Engine, Step, Trace};
 use crate::finding::ObjectId;
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
@@ -33,7 +33,7 @@ impl<'a> Replay<'a> {
         let input = (&request).into();
         Some(Self {
             engine,
-            traces: engine.generate(&input, true).traces,
+            traces: engine.generate(&input, Detail::Traces).traces,
             items: engine.items(&input),
         })
     }

@@ -70,7 +70,7 @@ fn every_field_of_every_example_ends_in_its_rendered_value() {
         let mut rendered = topology::render(&objects, &[], &extensions)
             .clusters
             .remove(0);
-        extensions.add_made(&mut rendered);
+        extensions.add_made(&mut rendered, &topology::Memo::default());
         let blame = blamed(&objects, &[]);
         assert_eq!(blame.objects.len(), rendered.objects.len());
         for (blamed, object) in blame.objects.iter().zip(&rendered.objects) {

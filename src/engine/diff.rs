@@ -8,14 +8,16 @@ use serde_json::{Map, Value};
 
 use crate::json;
 
-/// Appends the patch, as JSON. A null `old` stands for a template with no `spec`.
-pub(super) fn print(old: &Value, new: &Value, to: &mut Vec<u8>) {
+/// Appends the patch, as JSON, and shows each operation's path to `note`. A null `old` stands for a
+/// template with no `spec`.
+pub(super) fn print(old: &Value, new: &Value, to: &mut Vec<u8>, mut note: impl FnMut(&str)) {
     let mut separator = "";
     to.push(b'[');
     walk(old, new, &mut |op, path, value| {
         for piece in [separator, r#"{"op":""#, op, r#"","path":"#] {
             to.extend_from_slice(piece.as_bytes());
         }
+        note(path.as_str());
         json::print_text(path.as_str(), to);
         if let Some(value) = value {
             to.extend_from_slice(br#","value":"#);
@@ -126,7 +128,7 @@ mod tests {
 
     fn patch<T: serde::de::DeserializeOwned>(old: &Value, new: &Value) -> T {
         let mut text = Vec::new();
-        print(old, new, &mut text);
+        print(old, new, &mut text, |_| {});
         serde_json::from_slice(&text).unwrap()
     }
 

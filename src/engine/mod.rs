@@ -5,6 +5,7 @@
 
 mod diff;
 mod input;
+mod patch;
 mod patcher;
 mod resolve;
 mod settings;
@@ -12,7 +13,6 @@ mod twins;
 mod unapplied;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -24,8 +24,9 @@ use crate::providers::Provider;
 use crate::rules::{Facts, Topology};
 use crate::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED, Template};
 use crate::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
-use crate::variables::{Catalog, Config, INVALID_VARIABLE, Root};
+use crate::variables::{Catalog, Config, INVALID_VARIABLE, Memo, Root};
 pub(crate) use input::{Holder, Input, InputItem, Object};
+pub(crate) use patch::{Detail, Edited, Patch};
 use patcher::Patcher;
 pub(crate) use patcher::{Step, Trace};
 use resolve::Resolved;
@@ -56,8 +57,8 @@ pub(crate) struct Engine {
 
 /// What came of patching a Cluster's templates.
 pub(crate) struct Generated {
-    /// A JSON Patch for each input item, in order. Empty if any finding is an error.
-    pub(crate) patches: Vec<Arc<[u8]>>,
+    /// One for each input item, in order. Empty if any finding is an error.
+    pub(crate) patches: Vec<Patch>,
     /// One for each item, if they were asked for.
     pub(crate) traces: Vec<Trace>,
     pub(crate) findings: Vec<Finding>,
@@ -88,9 +89,9 @@ impl Engine {
         self.catalog.schema(root)
     }
 
-    /// Works out each item's patch. With `with_trace`, it also records which generator wrote which
-    /// field, at the cost of a comparison after every generator.
-    pub(crate) fn generate(&self, input: &Input, with_trace: bool) -> Generated {
+    /// Works out each item's patch.
+    pub(crate) fn generate(&self, input: &Input, detail: Detail) -> Generated {
+        let with_trace = detail == Detail::Traces;
         let mut findings = Vec::new();
         let skipped = settings::skipped(&self.provider, input.settings, &mut findings);
         let resolved = self.resolve(input, &mut findings);
@@ -104,17 +105,14 @@ impl Engine {
             let patch = twins.patch_for(item, spec).unwrap_or_else(|| {
                 let known = findings.len();
                 let (template, steps) = registry.run(item, spec, &mut findings);
-                text.clear();
-                let edited = template.as_ref().map_or(*spec, Template::spec);
-                diff::print(spec, edited, &mut text);
-                let patch = text.as_slice().into();
+                let patch = Patch::new(spec, template.map(Template::into_spec), detail, &mut text);
                 if findings.len() == known && !with_trace {
                     twins.add(item, spec, &patch);
                 }
                 traces.extend(steps);
                 patch
             });
-            size += patch.len();
+            size += patch.text.len();
             if size > PATCHES_MIB << 20 {
                 let message = format!("would need more than {PATCHES_MIB} MiB of patches");
                 findings.push(MALFORMED_REQUEST.at(Place::Request("items".into()), message));
@@ -187,6 +185,17 @@ impl Engine {
         self.catalog.parse(root, set_by, value)
     }
 
+    /// As [`Self::parse`], unless `memo` has the value already.
+    pub(crate) fn recall(
+        &self,
+        memo: &Memo,
+        root: Root,
+        set_by: &Owner,
+        value: &Value,
+    ) -> Rc<Config> {
+        memo.parse(&self.catalog, root, set_by, value)
+    }
+
     fn resolve<'a>(&self, input: &Input<'a>, findings: &mut Vec<Finding>) -> Resolved<'a> {
         resolve::resolve(&self.provider, &self.catalog, input, findings)
     }
@@ -196,7 +205,7 @@ impl Engine {
         let patcher = Patcher::new(&self.provider, &[], false);
         let patch = |(item, spec): &(Item, &Value)| {
             let (template, _) = patcher.run(item, spec, &mut Vec::new());
-            template.as_ref().map_or(*spec, Template::spec).clone()
+            template.map_or_else(|| (*spec).clone(), Template::into_spec)
         };
         resolved.items.iter().map(patch).collect()
     }

@@ -11,7 +11,9 @@ use crate::item::{Cluster, Item, MALFORMED_REQUEST};
 use crate::json;
 use crate::providers::Provider;
 use crate::template::{Role, TemplateType};
-use crate::variables::{BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, PAUSED, Root};
+use crate::variables::{
+    BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, Memo, PAUSED, Root,
+};
 
 pub(super) struct Resolved<'a> {
     /// Each item with its template's top-level `spec`, or null if it has none.
@@ -30,6 +32,7 @@ pub(super) fn resolve<'a>(
 ) -> Resolved<'a> {
     let mut resolver = Resolver {
         catalog,
+        memo: input.memo,
         findings,
         resolved: Resolved {
             items: Vec::with_capacity(input.items.len()),
@@ -65,6 +68,7 @@ pub(super) fn resolve<'a>(
 
 struct Resolver<'a, 'r> {
     catalog: &'r Catalog,
+    memo: Option<&'a Memo>,
     findings: &'r mut Vec<Finding>,
     resolved: Resolved<'a>,
     /// The last value of each root variable, as it was given and as it was parsed.
@@ -166,7 +170,10 @@ impl<'a> Resolver<'a, '_> {
         {
             return Rc::clone(config);
         }
-        let config = Rc::new(self.catalog.parse(root, owner.clone(), given.clone()));
+        let config = match self.memo {
+            Some(memo) => memo.parse(self.catalog, root, owner, given),
+            None => Rc::new(self.catalog.parse(root, owner.clone(), given.clone())),
+        };
         *recent = Some((given, Rc::clone(&config)));
         self.findings.extend_from_slice(&config.faults);
         self.resolved.configs.push(Rc::clone(&config));

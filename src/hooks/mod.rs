@@ -15,14 +15,14 @@ use anyhow::ensure;
 use serde_json::Value;
 use tracing::Level;
 
-use crate::engine::{Engine, Input};
+use crate::engine::{Detail, Engine, Input};
 use crate::finding::{Finding, Place, did_you_mean};
 use crate::item::{Cluster, MALFORMED_REQUEST};
 use crate::live;
 use crate::providers::Provider;
 use crate::rules::Facts;
 use crate::values::is_dns_label;
-use crate::variables::{Config, Root};
+use crate::variables::{Config, Memo, Root};
 use body::Body;
 pub(crate) use reply::Reply;
 use wire::{
@@ -141,14 +141,16 @@ impl Extension {
         reply
     }
 
+    /// Answers a request that is made in this process.
     pub(crate) fn call<V: Borrow<Value>>(
         &self,
         hook: Hook,
         handler: &str,
         request: &Request<V, V>,
         facts: &Facts,
+        memo: &Memo,
     ) -> Reply {
-        self.dispatch(hook, handler, request, &request.into(), facts)
+        self.dispatch(hook, handler, request, &request.recalling(memo), facts)
     }
 
     fn dispatch<O, J>(
@@ -183,9 +185,10 @@ impl Extension {
         &self,
         handler: &str,
         request: &Request<V, V>,
+        memo: &Memo,
     ) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
         let engine = self.engine(Hook::GeneratePatches, handler)?;
-        engine.cluster_configs(request.into())
+        engine.cluster_configs(request.recalling(memo))
     }
 
     pub(crate) fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {
@@ -246,7 +249,12 @@ fn discover_variables(engine: &Engine) -> Reply {
 }
 
 fn generate_patches<O, J>(engine: &Engine, items: &[RequestItem<O, J>], input: &Input) -> Reply {
-    let generated = engine.generate(input, tracing::enabled!(Level::DEBUG));
+    let detail = match input.memo {
+        _ if tracing::enabled!(Level::DEBUG) => Detail::Traces,
+        Some(_) => Detail::Edits,
+        None => Detail::None,
+    };
+    let generated = engine.generate(input, detail);
     generated.traces.iter().for_each(log::trace);
 
     let mut reply = Reply::new(Hook::GeneratePatches, generated.findings);
@@ -255,7 +263,8 @@ fn generate_patches<O, J>(engine: &Engine, items: &[RequestItem<O, J>], input: &
         .map(|(item, patch)| ResponseItem {
             uid: item.uid.clone(),
             patch_type: PatchType::JsonPatch,
-            patch,
+            patch: patch.text,
+            edited: patch.edited,
         })
         .collect();
     reply

@@ -10,6 +10,7 @@ use super::wire::{API_VERSION, HolderReference, Hook, Request, Variable};
 use crate::engine::{Holder, Input, InputItem, Object};
 use crate::finding::{FieldPath, Finding, Place};
 use crate::item::MALFORMED_REQUEST;
+use crate::variables::Memo;
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Finding> {
     // serde would also read a struct from a list.
@@ -103,6 +104,16 @@ impl<O, J> Request<O, J> {
             settings: &self.settings,
             variables: pairs(&self.variables),
             items: items.collect(),
+            memo: None,
+        }
+    }
+}
+
+impl<V: Borrow<Value>> Request<V, V> {
+    pub(super) fn recalling<'a>(&'a self, memo: &'a Memo) -> Input<'a> {
+        Input {
+            memo: Some(memo),
+            ..self.into()
         }
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::go_bytes;
+use crate::engine::Edited;
 
 /// The `apiVersion` of every request and response, and the first two segments of every URL.
 pub(crate) const API_VERSION: &str = "hooks.runtime.cluster.x-k8s.io/v1alpha1";
@@ -44,6 +45,9 @@ impl Hook {
     }
 }
 
+/// What a class's patch, or an ExtensionConfig, tells a handler.
+pub(crate) type Settings = BTreeMap<String, String>;
+
 /// A request to any hook. The topology hooks differ only in that items to validate have no `uid`,
 /// and the discovery hooks have neither variables nor items.
 ///
@@ -58,7 +62,7 @@ pub(crate) struct Request<Object = Value, Json = Value> {
     pub(crate) kind: Option<String>,
     #[serde(default, deserialize_with = "null_as_empty")]
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) settings: BTreeMap<String, String>,
+    pub(crate) settings: Settings,
     #[serde(default, deserialize_with = "null_as_empty")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) variables: Vec<Variable<Json>>,
@@ -211,6 +215,9 @@ pub(crate) struct ResponseItem {
     /// The patch as JSON text.
     #[serde(with = "go_bytes")]
     pub(crate) patch: Arc<[u8]>,
+    /// Only for a caller in this process.
+    #[serde(skip)]
+    pub(crate) edited: Option<Arc<Edited>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,10 +10,11 @@ use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::engine::Engine;
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place, did_you_mean};
-use crate::hooks::wire::{Hook, Lent, Response};
+use crate::hooks::wire::{Hook, Lent, Response, Settings};
 use crate::hooks::{self, EXTENSION_NAME, Extension, Reply};
 use crate::rules::Facts;
-use crate::topology::{ClusterContext, Extensions, Rendered};
+use crate::topology::{self, ClusterContext, Extensions, Rendered};
+use crate::variables::Memo;
 
 pub(super) const UNKNOWN_EXTENSION: Code = Code::error(
     "unknown-extension",
@@ -21,8 +22,6 @@ pub(super) const UNKNOWN_EXTENSION: Code = Code::error(
      topopatch's nor served by an extension given with `--extension`. Rendering without its \
      patches would give a wrong result.",
 );
-
-type Settings = BTreeMap<String, String>;
 
 /// The extensions that a management cluster would have registered.
 pub(crate) struct Registered {
@@ -68,13 +67,14 @@ impl Registered {
     ) -> Option<(&Engine, Lent<'r>)> {
         let handler = self.in_process(handler)?;
         let mut request = self.with_settings(EXTENSION_NAME, request.clone());
+        let memo = &Memo::default();
         self.secrets
-            .prepare(&self.ours, handler, &mut request, cluster);
+            .prepare(&self.ours, handler, &mut request, cluster, memo);
         Some((self.ours.engine(Hook::GeneratePatches, handler)?, request))
     }
 
-    pub(crate) fn add_made(&self, rendered: &mut Rendered) {
-        self.secrets.add_made(&self.ours, rendered);
+    pub(crate) fn add_made(&self, rendered: &mut Rendered, memo: &topology::Memo) {
+        self.secrets.add_made(&self.ours, rendered, &memo.parsed);
     }
 
     /// The own name of a handler that this process answers.
@@ -83,8 +83,15 @@ impl Registered {
         (extension == EXTENSION_NAME && !self.remotes.contains_key(extension)).then_some(handler)
     }
 
-    fn call_ours(&self, hook: Hook, handler: &str, request: &Lent, facts: &Facts) -> Reply {
-        let mut reply = self.ours.call(hook, handler, request, facts);
+    fn call_ours(
+        &self,
+        hook: Hook,
+        handler: &str,
+        request: &Lent,
+        facts: &Facts,
+        memo: &Memo,
+    ) -> Reply {
+        let mut reply = self.ours.call(hook, handler, request, facts, memo);
         for finding in &mut reply.findings {
             // Only the caller knows which entry of which class the settings came from.
             if let Place::Setting(_) = finding.place {
@@ -160,10 +167,12 @@ impl Extensions for Registered {
             None if extension == EXTENSION_NAME => {
                 let prepare = |cluster: &ClusterContext| {
                     let secrets = &self.secrets;
-                    secrets.prepare(&self.ours, handler, &mut request, &cluster.id)
+                    secrets.prepare(&self.ours, handler, &mut request, &cluster.id, cluster.memo)
                 };
                 let about_secrets = cluster.map(prepare).unwrap_or_default();
-                let mut reply = self.call_ours(hook, handler, &request, &self.facts(cluster));
+                let (facts, none) = (self.facts(cluster), Memo::default());
+                let memo = cluster.map_or(&none, |cluster| cluster.memo);
+                let mut reply = self.call_ours(hook, handler, &request, &facts, memo);
                 reply.findings.extend(about_secrets);
                 return reply;
             }
@@ -196,8 +205,14 @@ impl Extensions for Registered {
             ..self.facts(Some(cluster))
         };
         let request = self.with_settings(EXTENSION_NAME, request);
-        self.call_ours(Hook::ValidateTopology, handler, &request, &facts)
-            .findings
+        self.call_ours(
+            Hook::ValidateTopology,
+            handler,
+            &request,
+            &facts,
+            cluster.memo,
+        )
+        .findings
     }
 }
 

@@ -12,13 +12,12 @@ mod secrets;
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::finding::{Code, Severity, normalise};
+use crate::finding::{Code, Severity};
 use crate::manifest::{File, Locator, Manifests, Problem, Variables};
 use crate::report::Report;
-use crate::topology::{Prepared, Rendered};
+use crate::topology::{self, Memo, Rendered};
 pub(crate) use caren::CAREN_HANDLERS;
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
@@ -145,8 +144,7 @@ impl Input {
         self.render_keeping(extensions, |rendered| rendered)
     }
 
-    /// Holds only what `keep` makes of each Cluster, whose objects take ten times the memory of
-    /// their text. Its findings go into the report.
+    /// Holds only what `keep` makes of each Cluster. Its findings go into the report.
     pub(crate) fn render_keeping<Kept: Send>(
         &self,
         extensions: &Registered,
@@ -156,21 +154,16 @@ impl Input {
         let objects = if was_readable { self.objects() } else { &[] };
         let before = previous::completed(self.previous.objects(), objects);
         let previous = Previous::new(&before, objects, extensions);
-        let (prepared, clusters) = Prepared::new(objects, self.crds(), extensions);
-        let render = |cluster| {
-            let (mut rendered, shared) = prepared.render(cluster);
-            extensions.add_made(&mut rendered);
+        let finish = |mut rendered: Rendered, memo: &Memo| {
+            extensions.add_made(&mut rendered, memo);
             previous.check(&mut rendered);
-            let own = (
-                rendered.cluster.clone(),
-                std::mem::take(&mut rendered.findings),
-            );
-            (keep(rendered), (own, shared))
+            let findings = std::mem::take(&mut rendered.findings);
+            ((rendered.cluster.clone(), findings), keep(rendered))
         };
-        let (clusters, (own, shared)): (_, (Vec<_>, Vec<_>)) =
-            clusters.into_par_iter().map(render).unzip();
+        let outcome = topology::render_keeping(objects, self.crds(), extensions, finish);
+        let (own, clusters): (Vec<_>, _) = outcome.clusters.into_iter().unzip();
 
-        let mut general = normalise([prepared.findings, shared.concat()].concat());
+        let mut general = outcome.findings;
         general.extend(objects.iter().filter_map(kinds::misspelt));
         let general = general.iter().map(|finding| (None, finding));
         let particular = (own.iter())

@@ -13,8 +13,8 @@ use crate::json;
 use crate::plan::{self, Certificate, Kind, Query, Seen, Select, Subject};
 use crate::secrets::{self, Given, Reference};
 use crate::topology::Rendered;
-use crate::variables::BUILTIN;
 use crate::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
+use crate::variables::{BUILTIN, Memo};
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
     "secret-not-given",
@@ -64,8 +64,9 @@ impl Secrets {
         handler: &str,
         request: &mut Lent,
         id: &ObjectId,
+        memo: &Memo,
     ) -> Vec<Finding> {
-        let Some((cluster, configs)) = ours.cluster_configs(handler, request) else {
+        let Some((cluster, configs)) = ours.cluster_configs(handler, request, memo) else {
             return Vec::new();
         };
         let references = secrets::references(&cluster.builtin, &configs);
@@ -102,7 +103,7 @@ impl Secrets {
     }
 
     /// Appends what the loop would make to a Cluster's objects, unless it was refused.
-    pub(super) fn add_made(&self, extension: &Extension, rendered: &mut Rendered) {
+    pub(super) fn add_made(&self, extension: &Extension, rendered: &mut Rendered, memo: &Memo) {
         let all = self.ours.lock().unwrap_or_else(PoisonError::into_inner);
         let ours = all.get(&rendered.cluster).cloned();
         // Clusters are planned side by side.
@@ -124,7 +125,7 @@ impl Secrets {
                     .flat_map(BTreeMap::values),
             ),
         };
-        let subject = Subject::new(engine, cluster);
+        let subject = Subject::recalling(engine, cluster, memo);
         let mut plan = Seen::settle(|seen| plan::plan(&subject, seen, &[0; 32]), answer);
         let findings = normalise(std::mem::take(&mut plan.findings));
         let made = plan.redacted(&subject);

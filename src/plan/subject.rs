@@ -12,7 +12,7 @@ use crate::item::{Base, Cluster};
 use crate::json::{items, text};
 use crate::keys::CLUSTER_NAME_LABEL;
 use crate::secrets::MOVE_LABEL;
-use crate::variables::{ClusterBuiltin, Config, PAUSED, Root};
+use crate::variables::{ClusterBuiltin, Config, Memo, PAUSED, Root};
 
 pub(super) const NAME_TAKEN: Code = Code::error(
     "name-taken",
@@ -32,6 +32,10 @@ pub(crate) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub(crate) fn new(engine: &Engine, object: &'a Value) -> Self {
+        Self::recalling(engine, object, &Memo::default())
+    }
+
+    pub(crate) fn recalling(engine: &Engine, object: &'a Value, memo: &Memo) -> Self {
         let metadata = &object["metadata"];
         let cluster = ClusterBuiltin {
             name: text(&metadata["name"]).to_owned(),
@@ -48,8 +52,7 @@ impl<'a> Subject<'a> {
             let variable = items(list)
                 .iter()
                 .find(|v| v["name"] == Root::Cluster.name())?;
-            let config = engine.parse(Root::Cluster, owner, variable["value"].clone());
-            Some(Rc::new(config))
+            Some(engine.recall(memo, Root::Cluster, &owner, &variable["value"]))
         });
         Self {
             object,

@@ -13,7 +13,7 @@ use crate::finding::{Finding, ObjectId};
 use crate::manifest::Locator;
 use crate::offline::CAREN_HANDLERS;
 use crate::report::field_of;
-use crate::topology::{Cluster, Prepared, Rendered};
+use crate::topology::{Memo, Prepared, Rendered};
 
 const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
     made; give a dump with the Cluster's objects, or --from-cluster";
@@ -41,13 +41,10 @@ pub(super) fn compare(
     fleet: &mut Fleet,
     findings: &mut Findings,
 ) {
-    let ((old, before), (new, after)) =
-        rayon::join(|| prepare(stage, pairs, 0), || prepare(stage, pairs, 1));
-    let halves = [old, new];
-    let judged: Vec<_> = (pairs, before, after)
-        .into_par_iter()
-        .map(|(pair, before, after)| render_and_judge(stage, pair, &halves, [before, after]))
-        .collect();
+    let halves: [Half; 2] =
+        rayon::join(|| prepare(stage, pairs, 0), || prepare(stage, pairs, 1)).into();
+    let judge = |pair| render_and_judge(stage, pair, &halves);
+    let judged: Vec<_> = pairs.par_iter().map(judge).collect();
 
     let [old, new] = [0, 1].map(|side| -> BTreeSet<_> {
         let shared = judged.iter().flat_map(|one| &one.shared[side]);
@@ -64,12 +61,7 @@ pub(super) fn compare(
     causes::add(stage, &halves, locators, &firsts, fleet);
 }
 
-/// Also returns, for each of `pairs`, its Cluster on `side` if it has one.
-fn prepare<'a>(
-    stage: &'a Stage,
-    pairs: &'a [Pair],
-    side: usize,
-) -> (Half<'a>, Vec<Option<Cluster>>) {
+fn prepare<'a>(stage: &'a Stage, pairs: &'a [Pair], side: usize) -> Half<'a> {
     let world = &stage.worlds[side];
     let clusters = || {
         pairs
@@ -85,23 +77,16 @@ fn prepare<'a>(
     let context: Vec<_> = context.into_values().collect();
 
     let input = context.iter().copied().chain(clusters());
-    let (prepared, admitted) = Prepared::new(input, stage.crds, &world.extensions);
-    let mut by_id: BTreeMap<_, _> = admitted.into_iter().map(|c| (c.id().clone(), c)).collect();
-    let admitted = pairs.iter().map(|pair| by_id.remove(&pair.id)).collect();
-    (Half { context, prepared }, admitted)
+    let prepared = Prepared::new(input, stage.crds, &world.extensions);
+    Half { context, prepared }
 }
 
-fn render_and_judge(
-    stage: &Stage,
-    pair: &Pair,
-    halves: &[Half; 2],
-    mut clusters: [Option<Cluster>; 2],
-) -> Judged {
-    let mut shared = [Vec::new(), Vec::new()];
+fn render_and_judge(stage: &Stage, pair: &Pair, halves: &[Half; 2]) -> Judged {
+    let (memo, mut shared) = (Memo::default(), [Vec::new(), Vec::new()]);
     let rendered = [0, 1].map(|side| {
         let mut rendered;
-        (rendered, shared[side]) = halves[side].prepared.render(clusters[side].take()?);
-        stage.worlds[side].extensions.add_made(&mut rendered);
+        (rendered, shared[side]) = halves[side].prepared.render(&pair.id, &memo)?;
+        stage.worlds[side].extensions.add_made(&mut rendered, &memo);
         Some(rendered)
     });
     let (parts, findings) = judge(stage, pair, halves, &rendered);

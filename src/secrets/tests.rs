@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::hooks::Extension;
 use crate::testing::Fixture;
+use crate::variables::Memo;
 
 const LOGIN: [&str; 2] = ["password", "username"];
 
@@ -43,9 +44,11 @@ impl Case {
         let request = serde_json::from_value::<Fixture>(fixture)
             .unwrap()
             .request();
-        let variables = Extension::new()
-            .unwrap()
-            .cluster_configs("generic-patches-v1", &request);
+        let variables = Extension::new().unwrap().cluster_configs(
+            "generic-patches-v1",
+            &request,
+            &Memo::default(),
+        );
         let (cluster, configs) = variables.unwrap();
         let secrets = self.secrets.as_object().unwrap().iter();
         let given = secrets.map(|(name, values)| {

@@ -54,6 +54,10 @@ impl<'a> Template<'a> {
         &self.spec
     }
 
+    pub(crate) fn into_spec(self) -> Value {
+        self.spec
+    }
+
     /// A finding about the class's own content at `field`.
     pub(crate) fn fault(&self, field: impl Into<FieldPath>, message: impl Into<String>) -> Finding {
         INVALID_TEMPLATE.at(place(self.id, field), message)

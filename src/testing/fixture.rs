@@ -11,6 +11,7 @@ use crate::hooks::wire::{Hook, Request, Variable};
 use crate::hooks::{Extension, Reply};
 use crate::manifest::yaml;
 use crate::rules::Facts;
+use crate::variables::Memo;
 
 /// One Cluster, named `demo` in the namespace `team`, whose class is in `classes`.
 #[derive(Clone, Deserialize)]
@@ -104,7 +105,13 @@ impl Fixture {
 
     pub(crate) fn generate(&self, extension: &Extension, request: &Request) -> Reply {
         let handler = self.handler(extension, "patches");
-        extension.call(Hook::GeneratePatches, &handler, request, &Facts::default())
+        extension.call(
+            Hook::GeneratePatches,
+            &handler,
+            request,
+            &Facts::default(),
+            &Memo::default(),
+        )
     }
 
     /// The fixture with its templates patched, unless that fails, and the findings.
@@ -149,7 +156,13 @@ impl Fixture {
             ..Facts::default()
         };
         let handler = self.handler(extension, "validate");
-        let reply = extension.call(Hook::ValidateTopology, &handler, &request, &facts);
+        let reply = extension.call(
+            Hook::ValidateTopology,
+            &handler,
+            &request,
+            &facts,
+            &Memo::default(),
+        );
         findings.extend(reply.findings);
         findings
     }

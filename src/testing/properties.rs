@@ -9,9 +9,11 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::Fixture;
+use crate::engine::Detail;
 use crate::hooks::Extension;
 use crate::hooks::wire::{Hook, Request};
 use crate::rules::Facts;
+use crate::variables::Memo;
 
 const VARIATIONS: usize = 3;
 
@@ -134,14 +136,20 @@ fn sharing_between_pools_changes_no_answer() {
         let request = with_more_pools(fixture, rng);
         let engine = extension.engine_of(&fixture.provider).unwrap();
         let [shared, alone] =
-            [false, true].map(|traced| engine.generate(&(&request).into(), traced));
+            [Detail::None, Detail::Traces].map(|d| engine.generate(&(&request).into(), d));
         assert_eq!(shared.patches, alone.patches);
         assert_eq!(shared.findings, alone.findings);
 
         let handler = engine.provider().handler("patches");
         let body = serde_json::to_vec(&request).unwrap();
         let read = extension.answer(Hook::GeneratePatches, &handler, &body);
-        let given = extension.call(Hook::GeneratePatches, &handler, &request, &Facts::default());
+        let given = extension.call(
+            Hook::GeneratePatches,
+            &handler,
+            &request,
+            &Facts::default(),
+            &Memo::default(),
+        );
         assert_eq!(json!(read.response), json!(given.response));
     });
 }

@@ -8,6 +8,7 @@ use super::codes::EXTENSION_FAILED;
 use crate::finding::{Finding, ObjectId, Owner, Place};
 use crate::hooks::Reply;
 use crate::hooks::wire::{self, Hook, Status};
+use crate::variables::Memo;
 
 /// The extensions that a management cluster would have registered.
 pub(crate) trait Extensions: Sync {
@@ -44,11 +45,11 @@ pub(crate) trait Extensions: Sync {
 }
 
 /// What is known of a Cluster offline, and never sent in a hook request.
-#[derive(Debug)]
-pub(crate) struct ClusterContext {
+pub(crate) struct ClusterContext<'a> {
     pub(crate) id: ObjectId,
     /// Whether each pool has a failure domain, from the topology or else from the class.
     pub(crate) failure_domains: BTreeMap<Owner, bool>,
+    pub(crate) memo: &'a Memo,
 }
 
 /// A handler that a class names.
@@ -56,7 +57,7 @@ pub(crate) struct ClusterContext {
 pub struct Handler {
     pub hook: Hook,
     pub name: String,
-    pub settings: BTreeMap<String, String>,
+    pub settings: wire::Settings,
     /// The field of the class that holds the name.
     pub place: Place,
 }

@@ -63,6 +63,17 @@ impl<'a> Inputs<'a> {
         inputs
     }
 
+    /// The object of one of Cluster API's own kinds that has just this identity.
+    pub fn get(&self, id: &ObjectId) -> Option<&Input<'a>> {
+        let (_, names) = self.0.iter().find(|(key, _)| **key == (GROUP, &id.kind))?;
+        names.get(id.name.as_str())?.get(id.namespace.as_str())
+    }
+
+    /// Follows a Cluster's reference to its class.
+    pub fn class(&self, (namespace, name): (&str, &str)) -> Result<&Input<'a>, String> {
+        self.find((GROUP, "ClusterClass"), name, Some(namespace))
+    }
+
     /// Follows a reference into `namespace`, or returns the help for one that leads nowhere.
     ///
     /// Providers publish classes and templates without a namespace, to be applied beside the

@@ -16,6 +16,7 @@ mod extensions;
 mod inputs;
 pub(crate) mod journal;
 mod machines;
+mod memo;
 mod patches;
 mod stored;
 
@@ -25,15 +26,17 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::finding::{Finding, ObjectId, normalise};
+use crate::live::class_of;
 pub(crate) use api::{cluster_schemas, undumped, upgrade};
 use class::{Class, Discovery};
-pub(crate) use cluster::Cluster;
+use cluster::Cluster;
 pub(crate) use codes::{CODES, DUPLICATE_OBJECT, NOT_SUBSTITUTED, OVERRIDE_DROPS_SETTINGS};
 use crds::Crds;
 pub(crate) use desired::NO_UID;
 pub(crate) use extensions::{ClusterContext, Extensions};
-use inputs::Inputs;
+use inputs::{Input, Inputs};
 use journal::Journal;
+pub(crate) use memo::Memo;
 pub(crate) use stored::{failure_domains, normalised, template_references};
 
 /// What becomes of one Cluster.
@@ -47,9 +50,9 @@ pub(crate) struct Rendered {
 }
 
 #[derive(Debug)]
-pub(crate) struct Outcome {
+pub(crate) struct Outcome<Kept = Rendered> {
     /// In the order of the input.
-    pub(crate) clusters: Vec<Rendered>,
+    pub(crate) clusters: Vec<Kept>,
     /// Findings about classes, templates and the input as a whole, each once.
     pub(crate) findings: Vec<Finding>,
 }
@@ -72,9 +75,24 @@ pub(crate) struct Prepared<'a> {
 
 /// Renders every Cluster in `objects`, checking templates and results against `crds`.
 pub(crate) fn render(objects: &[Value], crds: &[Value], extensions: &dyn Extensions) -> Outcome {
-    let (prepared, clusters) = Prepared::new(objects, crds, extensions);
-    let rendered = clusters.into_par_iter().map(|c| prepared.render(c));
-    let (clusters, shared): (_, Vec<_>) = rendered.unzip();
+    render_keeping(objects, crds, extensions, |rendered, _| rendered)
+}
+
+/// Holds only what `keep` makes of each Cluster, whose objects take ten times the memory of their
+/// text.
+pub(crate) fn render_keeping<Kept: Send>(
+    objects: &[Value],
+    crds: &[Value],
+    extensions: &dyn Extensions,
+    keep: impl Fn(Rendered, &Memo) -> Kept + Sync,
+) -> Outcome<Kept> {
+    let prepared = Prepared::new(objects, crds, extensions);
+    let render = |cluster: &Input| {
+        let memo = Memo::default();
+        let (rendered, shared) = prepared.render(&cluster.id, &memo)?;
+        Some((keep(rendered, &memo), shared))
+    };
+    let (clusters, shared): (_, Vec<_>) = prepared.clusters().filter_map(render).unzip();
     let findings = normalise([prepared.findings, shared.concat()].concat());
     Outcome { clusters, findings }
 }
@@ -85,23 +103,22 @@ pub(crate) fn record(
     crds: &[Value],
     extensions: &dyn Extensions,
 ) -> Vec<(Rendered, Journal)> {
-    let (mut prepared, clusters) = Prepared::new(objects, crds, extensions);
+    let mut prepared = Prepared::new(objects, crds, extensions);
     prepared.environment.keeps_journals = true;
     let record = |cluster| {
-        let (rendered, journal) = prepared.run(cluster);
+        let (rendered, journal) = prepared.run(cluster, &Memo::default());
         let journal = journal.filter(|_| !rendered.objects.is_empty())?;
         Some((rendered, journal))
     };
-    clusters.into_par_iter().filter_map(record).collect()
+    prepared.clusters().filter_map(record).collect()
 }
 
 impl<'a> Prepared<'a> {
-    /// Also returns the Clusters among `objects`, in their order.
     pub(crate) fn new(
         objects: impl IntoIterator<Item = &'a Value>,
         crds: &'a [Value],
         extensions: &'a dyn Extensions,
-    ) -> (Self, Vec<Cluster>) {
+    ) -> Self {
         let mut findings = Vec::new();
         let environment = Environment {
             inputs: Inputs::new(objects, &mut findings),
@@ -109,16 +126,16 @@ impl<'a> Prepared<'a> {
             extensions,
             keeps_journals: false,
         };
-        let clusters = environment.inputs.core("Cluster").into_par_iter();
-        let clusters: Vec<_> = clusters
-            .map(|input| Cluster::admit(input, &environment.inputs))
-            .collect();
+        let inputs = &environment.inputs;
+        let clusters = inputs.core("Cluster");
 
         // A dump holds classes that its Clusters do not use, often without their templates and
         // extensions. Those are only admitted, as `kubectl apply` would admit them.
-        let used: BTreeSet<_> = clusters.iter().filter_map(|c| c.class.as_ref()).collect();
+        let wanted: BTreeSet<_> = clusters.iter().filter_map(|c| class_of(c.object)).collect();
+        let used = wanted.into_iter().filter_map(|key| inputs.class(key).ok());
+        let used: BTreeSet<_> = used.map(|class| &class.id).collect();
         let (mut classes, mut discovery) = (BTreeMap::new(), Discovery::default());
-        for input in environment.inputs.core("ClusterClass") {
+        for input in inputs.core("ClusterClass") {
             if let Some(mut class) = Class::admit(input, extensions, &mut findings)
                 && (clusters.is_empty() || used.contains(&input.id))
             {
@@ -126,25 +143,30 @@ impl<'a> Prepared<'a> {
                 classes.insert(input.id.clone(), class);
             }
         }
-        let prepared = Self {
+        Self {
             environment,
             classes,
             findings: normalise(findings),
-        };
-        (prepared, clusters)
+        }
     }
 
-    /// Also returns the warnings about its class that only a Cluster brings out.
-    pub(crate) fn render(&self, cluster: Cluster) -> (Rendered, Vec<Finding>) {
-        let (mut rendered, _) = self.run(cluster);
+    /// Also returns the warnings about its class that only a Cluster brings out. `None` if the
+    /// input has no such Cluster.
+    pub(crate) fn render(&self, id: &ObjectId, memo: &Memo) -> Option<(Rendered, Vec<Finding>)> {
+        let (mut rendered, _) = self.run(self.environment.inputs.get(id)?, memo);
         let shared = rendered.findings.extract_if(.., |f| codes::is_shared(f));
         let shared = shared.collect();
-        (rendered, shared)
+        Some((rendered, shared))
     }
 
-    fn run(&self, cluster: Cluster) -> (Rendered, Option<Journal>) {
+    fn clusters(&self) -> impl ParallelIterator<Item = &Input<'a>> {
+        self.environment.inputs.core("Cluster").into_par_iter()
+    }
+
+    fn run(&self, input: &Input, memo: &Memo) -> (Rendered, Option<Journal>) {
+        let cluster = Cluster::admit(input, &self.environment.inputs);
         let class = cluster.class.as_ref().and_then(|id| self.classes.get(id));
-        cluster.render(class, &self.environment)
+        cluster.render(class, &self.environment, memo)
     }
 }
 

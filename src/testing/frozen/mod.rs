@@ -13,6 +13,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::{Fixture, edit, example, project_path};
+use crate::engine::Detail;
 use crate::engine::{Engine, Step};
 use crate::hooks::Extension;
 use crate::variables::Root;
@@ -127,7 +128,8 @@ fn released_handlers_answer_as_they_did() {
 /// The generators that write in any of the calls.
 fn writers(engine: &Engine, frozen: &[Record]) -> Vec<&'static str> {
     let requests = frozen.iter().filter_map(Record::request);
-    let traces = requests.flat_map(|request| engine.generate(&(&request).into(), true).traces);
+    let traces =
+        requests.flat_map(|request| engine.generate(&(&request).into(), Detail::Traces).traces);
     let steps = traces.flat_map(|trace| trace.steps);
     let writes = steps.filter(|(_, step)| matches!(step, Step::Wrote(paths) if !paths.is_empty()));
     writes.map(|(name, _)| name).collect()

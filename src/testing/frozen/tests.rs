@@ -16,6 +16,7 @@ use crate::providers::{self, Provider};
 use crate::rules::{Facts, Rule, Topology};
 use crate::template::{Node, Target, Template};
 use crate::testing::Fixture;
+use crate::variables::Memo;
 use crate::variables::{Definition, Variable};
 
 const CLUSTER: &str = "
@@ -72,7 +73,13 @@ fn judged(later: &Extension) -> Vec<String> {
 
 fn command(extension: &Extension, handler: &str) -> Value {
     let mut request = Fixture::parse(CLUSTER).request();
-    let reply = extension.call(Hook::GeneratePatches, handler, &request, &Facts::default());
+    let reply = extension.call(
+        Hook::GeneratePatches,
+        handler,
+        &request,
+        &Facts::default(),
+        &Memo::default(),
+    );
     let patch: json_patch::Patch = serde_json::from_slice(&reply.response.items[0].patch).unwrap();
     let object = &mut request.items[0].object;
     json_patch::patch(object, &patch).unwrap();

@@ -1,20 +1,20 @@
 //! The answers to DiscoverVariables.
 //!
 //! A fleet often has a copy of one class in each namespace. Like Cluster API, we ask each handler
-//! once for the same settings, and so compile its schemas once.
+//! once for the same settings.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::variables::{Checks, compile};
 use crate::finding::Finding;
-use crate::hooks::wire::ClusterClassVariable;
+use crate::hooks::wire::{ClusterClassVariable, Settings};
 use crate::openapi::Violation;
 use crate::topology::extensions::{Extensions, Handler};
-
-type Settings = BTreeMap<String, String>;
 
 /// By the handler's name and its settings.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Discovery {
         let read = |variable: ClusterClassVariable| Discovered {
             name: variable.name,
             required: variable.required,
-            checks: compile(variable.schema.open_api_v3_schema),
+            checks: compile_once(variable.schema.open_api_v3_schema),
         };
         let key = (handler.name.clone(), handler.settings.clone());
         Some(match self.0.entry(key) {
@@ -48,4 +48,25 @@ impl Discovery {
             }
         })
     }
+}
+
+/// Compiling costs as much as rendering ten Clusters, and the webhook would do it for every review.
+/// A process calls few handlers, so all their schemas are kept.
+fn compile_once(schema: Value) -> Result<Checks, Vec<Violation>> {
+    static COMPILED: Mutex<Vec<(Value, Checks)>> = Mutex::new(Vec::new());
+    let lock = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let find = |all: &[(Value, Checks)]| {
+        let (_, checks) = all.iter().find(|(source, _)| *source == schema)?;
+        Some(Arc::clone(checks))
+    };
+    if let Some(checks) = find(&lock()) {
+        return Ok(checks);
+    }
+    // Unlocked, so that several compile side by side. Of two for one schema, the first stays.
+    let checks = compile(schema.clone())?;
+    let mut all = lock();
+    Ok(find(&all).unwrap_or_else(|| {
+        all.push((schema, Arc::clone(&checks)));
+        checks
+    }))
 }

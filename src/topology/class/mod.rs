@@ -25,7 +25,7 @@ pub use discovery::Discovery;
 pub use inline::{Expression, InlinePatch, Operation, Source};
 pub use patch::{Generator, Patch};
 pub use templates::{Template, object_kind};
-pub use variables::{Definition, Definitions, INLINE};
+pub use variables::{Checks, Definition, Definitions, INLINE};
 
 pub struct Class<'a> {
     pub origin: Origin,

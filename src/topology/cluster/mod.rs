@@ -7,13 +7,13 @@ mod variables;
 
 use serde_json::Value;
 
-use super::api::{self, GROUP, GroupTopology, Machines, Report, Role, Topology};
+use super::api::{self, GroupTopology, Machines, Report, Role, Topology};
 use super::class::{Blueprint, Class};
 use super::codes::{MISSING_CLASS, NO_TOPOLOGY};
 use super::desired::Desired;
 use super::inputs::{Input, Inputs};
 use super::journal::{Journal, Life};
-use super::{Environment, Rendered, patches};
+use super::{Environment, Memo, Rendered, patches};
 use crate::finding::{FieldPath, Finding, ObjectId, Owner, did_you_mean, normalise};
 use crate::hooks::wire::Variable;
 use crate::json;
@@ -73,10 +73,6 @@ impl Cluster {
         cluster
     }
 
-    pub fn id(&self) -> &ObjectId {
-        &self.report.origin.id
-    }
-
     fn read_topology(&mut self) {
         json::set(
             &mut self.object,
@@ -113,7 +109,7 @@ impl Cluster {
         if name.is_empty() {
             return None;
         }
-        let found = inputs.find((GROUP, "ClusterClass"), name, Some(namespace));
+        let found = inputs.class((namespace, name));
         let report = |help| {
             let message =
                 format!("the input has no ClusterClass {name:?} in namespace {namespace}");
@@ -131,8 +127,9 @@ impl Cluster {
         mut self,
         class: Option<&Class>,
         environment: &Environment,
+        memo: &Memo,
     ) -> (Rendered, Option<Journal>) {
-        let made = class.and_then(|class| self.objects(class, environment));
+        let made = class.and_then(|class| self.objects(class, environment, memo));
         let (objects, lives) = made.unzip();
         let recorded = class.zip(lives).filter(|_| environment.keeps_journals);
         let journal = recorded.map(|(class, lives)| Journal {
@@ -156,8 +153,9 @@ impl Cluster {
         &mut self,
         class: &Class,
         environment: &Environment,
+        memo: &Memo,
     ) -> Option<(Vec<Value>, Vec<Life>)> {
-        let values = self.settle_variables(class);
+        let values = self.settle_variables(class, memo);
         let Self {
             report,
             object,
@@ -187,6 +185,7 @@ impl Cluster {
             &values.of_cluster,
             &groups,
             environment.extensions,
+            memo,
             report,
         );
         run.apply(&mut desired, values.are_valid)?;

@@ -9,6 +9,7 @@ use crate::finding::{FieldPath, Owner, Place};
 use crate::hooks::wire::Variable;
 use crate::json;
 use crate::openapi::{Verdict, Violation};
+use crate::topology::Memo;
 use crate::topology::api::{Report, Role};
 use crate::topology::class::{Class, Definition};
 use crate::topology::codes::{
@@ -28,9 +29,10 @@ pub struct Values {
 
 impl Cluster {
     /// Writes the defaults into the Cluster, and hands each entry its overrides.
-    pub(super) fn settle_variables(&mut self, class: &Class) -> Values {
+    pub(super) fn settle_variables(&mut self, class: &Class, memo: &Memo) -> Values {
         let mut run = Run {
             class,
+            memo,
             report: &mut self.report,
             values: Values {
                 of_cluster: Vec::new(),
@@ -60,6 +62,7 @@ impl Cluster {
 
 struct Run<'a> {
     class: &'a Class<'a>,
+    memo: &'a Memo,
     report: &'a mut Report,
     values: Values,
 }
@@ -135,10 +138,14 @@ impl Run<'_> {
     }
 
     fn settle(&mut self, name: &str, value: &mut Value, definition: &Definition, owner: &Owner) {
-        let Some((schema, rules)) = definition.checks.as_deref() else {
+        let Some(checks) = &definition.checks else {
             return;
         };
+        let (schema, rules) = &**checks;
         schema.apply_defaults(value);
+        if self.memo.is_valid(checks, owner, value) {
+            return;
+        }
         let mut violations = match value {
             Value::Null => vec![Violation::new("", "the variable needs a value")],
             _ => schema.check(value),
@@ -157,6 +164,9 @@ impl Run<'_> {
         };
         self.values.are_valid &= is_typed && verdict.violations.is_empty();
         violations.extend(verdict.violations);
+        if violations.is_empty() && verdict.skipped.is_empty() {
+            self.memo.add_valid(checks, owner, value.clone());
+        }
 
         let findings = &mut self.report.findings;
         findings.extend(

@@ -51,7 +51,7 @@ impl<'a> Run<'a, '_> {
                 .filter(|index| uid(*index) == item.uid)
                 .and_then(|index| parts.get_mut(index));
             let applied = match part {
-                Some(part) => apply(&item, part, &patch.name, &handler.place)
+                Some(part) => apply(item, part, &patch.name, &handler.place)
                     .map_err(|reason| format!("its patch for {} {reason}", part.source.id)),
                 None => Err(format!(
                     "it answered for the uid {:?}, which is not in the request",
@@ -212,7 +212,7 @@ fn uid(index: usize) -> String {
 }
 
 fn apply<'a>(
-    item: &ResponseItem,
+    item: ResponseItem,
     part: &mut Part<'a>,
     patch: &'a str,
     place: &'a Place,
@@ -227,8 +227,12 @@ fn apply<'a>(
             error.column()
         )
     };
-    let paths = match item.patch_type {
-        PatchType::JsonPatch => {
+    let paths = match (item.edited.map(Arc::unwrap_or_clone), item.patch_type) {
+        (Some(edited), _) => {
+            json::set(&mut part.template, "spec", edited.spec);
+            edited.paths
+        }
+        (None, PatchType::JsonPatch) => {
             let operations: Option<Vec<json_patch::Operation>> =
                 serde_json::from_slice(&item.patch).map_err(unreadable)?;
             let operations = operations.unwrap_or_default();
@@ -243,7 +247,7 @@ fn apply<'a>(
                 keeping_patchable(&mut part.template, apply)?
             }
         }
-        PatchType::JsonMergePatch => {
+        (None, PatchType::JsonMergePatch) => {
             let changes = serde_json::from_slice(&item.patch).map_err(unreadable)?;
             keeping_patchable(&mut part.template, |copy| json_patch::merge(copy, changes))
         }

@@ -5,6 +5,7 @@ mod inline;
 mod json_patch;
 mod lists;
 
+use super::Memo;
 use super::api::Report;
 use super::class::{Class, Generator};
 use super::cluster::Group;
@@ -17,7 +18,7 @@ pub struct Run<'a, 'r> {
     class: &'a Class<'a>,
     /// The Cluster's own variables.
     variables: &'a [Variable],
-    context: ClusterContext,
+    context: ClusterContext<'a>,
     extensions: &'a dyn Extensions,
     report: &'r mut Report,
 }
@@ -28,6 +29,7 @@ impl<'a, 'r> Run<'a, 'r> {
         variables: &'a [Variable],
         groups: &[Group],
         extensions: &'a dyn Extensions,
+        memo: &'a Memo,
         report: &'r mut Report,
     ) -> Self {
         let pools = groups
@@ -38,6 +40,7 @@ impl<'a, 'r> Run<'a, 'r> {
             failure_domains: pools
                 .map(|pool| (pool.entry.owner.clone(), pool.machines.has_failure_domain()))
                 .collect(),
+            memo: &memo.parsed,
         };
         Self {
             class,
