@@ -69,10 +69,12 @@ fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
         AnyCommand::ForUsers(command) => *command,
         AnyCommand::Worker { task } => return worker::run(task, extension),
     };
-    start_pool(match command {
-        Command::Serve(_) => serve::threads(),
-        _ => 0,
-    })?;
+    match command {
+        Command::Init(_) | Command::Schema(_) | Command::Completions(_) => {}
+        // For the webhook.
+        Command::Serve(_) => start_pool(serve::threads())?,
+        _ => start_pool(0)?,
+    }
     match command {
         Command::Init(args) => init::run(&args),
         Command::Render(args) => render::run(&args, extension),

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::parts::{Parts, Slot};
 use super::verdict::{Part, PartId, PartKind, Verdict};
+use crate::finding::Owner;
 use crate::json::items;
 use crate::keys::{DEFER_UPGRADE, HOLD_SEQUENCE};
 
@@ -40,11 +41,10 @@ pub(super) fn spare(parts: &mut [Part], new: &Parts) {
 }
 
 fn is_held(parts: &Parts, id: &PartId) -> bool {
-    let list = match id.kind {
-        PartKind::MachineDeployment => "machineDeployments",
-        PartKind::MachinePool => "machinePools",
-        _ => return false,
-    };
+    if !id.kind.is_pool() {
+        return false;
+    }
+    let list = Owner::list_of(id.kind.name());
     let pools = items(&parts.cluster["spec"]["topology"]["workers"][list]);
     let has = |pool: &Value, key: &str| pool["metadata"]["annotations"][key].is_string();
     let mut is_sequence_held = false;

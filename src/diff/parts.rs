@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::Trust;
 use super::verdict::{PartId, PartKind};
-use crate::json::{items, text};
+use crate::finding::Owner;
+use crate::json::text;
 use crate::keys::{DEPLOYMENT_NAME, POOL_NAME};
 use crate::plan::Kind;
 
@@ -104,19 +105,8 @@ pub(super) fn references(main: &Value) -> impl Iterator<Item = (Slot, &Value)> {
 }
 
 fn entries(topology: &Value) -> BTreeMap<PartId, &Value> {
-    let lists = [
-        (PartKind::MachineDeployment, "machineDeployments"),
-        (PartKind::MachinePool, "machinePools"),
-    ];
-    let pools = lists.into_iter().flat_map(|(kind, list)| {
-        items(&topology["workers"][list]).iter().map(move |entry| {
-            let name = Some(text(&entry["name"]).to_owned());
-            (PartId { kind, name }, entry)
-        })
-    });
-    let control_plane = PartId::of(PartKind::ControlPlane);
-    let control_plane = (topology.is_object()).then(|| (control_plane, &topology["controlPlane"]));
-    pools.chain(control_plane).collect()
+    let groups = Owner::groups(topology).filter(|_| topology.is_object());
+    groups.map(|(owner, entry)| (owner.into(), entry)).collect()
 }
 
 fn pool_of(labels: &Value) -> Option<PartId> {

@@ -22,9 +22,21 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
         cluster: new.cluster,
         objects: new.rendered,
     };
-    let findings = change::check(before.as_ref(), &after);
-    let errors = findings.iter().filter(|finding| finding.is_error());
-    let mut reasons: Vec<_> = errors.map(|f| (concerned(f), f.sentence())).collect();
+    let (mut findings, mut reasons) = (Vec::new(), Vec::new());
+    for (kind, found) in [
+        (
+            PartKind::Infrastructure,
+            change::of_infrastructure(before.as_ref(), &after),
+        ),
+        (
+            PartKind::ControlPlane,
+            change::of_control_plane(before.as_ref(), &after),
+        ),
+    ] {
+        let errors = found.iter().filter(|finding| finding.is_error());
+        reasons.extend(errors.map(|error| (kind, error.sentence())));
+        findings.extend(found);
+    }
     if let Some((old, before)) = old {
         let own = [version(before, new), classes::refusals(old, new)];
         reasons.extend(own.into_iter().flatten().map(|r| (PartKind::Cluster, r)));
@@ -36,15 +48,6 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
         }
     }
     findings
-}
-
-/// The part that a rule about change protects.
-fn concerned(finding: &Finding) -> PartKind {
-    if change::is_about_infrastructure(finding) {
-        PartKind::Infrastructure
-    } else {
-        PartKind::ControlPlane
-    }
 }
 
 /// Refuses a change of kind, and what the kubeadm control plane's webhook does beyond its schema.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::finding::FieldPath;
+use crate::finding::{FieldPath, Owner};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -93,6 +93,20 @@ impl PartKind {
 
     pub(super) fn is_pool(self) -> bool {
         matches!(self, Self::MachineDeployment | Self::MachinePool)
+    }
+}
+
+impl From<Owner> for PartId {
+    fn from(owner: Owner) -> Self {
+        let (kind, name) = match owner {
+            Owner::Cluster => (PartKind::Cluster, None),
+            Owner::ControlPlane => (PartKind::ControlPlane, None),
+            Owner::Pool { kind, name } if kind == "MachinePool" => {
+                (PartKind::MachinePool, Some(name))
+            }
+            Owner::Pool { name, .. } => (PartKind::MachineDeployment, Some(name)),
+        };
+        Self { kind, name }
     }
 }
 

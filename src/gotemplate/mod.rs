@@ -30,6 +30,7 @@ mod unicode;
 mod value;
 
 pub(crate) use error::Error;
+pub(crate) use strconv::parse_int;
 
 /// A parsed template, which any number of threads can render.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use super::limits::Buffer;
 use super::unicode;
 
 /// Reads an integer with an optional sign, base prefix and underscores. A leading 0 means octal.
-pub fn parse_int(text: &str) -> Option<i64> {
+pub fn parse_int<T: TryFrom<i128>>(text: &str) -> Option<T> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let (radix, digits) = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
@@ -24,7 +24,7 @@ pub fn parse_int(text: &str) -> Option<i64> {
     }
     let magnitude = u64::from_str_radix(&without_separators(digits, radix)?, radix).ok()?;
     let sign = if text.starts_with('-') { -1 } else { 1 };
-    i64::try_from(i128::from(magnitude) * sign).ok()
+    T::try_from(i128::from(magnitude) * sign).ok()
 }
 
 /// Reads a float. As in Go, one that is too large is no number, but `inf` is.

@@ -2,35 +2,42 @@
 //!
 //! Cluster API sends a class's templates again for every pool, and a pool's variables for each of
 //! its templates. Finding where a value ends costs a fraction of building it, so each distinct text
-//! is built only once, and most metadata never is.
+//! is built only once, and most metadata never is. `sonic_rs` finds the ends, twice as fast as
+//! `serde_json`, which builds the values and describes every fault.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
-use serde_json::value::RawValue;
+use sonic_rs::LazyValue;
 
 use super::request;
 use super::wire::Request;
 use crate::engine::{Input, Object};
 use crate::finding::Finding;
 
+/// A request that holds each `spec` and each variable's value as a `Text`.
+type Outline<Text> = Request<Template<Text>, Text>;
+
 pub(super) struct Body<'a> {
-    pub(super) request: Request<Template<'a>, &'a RawValue>,
+    pub(super) request: Outline<LazyValue<'a>>,
     /// Each `spec` and each variable's value, by its text.
-    values: BTreeMap<&'a str, Value>,
+    values: BTreeMap<Cow<'a, str>, Value>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[serde(expecting = "an object with an apiVersion and a kind")]
-pub(super) struct Template<'a> {
+pub(super) struct Template<Spec> {
+    #[serde(default)]
     api_version: Value,
+    #[serde(default)]
     kind: Value,
     metadata: Option<Metadata>,
-    #[serde(borrow)]
-    spec: Option<&'a RawValue>,
+    spec: Option<Spec>,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,22 +49,30 @@ struct Metadata {
 
 impl<'a> Body<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Finding> {
-        let request: Request<Template, &RawValue> = request::parse(bytes)?;
+        request::ensure_object(bytes)?;
+        let request: Outline<LazyValue> = sonic_rs::from_slice(bytes).map_err(|error| {
+            // Its own message quotes the body.
+            let place = format!("line {} column {}", error.line(), error.column());
+            request::fault::<Outline<IgnoredAny>>(bytes, format!("invalid JSON at {place}"))
+        })?;
         let overrides = request.items.iter().flat_map(|item| &item.variables);
-        let variables = request.variables.iter().chain(overrides).map(|v| v.value);
-        let specs = request.items.iter().filter_map(|item| item.object.spec);
+        let variables = request.variables.iter().chain(overrides).map(|v| &v.value);
+        let specs = request
+            .items
+            .iter()
+            .filter_map(|item| item.object.spec.as_ref());
         let mut values = BTreeMap::new();
-        for text in variables.chain(specs).map(RawValue::get) {
+        for text in variables.chain(specs).map(LazyValue::as_raw_cow) {
             if let Entry::Vacant(entry) = values.entry(text) {
-                let value = serde_json::from_str(text);
-                entry.insert(value.map_err(|error| request::fault::<Request>(bytes, &error))?);
+                let value = serde_json::from_str(entry.key());
+                entry.insert(value.map_err(|error| request::fault::<Request>(bytes, error))?);
             }
         }
         Ok(Self { request, values })
     }
 
     pub(super) fn input(&self) -> Input<'_> {
-        let value = |text: &RawValue| self.values.get(text.get()).unwrap_or(&Value::Null);
+        let value = |text: &LazyValue| self.values.get(text.as_raw_str()).unwrap_or(&Value::Null);
         self.request.input(
             |template| {
                 let metadata = template.metadata.as_ref();
@@ -66,10 +81,10 @@ impl<'a> Body<'a> {
                     kind: &template.kind,
                     namespace: metadata.map_or(&Value::Null, |m| &m.namespace),
                     name: metadata.map_or(&Value::Null, |m| &m.name),
-                    spec: template.spec.map_or(&Value::Null, value),
+                    spec: template.spec.as_ref().map_or(&Value::Null, value),
                 }
             },
-            |text| value(text),
+            value,
         )
     }
 }

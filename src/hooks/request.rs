@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,17 +14,22 @@ use crate::item::MALFORMED_REQUEST;
 use crate::variables::Memo;
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Finding> {
-    // serde would also read a struct from a list.
-    if !body.trim_ascii_start().starts_with(b"{") {
-        return Err(malformed("".into(), "must be a JSON object"));
+    ensure_object(body)?;
+    serde_json::from_slice(body).map_err(|error| fault::<T>(body, error))
+}
+
+/// serde would also read a struct from a list.
+pub(super) fn ensure_object(body: &[u8]) -> Result<(), Finding> {
+    match body.trim_ascii_start() {
+        [b'{', ..] => Ok(()),
+        _ => Err(malformed("".into(), "must be a JSON object")),
     }
-    serde_json::from_slice(body).map_err(|error| fault::<T>(body, &error))
 }
 
 /// Says where in `body` reading a `T` goes wrong, after `error` in it or in a part of it.
 ///
 /// Tracking the path slows every request, so only a bad one is read again for it.
-pub(super) fn fault<'a, T: Deserialize<'a>>(body: &'a [u8], error: &serde_json::Error) -> Finding {
+pub(super) fn fault<'a, T: Deserialize<'a>>(body: &'a [u8], error: impl Display) -> Finding {
     let mut again = serde_json::Deserializer::from_slice(body);
     match serde_path_to_error::deserialize::<_, T>(&mut again) {
         Err(tracked) if tracked.inner().is_data() => {

@@ -172,13 +172,10 @@ fn parse_yaml(text: &str) -> (Parsed, Vec<Fault>, Vec<Repeat>) {
     (documents, faults, repeats)
 }
 
-fn repeated(source: &Source, [first, again]: Repeat) -> Problem {
-    let line = source.fault_at(first).line;
-    // A line by itself does not show whether its value is a credential.
-    let location = Location {
-        excerpt: None,
-        ..source.fault_at(again)
-    };
+fn repeated(source: &Source, offsets: Repeat) -> Problem {
+    // With no excerpt, since a line by itself does not show whether its value is a credential.
+    let [Location { line, .. }, location] =
+        offsets.map(|offset| source.position(source.to_written(offset..offset).start));
     let problem = REPEATED_KEY.about(format!("this key replaces the one on line {line}"));
     problem.help("remove one, or join them").at(location)
 }

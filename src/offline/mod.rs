@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::finding::{Code, Severity};
 use crate::manifest::{File, Locator, Manifests, Problem, Variables};
 use crate::report::Report;
-use crate::topology::{self, Memo, Rendered};
+use crate::topology::{self, Memo, NOT_SUBSTITUTED, Rendered};
 pub(crate) use caren::CAREN_HANDLERS;
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
@@ -154,10 +154,12 @@ impl Input {
         let objects = if was_readable { self.objects() } else { &[] };
         let before = previous::completed(self.previous.objects(), objects);
         let previous = Previous::new(&before, objects, extensions);
+        let is_substituted = self.manifests.is_substituted();
         let finish = |mut rendered: Rendered, memo: &Memo| {
             extensions.add_made(&mut rendered, memo);
             previous.check(&mut rendered);
-            let findings = std::mem::take(&mut rendered.findings);
+            let mut findings = std::mem::take(&mut rendered.findings);
+            findings.retain(|finding| !is_substituted || *finding.code != NOT_SUBSTITUTED);
             ((rendered.cluster.clone(), findings), keep(rendered))
         };
         let outcome = topology::render_keeping(objects, self.crds(), extensions, finish);

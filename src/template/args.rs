@@ -39,11 +39,13 @@ impl Node<'_, '_> {
     /// Sorts arguments by name. A map has no order to change.
     pub(crate) fn sort_args(&mut self, path: &str) -> Result<(), Finding> {
         match self.get(path) {
-            Some(Value::Array(args)) if !args.is_sorted_by_key(|arg| arg["name"].as_str()) => {
-                let mut args = args.clone();
-                args.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
-                self.set(path, args)
-            }
+            Some(Value::Array(args)) if !args.is_sorted_by_key(|arg| arg["name"].as_str()) => self
+                .edit(path, |template, path| {
+                    if let Value::Array(args) = template.slot(path)? {
+                        args.sort_by_cached_key(|arg| arg["name"].as_str().map(str::to_owned));
+                    }
+                    Ok(())
+                }),
             _ => Ok(()),
         }
     }

@@ -66,7 +66,7 @@ impl<'a> Template<'a> {
     /// The value at `path`. Null counts as absent.
     #[must_use]
     pub fn get(&self, path: &str) -> Option<&Value> {
-        let found = keys(path).try_fold(&self.spec, |node, key| node.get(key));
+        let found = json::get(self.spec.get("template")?.get("spec")?, path);
         found.filter(|value| !value.is_null())
     }
 

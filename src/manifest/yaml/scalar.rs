@@ -2,9 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use granit_parser::{ScalarStyle, Tag};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::node::Content;
+use crate::gotemplate::parse_int;
 
 const MISTYPED: &str = "the value is not of the type that its tag names";
 
@@ -81,25 +82,8 @@ fn unsigned(number: &str) -> &str {
     number.strip_prefix(['+', '-']).unwrap_or(number)
 }
 
-/// Go's `strconv.ParseInt` with base 0, for which a leading zero means octal.
 fn integer(written: &str) -> Option<Value> {
-    let magnitude = unsigned(written);
-    let (radix, digits) = match magnitude.split_at_checked(2) {
-        Some(("0x" | "0X", digits)) => (16, digits),
-        Some(("0o" | "0O", digits)) => (8, digits),
-        Some(("0b" | "0B", digits)) => (2, digits),
-        _ if magnitude.starts_with('0') => (8, magnitude),
-        _ => (10, magnitude),
-    };
-    if digits.starts_with('+') {
-        return None;
-    }
-    let magnitude = u64::from_str_radix(digits, radix).ok()?;
-    if written.starts_with('-') {
-        0_i64.checked_sub_unsigned(magnitude).map(Value::from)
-    } else {
-        Some(magnitude.into())
-    }
+    Number::from_i128(parse_int(written)?).map(Value::Number)
 }
 
 fn float(written: &str) -> Option<Value> {

@@ -40,12 +40,6 @@ struct Field {
     variable: Option<(Definition, &'static str)>,
 }
 
-/// The kind whose field a finding of [`CODE`] is about, with which its message starts.
-pub(super) fn kind_of(finding: &Finding) -> Option<&str> {
-    let (kind, _) = finding.message.split_once(" spec.")?;
-    (*finding.code == CODE).then_some(kind)
-}
-
 impl Policy {
     const fn at(self, path: &'static str) -> Field {
         Field {
@@ -98,24 +92,29 @@ const KUBEADM_CONTROL_PLANE: &[Field] = &[
     Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.caCertificateValidityPeriodDays"),
 ];
 
-const KINDS: [(&str, &[Field]); 3] = [
-    ("AWSCluster", AWS_CLUSTER),
-    ("AWSManagedControlPlane", EKS_CONTROL_PLANE),
-    ("KubeadmControlPlane", KUBEADM_CONTROL_PLANE),
-];
+pub(super) fn check_infrastructure(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    findings.extend(check("AWSCluster", AWS_CLUSTER, old, new));
+}
 
-pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
+pub(super) fn check_control_plane(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    findings.extend(check("AWSManagedControlPlane", EKS_CONTROL_PLANE, old, new));
+    findings.extend(check(
+        "KubeadmControlPlane",
+        KUBEADM_CONTROL_PLANE,
+        old,
+        new,
+    ));
+}
+
+fn check(kind: &str, fields: &[Field], old: &State, new: &State) -> Vec<Finding> {
     // A failing state may never have been applied, and then the change is the way back.
     if !old.may_be_running() || old.is_failing() {
-        return;
+        return Vec::new();
     }
-    for (kind, fields) in KINDS {
-        findings.extend(
-            fields
-                .iter()
-                .filter_map(|field| field.check(kind, old, new)),
-        );
-    }
+    let changes = fields
+        .iter()
+        .filter_map(|field| field.check(kind, old, new));
+    changes.collect()
 }
 
 impl Field {

@@ -34,8 +34,22 @@ pub(crate) const CODES: &[&Code] = &[
 
 /// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
 pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
+    normalise([of_infrastructure(old, new), of_control_plane(old, new)].concat())
+}
+
+/// Those of [`check`] that protect the infrastructure cluster.
+pub(crate) fn of_infrastructure(old: Option<&State>, new: &State) -> Vec<Finding> {
     let mut findings = Vec::new();
     endpoint::check(old, new, &mut findings);
+    if let Some(old) = old {
+        immutable::check_infrastructure(old, new, &mut findings);
+    }
+    normalise(findings)
+}
+
+/// The rest of [`check`].
+pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding> {
+    let mut findings = Vec::new();
     network::check(old, new, &mut findings);
     replicas::check(new, &mut findings);
     if let Some(old) = old {
@@ -44,16 +58,10 @@ pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
             etcd::check,
             etcd_roll::check,
             image::check,
-            immutable::check,
+            immutable::check_control_plane,
         ] {
             check(old, new, &mut findings);
         }
     }
     normalise(findings)
-}
-
-/// Whether a finding of [`check`] protects the infrastructure cluster, and not the control plane.
-pub(crate) fn is_about_infrastructure(finding: &Finding) -> bool {
-    [&endpoint::CHANGED, &endpoint::MISMATCH].contains(&finding.code)
-        || immutable::kind_of(finding).is_some_and(|kind| kind.ends_with("Cluster"))
 }

@@ -92,7 +92,11 @@ func (b *bench) offline() error {
 			return err
 		}
 	}
-	plain, err := b.withoutOverrides().diff(fleetSizes[1])
+	clusters, err := b.withoutOverrides().writeClusters(fleetSizes[1], fleetPools)
+	if err != nil {
+		return err
+	}
+	plain, err := b.diff(clusters, fleetSizes[1])
 	if err != nil {
 		return err
 	}
@@ -113,7 +117,7 @@ func (b *bench) renderAndDiff(size int) (rendered, compared usage, err error) {
 		rendered, err = b.render(clusters, size*fleetPools)
 	}
 	if err == nil {
-		compared, err = b.diff(size)
+		compared, err = b.diff(clusters, size)
 	}
 	return rendered, compared, err
 }
@@ -128,11 +132,7 @@ func (b bench) withoutOverrides() *bench {
 }
 
 // diff compares a fleet with the same under a class that has one more command for workers.
-func (b *bench) diff(size int) (usage, error) {
-	clusters, err := b.writeClusters(size, fleetPools)
-	if err != nil {
-		return usage{}, err
-	}
+func (b *bench) diff(clusters string, size int) (usage, error) {
 	var edited object.List
 	for _, o := range b.class {
 		edited = append(edited, o.Clone())
