@@ -88,3 +88,16 @@ impl<'a> Body<'a> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_that_only_the_first_pass_sees_is_placed_and_not_quoted() {
+        let Err(finding) = Body::parse(b"{\"password\": \"hunter2\xff\"}") else {
+            panic!("it is not UTF-8");
+        };
+        assert_eq!(finding.message, "invalid JSON at line 1 column 22");
+    }
+}

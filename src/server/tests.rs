@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{Request, Response, header};
-use http_body_util::{BodyExt, Full};
+use http_body_util::BodyExt;
 use hyper::client::conn::http2::{self, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use prost::Message;
@@ -35,7 +35,7 @@ use crate::testing::Fixture;
 /// One HTTP/2 connection to a server of its own.
 #[derive(Clone)]
 struct Client {
-    sender: SendRequest<Full<Bytes>>,
+    sender: SendRequest<Body>,
     _phase: watch::Sender<Phase>,
 }
 
@@ -76,7 +76,7 @@ impl Client {
     async fn post(&self, path: &str, content_type: &str, body: Vec<u8>) -> Response<Bytes> {
         let request = Request::post(format!("https://localhost/{path}"))
             .header(header::CONTENT_TYPE, content_type)
-            .body(Full::from(body));
+            .body(Body::from(body));
         let response = self.sender.clone().send_request(request.unwrap()).await;
         let (head, body) = response.unwrap().into_parts();
         Response::from_parts(head, body.collect().await.unwrap().to_bytes())
@@ -259,6 +259,27 @@ async fn heavy_calls_that_take_every_turn_hold_up_no_light_one() {
     for call in heavy {
         assert_eq!(call.await.unwrap(), Ok(wire::Status::Success));
     }
+}
+
+#[tokio::test]
+async fn a_stream_whose_answers_nobody_reads_holds_up_no_other_on_the_connection() {
+    static CHUNKS: AtomicUsize = AtomicUsize::new(0);
+    let client = Client::of(Extension::new().unwrap()).await;
+    let list_services = [0, 0, 0, 0, 2, 0x3a, 0];
+    let endless = futures::stream::repeat_with(move || {
+        CHUNKS.fetch_add(1, SeqCst);
+        std::io::Result::Ok(list_services.repeat(1000))
+    });
+    let path = "grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
+    let request = Request::post(format!("https://localhost/{path}"))
+        .header(header::CONTENT_TYPE, "application/grpc")
+        .body(Body::from_stream(endless));
+    let _unread = client.sender.clone().send_request(request.unwrap()).await;
+    // Until the server takes no more.
+    while CHUNKS.swap(0, SeqCst) > 0 {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+    assert_eq!(patch(client, "demo", 0).await, Ok(wire::Status::Success));
 }
 
 #[tokio::test]

@@ -27,6 +27,22 @@ fn a_variable_that_was_not_substituted_is_reported_also_where_any_text_fits() {
 }
 
 #[test]
+fn an_escaped_variable_is_meant_to_stay() {
+    let cluster = edited(PLAIN, "name: pe-1", "name: 'pe-$${SITE}'");
+    let folder = Folder::with(NUTANIX_CLASS, &cluster);
+    let ran = folder.check("render --env --deny-warnings").exits(0, &[]);
+    assert!(ran.stdout.contains("pe-${SITE}"), "{}", ran.stdout);
+
+    let diff = "diff -f class.yaml --from old.yaml --to cluster.yaml";
+    folder
+        .write("old.yaml", PLAIN)
+        .run(diff)
+        .exits(0, &["[not-substituted]"]);
+    let ran = folder.run(&format!("{diff} --env")).exits(0, &[]);
+    assert!(!ran.stderr.contains("not-substituted"), "{}", ran.stderr);
+}
+
+#[test]
 fn a_repeated_key_is_reported_with_both_lines() {
     let check = |labels: &str| {
         let metadata = format!("\nmetadata:\n  labels:\n{labels}");

@@ -1,6 +1,7 @@
 //! `topopatch diff`.
 
 mod etcd;
+mod fetched;
 mod files;
 mod fleet;
 mod live;

@@ -1,7 +1,7 @@
 //! What each flag gives to which side, and input that would hide a change.
 
 use super::diff;
-use crate::support::{CLASS, CLUSTER, Folder, edited};
+use crate::support::{CLASS, CLUSTER, Folder, NUTANIX_CLASS, edited};
 
 fn changed_class() -> String {
     edited(CLASS, "    spec: {}", "    spec: {zone: a}")
@@ -63,4 +63,11 @@ fn a_comment_says_where_the_error_is() {
     let mended = diff(&[CLASS, &broken], &[CLUSTER], "").stdout;
     assert!(mended.contains(place), "{mended}");
     assert!(!mended.contains("metadata.labels"), "{mended}");
+}
+
+#[test]
+fn a_value_is_checked_on_the_later_side_although_the_earlier_one_passed() {
+    let broken = edited(super::CLUSTER, "memorySize: 16Gi", "memorySize: 16GB");
+    let ran = diff(&[NUTANIX_CLASS, super::CLUSTER], &[&broken], "");
+    ran.exits(1, &["[schema-violation]", "memorySize"]);
 }
