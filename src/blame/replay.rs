@@ -33,7 +33,7 @@ impl<'a> Replay<'a> {
         let input = (&request).into();
         Some(Self {
             engine,
-            traces: engine.generate(&input, Detail::Traces).traces,
+            traces: engine.generate(&input, Detail::TRACES).traces,
             items: engine.items(&input),
         })
     }

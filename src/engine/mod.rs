@@ -13,6 +13,7 @@ mod twins;
 mod unapplied;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -52,7 +53,7 @@ pub(crate) const CODES: &[&Code] = &[
 
 pub(crate) struct Engine {
     provider: Provider,
-    catalog: Catalog,
+    catalog: Arc<Catalog>,
 }
 
 /// What came of patching a Cluster's templates.
@@ -72,6 +73,7 @@ impl Engine {
             provider.sections,
             read.chain(&provider.also_accepts).copied(),
         );
+        let catalog = Arc::new(catalog);
         Self { provider, catalog }
     }
 
@@ -91,13 +93,12 @@ impl Engine {
 
     /// Works out each item's patch.
     pub(crate) fn generate(&self, input: &Input, detail: Detail) -> Generated {
-        let with_trace = detail == Detail::Traces;
         let mut findings = Vec::new();
         let skipped = settings::skipped(&self.provider, input.settings, &mut findings);
         let resolved = self.resolve(input, &mut findings);
         unapplied::report(&self.provider, &resolved, &mut findings);
 
-        let registry = Patcher::new(&self.provider, &skipped, with_trace);
+        let registry = Patcher::new(&self.provider, &skipped, detail.traces);
         let (mut patches, mut traces) = (Vec::new(), Vec::new());
         let mut twins = Twins::default();
         let (mut size, mut text) = (0, Vec::new());
@@ -106,7 +107,7 @@ impl Engine {
                 let known = findings.len();
                 let (template, steps) = registry.run(item, spec, &mut findings);
                 let patch = Patch::new(spec, template.map(Template::into_spec), detail, &mut text);
-                if findings.len() == known && !with_trace {
+                if findings.len() == known && !detail.traces {
                     twins.add(item, spec, &patch);
                 }
                 traces.extend(steps);

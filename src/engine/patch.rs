@@ -7,13 +7,19 @@ use serde_json::Value;
 use super::diff;
 
 /// What a caller wants beside the text of each patch.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Detail {
-    None,
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Detail {
     /// See [`Edited`].
-    Edits,
+    pub(crate) edits: bool,
     /// Which generator wrote which field, at the cost of a comparison after every generator.
-    Traces,
+    pub(crate) traces: bool,
+}
+
+impl Detail {
+    pub(crate) const TRACES: Self = Self {
+        edits: false,
+        traces: true,
+    };
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +49,7 @@ impl Patch {
         let mut paths = Vec::new();
         buffer.clear();
         diff::print(old, new.as_ref().unwrap_or(old), buffer, |path| {
-            paths.extend((detail == Detail::Edits).then(|| path.to_owned()));
+            paths.extend(detail.edits.then(|| path.to_owned()));
         });
         let spec = new.filter(|_| !paths.is_empty());
         Self {

@@ -1,6 +1,7 @@
 //! Turns a request into items, each with the variables that apply to it.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -26,7 +27,7 @@ pub(super) struct Resolved<'a> {
 
 pub(super) fn resolve<'a>(
     provider: &Provider,
-    catalog: &Catalog,
+    catalog: &Arc<Catalog>,
     input: &Input<'a>,
     findings: &mut Vec<Finding>,
 ) -> Resolved<'a> {
@@ -67,7 +68,7 @@ pub(super) fn resolve<'a>(
 }
 
 struct Resolver<'a, 'r> {
-    catalog: &'r Catalog,
+    catalog: &'r Arc<Catalog>,
     memo: Option<&'a Memo>,
     findings: &'r mut Vec<Finding>,
     resolved: Resolved<'a>,

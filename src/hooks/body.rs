@@ -3,7 +3,7 @@
 //! Cluster API sends a class's templates again for every pool, and a pool's variables for each of
 //! its templates. Finding where a value ends costs a fraction of building it, so each distinct text
 //! is built only once, and most metadata never is. `sonic_rs` finds the ends, twice as fast as
-//! `serde_json`, which builds the values and describes every fault.
+//! `serde_json`, which builds the values and describes what faults it can.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -50,10 +50,13 @@ struct Metadata {
 impl<'a> Body<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Finding> {
         request::ensure_object(bytes)?;
-        let request: Outline<LazyValue> = sonic_rs::from_slice(bytes).map_err(|error| {
+        let fault = |cause| request::fault::<Outline<IgnoredAny>>(bytes, cause);
+        // Given bytes, `sonic_rs` would take them for text first and check them afterwards.
+        let text = str::from_utf8(bytes).map_err(|error| fault(error.to_string()))?;
+        let request: Outline<LazyValue> = sonic_rs::from_str(text).map_err(|error| {
             // Its own message quotes the body.
-            let place = format!("line {} column {}", error.line(), error.column());
-            request::fault::<Outline<IgnoredAny>>(bytes, format!("invalid JSON at {place}"))
+            let (line, column) = (error.line(), error.column());
+            fault(format!("invalid JSON at line {line} column {column}"))
         })?;
         let overrides = request.items.iter().flat_map(|item| &item.variables);
         let variables = request.variables.iter().chain(overrides).map(|v| &v.value);
@@ -94,10 +97,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_fault_that_only_the_first_pass_sees_is_placed_and_not_quoted() {
-        let Err(finding) = Body::parse(b"{\"password\": \"hunter2\xff\"}") else {
-            panic!("it is not UTF-8");
-        };
-        assert_eq!(finding.message, "invalid JSON at line 1 column 22");
+    fn a_fault_is_placed_and_not_quoted() {
+        let cases: [(&[u8], &str); 3] = [
+            (
+                b"{\"a\": \"hunter2\xff\"}",
+                "invalid utf-8 sequence of 1 bytes from index 14",
+            ),
+            (
+                b"{\"variables\": [{\"name\": \"a\", \"value\": \"hunter2\xff\"}]}",
+                "invalid utf-8 sequence of 1 bytes from index 46",
+            ),
+            (b"{} hunter2", "trailing characters at line 1 column 4"),
+        ];
+        for (body, message) in cases {
+            assert_eq!(Body::parse(body).err().unwrap().message, message);
+        }
     }
 }

@@ -249,10 +249,10 @@ fn discover_variables(engine: &Engine) -> Reply {
 }
 
 fn generate_patches<O, J>(engine: &Engine, items: &[RequestItem<O, J>], input: &Input) -> Reply {
-    let detail = match input.memo {
-        _ if tracing::enabled!(Level::DEBUG) => Detail::Traces,
-        Some(_) => Detail::Edits,
-        None => Detail::None,
+    let detail = Detail {
+        // They cannot leave this process.
+        edits: input.memo.is_some(),
+        traces: tracing::enabled!(Level::DEBUG),
     };
     let generated = engine.generate(input, detail);
     generated.traces.iter().for_each(log::trace);

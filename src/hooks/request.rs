@@ -36,7 +36,10 @@ pub(super) fn fault<'a, T: Deserialize<'a>>(body: &'a [u8], error: impl Display)
             malformed(tracked.path().into(), tracked.inner().to_string())
         }
         Err(tracked) => malformed("".into(), tracked.inner().to_string()),
-        Ok(_) => malformed("".into(), error.to_string()),
+        Ok(_) => {
+            let trailing = again.end().err().map(|error| error.to_string());
+            malformed("".into(), trailing.unwrap_or_else(|| error.to_string()))
+        }
     }
 }
 

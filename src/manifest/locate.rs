@@ -72,6 +72,19 @@ impl<'a> Locator<'a> {
         Some(self.location(index, field))
     }
 
+    /// Whether every `${` in the document of `id` is one that was written as `$${`, to outlast the
+    /// substitution. A variable's value may have brought others.
+    pub(crate) fn has_only_escaped_variables(&self, id: &ObjectId) -> bool {
+        self.by_id.get(id).is_some_and(|index| {
+            let origin = &self.manifests.origins[*index];
+            let (source, documents) = &self.manifests.sources[origin.source];
+            let document = &documents[origin.document];
+            let written = &source.written()[source.to_written(document.span.clone())];
+            let left = document.text(source).matches("${").count();
+            source.is_substituted() && left <= written.matches("$${").count()
+        })
+    }
+
     /// The index of the object that holds `place`, and the path in it.
     fn field(&self, place: &Place, cluster: Option<&ObjectId>) -> Option<(usize, FieldPath)> {
         let index = *self.by_id.get(place.object().or(cluster)?)?;

@@ -90,11 +90,6 @@ impl Manifests {
         &self.objects
     }
 
-    /// Whether variables were put in, so that any `${VAR}` that is left was written as `$${VAR}`.
-    pub(crate) fn is_substituted(&self) -> bool {
-        (self.sources.iter()).any(|(source, _)| source.is_substituted())
-    }
-
     fn add(&mut self, source: Source, parsed: Parsed, problems: &mut Vec<Problem>) {
         let (documents, values): (Vec<_>, Vec<_>) = parsed.into_iter().unzip();
         if source.is_from_folder() && objects::are_all_foreign(&values) {

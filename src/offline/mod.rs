@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::finding::{Code, Severity};
+use crate::finding::{Code, Finding, ObjectId, Severity};
 use crate::manifest::{File, Locator, Manifests, Problem, Variables};
 use crate::report::Report;
 use crate::topology::{self, Memo, NOT_SUBSTITUTED, Rendered};
@@ -154,12 +154,10 @@ impl Input {
         let objects = if was_readable { self.objects() } else { &[] };
         let before = previous::completed(self.previous.objects(), objects);
         let previous = Previous::new(&before, objects, extensions);
-        let is_substituted = self.manifests.is_substituted();
         let finish = |mut rendered: Rendered, memo: &Memo| {
             extensions.add_made(&mut rendered, memo);
             previous.check(&mut rendered);
-            let mut findings = std::mem::take(&mut rendered.findings);
-            findings.retain(|finding| !is_substituted || *finding.code != NOT_SUBSTITUTED);
+            let findings = std::mem::take(&mut rendered.findings);
             ((rendered.cluster.clone(), findings), keep(rendered))
         };
         let outcome = topology::render_keeping(objects, self.crds(), extensions, finish);
@@ -171,7 +169,7 @@ impl Input {
         let particular = (own.iter())
             .flat_map(|(id, findings)| findings.iter().map(move |finding| (Some(id), finding)));
         Run {
-            report: Report::new(
+            report: report(
                 self.problems.clone(),
                 general.chain(particular),
                 &self.locator(),
@@ -180,6 +178,19 @@ impl Input {
             was_readable,
         }
     }
+}
+
+/// As [`Report::new`], but with no warning of a `${VAR}` that was escaped on purpose.
+pub(crate) fn report<'a>(
+    problems: Vec<Problem>,
+    findings: impl Iterator<Item = (Option<&'a ObjectId>, &'a Finding)>,
+    locator: &Locator,
+) -> Report {
+    let is_meant = |(cluster, finding): &(Option<&ObjectId>, &Finding)| {
+        *finding.code == NOT_SUBSTITUTED
+            && cluster.is_some_and(|id| locator.has_only_escaped_variables(id))
+    };
+    Report::new(problems, findings.filter(|found| !is_meant(found)), locator)
 }
 
 pub(crate) fn parse_crds(files: Vec<File>, problems: &mut Vec<Problem>) -> Manifests {

@@ -21,9 +21,8 @@ use crate::diff::{Fleet, live};
 use crate::finding::{Code, Finding, ObjectId};
 use crate::hooks::Extension;
 use crate::json;
-use crate::offline::{NOTHING_TO_CHECK, Registered, Remote, has_error, misspelt};
+use crate::offline::{NOTHING_TO_CHECK, Registered, Remote, has_error, misspelt, report};
 use crate::report::Report;
-use crate::topology::NOT_SUBSTITUTED;
 pub(crate) use causes::causes;
 use classes::Classes;
 use pairs::Pair;
@@ -115,11 +114,8 @@ pub(crate) fn run(
         }
         fleet
     });
-    if sources.is_substituted() {
-        findings.retain(|(_, finding)| *finding.code != NOT_SUBSTITUTED);
-    }
     let findings = findings.iter().map(|(id, finding)| (id.as_ref(), finding));
-    let report = Report::new(problems, findings, &locators[1]);
+    let report = report(problems, findings, &locators[1]);
     Preview { fleet, report }
 }
 

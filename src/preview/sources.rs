@@ -127,10 +127,6 @@ impl Sources {
         ranges.map(|range| self.manifests.objects().get(range).unwrap_or_default())
     }
 
-    pub(super) fn is_substituted(&self) -> bool {
-        self.manifests.is_substituted()
-    }
-
     pub(super) fn later(&self) -> &[Value] {
         self.manifests
             .objects()

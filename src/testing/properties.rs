@@ -136,7 +136,7 @@ fn sharing_between_pools_changes_no_answer() {
         let request = with_more_pools(fixture, rng);
         let engine = extension.engine_of(&fixture.provider).unwrap();
         let [shared, alone] =
-            [Detail::None, Detail::Traces].map(|d| engine.generate(&(&request).into(), d));
+            [Detail::default(), Detail::TRACES].map(|d| engine.generate(&(&request).into(), d));
         assert_eq!(shared.patches, alone.patches);
         assert_eq!(shared.findings, alone.findings);
 

@@ -137,8 +137,8 @@ pub const UNUSED_VARIABLE: Code = Code::warning(
 pub const NOT_SUBSTITUTED: Code = Code::warning(
     "not-substituted",
     "A variable's value holds `${VAR}` and no white space, in a field where any text fits. It would \
-     reach the machines as it is. Only a Cluster's first is reported, and none after `--env` or \
-     `--env-file`, which leave only what is written as `$${VAR}`.",
+     reach the machines as it is. Only a Cluster's first is reported. With `--env` or \
+     `--env-file`, write one that is meant to stay as `$${VAR}`.",
 );
 
 /// Every code of this module, for the manual.

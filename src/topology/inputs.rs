@@ -23,6 +23,23 @@ type Index<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'a str, BTreeMap<&'a str
 
 pub struct Inputs<'a>(Index<'a>);
 
+impl Input<'_> {
+    /// The namespace and the name of a Cluster's class, by the fields of its own API version.
+    pub fn class(&self) -> Option<(&str, &str)> {
+        let [namespace, name] = match json::group_version(json::text_at(self.object, "apiVersion"))
+        {
+            (_, "v1beta1") => ["classNamespace", "class"],
+            (_, "v1beta2") => ["classRef.namespace", "classRef.name"],
+            _ => return None,
+        };
+        let text = |field| {
+            let text = json::text_at(&self.object["spec"]["topology"], field);
+            (!text.is_empty()).then_some(text)
+        };
+        Some((text(namespace).unwrap_or(&self.id.namespace), text(name)?))
+    }
+}
+
 impl<'a> Inputs<'a> {
     pub fn new(objects: impl IntoIterator<Item = &'a Value>, findings: &mut Vec<Finding>) -> Self {
         let mut index = Index::new();

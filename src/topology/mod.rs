@@ -26,7 +26,6 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::finding::{Finding, ObjectId, normalise};
-use crate::live::class_of;
 pub(crate) use api::{cluster_schemas, undumped, upgrade};
 use class::{Class, Discovery};
 use cluster::Cluster;
@@ -87,12 +86,12 @@ pub(crate) fn render_keeping<Kept: Send>(
     keep: impl Fn(Rendered, &Memo) -> Kept + Sync,
 ) -> Outcome<Kept> {
     let prepared = Prepared::new(objects, crds, extensions);
-    let render = |cluster: &Input| {
+    let render = |cluster| {
         let memo = Memo::default();
-        let (rendered, shared) = prepared.render(&cluster.id, &memo)?;
-        Some((keep(rendered, &memo), shared))
+        let (rendered, shared) = prepared.render_input(cluster, &memo);
+        (keep(rendered, &memo), shared)
     };
-    let (clusters, shared): (_, Vec<_>) = prepared.clusters().filter_map(render).unzip();
+    let (clusters, shared): (_, Vec<_>) = prepared.clusters().map(render).unzip();
     let findings = normalise([prepared.findings, shared.concat()].concat());
     Outcome { clusters, findings }
 }
@@ -131,7 +130,7 @@ impl<'a> Prepared<'a> {
 
         // A dump holds classes that its Clusters do not use, often without their templates and
         // extensions. Those are only admitted, as `kubectl apply` would admit them.
-        let wanted: BTreeSet<_> = clusters.iter().filter_map(|c| class_of(c.object)).collect();
+        let wanted: BTreeSet<_> = clusters.iter().filter_map(|c| c.class()).collect();
         let used = wanted.into_iter().filter_map(|key| inputs.class(key).ok());
         let used: BTreeSet<_> = used.map(|class| &class.id).collect();
         let (mut classes, mut discovery) = (BTreeMap::new(), Discovery::default());
@@ -153,10 +152,14 @@ impl<'a> Prepared<'a> {
     /// Also returns the warnings about its class that only a Cluster brings out. `None` if the
     /// input has no such Cluster.
     pub(crate) fn render(&self, id: &ObjectId, memo: &Memo) -> Option<(Rendered, Vec<Finding>)> {
-        let (mut rendered, _) = self.run(self.environment.inputs.get(id)?, memo);
+        Some(self.render_input(self.environment.inputs.get(id)?, memo))
+    }
+
+    fn render_input(&self, input: &Input, memo: &Memo) -> (Rendered, Vec<Finding>) {
+        let (mut rendered, _) = self.run(input, memo);
         let shared = rendered.findings.extract_if(.., |f| codes::is_shared(f));
         let shared = shared.collect();
-        Some((rendered, shared))
+        (rendered, shared)
     }
 
     fn clusters(&self) -> impl ParallelIterator<Item = &Input<'a>> {

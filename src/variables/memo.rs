@@ -6,14 +6,15 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::{Catalog, Config, Root};
 use crate::finding::Owner;
 
-/// A value, and the catalog that parsed it. That is only ever compared.
-type Known = (*const Catalog, Rc<Config>);
+/// The catalog that parsed a value, and the value.
+type Known = (Arc<Catalog>, Rc<Config>);
 
 #[derive(Default)]
 pub(crate) struct Memo(RefCell<BTreeMap<Owner, Vec<Known>>>);
@@ -22,7 +23,7 @@ impl Memo {
     /// What [`Catalog::parse`] gives.
     pub(crate) fn parse(
         &self,
-        catalog: &Catalog,
+        catalog: &Arc<Catalog>,
         root: Root,
         set_by: &Owner,
         given: &Value,
@@ -31,13 +32,13 @@ impl Memo {
         let known = all.entry(set_by.clone()).or_default();
         // A parsed value has its defaults, and filling them in again changes nothing.
         let is_same = |(by, config): &&Known| {
-            std::ptr::eq(*by, catalog) && config.root == root && config.value == *given
+            Arc::ptr_eq(by, catalog) && config.root == root && config.value == *given
         };
         if let Some((_, config)) = known.iter().find(is_same) {
             return Rc::clone(config);
         }
         let config = Rc::new(catalog.parse(root, set_by.clone(), given.clone()));
-        known.push((catalog, Rc::clone(&config)));
+        known.push((Arc::clone(catalog), Rc::clone(&config)));
         config
     }
 }

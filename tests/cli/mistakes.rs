@@ -33,6 +33,14 @@ fn an_escaped_variable_is_meant_to_stay() {
     let ran = folder.check("render --env --deny-warnings").exits(0, &[]);
     assert!(ran.stdout.contains("pe-${SITE}"), "{}", ran.stdout);
 
+    // One that a value brings was not escaped.
+    let passed_on = Folder::with(
+        NUTANIX_CLASS,
+        &edited(PLAIN, "name: pe-1", "name: '${SITE}'"),
+    );
+    passed_on.write("values.env", "SITE='${OTHER}'");
+    (passed_on.check("validate --env-file values.env")).exits(0, &["[not-substituted]"]);
+
     let diff = "diff -f class.yaml --from old.yaml --to cluster.yaml";
     folder
         .write("old.yaml", PLAIN)

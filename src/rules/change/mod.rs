@@ -16,6 +16,7 @@ mod replicas;
 mod state;
 
 use crate::finding::{Code, Finding, normalise};
+pub(crate) use etcd::CODE as ETCD_CHANGED;
 pub(crate) use state::State;
 
 pub(crate) const CODES: &[&Code] = &[

@@ -129,7 +129,7 @@ fn released_handlers_answer_as_they_did() {
 fn writers(engine: &Engine, frozen: &[Record]) -> Vec<&'static str> {
     let requests = frozen.iter().filter_map(Record::request);
     let traces =
-        requests.flat_map(|request| engine.generate(&(&request).into(), Detail::Traces).traces);
+        requests.flat_map(|request| engine.generate(&(&request).into(), Detail::TRACES).traces);
     let steps = traces.flat_map(|trace| trace.steps);
     let writes = steps.filter(|(_, step)| matches!(step, Step::Wrote(paths) if !paths.is_empty()));
     writes.map(|(name, _)| name).collect()

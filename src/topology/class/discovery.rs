@@ -51,8 +51,9 @@ impl Discovery {
 }
 
 /// Compiling costs as much as rendering ten Clusters, and the webhook would do it for every review.
-/// A process calls few handlers, so all their schemas are kept.
+/// A process calls few handlers, so the first schemas that it meets are kept.
 fn compile_once(schema: Value) -> Result<Checks, Vec<Violation>> {
+    const KEPT: usize = 64;
     static COMPILED: Mutex<Vec<(Value, Checks)>> = Mutex::new(Vec::new());
     let lock = || COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     let find = |all: &[(Value, Checks)]| {
@@ -66,7 +67,9 @@ fn compile_once(schema: Value) -> Result<Checks, Vec<Violation>> {
     let checks = compile(schema.clone())?;
     let mut all = lock();
     Ok(find(&all).unwrap_or_else(|| {
-        all.push((schema, Arc::clone(&checks)));
+        if all.len() < KEPT {
+            all.push((schema, Arc::clone(&checks)));
+        }
         checks
     }))
 }

@@ -58,7 +58,9 @@ impl Cluster {
         if json::get(&cluster.object, "spec.topology").is_some() {
             cluster.read_topology();
             cluster.check();
-            cluster.class = cluster.find_class(inputs);
+            cluster.class = input
+                .class()
+                .and_then(|key| cluster.find_class(key, inputs));
         } else if !cluster.report.has_errors() {
             let spec = &cluster.object["spec"];
             if spec["infrastructureRef"].is_null() && spec["controlPlaneRef"].is_null() {
@@ -104,11 +106,7 @@ impl Cluster {
         self.entries = entries.map(entry).collect();
     }
 
-    fn find_class(&mut self, inputs: &Inputs) -> Option<ObjectId> {
-        let (namespace, name) = class_key(&self.object);
-        if name.is_empty() {
-            return None;
-        }
+    fn find_class(&mut self, (namespace, name): (&str, &str), inputs: &Inputs) -> Option<ObjectId> {
         let found = inputs.class((namespace, name));
         let report = |help| {
             let message =

@@ -117,3 +117,12 @@ fn clusters_keep_their_order_and_share_the_findings_of_their_class() {
             .eq(&names)
     );
 }
+
+#[test]
+fn a_stray_field_of_the_other_api_version_hides_no_fault() {
+    let case = Case::new().set(CLUSTER, "/spec/topology/classNamespace", "other");
+    case.set(CLUSTER, format!("{VALUE}/image"), "1").reports(&[
+        "error[invalid-field] Cluster demo, spec.topology.classNamespace",
+        "error[schema-violation]",
+    ]);
+}

@@ -29,3 +29,20 @@ fn new_etcd_members_roll_the_control_plane_and_pending_endpoints_do_not() {
     let ready = edited(MANAGED_ETCD, "\nmetadata:\n", recorded);
     assert_eq!(changed(&ready, MANAGED_ETCD)["machinesReplaced"], 0);
 }
+
+#[test]
+fn a_refused_switch_neither_creates_nor_deletes_members() {
+    let (head, tail) = MANAGED_ETCD.split_once("        etcd:\n").unwrap();
+    let rest = tail.split_inclusive('\n');
+    let rest: String = rest.skip_while(|l| l.starts_with("          ")).collect();
+    let stacked = &format!("{head}{rest}");
+    for (from, to) in [(MANAGED_ETCD, &**stacked), (stacked, MANAGED_ETCD)] {
+        let folder = Folder::with(CLASS, to);
+        let diff = "diff --env -f class.yaml --from old.yaml --to cluster.yaml -o json";
+        let ran = folder.write("old.yaml", from).run(diff);
+        let json = ran.exits(1, &["[etcd-changed]"]).json();
+        let mut parts = json["clusters"][0]["parts"].as_array().unwrap().iter();
+        let etcd = parts.find(|part| part["part"] == "etcd").unwrap();
+        assert_eq!(etcd["verdict"], "refused");
+    }
+}
