@@ -91,7 +91,9 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
         );
     }
     let progress = check::spinner()?.with_message("Comparing");
-    let preview = preview::run(sources, extension, remotes);
+    let preview = preview::run(&sources, extension, remotes);
+    // The process is about to end, and freeing a fleet takes a twentieth of its time.
+    std::mem::forget(sources);
     drop(progress);
 
     output::to_stderr(|to| preview.report.write(report::Format::Text, to));

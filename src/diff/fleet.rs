@@ -42,7 +42,7 @@ pub(crate) fn signature(cluster: &ObjectId, parts: &[Part]) -> u64 {
 impl Part {
     pub(super) fn signature(&self, cluster: &ObjectId) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.id.kind, self.verdict, &self.reasons).hash(&mut hasher);
+        (self.id.kind, self.verdict, self.shrinks, &self.reasons).hash(&mut hasher);
         // Generated names start with the Cluster's.
         let prefix = format!("{}-", cluster.name);
         for change in &self.changes {

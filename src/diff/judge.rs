@@ -60,7 +60,7 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
             && (id.kind, slot) != (PartKind::Cluster, &Slot::Main);
         is_unsure |= is_unknown && matches!(slot, Slot::Main | Slot::Machines | Slot::Bootstrap);
         match (was, is) {
-            (Some(_), Some(_)) if is_key(slot, new) => {}
+            (Some(_), _) if is_key(slot, new) => {}
             (Some(was), Some(is)) if was.object["kind"] == is.object["kind"] => {
                 let context = Context {
                     subject: Subject {
@@ -103,6 +103,7 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
         (verdict, _) if verdict.rolls() => replicas::count(old, &id),
         _ => Some(0),
     };
+    part.shrinks = matches!(scaling, Some([Some(from), Some(to)]) if to < from);
     if let Some(reason) = doubt.filter(|_| is_unsure) {
         assume_the_worst(part, old, has_machines, reason);
     } else if !part.verdict.rolls() && holds::may_release(&id, old, new) {
@@ -117,7 +118,7 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
     }
 }
 
-/// Whether it is the Secret with the encryption key, which is written only once.
+/// Whether it is the Secret with the encryption key, which is written once and stays.
 fn is_key(slot: &Slot, parts: &Parts) -> bool {
     let cluster = text(&parts.cluster["metadata"]["name"]);
     matches!(slot, Slot::Made(kind, name) if kind == "Secret" && *name == secret_name(cluster))

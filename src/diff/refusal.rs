@@ -47,13 +47,14 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
             part.refuse(reason);
         }
     }
-    // Its members would otherwise count as created or deleted.
-    let switch = findings
-        .iter()
-        .find(|finding| *finding.code == change::ETCD_CHANGED);
-    let etcd = parts.iter_mut().find(|part| part.id.kind == PartKind::Etcd);
-    if let Some((switch, etcd)) = switch.zip(etcd) {
-        etcd.refuse(switch.sentence());
+    // Its members would otherwise count as created, replaced or deleted.
+    if let Some(etcd) = parts.iter_mut().find(|part| part.id.kind == PartKind::Etcd) {
+        for error in findings
+            .iter()
+            .filter(|f| change::OF_ETCD.contains(&f.code))
+        {
+            etcd.refuse(error.sentence());
+        }
     }
     findings
 }

@@ -46,6 +46,8 @@ pub(crate) struct Part {
     pub(crate) verdict: Verdict,
     /// How many machines the verdict is about. `None` if that is not known.
     pub(crate) machines: Option<u64>,
+    /// Whether it is to have fewer machines.
+    pub(crate) shrinks: bool,
     /// What the changes alone do not tell.
     pub(crate) reasons: Vec<String>,
     pub(crate) changes: Vec<Change>,
@@ -149,6 +151,7 @@ impl Part {
             id,
             verdict: Verdict::Unchanged,
             machines: Some(0),
+            shrinks: false,
             reasons: Vec::new(),
             changes: Vec::new(),
         }

@@ -61,7 +61,7 @@ pub(super) fn diff(extension: &Arc<Extension>, request: DiffRequest) -> (bool, D
     let variables = request.substitution.map(variables);
     let sources = Sources::parse(sides, crds, variables.as_ref(), problems);
     let no_other_extension = Default::default();
-    let preview = preview::run(sources, extension, no_other_extension);
+    let preview = preview::run(&sources, extension, no_other_extension);
 
     let fleet = preview.fleet.as_ref();
     let is_success = fleet.is_some_and(|fleet| !fleet.any(|verdict| verdict == Verdict::Refused));

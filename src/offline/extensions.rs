@@ -93,6 +93,9 @@ impl Registered {
     ) -> Reply {
         let mut reply = self.ours.call(hook, handler, request, facts, memo);
         for finding in &mut reply.findings {
+            if self.ours.engine(hook, handler).is_none() {
+                finding.code = &UNKNOWN_EXTENSION;
+            }
             // Only the caller knows which entry of which class the settings came from.
             if let Place::Setting(_) = finding.place {
                 finding.message = format!("{}: {}", finding.place, finding.message);

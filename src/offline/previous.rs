@@ -41,8 +41,13 @@ impl<'a> Previous<'a> {
                 .rendered
                 .iter()
                 .filter(|(id, _)| id.name == new.cluster.name);
-            let is_unplaced = cluster["metadata"]["namespace"].is_null();
-            namesakes.exactly_one().ok().filter(|_| is_unplaced)
+            let is_unplaced = |cluster: &&Value| cluster["metadata"]["namespace"].is_null();
+            let has_moved = |id| {
+                self.old_clusters.get(id).is_some_and(is_unplaced)
+                    && !self.new_clusters.contains_key(id)
+            };
+            let sole = namesakes.exactly_one().ok();
+            sole.filter(|(id, _)| is_unplaced(cluster) || has_moved(*id))
         };
         let old = self.rendered.get_key_value(&new.cluster);
         let old = old.or_else(sole_namesake).and_then(|(id, objects)| {

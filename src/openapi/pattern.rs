@@ -45,10 +45,21 @@ pub fn keyword<'a>(
     Ok(Box::new(Pattern { source, regex }))
 }
 
+impl Pattern {
+    /// Whether it is a URL where a host or a repository belongs.
+    fn has_stray_scheme(&self, value: &Value) -> bool {
+        let rest = value.as_str().and_then(|text| text.split_once("://"));
+        rest.is_some_and(|(_, rest)| self.regex.is_match(rest))
+    }
+}
+
 impl<'i> Keyword<'i> for Pattern {
     fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
         let refusal = || match self.source.as_str() {
             Quantity::PATTERN => ValidationError::custom(InvalidQuantity::Syntax.to_string()),
+            _ if self.has_stray_scheme(value) => {
+                ValidationError::custom("must not start with a scheme, such as https://")
+            }
             source => ValidationError::custom(format!("must match the pattern {source}")),
         };
         self.is_valid(value).then_some(()).ok_or_else(refusal)

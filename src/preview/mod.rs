@@ -65,11 +65,11 @@ struct Stage<'a> {
 type Findings = BTreeSet<(Option<ObjectId>, Finding)>;
 
 pub(crate) fn run(
-    mut sources: Sources,
+    sources: &Sources,
     extension: &Arc<Extension>,
     remotes: [BTreeMap<String, Remote>; 2],
 ) -> Preview {
-    let mut problems = std::mem::take(&mut sources.problems);
+    let mut problems = sources.problems.clone();
     let (earlier, later) = (sources.earlier(), sources.later());
     let is_readable = !has_error(&problems);
     let [own, shared] = sources.own_and_shared();
@@ -97,7 +97,7 @@ pub(crate) fn run(
     let is_sound = findings.is_empty() && !has_error(&problems);
 
     let fleet = is_sound.then(|| {
-        let stage = Stage::new(&sources, &pairs, extension, remotes);
+        let stage = Stage::new(sources, &pairs, extension, remotes);
         findings.extend(
             reach::unused(&stage, later, &pairs)
                 .into_iter()

@@ -169,3 +169,21 @@ fn an_expectation_outside_every_suite_stops_the_tests() {
         .run("test")
         .exits(2, &["cluster.yaml.expected-objects is in no suite"]);
 }
+
+#[test]
+fn a_url_in_place_of_a_repository_is_told_to_lose_its_scheme() {
+    let repository = "        kubernetesImageRepository: https://r.example.com/k8s\n        dns:";
+    let ran =
+        Folder::with(NUTANIX_CLASS, &edited(PLAIN, "        dns:", repository)).check("validate");
+    ran.exits(1, &["must not start with a scheme"]);
+}
+
+#[test]
+fn a_mistyped_handler_is_an_unknown_one() {
+    let class = edited(NUTANIX_CLASS, "nutanix-patches-v1", "nutanix-patch-v1");
+    let ran = Folder::with(&class, PLAIN).check("validate");
+    ran.exits(
+        1,
+        &["[unknown-extension]", "did you mean \"nutanix-patches-v1\""],
+    );
+}

@@ -82,3 +82,15 @@ fn a_wrong_path_cannot_pass() {
     let missing = folder.check("validate --env --previous none.yaml");
     missing.exits(2, &["[unreadable-file]", "none.yaml"]);
 }
+
+#[test]
+fn a_cluster_that_gains_a_namespace_is_paired_unless_it_is_a_copy() {
+    let placed = edited(
+        &moved(),
+        "\nmetadata:\n",
+        "\nmetadata:\n  namespace: team\n",
+    );
+    (change(NUTANIX_CLUSTER, &placed).check(VALIDATE)).exits(1, &["[endpoint-changed]"]);
+    let both = format!("{NUTANIX_CLUSTER}\n---\n{placed}");
+    change(NUTANIX_CLUSTER, &both).check(VALIDATE).exits(0, &[]);
+}

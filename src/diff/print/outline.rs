@@ -40,12 +40,14 @@ pub(super) fn headline(fleet: &Fleet) -> String {
     }
     let total = |verdict| Total::of(fleet.parts(), verdict);
     let mut clauses = vec![format!("{} replaced", machines(total(Verdict::Replaced)))];
-    for (verdict, words) in [
-        (Verdict::Deleted, "deleted"),
-        (Verdict::ProviderDecides, "left to the provider"),
+    let shrinking = fleet.parts().filter(|part| part.shrinks);
+    for (total, words) in [
+        (total(Verdict::Deleted), "deleted"),
+        (Total::of(shrinking, Verdict::Scaled), "removed by scaling"),
+        (total(Verdict::ProviderDecides), "left to the provider"),
     ] {
-        if total(verdict).count() != Some(0) {
-            clauses.push(format!("{} {words}", machines(total(verdict))));
+        if total.count() != Some(0) {
+            clauses.push(format!("{} {words}", machines(total)));
         }
     }
     let clauses = clauses.join(", ");
@@ -161,6 +163,7 @@ pub(super) fn heading(parts: &[&Part]) -> String {
         {
             format!("{} ({})", first.verdict.name(), machines(total))
         }
+        Verdict::Scaled if first.shrinks => format!("scaled down by {}", machines(total)),
         verdict => verdict.name().to_owned(),
     };
     let kind = first.id.kind.name();

@@ -6,7 +6,7 @@ use crate::variables::aws::{INSTANCE_TYPE, REGION};
 
 const CODE: Code = Code::warning(
     "unlikely-aws-name",
-    "A region has the form of an availability zone, or an instance type has no dot. Nothing but \
+    "A region does not end in a dash and a number, or an instance type has no dot. Nothing but \
      AWS checks either, and a region cannot be changed afterwards.",
 );
 
@@ -14,14 +14,18 @@ pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in super::clusters(topology) {
-        let zone = text(&spec["region"]).unwrap_or_default();
-        if let Some(region) = zone.strip_suffix(|c: char| c.is_ascii_lowercase())
-            && region.ends_with(|c: char| c.is_ascii_digit())
-        {
-            let place = item.blame(&REGION.of(item).definition, "", "region");
-            let finding = CODE.at(place, "looks like an availability zone");
-            findings.push(finding.help(format!("did you mean {region:?}?")));
-        }
+        let Some(name) = text(&spec["region"]).filter(|n| !is_region(n) && !is_placeholder(n))
+        else {
+            continue;
+        };
+        let place = item.blame(&REGION.of(item).definition, "", "region");
+        let of_zone = name.strip_suffix(|c: char| c.is_ascii_lowercase());
+        findings.push(match of_zone.filter(|region| is_region(region)) {
+            Some(region) => CODE
+                .at(place, "looks like an availability zone")
+                .help(format!("did you mean {region:?}?")),
+            None => CODE.at(place, "does not look like a region, such as eu-west-1"),
+        });
     }
     for (item, spec) in topology.templates(&Target::AWS_MACHINE) {
         if text(&spec["instanceType"]).is_some_and(|n| !n.contains('.') && !is_placeholder(n)) {
@@ -33,4 +37,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             findings.push(finding.affecting(&item.owner));
         }
     }
+}
+
+fn is_region(name: &str) -> bool {
+    (name.rsplit_once('-')).is_some_and(|(_, number)| number.parse::<u8>().is_ok())
 }

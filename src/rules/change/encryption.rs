@@ -58,10 +58,13 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     };
     if !is_allowed {
         let place = new.blame(&variable(old), variable(new));
-        let help = format!(
-            "once you have planned for the stored data, annotate the Cluster with \
-             {ALLOW_ENCRYPTION_CHANGE}={needed}"
-        );
+        let first = match (from, to) {
+            (Encryption::Cipher(_), Encryption::Cipher(_)) => {
+                "the key's Secret decides the cipher; once you have changed that"
+            }
+            _ => "once you have planned for the stored data",
+        };
+        let help = format!("{first}, annotate the Cluster with {ALLOW_ENCRYPTION_CHANGE}={needed}");
         findings.push(CODE.at(place, message).help(help));
     }
 }

@@ -3,7 +3,7 @@ use super::state::Setting;
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place};
 use crate::variables::etcd::{ANNOTATION, EXTERNAL, MANAGED, Published};
 
-pub(crate) const CODE: Code = Code::error(
+pub(super) const CODE: Code = Code::error(
     "etcd-changed",
     "An update switches a running cluster between stacked etcd, `etcd.external` and \
      `etcd.managed`, which would leave its data behind. Or it sets the annotation \

@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::State;
 use crate::finding::{Code, Finding};
-use crate::variables::etcd::MANAGED;
+use crate::variables::etcd::{IMAGE, MANAGED};
 use crate::variables::node::{NTP, PROXY, USERS};
 
 pub(super) const SKIPPED: Code = Code::error(
@@ -16,17 +16,19 @@ pub(super) const RISKY: Code = Code::warning(
     "An update replaces the members of managed etcd in a way that can stop the cluster. A new member \
      counts towards the quorum before it starts, so with one replica a mistyped `version` or \
      `releaseURL` takes etcd down. A lower minor version cannot join at all, unless it takes back an \
-     upgrade that never finished.",
+     upgrade that never finished. For stacked etcd, it warns of an `etcd.image.tag` that goes back or \
+     skips a minor version.",
 );
 
 pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    findings.extend(stacked(old, new));
     let [before, after] =
         [old, new].map(|state| state.of_control_plane(&MANAGED.definition, "").value);
     let (true, Some(before), Some(after)) = (old.may_be_running(), before, after) else {
         return;
     };
     let place = |field| new.of_control_plane(&MANAGED.definition, field).place;
-    if let (Some(from), Some(to)) = (minor(before), minor(after)) {
+    if let (Some(from), Some(to)) = (minor(&before["version"]), minor(&after["version"])) {
         let step = format!("from {}.{} to {}.{}", from.0, from.1, to.0, to.1);
         if to > (from.0, from.1.saturating_add(1)) {
             let finding = SKIPPED.at(place("version"), format!("cannot go {step}"));
@@ -43,6 +45,22 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     }
 }
 
+/// Only a warning, since a tag need not be the version of what it names.
+fn stacked(old: &State, new: &State) -> Option<Finding> {
+    let [before, after] = [old, new].map(|state| state.of_control_plane(&IMAGE.definition, "tag"));
+    let (from, to) = (minor(before.value?)?, minor(after.value?)?);
+    let can_join = (from..=(from.0, from.1.saturating_add(1))).contains(&to);
+    (old.may_be_running() && !can_join).then(|| {
+        let message = format!(
+            "a member of etcd {}.{} cannot join those of {}.{}",
+            to.0, to.1, from.0, from.1
+        );
+        RISKY
+            .at(after.place, message)
+            .help("upgrade one minor version at a time, and never go back")
+    })
+}
+
 /// All that reaches etcd's machines.
 fn machine_settings<'a>(state: &State<'a>) -> Vec<Option<&'a Value>> {
     let own = ["version", "releaseURL", "etcdadmInstallCommands", "nutanix"];
@@ -53,8 +71,8 @@ fn machine_settings<'a>(state: &State<'a>) -> Vec<Option<&'a Value>> {
         .collect()
 }
 
-fn minor(managed: &Value) -> Option<(u64, u64)> {
-    let version = managed["version"].as_str()?.trim_start_matches('v');
+fn minor(version: &Value) -> Option<(u64, u64)> {
+    let version = version.as_str()?.trim_start_matches('v');
     let version = semver::Version::parse(version).ok()?;
     Some((version.major, version.minor))
 }

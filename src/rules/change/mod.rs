@@ -11,12 +11,12 @@ mod etcd;
 mod etcd_roll;
 mod image;
 mod immutable;
+mod kube_proxy;
 mod network;
 mod replicas;
 mod state;
 
 use crate::finding::{Code, Finding, normalise};
-pub(crate) use etcd::CODE as ETCD_CHANGED;
 pub(crate) use state::State;
 
 pub(crate) const CODES: &[&Code] = &[
@@ -28,10 +28,14 @@ pub(crate) const CODES: &[&Code] = &[
     &etcd_roll::SKIPPED,
     &image::CODE,
     &immutable::CODE,
+    &kube_proxy::CODE,
     &network::CHANGED,
     &network::OVERLAP,
     &replicas::CODE,
 ];
+
+/// The errors that protect etcd, beside the control plane.
+pub(crate) const OF_ETCD: [&Code; 2] = [&etcd::CODE, &etcd_roll::SKIPPED];
 
 /// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
 pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
@@ -60,6 +64,7 @@ pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding>
             etcd_roll::check,
             image::check,
             immutable::check_control_plane,
+            kube_proxy::check,
         ] {
             check(old, new, &mut findings);
         }

@@ -5,12 +5,14 @@ use serde_json::Value;
 use super::State;
 use crate::finding::{Code, Finding};
 use crate::json;
+use crate::variables::aws::NETWORK;
 
 pub(super) const CHANGED: Code = Code::warning(
     "network-changed",
-    "An update changes a range or the domain in `spec.clusterNetwork`. kubeadm and EKS read them \
-     only when the cluster is made, so it keeps the old ones. New machines may be told the new \
-     ones, for DNS and for the proxy's exceptions.",
+    "An update changes a range or the domain in `spec.clusterNetwork`, adds or removes \
+     `kubeProxy.mode`, or names a VPC for the first time. Each counts only when the cluster is \
+     made, so it keeps what it has. New machines may be told the new ranges and domain, for DNS \
+     and for the proxy's exceptions.",
 );
 
 pub(super) const OVERLAP: Code = Code::warning(
@@ -42,6 +44,25 @@ pub(super) fn check(old: Option<&State>, new: &State, findings: &mut Vec<Finding
             findings.push(finding.help("for other networks, make a new Cluster"));
         }
     }
+    findings.extend(first_vpc(old, new));
+}
+
+/// The provider has made one by now. A live object shows which, and then another is refused.
+fn first_vpc(old: &State, new: &State) -> Option<Finding> {
+    let holders = [
+        ("AWSCluster", NETWORK.aws.definition),
+        ("AWSManagedControlPlane", NETWORK.eks.definition),
+    ];
+    holders.into_iter().find_map(|(kind, variable)| {
+        let [from, to] = [old.object(kind)?, new.object(kind)?]
+            .map(|object| json::text_at(object, "spec.network.vpc.id"));
+        (from.is_empty() && !to.is_empty()).then(|| {
+            let [before, after] = [old, new].map(|state| state.variable(&variable, "vpc.id"));
+            let message = format!("a running cluster cannot move to {to} from the VPC that it has");
+            let finding = CHANGED.at(new.blame(&before, after), message);
+            finding.help("go on only if that is the VPC which the provider made for it")
+        })
+    })
 }
 
 /// A range for Pods, and one for Services that overlaps it.

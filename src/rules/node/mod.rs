@@ -4,6 +4,7 @@ mod cpu_manager;
 mod eviction_threshold;
 mod impossible_value;
 mod incomplete_setting;
+mod login;
 mod pull_limit;
 mod reservations;
 
@@ -17,6 +18,7 @@ pub(crate) const RULES: &[Rule] = &[
     eviction_threshold::RULE,
     impossible_value::RULE,
     incomplete_setting::RULE,
+    login::RULE,
     pull_limit::RULE,
     reservations::RULE,
 ];

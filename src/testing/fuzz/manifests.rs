@@ -103,7 +103,7 @@ fn diffing() {
             files(after.as_bytes()),
         ];
         let sources = Sources::parse(sides, Vec::new(), None, Vec::new());
-        let preview = preview::run(sources, &extension, Default::default());
+        let preview = preview::run(&sources, &extension, Default::default());
         let formats = diff::print::Format::value_variants().iter();
         for (fleet, format) in preview.fleet.iter().cycle().zip(formats) {
             diff::print::write(fleet, *format, &mut sink()).unwrap();

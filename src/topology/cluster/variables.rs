@@ -41,8 +41,9 @@ impl Cluster {
             },
         };
         let mut of_cluster = run.settle_list(&mut self.object, &LIST.into(), &Owner::Cluster);
+        let written = of_cluster.len();
         run.complete(&mut of_cluster);
-        if !of_cluster.is_empty() {
+        if of_cluster.len() > written {
             json::set(&mut self.object, LIST, json!(of_cluster));
         }
         for entry in self

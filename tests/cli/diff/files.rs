@@ -156,3 +156,35 @@ fn a_default_of_the_provider_is_no_change() {
         diff(&[class, cluster], &[&spelt], "--env --fail-on change").exits(code, &[]);
     }
 }
+
+#[test]
+fn scaling_down_is_in_the_headline_and_scaling_up_is_not() {
+    let none = edited(CLUSTER, POOL, &POOL.replace('8', "0"));
+    let [down, up] = [[CLUSTER, &none], [&none, CLUSTER]]
+        .map(|[from, to]| diff(&[CLASS, from], &[to], "").exits(0, &[]).stdout);
+    for words in [
+        "no machine replaced, 8 machines removed by scaling.",
+        "web: scaled down by 8 machines",
+    ] {
+        assert!(down.contains(words), "{down}");
+    }
+    assert!(
+        up.contains("no machine replaced.") && !up.contains("down"),
+        "{up}"
+    );
+}
+
+#[test]
+fn the_key_stays_when_encryption_is_dropped() {
+    let encryption = "        encryptionAtRest: {providers: [aescbc: {}]}\n        dns:";
+    let allowed = "  name: shop\n  annotations: {topopatch.io/allow-encryption-change: none}";
+    let [from, to] = [("        dns:", encryption), ("  name: shop", allowed)]
+        .map(|(a, b)| edited(CLUSTER, a, b));
+    let changes = diff(&[CLASS, &from], &[&to], "-o json")
+        .exits(0, &[])
+        .stdout;
+    assert!(
+        changes.contains("encryption-provider-config") && !changes.contains(r#""kind": "Secret""#),
+        "{changes}"
+    );
+}

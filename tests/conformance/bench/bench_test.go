@@ -20,7 +20,7 @@ func TestTopopatchAcceptsTheWorkload(t *testing.T) {
 	if _, _, err := b.renderAndDiff(2); err != nil {
 		t.Error(err)
 	}
-	if _, err := b.withoutOverrides().diff(2); err != nil {
+	if _, _, err := b.withoutOverrides().renderAndDiff(2); err != nil {
 		t.Error(err)
 	}
 }
