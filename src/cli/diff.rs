@@ -92,7 +92,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     }
     let progress = check::spinner()?.with_message("Comparing");
     let preview = preview::run(&sources, extension, remotes);
-    // The process is about to end, and freeing a fleet takes a twentieth of its time.
+    // The process is about to end, and one core alone would free the whole fleet.
     std::mem::forget(sources);
     drop(progress);
 
