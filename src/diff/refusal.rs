@@ -12,7 +12,6 @@ use crate::json::{items, text};
 use crate::rules::change::{self, State};
 
 const SKIP_VERSION_CHECK: &str = "unsafe.topology.cluster.x-k8s.io/disable-update-version-check";
-const SKIP_CORE_DNS: &str = "controlplane.cluster.x-k8s.io/skip-coredns";
 
 /// Refuses what concerns the whole Cluster, and returns the findings of the rules about change.
 pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]) -> Vec<Finding> {
@@ -33,7 +32,7 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
             change::of_control_plane(before.as_ref(), &after),
         ),
     ] {
-        let errors = found.iter().filter(|finding| finding.is_error());
+        let errors = found.iter().filter(|finding| change::is_refusal(finding));
         reasons.extend(errors.map(|error| (kind, error.sentence())));
         findings.extend(found);
     }
@@ -59,7 +58,7 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
     findings
 }
 
-/// Refuses a change of kind, and what the kubeadm control plane's webhook does beyond its schema.
+/// Refuses a change of kind.
 pub(super) fn of_part(part: &mut Part, before: &Members, after: &Members) {
     let Some((was, is)) = before.get(&Slot::Main).zip(after.get(&Slot::Main)) else {
         return;
@@ -78,17 +77,6 @@ pub(super) fn of_part(part: &mut Part, before: &Members, after: &Members) {
     }
     if references(was).count() != references(is).count() {
         part.refuse("a machine template can be neither added nor removed".to_owned());
-    }
-    if is["kind"] != KUBEADM_CONTROL_PLANE {
-        return;
-    }
-    let [old, new] = [was, is].map(|o| &o["spec"]["kubeadmConfigSpec"]["clusterConfiguration"]);
-    let [from, to] = [old, new].map(|config| release(&config["dns"]["imageTag"]));
-    if let Some((from, to)) = from.zip(to)
-        && to < from
-        && is["metadata"]["annotations"][SKIP_CORE_DNS].is_null()
-    {
-        part.refuse(format!("CoreDNS cannot go back from v{from} to v{to}"));
     }
 }
 

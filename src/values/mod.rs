@@ -3,6 +3,7 @@
 mod cidr;
 mod duration;
 mod host;
+mod image_version;
 mod label;
 mod pasted;
 mod quantity;
@@ -12,6 +13,7 @@ mod version;
 pub(crate) use cidr::is_cidr;
 pub(crate) use duration::{Duration, SECOND};
 pub(crate) use host::Host;
+pub(crate) use image_version::ImageVersion;
 pub(crate) use label::{
     LabelValue, QualifiedName, is_dns_label, is_dns_subdomain, is_label_word, is_qualified_name,
 };

@@ -62,6 +62,16 @@ impl RegistryUrl {
         self.host.contains('*')
     }
 
+    pub(crate) fn is_http(&self) -> bool {
+        self.endpoint.starts_with("http://")
+    }
+
+    /// Whether the registry runs on the node itself.
+    pub(crate) fn is_loopback(&self) -> bool {
+        let host = without_port(&self.host).trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    }
+
     /// A path that starts or ends with `v2` already says where the API is.
     fn new(scheme: &str, host: &str, path: &[&str]) -> Self {
         let (api, repository) = match path {
@@ -111,12 +121,16 @@ impl TryFrom<String> for RegistryUrl {
     }
 }
 
-fn is_host_and_port(text: &str) -> bool {
+fn without_port(text: &str) -> &str {
     let is_port = |port: &str| !port.starts_with(['+', '0']) && port.parse::<u16>().is_ok();
-    let host = match text.rsplit_once(':') {
+    match text.rsplit_once(':') {
         Some((host, port)) if is_port(port) => host,
         _ => text,
-    };
+    }
+}
+
+fn is_host_and_port(text: &str) -> bool {
+    let host = without_port(text);
     match host.strip_prefix('[').and_then(|h| h.strip_suffix(']')) {
         Some(address) => address.parse::<Ipv6Addr>().is_ok(),
         None => !host.contains(':') && host.replace('*', "x").parse::<Host>().is_ok(),

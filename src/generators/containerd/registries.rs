@@ -18,11 +18,14 @@ const ADDON_OFFSET: u8 = 20;
 /// What the names of Docker Hub's images start with.
 pub(super) const DOCKER_HUB: &str = "docker.io";
 
+/// Where containerd looks up how to reach each host.
+pub(crate) const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
+
 /// A registry as its variable names it.
 pub(crate) struct Registry<'a> {
     pub(crate) url: &'a RegistryUrl,
     pub(crate) secret: Option<&'a str>,
-    pub(super) is_mirror: bool,
+    pub(crate) is_mirror: bool,
     /// The Secret, if the record says that it has a login.
     pub(crate) login: Option<&'a str>,
     /// The Secret, if the record says that it has a CA.

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use super::containerd_apply::add_fragment;
-use super::registries::{self, DOCKER_HUB, docker_hub_alias, file_from_secret};
+use super::registries::{self, DOCKER_HUB, HOSTS_FOLDER, docker_hub_alias, file_from_secret};
 use crate::finding::Finding;
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
@@ -29,7 +29,6 @@ pub(crate) const GENERATOR: Generator = Generator {
     apply,
 };
 
-const FOLDER: &str = "/etc/containerd/certs.d";
 const FRAGMENT: &str = include_str!("registry_mirrors.toml");
 
 #[derive(Default)]
@@ -143,7 +142,7 @@ impl Hosts {
 }
 
 fn ca_path(host: &str) -> String {
-    format!("{FOLDER}/{host}/ca.crt")
+    format!("{HOSTS_FOLDER}/{host}/ca.crt")
 }
 
 fn put_hosts_file(
@@ -156,7 +155,7 @@ fn put_hosts_file(
     node.add_file(
         cause,
         File {
-            path: &format!("{FOLDER}/{host}/hosts.toml"),
+            path: &format!("{HOSTS_FOLDER}/{host}/hosts.toml"),
             permissions: "0600",
             content: &content,
         },

@@ -3,6 +3,7 @@ use crate::finding::Finding;
 use crate::generators::{Generator, Runs};
 use crate::item::Item;
 use crate::template::{Node, Target, Template};
+use crate::values::Version;
 use crate::variables::control_plane::CORE_DNS;
 
 pub(crate) const GENERATOR: Generator = Generator {
@@ -40,13 +41,17 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         return Ok(());
     }
     let version = item.version()?;
-    let reached = |minor| version.at_least(1, minor);
-    let mut rows = TAGS.into_iter();
-    let Some((.., tag)) = rows.find(|&(first, last, _)| reached(first) && !reached(last + 1))
-    else {
+    let Some(tag) = kubeadm_tag(&version) else {
         let message = format!("must be set, as the CoreDNS of Kubernetes {version} is unknown");
         let help = "`kubeadm config images list` of that version prints the tag";
         return Err(item.refuse(&CORE_DNS, "image.tag", message).help(help));
     };
     node.set(TAG, tag)
+}
+
+/// The tag that kubeadm installs if it is told none.
+pub(crate) fn kubeadm_tag(kubernetes: &Version) -> Option<&'static str> {
+    let reached = |minor| kubernetes.at_least(1, minor);
+    let mut rows = TAGS.into_iter();
+    rows.find_map(|(first, last, tag)| (reached(first) && !reached(last + 1)).then_some(tag))
 }

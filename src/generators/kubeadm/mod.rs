@@ -6,7 +6,7 @@ mod api_server_sans;
 pub(crate) mod argument_order;
 mod audit_policy;
 mod certificate_renewal;
-mod core_dns;
+pub(crate) mod core_dns;
 mod encryption_at_rest;
 pub(crate) mod encryption_config;
 mod etcd;

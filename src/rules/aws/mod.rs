@@ -11,6 +11,7 @@ mod eks_version;
 mod machine;
 mod network;
 mod placeholder;
+mod region;
 mod service_range;
 mod ssh_key;
 mod tags;
@@ -34,6 +35,7 @@ pub(crate) const RULES: &[Rule] = &[
     machine::RULE,
     network::RULE,
     placeholder::RULE,
+    region::RULE,
     service_range::RULE,
     ssh_key::RULE,
     tags::RULE,

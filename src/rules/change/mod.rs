@@ -5,6 +5,7 @@
 //! Where either cannot be rendered they compare variables, and say nothing of what those leave
 //! open.
 
+mod core_dns;
 mod encryption;
 mod endpoint;
 mod etcd;
@@ -20,6 +21,8 @@ use crate::finding::{Code, Finding, normalise};
 pub(crate) use state::State;
 
 pub(crate) const CODES: &[&Code] = &[
+    &core_dns::REFUSED,
+    &core_dns::RISKY,
     &encryption::CODE,
     &endpoint::CHANGED,
     &endpoint::MISMATCH,
@@ -36,6 +39,11 @@ pub(crate) const CODES: &[&Code] = &[
 
 /// The errors that protect etcd, beside the control plane.
 pub(crate) const OF_ETCD: [&Code; 2] = [&etcd::CODE, &etcd_roll::SKIPPED];
+
+/// Whether the change is not carried out, be it by our webhook or by the control plane provider's.
+pub(crate) fn is_refusal(finding: &Finding) -> bool {
+    finding.is_error() || finding.code == &core_dns::REFUSED
+}
 
 /// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
 pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
@@ -59,6 +67,7 @@ pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding>
     replicas::check(new, &mut findings);
     if let Some(old) = old {
         for check in [
+            core_dns::check,
             encryption::check,
             etcd::check,
             etcd_roll::check,

@@ -6,6 +6,7 @@ mod impossible_value;
 mod incomplete_setting;
 mod login;
 mod pull_limit;
+mod registry_scheme;
 mod reservations;
 
 use super::{Rule, Topology};
@@ -20,6 +21,7 @@ pub(crate) const RULES: &[Rule] = &[
     incomplete_setting::RULE,
     login::RULE,
     pull_limit::RULE,
+    registry_scheme::RULE,
     reservations::RULE,
 ];
 

@@ -51,6 +51,7 @@ var stories = []story{
 		do("SANs reordered", inCluster(reverse(clusterConfig+".extraAPIServerCertSANs"))),
 		do("CoreDNS", inCluster(set(clusterConfig+".dns.coreDNS.image.tag", "v1.12.1"))),
 		do("CoreDNS downgraded", inCluster(set(clusterConfig+".dns.coreDNS.image.tag", "v1.11.3"))),
+		do("a CoreDNS that was never released", inCluster(set(clusterConfig+".dns.coreDNS.image.tag", "v1.12.9"))),
 		do("a mode for kube-proxy", inCluster(set(clusterConfig+".kubeProxy.mode", "iptables"))),
 		do("another mode, which the schema forbids", inCluster(set(clusterConfig+".kubeProxy.mode", "nftables"))),
 		do("a value that the schema forbids", inCluster(set(workerDetails+".bootType", "floppy"))),

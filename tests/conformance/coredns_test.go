@@ -1,0 +1,77 @@
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/coredns/corefile-migration/migration"
+
+	"topopatch/tests/conformance/internal/harness"
+	"topopatch/tests/conformance/internal/object"
+)
+
+// The control plane's webhook asks this library whether a tag may change.
+func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
+	t.Parallel()
+	example := harness.One(t, harness.Load(t, nutanixExample, nil), "Cluster")
+	var fleets [2]object.List
+	refused := map[string]error{}
+	for minor := 1; minor <= 15; minor++ {
+		for patch := range 10 {
+			version := fmt.Sprintf("1.%d.%d", minor, patch)
+			for _, change := range [][2]string{{"1.1.3", version}, {version, "1.14.2"}} {
+				name := strings.ReplaceAll("from-"+change[0]+"-to-"+change[1], ".", "-")
+				if _, seen := refused[name]; seen {
+					continue
+				}
+				refused[name] = migration.ValidUpMigration(change[0], change[1])
+				for side, version := range change {
+					cluster := example.Clone()
+					cluster.Set("metadata.name", name)
+					cluster.Set(clusterConfig+".dns.coreDNS.image.tag", "v"+version)
+					fleets[side] = append(fleets[side], cluster)
+				}
+			}
+		}
+	}
+
+	printed, err := harness.Topopatch("validate", "--output", "json", "-f", nutanixClass,
+		"--previous", fleetFile(t, fleets[0]), "-f", fleetFile(t, fleets[1])).Output()
+	if err != nil {
+		t.Fatalf("%v: %s", err, printed)
+	}
+	var report object.Object
+	if err := json.Unmarshal(printed, &report); err != nil {
+		t.Fatal(err)
+	}
+	reported := map[string]bool{}
+	for _, finding := range report.Items("findings") {
+		if strings.HasPrefix(finding.Text("code"), "coredns-") {
+			for _, cluster := range finding.Items("clusters") {
+				reported[cluster.Text("name")] = true
+			}
+		}
+	}
+	for name, refusal := range refused {
+		if reported[name] != (refusal != nil) {
+			t.Errorf("%s: the library says %v, and a finding is %t", name, refusal, reported[name])
+		}
+	}
+}
+
+func fleetFile(t *testing.T, clusters object.List) string {
+	t.Helper()
+	encoded, err := json.Marshal(object.Object{"apiVersion": "v1", "kind": "List", "items": clusters})
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "clusters.json")
+	if err := os.WriteFile(path, encoded, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
