@@ -116,16 +116,7 @@ impl<'a> Classes<'a> {
     /// Follows a reference as the stand-in for Cluster API will.
     fn find(&self, kind: &str, name: &str, namespace: &str) -> Option<Found<'a>> {
         let all: &HashMap<[&str; 2], _> = &self.all;
-        let namesakes: &BTreeMap<&str, Found<'a>> = all.get(&[kind, name])?;
-        let wanted = if namespace.is_empty() {
-            "default"
-        } else {
-            namespace
-        };
-        let is_sole = namespace.is_empty() && namesakes.len() == 1;
-        let sole = || namesakes.values().next().filter(|_| is_sole);
-        let found = namesakes.get(wanted).or_else(|| namesakes.get(""));
-        found.or_else(sole).copied()
+        topology::pick_namesake(all.get(&[kind, name])?, namespace).copied()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::api::GROUP;
@@ -18,7 +19,7 @@ pub struct Input<'a> {
     position: usize,
 }
 
-/// Objects by API group and kind, then by name, then by namespace.
+/// Objects by API group and kind, then by name, then by namespace, which may be empty.
 type Index<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'a str, BTreeMap<&'a str, Input<'a>>>>;
 
 pub struct Inputs<'a>(Index<'a>);
@@ -51,7 +52,6 @@ impl<'a> Inputs<'a> {
             );
             let written =
                 Some(json::text_at(object, "metadata.namespace")).filter(|n| !n.is_empty());
-            let namespace = written.unwrap_or("default");
             let id = ObjectId::of(object);
             let input = Input {
                 id: id.clone(),
@@ -60,7 +60,9 @@ impl<'a> Inputs<'a> {
                 position,
             };
             let namesakes = index.entry((group, kind)).or_default().entry(name);
-            let earlier = namesakes.or_default().insert(namespace, input);
+            let namesakes = namesakes.or_default();
+            let earlier = spellings(&id.namespace).find_map(|place| namesakes.remove(place));
+            namesakes.insert(written.unwrap_or_default(), input);
             let matters = kind.ends_with("Template")
                 || (group == GROUP && matches!(kind, "Cluster" | "ClusterClass"));
             if matters && earlier.is_some_and(|earlier| earlier.object != object) {
@@ -83,7 +85,8 @@ impl<'a> Inputs<'a> {
     /// The object of one of Cluster API's own kinds that has just this identity.
     pub fn get(&self, id: &ObjectId) -> Option<&Input<'a>> {
         let (_, names) = self.0.iter().find(|(key, _)| **key == (GROUP, &id.kind))?;
-        names.get(id.name.as_str())?.get(id.namespace.as_str())
+        let namesakes = names.get(id.name.as_str())?;
+        spellings(&id.namespace).find_map(|place| namesakes.get(place))
     }
 
     /// Follows a Cluster's reference to its class.
@@ -92,9 +95,6 @@ impl<'a> Inputs<'a> {
     }
 
     /// Follows a reference into `namespace`, or returns the help for one that leads nowhere.
-    ///
-    /// Providers publish classes and templates without a namespace, to be applied beside the
-    /// Cluster, so such an object is in any namespace, and a reference from one leads into any.
     pub fn find(
         &self,
         (group, kind): (&str, &str),
@@ -112,13 +112,32 @@ impl<'a> Inputs<'a> {
             let others = others.map_or(String::new(), |names| format!("; the input has {names}"));
             return Err(help.unwrap_or(format!("add the file that holds it with -f{others}")));
         };
-        let exact = namesakes.get(namespace.unwrap_or("default"));
-        let unplaced = || namesakes.get("default").filter(|i| i.namespace.is_none());
-        let is_sole = namespace.is_none() && namesakes.len() == 1;
-        let sole = || namesakes.values().next().filter(|_| is_sole);
-        exact.or_else(unplaced).or_else(sole).ok_or_else(|| {
+        pick_namesake(namesakes, namespace.unwrap_or_default()).ok_or_else(|| {
             let namespaces: Vec<_> = namesakes.keys().take(3).copied().collect();
             format!("the input has it in namespace {}", namespaces.join(", "))
         })
     }
+}
+
+/// Which of the objects of one kind and name a reference from `namespace` leads to. They are keyed
+/// by their namespace as written, and both may be empty.
+///
+/// Providers publish classes and templates without a namespace, to be applied beside the Cluster,
+/// so such an object is in any namespace, and a reference from one leads into any.
+pub(crate) fn pick_namesake<'m, T>(
+    namesakes: &'m BTreeMap<&str, T>,
+    namespace: &str,
+) -> Option<&'m T> {
+    let (wanted, sole) = match namespace {
+        "" => ("default", namesakes.values().exactly_one().ok()),
+        _ => (namespace, None),
+    };
+    namesakes.get(wanted).or(namesakes.get("")).or(sole)
+}
+
+/// The ways to write a namespace.
+fn spellings(namespace: &str) -> impl Iterator<Item = &str> {
+    [namespace]
+        .into_iter()
+        .chain((namespace == "default").then_some(""))
 }

@@ -33,6 +33,7 @@ pub(crate) use codes::{CODES, DUPLICATE_OBJECT, NOT_SUBSTITUTED, OVERRIDE_DROPS_
 use crds::Crds;
 pub(crate) use desired::NO_UID;
 pub(crate) use extensions::{ClusterContext, Extensions};
+pub(crate) use inputs::pick_namesake;
 use inputs::{Input, Inputs};
 use journal::Journal;
 pub(crate) use memo::Memo;
