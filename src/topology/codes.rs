@@ -92,6 +92,13 @@ pub const CRD_REFUSAL: Code = Code::error(
      with `--crds`. The finding points at the patch that wrote the field, if one did.",
 );
 
+pub const KUBEADM_REFUSAL: Code = Code::error(
+    "kubeadm-refusal",
+    "The webhook of the kubeadm bootstrap or control plane provider would refuse a template, or the \
+     object made from it, as for two files with one path. The finding points at the patch that wrote \
+     the field, if one did.",
+);
+
 pub const DUPLICATE_OBJECT: Code = Code::warning(
     "duplicate-object",
     "The input holds a Cluster, a ClusterClass or a template more than once, with different \
@@ -157,6 +164,7 @@ pub(crate) const CODES: &[&Code] = &[
     &EXTENSION_FAILED,
     &INVALID_NAME,
     &CRD_REFUSAL,
+    &KUBEADM_REFUSAL,
     &DUPLICATE_OBJECT,
     &NO_TOPOLOGY,
     &RULE_NOT_EVALUATED,

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::api::{self, GROUP, Version};
-use super::codes::{CRD_REFUSAL, INVALID_FIELD};
+use super::codes::{CRD_REFUSAL, INVALID_FIELD, KUBEADM_REFUSAL};
+use super::kubeadm;
 use crate::finding::Code;
 use crate::json;
 use crate::openapi::{Rules, Schema, Verdict, Violation};
@@ -76,16 +77,19 @@ impl<'a> Crds<'a> {
     }
 
     /// Defaults and checks `object` as the API server would, and gives the code for its faults.
-    /// Of an unknown kind, only the labels and annotations are checked.
+    /// Without its CRD, only the labels and annotations are checked, and what kubeadm's webhooks do.
     pub fn admit(&self, object: &mut Value, writer: Writer) -> (&'static Code, Verdict) {
-        let verdict = self.apply_schema(object, writer);
+        let mut verdict = self.apply_schema(object, writer);
         let fields = ["metadata", "spec.template.metadata"];
         let faults = fields.map(|field| api::check_metadata(object, field));
         let faults: Vec<_> = faults.into_iter().flatten().collect();
-        if faults.is_empty() {
-            (&CRD_REFUSAL, verdict)
-        } else {
+        if !faults.is_empty() {
             (&INVALID_FIELD, faults.into())
+        } else if verdict.violations.is_empty() {
+            verdict.violations = kubeadm::refusals(object);
+            (&KUBEADM_REFUSAL, verdict)
+        } else {
+            (&CRD_REFUSAL, verdict)
         }
     }
 

@@ -15,8 +15,10 @@ mod desired;
 mod extensions;
 mod inputs;
 pub(crate) mod journal;
+mod kubeadm;
 mod machines;
 mod memo;
+mod naming;
 mod patches;
 mod stored;
 

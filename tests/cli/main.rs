@@ -11,6 +11,7 @@ mod findings;
 mod golden;
 mod init;
 mod input;
+mod kubeadm;
 mod manual;
 mod mistakes;
 mod previous;

@@ -3,8 +3,6 @@ package conformance
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,7 +38,7 @@ func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
 	}
 
 	printed, err := harness.Topopatch("validate", "--output", "json", "-f", nutanixClass,
-		"--previous", fleetFile(t, fleets[0]), "-f", fleetFile(t, fleets[1])).Output()
+		"--previous", manifest(t, fleets[0]), "-f", manifest(t, fleets[1])).Output()
 	if err != nil {
 		t.Fatalf("%v: %s", err, printed)
 	}
@@ -51,9 +49,7 @@ func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
 	reported := map[string]bool{}
 	for _, finding := range report.Items("findings") {
 		if strings.HasPrefix(finding.Text("code"), "coredns-") {
-			for _, cluster := range finding.Items("clusters") {
-				reported[cluster.Text("name")] = true
-			}
+			reported[finding.Text("object.name")] = true
 		}
 	}
 	for name, refusal := range refused {
@@ -61,17 +57,4 @@ func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
 			t.Errorf("%s: the library says %v, and a finding is %t", name, refusal, reported[name])
 		}
 	}
-}
-
-func fleetFile(t *testing.T, clusters object.List) string {
-	t.Helper()
-	encoded, err := json.Marshal(object.Object{"apiVersion": "v1", "kind": "List", "items": clusters})
-	if err != nil {
-		t.Fatal(err)
-	}
-	path := filepath.Join(t.TempDir(), "clusters.json")
-	if err := os.WriteFile(path, encoded, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,10 +23,17 @@ func globFiles(t *testing.T, pattern string) []string {
 	return paths
 }
 
-// expectAdmitted gives the spec of a KubeadmControlPlane or KubeadmConfig to the real CRD and
-// webhooks, which check more on these than on their templates. It ignores any other kind.
+// expectAdmitted ignores any kind but KubeadmControlPlane and KubeadmConfig.
 func expectAdmitted(t *testing.T, ns *harness.Namespace, apiVersion, kind string, spec object.Object) {
 	t.Helper()
+	if err := admit(ns, apiVersion, kind, spec); err != nil {
+		t.Error(err)
+	}
+}
+
+// admit gives the spec of a KubeadmControlPlane or KubeadmConfig to the real CRD and webhooks, which
+// check more on these than on their templates.
+func admit(ns *harness.Namespace, apiVersion, kind string, spec object.Object) error {
 	o := object.Object{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"name": "checked"}}
 	o.Set("spec", spec)
 	switch kind {
@@ -42,10 +50,35 @@ func expectAdmitted(t *testing.T, ns *harness.Namespace, apiVersion, kind string
 			o.Set("spec.machineTemplate.spec.infrastructureRef", machines)
 		}
 	default:
-		return
+		return nil
 	}
-	if _, err := ns.DryRun(o); err != nil {
-		t.Error(err)
+	_, err := ns.DryRun(o)
+	return err
+}
+
+// `cargo test` holds `topopatch validate` to the same cases.
+func TestTheKubeadmProvidersRefuseWhatValidateDoes(t *testing.T) {
+	t.Parallel()
+	ns := harness.NewNamespace(t)
+	groups := map[string]string{"KubeadmConfig": "bootstrap", "KubeadmControlPlane": "controlplane"}
+	for _, c := range harness.Parse(t, string(harness.ReadFile(t, "tests/fixtures/topology/kubeadm.yaml")))[0].Items("cases") {
+		apiVersion := groups[c.Kind()] + ".cluster.x-k8s.io/" + cmp.Or(c.Text("version"), "v1beta2")
+		isRefused := c.Text("at") != ""
+
+		template := object.Object{"apiVersion": apiVersion, "kind": c.Kind() + "Template"}
+		template.Set("metadata.name", "checked")
+		template.Set("spec.template.spec", c.At("spec").Clone())
+		if _, err := ns.DryRun(template); (err != nil) != (isRefused && c["templatePasses"] != true) {
+			t.Errorf("%s: for the template, the provider says %v", c.Text("name"), err)
+		}
+
+		spec := c.At("spec").Clone()
+		if replicas, isSet := c.Get("replicas"); isSet {
+			spec.Set("replicas", replicas)
+		}
+		if err := admit(ns, apiVersion, c.Kind(), spec); (err != nil) != isRefused {
+			t.Errorf("%s: for the object, the provider says %v", c.Text("name"), err)
+		}
 	}
 }
 

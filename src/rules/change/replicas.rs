@@ -4,8 +4,8 @@ use crate::finding::{Code, Finding};
 pub(super) const CODE: Code = Code::error(
     "control-plane-replicas",
     "The control plane's provider would refuse `spec.topology.controlPlane.replicas`, after \
-     Cluster API has admitted the Cluster. Stacked etcd needs an odd number of machines, and an EKS \
-     control plane has none.",
+     Cluster API has admitted the Cluster. Stacked etcd needs an odd number of machines, other etcd \
+     at least one, and an EKS control plane has none.",
 );
 
 pub(super) fn check(new: &State, findings: &mut Vec<Finding>) {
@@ -18,6 +18,8 @@ pub(super) fn check(new: &State, findings: &mut Vec<Finding>) {
             "a control plane that runs etcd needs an odd number of replicas",
             "use 1, 3 or 5",
         )
+    } else if count == 0 && new.object("KubeadmControlPlane").is_some() {
+        ("a control plane needs a machine", "use 1 or more")
     } else if new.object("AWSManagedControlPlane").is_some() {
         ("an EKS control plane has no replicas", "remove the field")
     } else {

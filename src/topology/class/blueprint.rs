@@ -4,13 +4,9 @@ use serde_json::json;
 
 use super::templates::object_kind;
 use crate::finding::FieldPath;
-use crate::gotemplate::Template;
-use crate::topology::api::{GroupClass, Machines, Reference, Report, Role, check_subdomain};
+use crate::topology::api::{GroupClass, Machines, Reference, Report, Role};
 use crate::topology::codes::INVALID_NAME;
-
-/// Stands in for the five random characters of a generated name.
-pub const RANDOM: &str = "xxxxx";
-const LONGEST_NAME: usize = 63;
+use crate::topology::naming::{Naming, RANDOM, fitted};
 
 #[derive(Debug)]
 pub struct Blueprint {
@@ -22,7 +18,7 @@ pub struct Blueprint {
     /// The templates in the order of a request, each with the path of its reference.
     pub references: Vec<(Reference, FieldPath)>,
     pub machines: Machines,
-    naming: Option<Template>,
+    naming: Option<Naming>,
 }
 
 impl Blueprint {
@@ -93,8 +89,7 @@ impl Blueprint {
     /// Parses the naming template and tries it, as the webhook does.
     fn set_naming(&mut self, source: &str) -> Result<(), String> {
         if !source.is_empty() {
-            let parsed = Template::plain(source);
-            self.naming = Some(parsed.map_err(|error| format!("does not parse: {error}"))?);
+            self.naming = Some(Naming::parse(source)?);
             self.object_name("cluster", "pool")?;
         }
         Ok(())
@@ -112,28 +107,16 @@ impl Blueprint {
     /// The name of the infrastructure cluster, the control plane or the pool.
     pub fn object_name(&self, cluster: &str, pool: &str) -> Result<String, String> {
         let is_pool = matches!(self.role, Role::MachineDeployment | Role::MachinePool);
-        let mut name = match &self.naming {
-            None if is_pool => format!("{cluster}-{pool}-{RANDOM}"),
-            None => format!("{cluster}-{RANDOM}"),
-            Some(template) => {
-                let mut data = json!({"cluster": {"name": cluster}, "random": RANDOM});
+        match &self.naming {
+            None if is_pool => fitted(format!("{cluster}-{pool}-{RANDOM}")),
+            None => fitted(format!("{cluster}-{RANDOM}")),
+            Some(naming) => {
+                let mut data = json!({"cluster": {"name": cluster}});
                 if is_pool {
                     data[self.role.key()] = json!({"topologyName": pool});
                 }
-                template
-                    .render(&data)
-                    .map_err(|error| format!("the template fails: {error}"))?
+                naming.name(data)
             }
-        };
-        if name.len() > LONGEST_NAME {
-            name = generated_name(&name);
         }
-        check_subdomain(&name).map_or(Ok(name), Err)
     }
-}
-
-/// `prefix`, cut to leave room, and the random part.
-pub fn generated_name(prefix: &str) -> String {
-    let end = prefix.floor_char_boundary(LONGEST_NAME - RANDOM.len());
-    format!("{}{RANDOM}", &prefix[..end])
 }

@@ -20,7 +20,7 @@ use super::api::{self, ClassSpec, Origin, Reference, Report, Role, Version};
 use super::inputs::Input;
 use super::{Environment, Extensions};
 use crate::finding::Finding;
-pub use blueprint::{Blueprint, RANDOM, generated_name};
+pub use blueprint::Blueprint;
 pub use discovery::Discovery;
 pub use inline::{Expression, InlinePatch, Operation, Source};
 pub use patch::{Generator, Patch};

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Part, Plan, Unit, builtins, health_check, labels, rollout_after};
 use crate::json;
 use crate::topology::api::Version;
-use crate::topology::class::generated_name;
+use crate::topology::naming::generated_name;
 use crate::values::{Duration, SECOND};
 
 /// The fields that the controller sets, as the v1beta1 and the v1beta2 contract name them.

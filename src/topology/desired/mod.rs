@@ -13,11 +13,12 @@ use chrono::{DateTime, SecondsFormat};
 use serde_json::{Value, json};
 
 use super::api::{API_VERSION, Machines, Report, Role};
-use super::class::{Class, RANDOM, Template};
+use super::class::{Class, Template};
 use super::cluster::{Group, class_key};
-use super::codes::INVALID_NAME;
+use super::codes::{INVALID_NAME, KUBEADM_REFUSAL};
 use super::crds::Crds;
 use super::journal::{Life, Stage, Step};
+use super::naming::RANDOM;
 use crate::finding::{Finding, ObjectId};
 use crate::hooks::wire::HolderReference;
 use crate::json;
@@ -114,6 +115,8 @@ impl<'a> Desired<'a> {
     /// one is kept.
     pub fn finish(self, crds: &Crds, report: &mut Report) -> (Vec<Value>, Vec<Life>) {
         let (mut objects, mut lives) = (vec![self.cluster], Vec::new());
+        // Then no webhook sees the objects, and a validator may have named the same fault better.
+        let is_stopped = report.has_errors();
         for unit in self.units {
             let Group {
                 entry, blueprint, ..
@@ -127,6 +130,7 @@ impl<'a> Desired<'a> {
             for mut part in unit.parts {
                 let mut findings = Vec::new();
                 objects.push(part.finish(crds, &mut findings));
+                findings.retain(|finding| !is_stopped || finding.code != &KUBEADM_REFUSAL);
                 let stages = part.stages.take();
                 lives.extend(stages.map(|stages| life(Some(part.mould()), stages)));
                 let owned = |finding: Finding| finding.affecting(&unit.group.entry.owner);

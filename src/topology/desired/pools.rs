@@ -6,7 +6,7 @@ use super::{Part, Plan, Unit, builtins, health_check, labels, rollout_after};
 use crate::json;
 use crate::keys::{AUTOSCALER_MAX, AUTOSCALER_MIN, DEFER_UPGRADE, HOLD_SEQUENCE};
 use crate::topology::api::{API_VERSION, Machines, Role};
-use crate::topology::class::generated_name;
+use crate::topology::naming::generated_name;
 
 const BOOTSTRAP: &str = "spec.template.spec.bootstrap.configRef";
 const INFRASTRUCTURE: &str = "spec.template.spec.infrastructureRef";

@@ -5,6 +5,7 @@ mod admission;
 mod crds;
 mod extensions;
 mod inputs;
+mod kubeadm;
 mod objects;
 mod patches;
 mod variables;

@@ -50,14 +50,14 @@ var providers = []provider{
 		config:    "bootstrap/kubeadm/config",
 		contracts: map[string]string{"v1beta1": "v1beta1", "v1beta2": "v1beta2"},
 		manager:   "bootstrap",
-		flags:     managerFlags("ClusterTopology=true"),
+		flags:     managerFlags("ClusterTopology=true,KubeadmBootstrapFormatIgnition=true"),
 	},
 	{
 		module:    "sigs.k8s.io/cluster-api",
 		config:    "controlplane/kubeadm/config",
 		contracts: map[string]string{"v1beta1": "v1beta1", "v1beta2": "v1beta2"},
 		manager:   "controlplane",
-		flags:     managerFlags("ClusterTopology=true"),
+		flags:     managerFlags("ClusterTopology=true,KubeadmBootstrapFormatIgnition=true"),
 	},
 	{
 		module:    "github.com/nutanix-cloud-native/cluster-api-provider-nutanix",
