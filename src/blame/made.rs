@@ -31,6 +31,7 @@ pub(super) fn blame(
             cluster: rendered.cluster.clone(),
             objects,
             findings: Vec::new(),
+            guarded_variables: Vec::new(),
         };
         extensions.add_made(&mut again, &Memo::default());
         Some(again.objects.get(rendered.objects.len()..)?.to_vec())

@@ -76,6 +76,11 @@ impl<'a> Side<'a> {
             live: &[],
         }
     }
+
+    /// The Cluster, with its defaults if it can be rendered.
+    pub(crate) fn defaulted(&self) -> &'a Value {
+        self.rendered.first().unwrap_or(self.cluster)
+    }
 }
 
 /// The verdict on each part that either list has. A list holds one Cluster and then its objects.
@@ -97,9 +102,14 @@ pub(crate) fn compare_sides(old: Option<&Side>, new: Option<&Side>) -> (Vec<Part
 
 /// The verdict on a Cluster whose later state has errors, and so renders nothing.
 pub(crate) fn invalid(reasons: Vec<String>) -> Vec<Part> {
-    let mut part = Part::new(verdict::PartId::of(verdict::PartKind::Cluster));
-    for reason in reasons {
-        part.refuse(reason);
+    let mut parts = vec![Part::new(verdict::PartId::of(PartKind::Cluster))];
+    refuse(&mut parts, reasons);
+    parts
+}
+
+/// Refuses the part that stands for the Cluster itself, once for each reason.
+pub(crate) fn refuse(parts: &mut [Part], reasons: impl IntoIterator<Item = String>) {
+    if let Some(part) = parts.iter_mut().find(|p| p.id.kind == PartKind::Cluster) {
+        reasons.into_iter().for_each(|reason| part.refuse(reason));
     }
-    vec![part]
 }

@@ -11,6 +11,7 @@ use crate::finding::Finding;
 use crate::json::{items, text};
 use crate::rules::change::{self, State};
 
+const SKIP_CLASS_CHECK: &str = "unsafe.topology.cluster.x-k8s.io/disable-update-class-name-check";
 const SKIP_VERSION_CHECK: &str = "unsafe.topology.cluster.x-k8s.io/disable-update-version-check";
 
 /// Refuses what concerns the whole Cluster, and returns the findings of the rules about change.
@@ -37,7 +38,11 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
         findings.extend(found);
     }
     if let Some((old, before)) = old {
-        let own = [version(before, new), classes::refusals(old, new)];
+        let own = [
+            Vec::from_iter(first_topology(old, new)),
+            version(before, new),
+            classes::refusals(old, new),
+        ];
         reasons.extend(own.into_iter().flatten().map(|r| (PartKind::Cluster, r)));
     }
     for (kind, reason) in reasons {
@@ -95,10 +100,19 @@ pub(super) fn changed_kind(old: &Value, new: &Value) -> Option<String> {
     Some(format!("the kind cannot change from {from} to {to}"))
 }
 
+fn first_topology(old: &Side, new: &Side) -> Option<String> {
+    let is_checked = new.cluster["metadata"]["annotations"][SKIP_CLASS_CHECK].is_null();
+    (old.cluster["spec"]["topology"].is_null() && is_checked).then(|| {
+        format!(
+            "spec.topology cannot be added to a Cluster without the annotation {SKIP_CLASS_CHECK}"
+        )
+    })
+}
+
 /// The rules of the Cluster's webhook for `spec.topology.version`.
 fn version(before: &Parts, new: &Side) -> Vec<String> {
-    let cluster = new.rendered.first().unwrap_or(new.cluster);
-    let [old_text, new_text] = [before.cluster, cluster].map(|c| &c["spec"]["topology"]["version"]);
+    let [old_text, new_text] =
+        [before.cluster, new.defaulted()].map(|c| &c["spec"]["topology"]["version"]);
     let Some((from, to)) = release(old_text).zip(release(new_text)) else {
         return Vec::new();
     };

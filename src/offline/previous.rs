@@ -55,7 +55,10 @@ impl<'a> Previous<'a> {
             Some(State { cluster, objects })
         });
         let objects = &new.objects;
-        let findings = change::check(old.as_ref(), &State { cluster, objects });
+        let mut findings = change::check(old.as_ref(), &State { cluster, objects });
+        if let Some(old) = old {
+            findings.extend(new.check_update(old.defaulted(), &findings));
+        }
         new.findings.extend(findings);
     }
 }

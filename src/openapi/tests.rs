@@ -172,3 +172,32 @@ fn a_rules_message_never_quotes_the_value() {
         [": the rule `int(self.a_b) > 0` fails, because int() refuses the value"]
     );
 }
+
+#[test]
+fn a_rule_about_change_runs_where_a_value_replaces_another() {
+    let rule = |rule| json!({"type": "string", "x-kubernetes-validations": [rule]});
+    let quoting =
+        json!({"rule": "self == oldSelf", "message": "no", "messageExpression": "oldSelf"});
+    let optional = json!({"rule": "self == oldSelf.orValue(self)", "optionalOldSelf": true});
+    let rules = super::Rules::new(&json!({"type": "object", "properties": {
+        "properties": rule(quoting),
+        "map": {"type": "object", "additionalProperties": rule(optional)},
+    }}));
+    let broken = |old: Value, new: Value| -> Vec<_> {
+        let violations = rules.check_update(&old, &new).violations.into_iter();
+        violations
+            .map(|v| format!("{}: {}", v.field, v.message))
+            .collect()
+    };
+    let with = |text| json!({"properties": text});
+    assert_eq!(broken(with("hunter2"), with("other")), ["properties: no"]);
+    assert_eq!(broken(json!({}), with("first")), [""; 0]);
+    assert_eq!(broken(with("last"), json!({})), [""; 0]);
+    assert_eq!(
+        broken(
+            json!({"map": {"a": "1", "b": "1"}}),
+            json!({"map": {"a": "1", "b": "2", "c": "3"}})
+        ),
+        ["map.b: must satisfy the rule `self == oldSelf.orValue(self)`"]
+    );
+}

@@ -148,7 +148,13 @@ fn judge(
             live: [&live[..], &[]][side],
         })
     });
-    let (parts, about_change) = diff::compare_sides(old.as_ref(), new.as_ref());
+    let (mut parts, about_change) = diff::compare_sides(old.as_ref(), new.as_ref());
+    if let Some((old, new)) = old.zip(rendered[1].as_ref()) {
+        let of_schemas = new.check_update(old.defaulted(), &about_change);
+        let errors = of_schemas.iter().filter(|finding| finding.is_error());
+        diff::refuse(&mut parts, errors.map(reason));
+        findings.extend(of_schemas);
+    }
     findings.extend(about_change);
     (parts, findings)
 }

@@ -29,7 +29,7 @@ use serde_json::Value;
 
 use crate::finding::{Finding, ObjectId, normalise};
 pub(crate) use api::{cluster_schemas, undumped, upgrade};
-use class::{Class, Discovery};
+use class::{Checks, Class, Discovery};
 use cluster::Cluster;
 pub(crate) use codes::{CODES, DUPLICATE_OBJECT, NOT_SUBSTITUTED, OVERRIDE_DROPS_SETTINGS};
 use crds::Crds;
@@ -49,6 +49,8 @@ pub(crate) struct Rendered {
     /// class has an error.
     pub(crate) objects: Vec<Value>,
     pub(crate) findings: Vec<Finding>,
+    /// The class's variables that have rules about change, for [`Self::check_update`].
+    pub(crate) guarded_variables: Vec<(String, Checks)>,
 }
 
 #[derive(Debug)]

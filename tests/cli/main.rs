@@ -20,3 +20,4 @@ mod rules;
 mod schema;
 mod secrets;
 mod support;
+mod updates;

@@ -7,6 +7,7 @@
 mod functions;
 mod rule;
 mod syntax;
+mod transition;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +20,7 @@ use crate::finding::{FieldPath, Segment};
 use crate::json;
 use rule::{Outcome, Rule};
 pub(crate) use syntax::STACK;
+use transition::Transition;
 
 const KEYWORD: &str = "x-kubernetes-validations";
 
@@ -26,6 +28,7 @@ const KEYWORD: &str = "x-kubernetes-validations";
 #[derive(Debug)]
 pub(crate) struct Rules {
     root: Option<Node>,
+    transitions: Vec<Transition>,
     /// The rules that Kubernetes would not compile, by their paths in the schema.
     pub(super) faults: Vec<Violation>,
 }
@@ -43,6 +46,17 @@ pub(crate) struct Skipped {
 pub(crate) struct Verdict {
     pub(crate) violations: Vec<Violation>,
     pub(crate) skipped: Vec<Skipped>,
+}
+
+impl Verdict {
+    /// `field` leads to the value that the rule has judged.
+    fn add(&mut self, outcome: Outcome, field: impl FnOnce() -> FieldPath) {
+        match outcome {
+            Outcome::Holds => {}
+            Outcome::Broken(found) => self.violations.push(found.below(field())),
+            Outcome::Unknown(skipped) => self.skipped.push(skipped),
+        }
+    }
 }
 
 impl From<Vec<Violation>> for Verdict {
@@ -70,6 +84,7 @@ impl Rules {
     pub(crate) fn new(schema: &Value) -> Self {
         let mut rules = Self {
             root: None,
+            transitions: Vec::new(),
             faults: Vec::new(),
         };
         rules.root = rules.compile(schema, &FieldPath::default(), false);
@@ -81,7 +96,13 @@ impl Rules {
         for (index, source) in json::items(&schema[KEYWORD]).iter().enumerate() {
             let field = at.clone().key(KEYWORD).index(index);
             match Rule::compile(source, schema, field, in_list) {
-                Ok(rule) => rules.extend(rule),
+                Ok(rule) => {
+                    if rule.reads_old_self && !in_list {
+                        self.transitions
+                            .push(Transition::new(rule.clone(), schema, at));
+                    }
+                    rules.extend(rule.runs_on_creation().then_some(rule));
+                }
                 Err(fault) => self.faults.push(fault),
             }
         }
@@ -126,6 +147,19 @@ impl Rules {
         }
         verdict
     }
+
+    pub(crate) fn has_transitions(&self) -> bool {
+        !self.transitions.is_empty()
+    }
+
+    /// Evaluates the rules that use `oldSelf`. `new` must have passed the schema.
+    pub(crate) fn check_update(&self, old: &Value, new: &Value) -> Verdict {
+        let mut verdict = Verdict::default();
+        for transition in &self.transitions {
+            stacker::maybe_grow(STACK, STACK, || transition.check(old, new, &mut verdict));
+        }
+        verdict
+    }
 }
 
 impl Node {
@@ -139,13 +173,7 @@ impl Node {
         if let Some((schema, unread, rules)) = self.rules.as_ref().filter(|_| !value.is_null()) {
             let scope = functions::scope(values::convert(schema, value, unread));
             for rule in rules {
-                match rule.evaluate(&scope, value) {
-                    Outcome::Holds => {}
-                    Outcome::Broken(found) => {
-                        verdict.violations.push(found.below(walk::path(steps)));
-                    }
-                    Outcome::Unknown(skipped) => verdict.skipped.push(skipped),
-                }
+                verdict.add(rule.evaluate(&scope, value, None), || walk::path(steps));
             }
         }
         let elements = self.elements.as_deref();

@@ -8,7 +8,7 @@ use crate::finding::FieldPath;
 use crate::openapi::Violation;
 use crate::openapi::walk::field_schema;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rule {
     /// The rule's path in the schema.
     at: FieldPath,
@@ -18,7 +18,8 @@ pub struct Rule {
     message: Option<String>,
     message_expression: Option<IdedExpr>,
     blamed: FieldPath,
-    /// Whether the rule compares with an old value, and asks to run without one too.
+    pub reads_old_self: bool,
+    /// Whether the rule asks to run without an old value too.
     has_optional_old_self: bool,
 }
 
@@ -29,13 +30,13 @@ pub enum Outcome {
 }
 
 impl Rule {
-    /// Compiles a rule of `schema`. One that applies only to updates gives nothing.
+    /// Compiles a rule of `schema`.
     pub fn compile(
         rule: &Value,
         schema: &Value,
         at: FieldPath,
         in_list: bool,
-    ) -> Result<Option<Self>, Violation> {
+    ) -> Result<Self, Violation> {
         let text = |key: &str| {
             rule[key]
                 .as_str()
@@ -68,36 +69,51 @@ impl Rule {
         let expression = parse("rule", source)?;
         let has_optional_old_self = rule["optionalOldSelf"] == true;
         let reads_old = |parsed: &IdedExpr| parsed.references().has_variable("oldSelf");
-        if expression.as_ref().is_ok_and(reads_old) && !has_optional_old_self {
-            let refusal = || invalid("rule", "oldSelf cannot be used below the items of a list");
-            return if in_list { Err(refusal()) } else { Ok(None) };
+        let reads_old_self = expression.as_ref().is_ok_and(reads_old);
+        if reads_old_self && !has_optional_old_self && in_list {
+            let message = "oldSelf cannot be used below the items of a list";
+            return Err(invalid("rule", message));
         }
-        Ok(Some(Self {
+        Ok(Self {
             at,
             source: source.split_whitespace().collect::<Vec<_>>().join(" "),
             expression,
             message: text("message").map(str::to_owned),
             message_expression,
             blamed,
+            reads_old_self,
             has_optional_old_self,
-        }))
+        })
     }
 
-    pub fn evaluate(&self, scope: &Context, value: &Value) -> Outcome {
+    pub fn runs_on_creation(&self) -> bool {
+        !self.reads_old_self || self.has_optional_old_self
+    }
+
+    /// `scope` has `value` as `self`. `old` is what that replaces, also as the rule sees it.
+    pub fn evaluate(
+        &self,
+        scope: &Context,
+        value: &Value,
+        old: Option<(&Value, cel::Value)>,
+    ) -> Outcome {
         let expression = match &self.expression {
             Ok(expression) => expression,
             Err(reason) => return self.unknown(reason.clone()),
         };
         let mut scope = scope.new_inner_scope();
+        let (old, old_self) = old.unzip();
         if self.has_optional_old_self {
-            scope.add_variable_from_value("oldSelf", super::functions::optional(None));
+            scope.add_variable_from_value("oldSelf", super::functions::optional(old_self));
+        } else if let Some(old_self) = old_self {
+            scope.add_variable_from_value("oldSelf", old_self);
         }
         // Kubernetes refuses a value on which a rule fails to run. The interpreter's own words
         // for such a failure would quote the value.
         let cause = match scope.resolve(expression) {
             Ok(cel::Value::Bool(true)) => return Outcome::Holds,
             Ok(cel::Value::Bool(false)) => {
-                let message = self.message(&scope, value);
+                let message = self.message(&scope, [value, old.unwrap_or(&Value::Null)]);
                 return Outcome::Broken(Violation::new(self.blamed.clone(), message));
             }
             Ok(_) => "its result is not a boolean".to_owned(),
@@ -126,15 +142,18 @@ impl Rule {
         ))
     }
 
-    /// A computed message is passed over if it quotes the value, which may be a credential.
-    fn message(&self, scope: &Context, value: &Value) -> String {
+    /// A computed message is passed over if it quotes the new or the old value, which may be a
+    /// credential.
+    fn message(&self, scope: &Context, values: [&Value; 2]) -> String {
         let computed = self
             .message_expression
             .as_ref()
             .map(|expression| scope.resolve(expression));
         match computed {
             Some(Ok(cel::Value::String(text)))
-                if !text.trim().is_empty() && !text.contains('\n') && !quotes(&text, value) =>
+                if !text.trim().is_empty()
+                    && !text.contains('\n')
+                    && !values.iter().any(|value| quotes(&text, value)) =>
             {
                 text.to_string()
             }

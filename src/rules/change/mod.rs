@@ -31,7 +31,6 @@ pub(crate) const CODES: &[&Code] = &[
     &etcd_roll::SKIPPED,
     &image::CODE,
     &immutable::CODE,
-    &kube_proxy::CODE,
     &network::CHANGED,
     &network::OVERLAP,
     &replicas::CODE,

@@ -125,8 +125,13 @@ impl<'a> State<'a> {
         }
     }
 
+    /// The Cluster, with its defaults if it can be rendered.
+    pub(crate) fn defaulted(&self) -> &'a Value {
+        self.objects.first().unwrap_or(self.cluster)
+    }
+
     fn spec(&self) -> &'a Value {
-        &self.objects.first().unwrap_or(self.cluster)["spec"]
+        &self.defaulted()["spec"]
     }
 }
 

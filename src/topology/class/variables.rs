@@ -144,6 +144,16 @@ impl Definitions {
         }
     }
 
+    /// Those with a rule that uses `oldSelf`.
+    pub fn guarded(&self) -> Vec<(String, Checks)> {
+        let guarded = self.by_name.iter().filter_map(|(name, definition)| {
+            let checks = definition.checks.as_ref();
+            let checks = checks.filter(|checks| checks.1.has_transitions())?;
+            Some((name.clone(), Arc::clone(checks)))
+        });
+        guarded.collect()
+    }
+
     /// Help for a name that is not defined.
     pub fn suggest(&self, name: &str) -> Option<String> {
         let names: Vec<_> = self.by_name.keys().map(String::as_str).collect();

@@ -3,6 +3,7 @@
 mod checks;
 mod leftovers;
 mod overrides;
+mod update;
 mod variables;
 
 use serde_json::Value;
@@ -142,6 +143,7 @@ impl Cluster {
             cluster: self.report.origin.id,
             objects: objects.filter(|_| !is_refused).unwrap_or_default(),
             findings,
+            guarded_variables: class.map(|c| c.variables.guarded()).unwrap_or_default(),
         };
         (rendered, journal)
     }

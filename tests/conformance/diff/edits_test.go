@@ -111,6 +111,19 @@ var stories = []story{
 			do("a rebase to another class", rebase("other", set("spec.patches[motd].enabledIf", `"true"`))),
 		}},
 
+	{name: "guarded", class: nutanixClass, example: nutanixExample,
+		start: append(sized(1, 1), inClass(set("spec.variables", guardedVariable)),
+			inCluster(add("spec.topology.variables", "{name: site, value: {racks: {a: 2}}}"))),
+		edits: []edit{
+			do("a default spelt out, a first value and more racks", inCluster(set(site, "{tier: gold, region: north, racks: {a: 3, b: 1}}"))),
+			do("another region", inCluster(set(site+".region", "south"))),
+			do("fewer racks", inCluster(set(site+".racks.a", "2"))),
+			do("a first override", inCluster(set(md0+".variables.overrides", "[{name: site, value: {region: south}}]"))),
+			do("another region in the override", inCluster(set(md0+".variables.overrides[site].value.region", "east"))),
+			do("a default replaced in the override", inCluster(set(md0+".variables.overrides[site].value.tier", "iron"))),
+			do("the region removed", inCluster(unset(site+".region"))),
+		}},
+
 	{name: "in-place", class: nutanixClass, example: nutanixExample, start: sized(1, 1), edits: []edit{
 		do("reformatted, with keys and documents reordered", reformat),
 		do("16384Mi for 16Gi", inCluster(set(workerDetails+".memorySize", "16384Mi"), set(controlPlaneDetails+".memorySize", "8192Mi"))),
@@ -183,6 +196,24 @@ const (
 	discovery = ".discovery.tlsBootstrapToken"
 	token     = "abcdef.0123456789abcdef"
 )
+
+const site = "spec.topology.variables[site].value"
+
+const guardedVariable = `
+- name: site
+  required: false
+  schema:
+    openAPIV3Schema:
+      type: object
+      properties:
+        region: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}
+        tier:
+          type: string
+          default: gold
+          x-kubernetes-validations: [{rule: self == oldSelf.orValue(self), optionalOldSelf: true}]
+        racks:
+          type: object
+          additionalProperties: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}`
 
 const motdPatch = `
 name: motd

@@ -1,0 +1,62 @@
+//! What the Cluster's webhook refuses of a change to its variables.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::finding::{Finding, Owner, Place};
+use crate::json;
+use crate::topology::Rendered;
+use crate::topology::codes::{SCHEMA_VIOLATION, not_evaluated};
+
+impl Rendered {
+    /// The findings of the CEL rules that use `oldSelf`, less those about a field that an error in
+    /// `known` is about. `before` is the Cluster as it was, if possible with its defaults.
+    pub(crate) fn check_update(&self, before: &Value, known: &[Finding]) -> Vec<Finding> {
+        let Some(after) = self.objects.first() else {
+            return Vec::new();
+        };
+        let earlier: BTreeMap<_, _> = lists(before).collect();
+        let mut findings = Vec::new();
+        for (owner, list) in lists(after) {
+            for (name, checks) in &self.guarded_variables {
+                let old = earlier.get(&owner).and_then(|list| value_of(list, name));
+                let Some((old, new)) = old.zip(value_of(list, name)) else {
+                    continue;
+                };
+                let place = |field| Place::Variable {
+                    set_by: owner.clone(),
+                    name: name.clone(),
+                    field,
+                };
+                let verdict = checks.1.check_update(old, new);
+                let skipped = verdict.skipped.iter();
+                findings.extend(skipped.map(|rule| not_evaluated(rule, place("".into()))));
+                findings.extend(verdict.violations.into_iter().map(|violation| {
+                    let place = place(violation.field.clone());
+                    violation
+                        .finding(&SCHEMA_VIOLATION, place)
+                        .affecting(&owner)
+                }));
+            }
+        }
+        let is_known = |place: &Place| known.iter().any(|f| f.is_error() && f.place == *place);
+        findings.retain(|finding| !is_known(&finding.place));
+        findings
+    }
+}
+
+/// An override is compared only with the same owner's override.
+fn lists(cluster: &Value) -> impl Iterator<Item = (Owner, &Value)> {
+    let topology = &cluster["spec"]["topology"];
+    let groups = Owner::groups(topology);
+    let overrides = groups.map(|(owner, entry)| (owner, &entry["variables"]["overrides"]));
+    [(Owner::Cluster, &topology["variables"])]
+        .into_iter()
+        .chain(overrides)
+}
+
+fn value_of<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
+    let mut variables = json::items(list).iter();
+    variables.find_map(|variable| (variable["name"] == name).then_some(&variable["value"]))
+}
