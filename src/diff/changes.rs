@@ -169,9 +169,14 @@ fn is_only_a_name(difference: &Difference, names: &Names) -> bool {
     matches!(difference.values, [Some(old), Some(new)] if is_renamed(old, new, names))
 }
 
-/// Takes `foreign` out of a live object, with the parents that this leaves empty.
+/// Takes `foreign` out of a live object, with the parents that this leaves empty. Its metadata
+/// stays, since an annotation can allow a change.
 pub(super) fn strip(object: &mut Value, foreign: &[FieldPath]) {
-    for path in foreign {
+    let metadata = [Segment::Key("metadata".to_owned())];
+    for path in foreign
+        .iter()
+        .filter(|path| !path.segments().starts_with(&metadata))
+    {
         let mut segments = path.segments();
         while let [parent @ .., Segment::Key(key)] = segments
             && let Some(Value::Object(fields)) = json::find_mut(object, &parent.into())

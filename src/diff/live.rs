@@ -142,7 +142,7 @@ pub(super) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a
     parts
 }
 
-/// The objects as the rules about change read them: the Cluster first, and no foreign field.
+/// The objects as the rules about change read them: the Cluster first, and no foreign setting.
 pub(super) fn state<'a>(side: &Side<'a>, parts: &Parts) -> Cow<'a, [Value]> {
     if side.live.is_empty() {
         return Cow::Borrowed(side.rendered);

@@ -35,6 +35,7 @@ pub(crate) use mask::masked;
 pub(crate) use verdict::{Cause, Change, Part, PartKind, Verdict};
 
 use crate::finding::Finding;
+use crate::rules::change::State;
 use parts::Parts;
 
 /// One state of a Cluster.
@@ -77,9 +78,12 @@ impl<'a> Side<'a> {
         }
     }
 
-    /// The Cluster, with its defaults if it can be rendered.
-    pub(crate) fn defaulted(&self) -> &'a Value {
-        self.rendered.first().unwrap_or(self.cluster)
+    /// What the rules about change read, if live objects are left aside.
+    pub(crate) fn state(&self) -> State<'a> {
+        State {
+            cluster: self.cluster,
+            objects: self.rendered,
+        }
     }
 }
 

@@ -18,10 +18,7 @@ const SKIP_VERSION_CHECK: &str = "unsafe.topology.cluster.x-k8s.io/disable-updat
 pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]) -> Vec<Finding> {
     let objects = old.map(|(side, before)| (side.cluster, live::state(side, before)));
     let before = (objects.as_ref()).map(|(cluster, objects)| State { cluster, objects });
-    let after = State {
-        cluster: new.cluster,
-        objects: new.rendered,
-    };
+    let after = new.state();
     let (mut findings, mut reasons) = (Vec::new(), Vec::new());
     for (kind, found) in [
         (
@@ -112,7 +109,7 @@ fn first_topology(old: &Side, new: &Side) -> Option<String> {
 /// The rules of the Cluster's webhook for `spec.topology.version`.
 fn version(before: &Parts, new: &Side) -> Vec<String> {
     let [old_text, new_text] =
-        [before.cluster, new.defaulted()].map(|c| &c["spec"]["topology"]["version"]);
+        [before.cluster, new.state().defaulted()].map(|c| &c["spec"]["topology"]["version"]);
     let Some((from, to)) = release(old_text).zip(release(new_text)) else {
         return Vec::new();
     };

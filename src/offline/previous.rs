@@ -57,7 +57,7 @@ impl<'a> Previous<'a> {
         let objects = &new.objects;
         let mut findings = change::check(old.as_ref(), &State { cluster, objects });
         if let Some(old) = old {
-            findings.extend(new.check_update(old.defaulted(), &findings));
+            findings.extend(new.check_update(&old, cluster, &findings));
         }
         new.findings.extend(findings);
     }

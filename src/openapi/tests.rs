@@ -178,10 +178,10 @@ fn a_rule_about_change_runs_where_a_value_replaces_another() {
     let rule = |rule| json!({"type": "string", "x-kubernetes-validations": [rule]});
     let quoting =
         json!({"rule": "self == oldSelf", "message": "no", "messageExpression": "oldSelf"});
-    let optional = json!({"rule": "self == oldSelf.orValue(self)", "optionalOldSelf": true});
+    let plain = json!({"rule": "self == oldSelf"});
     let rules = super::Rules::new(&json!({"type": "object", "properties": {
         "properties": rule(quoting),
-        "map": {"type": "object", "additionalProperties": rule(optional)},
+        "map": {"type": "object", "additionalProperties": rule(plain)},
     }}));
     let broken = |old: Value, new: Value| -> Vec<_> {
         let violations = rules.check_update(&old, &new).violations.into_iter();
@@ -198,6 +198,6 @@ fn a_rule_about_change_runs_where_a_value_replaces_another() {
             json!({"map": {"a": "1", "b": "1"}}),
             json!({"map": {"a": "1", "b": "2", "c": "3"}})
         ),
-        ["map.b: must satisfy the rule `self == oldSelf.orValue(self)`"]
+        ["map.b: must satisfy the rule `self == oldSelf`"]
     );
 }

@@ -149,8 +149,8 @@ fn judge(
         })
     });
     let (mut parts, about_change) = diff::compare_sides(old.as_ref(), new.as_ref());
-    if let Some((old, new)) = old.zip(rendered[1].as_ref()) {
-        let of_schemas = new.check_update(old.defaulted(), &about_change);
+    if let (Some(old), Some(new), Some(rendered)) = (old, new, &rendered[1]) {
+        let of_schemas = rendered.check_update(&old.state(), new.cluster, &about_change);
         let errors = of_schemas.iter().filter(|finding| finding.is_error());
         diff::refuse(&mut parts, errors.map(reason));
         findings.extend(of_schemas);

@@ -144,7 +144,7 @@ fn is_percentage(text: &str) -> bool {
         .is_some_and(|number| number.parse::<i64>().is_ok())
 }
 
-fn check_taint(key: &str) -> Option<String> {
+pub fn check_taint(key: &str) -> Option<String> {
     let is_reserved = match key {
         "node.kubernetes.io/out-of-service" => false,
         "node.cluster.x-k8s.io/uninitialized"

@@ -31,7 +31,7 @@ fn a_second_file_at_one_path_is_blamed_on_its_patch() {
     let parts = [
         "[kubeadm-refusal]",
         "after patch \"again\"",
-        "an earlier file is /etc/motd too",
+        "another file has the path /etc/motd",
     ];
     folder.check("validate").exits(1, &parts);
 }
@@ -60,7 +60,9 @@ fn a_control_plane_without_a_surge_cannot_shrink_to_one() {
     let grown = change(&class, "replicas: 3", "replicas: 5");
     grown.run(DIFF).exits(0, &[]);
     let shrunk = change(&class, "replicas: 3", "replicas: 1");
-    shrunk.run(DIFF).exits(1, &["needs 3 replicas, and has 1"]);
+    shrunk
+        .run(DIFF)
+        .exits(1, &["[control-plane-replicas]", "maxSurge"]);
 }
 
 #[test]
@@ -71,4 +73,11 @@ fn diff_refuses_only_the_core_dns_that_no_cluster_api_can_migrate() {
         assert!(ran.stdout.contains("control plane: refused"), "{ran:?}");
     }
     run("v1.15.0").exits(0, &["[coredns-change-risky]"]);
+}
+
+#[test]
+fn a_core_dns_that_was_refused_can_be_taken_back() {
+    let folder = Folder::with(NUTANIX_CLASS, CLUSTER);
+    folder.write("old.yaml", &edited(CLUSTER, "v1.12.1", "v1.12.9"));
+    folder.run(DIFF).exits(0, &["has never run v1.12.9"]);
 }

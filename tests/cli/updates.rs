@@ -30,6 +30,24 @@ fn a_variable_that_the_class_fixes_cannot_change() {
 }
 
 #[test]
+fn neither_a_new_default_nor_a_mended_typo_is_a_change_to_a_fixed_variable() {
+    let class = |default: &str| {
+        let rule = "x-kubernetes-validations: [{rule: self == oldSelf}]";
+        let schema = format!("region: {{type: string, maxLength: 5, default: {default}, {rule}}}");
+        edited(CLASS, "region: {type: string}", &schema)
+    };
+    for command in COMMANDS {
+        let typo = edited(CLUSTER, "north", "norrth");
+        let mended = change(&class("north"), &typo, CLUSTER);
+        mended.run(command).exits(0, &[]);
+    }
+    let cluster = edited(CLUSTER, "        region: north\n", "");
+    let folder = change(&class("south"), &class("north"), &cluster);
+    folder.run(COMMANDS[0]).exits(0, &[]);
+    (folder.run("diff -f cluster.yaml --from old.yaml --to class.yaml")).exits(0, &[]);
+}
+
+#[test]
 fn our_own_fixed_variables_are_reported_once() {
     let class = include_str!("../../clusterclass/aws/clusterclass.yaml");
     let with = |mode: &str, scheme: &str| {

@@ -96,13 +96,10 @@ impl Rules {
         for (index, source) in json::items(&schema[KEYWORD]).iter().enumerate() {
             let field = at.clone().key(KEYWORD).index(index);
             match Rule::compile(source, schema, field, in_list) {
-                Ok(rule) => {
-                    if rule.reads_old_self && !in_list {
-                        self.transitions
-                            .push(Transition::new(rule.clone(), schema, at));
-                    }
-                    rules.extend(rule.runs_on_creation().then_some(rule));
+                Ok(rule) if rule.needs_old_self => {
+                    self.transitions.push(Transition::new(rule, schema, at));
                 }
+                Ok(rule) => rules.push(rule),
                 Err(fault) => self.faults.push(fault),
             }
         }

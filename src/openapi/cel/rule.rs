@@ -8,7 +8,7 @@ use crate::finding::FieldPath;
 use crate::openapi::Violation;
 use crate::openapi::walk::field_schema;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Rule {
     /// The rule's path in the schema.
     at: FieldPath,
@@ -18,8 +18,9 @@ pub struct Rule {
     message: Option<String>,
     message_expression: Option<IdedExpr>,
     blamed: FieldPath,
-    pub reads_old_self: bool,
-    /// Whether the rule asks to run without an old value too.
+    /// Whether the rule compares with an old value, and runs only if there is one.
+    pub needs_old_self: bool,
+    /// Whether it asks to run without one too, which only a CRD's rule can.
     has_optional_old_self: bool,
 }
 
@@ -69,8 +70,8 @@ impl Rule {
         let expression = parse("rule", source)?;
         let has_optional_old_self = rule["optionalOldSelf"] == true;
         let reads_old = |parsed: &IdedExpr| parsed.references().has_variable("oldSelf");
-        let reads_old_self = expression.as_ref().is_ok_and(reads_old);
-        if reads_old_self && !has_optional_old_self && in_list {
+        let needs_old_self = expression.as_ref().is_ok_and(reads_old) && !has_optional_old_self;
+        if needs_old_self && in_list {
             let message = "oldSelf cannot be used below the items of a list";
             return Err(invalid("rule", message));
         }
@@ -81,13 +82,9 @@ impl Rule {
             message: text("message").map(str::to_owned),
             message_expression,
             blamed,
-            reads_old_self,
+            needs_old_self,
             has_optional_old_self,
         })
-    }
-
-    pub fn runs_on_creation(&self) -> bool {
-        !self.reads_old_self || self.has_optional_old_self
     }
 
     /// `scope` has `value` as `self`. `old` is what that replaces, also as the rule sees it.
@@ -104,7 +101,7 @@ impl Rule {
         let mut scope = scope.new_inner_scope();
         let (old, old_self) = old.unzip();
         if self.has_optional_old_self {
-            scope.add_variable_from_value("oldSelf", super::functions::optional(old_self));
+            scope.add_variable_from_value("oldSelf", super::functions::optional(None));
         } else if let Some(old_self) = old_self {
             scope.add_variable_from_value("oldSelf", old_self);
         }

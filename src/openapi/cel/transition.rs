@@ -35,7 +35,7 @@ impl Transition {
         Self { keys, schema, rule }
     }
 
-    /// Evaluates the rule wherever both sides have a value, and those differ.
+    /// Evaluates the rule wherever both sides have a value.
     pub fn check(&self, old: &Value, new: &Value, verdict: &mut Verdict) {
         let mut pairs = vec![(FieldPath::default(), old, new)];
         for wanted in &self.keys {
@@ -49,7 +49,7 @@ impl Transition {
             pairs = below;
         }
         for (field, old, new) in pairs {
-            if old != new && !old.is_null() && !new.is_null() {
+            if !old.is_null() && !new.is_null() {
                 let convert = |value| values::convert(&self.schema, value, &BTreeSet::new());
                 let scope = functions::scope(convert(new));
                 let outcome = self.rule.evaluate(&scope, new, Some((old, convert(old))));

@@ -23,10 +23,10 @@ pub(super) const REFUSED: Code = Code::warning(
 
 pub(super) const RISKY: Code = Code::warning(
     "coredns-change-risky",
-    "An update may ask for a change of CoreDNS that Cluster API cannot make. Either a version is \
-     newer than v1.14.0 of Cluster API knows, or a running cluster gets its first tag, which is \
-     unknown or lower than kubeadm's own. Without a tag, a cluster keeps the CoreDNS that it was made \
-     with.",
+    "An update may ask for a change of CoreDNS that Cluster API cannot make: a version is newer \
+     than v1.14.0 of Cluster API knows; the old one cannot be migrated, but may never have run; or \
+     a running cluster gets its first tag, which is unknown or lower than kubeadm's own. Without a \
+     tag, a cluster keeps the CoreDNS that it was made with.",
 );
 
 const SKIP: &str = "controlplane.cluster.x-k8s.io/skip-coredns";
@@ -62,13 +62,16 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     let [Some(was), Some(is)] = [old, new].map(|state| state.object("KubeadmControlPlane")) else {
         return;
     };
+    let is_live = !was["metadata"]["uid"].is_null();
+    // A live object's annotation may have come from kubectl, and then it stays.
+    let has_skip = |object: &Value| !object["metadata"]["annotations"][SKIP].is_null();
+    let is_skipped = has_skip(is) || is_live && has_skip(was);
     // A failing state may never have been applied, and then the change is the way back.
-    let may_be_way_back = old.is_failing() && was["metadata"]["uid"].is_null();
-    if !old.may_be_running() || may_be_way_back || !is["metadata"]["annotations"][SKIP].is_null() {
+    if !old.may_be_running() || is_skipped || old.is_failing() && !is_live {
         return;
     }
     let fault = match [was, is].map(|object| ImageVersion::of_tag(json::text_at(object, TAG))) {
-        [Some(from), Some(to)] if from != to => between(from, to),
+        [Some(from), Some(to)] if from != to => between(from, to, is_live),
         [None, Some(to)] => first_tag(was, to),
         _ => None,
     };
@@ -80,19 +83,25 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     }));
 }
 
-fn between(from: ImageVersion, to: ImageVersion) -> Option<Fault> {
-    let keep = format!("keep {from}, or annotate the control plane with {SKIP}");
-    if to < from {
-        return Some(Fault {
+fn between(from: ImageVersion, to: ImageVersion, is_live: bool) -> Option<Fault> {
+    let keep = format!("keep {from}, or put {SKIP} into the control plane's metadata.annotations");
+    let start = match unknown("from", from) {
+        // Then this may be the way back from a tag that was refused.
+        Some(fault) if !is_live => Some(Fault {
+            code: &RISKY,
+            help: format!("go on if the cluster has never run {from}"),
+            ..fault
+        }),
+        _ if to < from => Some(Fault {
             code: &REFUSED,
             message: format!("CoreDNS cannot go back from {from} to {to}"),
             help: keep,
-        });
-    }
-    let start = unknown("from", from).map(|fault| Fault {
-        help: keep,
-        ..fault
-    });
+        }),
+        start => start.map(|fault| Fault {
+            help: keep,
+            ..fault
+        }),
+    };
     let faults = [start, unknown("to", to)].into_iter().flatten();
     faults.min_by_key(|fault| fault.code != &REFUSED)
 }

@@ -9,8 +9,8 @@ use crate::variables::aws::NETWORK;
 
 pub(super) const CHANGED: Code = Code::warning(
     "network-changed",
-    "An update changes a range or the domain in `spec.clusterNetwork`, adds or removes \
-     `kubeProxy.mode`, or names a VPC for the first time. Each counts only when the cluster is \
+    "An update changes a range or the domain in `spec.clusterNetwork`, adds, removes or \
+     overrides `kubeProxy.mode`, or names a first VPC. Each counts only when the cluster is \
      made, so it keeps what it has. New machines may be told the new ranges and domain, for DNS \
      and for the proxy's exceptions.",
 );

@@ -16,12 +16,12 @@ pub(crate) struct State<'a> {
 }
 
 impl<'a> State<'a> {
-    pub(super) fn is_rendered(&self) -> bool {
+    pub(crate) fn is_rendered(&self) -> bool {
         !self.objects.is_empty()
     }
 
     /// Whether the Cluster comes from an API server, and so shows how far it has got.
-    pub(super) fn is_stored(&self) -> bool {
+    pub(crate) fn is_stored(&self) -> bool {
         text(&self.cluster["metadata"]["uid"]).is_some()
     }
 

@@ -24,13 +24,18 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             // containerd tries HTTP on the node itself without being told.
             let needs_telling = url.is_http() && !url.is_loopback() && !registry.is_mirror;
             if needs_telling && !is_asked_over_http(spec, url) {
+                let host = if url.has_wildcard() {
+                    "HOST"
+                } else {
+                    url.host()
+                };
                 let help = format!(
                     "write https://, make it the globalImageRegistryMirror, or give the class a \
-                     file {}/{}/hosts.toml",
-                    registries::HOSTS_FOLDER,
-                    url.host()
+                     file {}/{host}/hosts.toml",
+                    registries::HOSTS_FOLDER
                 );
-                let finding = CODE.at(registry.place("url"), "nodes pull from it over HTTPS");
+                let message = "http:// is ignored here, and nodes pull over HTTPS";
+                let finding = CODE.at(registry.place("url"), message);
                 findings.push(finding.help(help).affecting(&item.owner));
             }
         }

@@ -6,22 +6,32 @@ use serde_json::Value;
 
 use crate::finding::{Finding, Owner, Place};
 use crate::json;
+use crate::rules::change::State;
 use crate::topology::Rendered;
 use crate::topology::codes::{SCHEMA_VIOLATION, not_evaluated};
 
 impl Rendered {
     /// The findings of the CEL rules that use `oldSelf`, less those about a field that an error in
-    /// `known` is about. `before` is the Cluster as it was, if possible with its defaults.
-    pub(crate) fn check_update(&self, before: &Value, known: &[Finding]) -> Vec<Finding> {
-        let Some(after) = self.objects.first() else {
+    /// `known` is about. `written` is this Cluster as it was given.
+    pub(crate) fn check_update(
+        &self,
+        old: &State,
+        written: &Value,
+        known: &[Finding],
+    ) -> Vec<Finding> {
+        // A manifest with an error may never have been stored.
+        let was_stored = old.is_rendered() || old.is_stored();
+        let Some(after) = self.objects.first().filter(|_| was_stored) else {
             return Vec::new();
         };
-        let earlier: BTreeMap<_, _> = lists(before).collect();
+        let sides = [old.cluster, written, old.defaulted()];
+        let sides: [BTreeMap<_, _>; 3] = sides.map(|cluster| lists(cluster).collect());
         let mut findings = Vec::new();
         for (owner, list) in lists(after) {
             for (name, checks) in &self.guarded_variables {
-                let old = earlier.get(&owner).and_then(|list| value_of(list, name));
-                let Some((old, new)) = old.zip(value_of(list, name)) else {
+                let [was, is, old] = sides.each_ref().map(|of| value_of(of.get(&owner)?, name));
+                // Another default in the class does not reach a value that is stored already.
+                let Some((old, new)) = old.zip(value_of(list, name)).filter(|_| was != is) else {
                     continue;
                 };
                 let place = |field| Place::Variable {

@@ -29,7 +29,8 @@ fn repeated_files(spec: &Value) -> impl Iterator<Item = Violation> {
     let mut paths = HashSet::new();
     entries(spec, "files").filter_map(move |(file, refuse)| {
         let path = json::text(&file["path"]);
-        (!paths.insert(path)).then(|| refuse("path", &format!("an earlier file is {path} too")))
+        (!paths.insert(path))
+            .then(|| refuse("path", &format!("another file has the path {path} already")))
     })
 }
 

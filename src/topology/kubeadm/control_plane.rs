@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{config, is_set};
+use super::{config, entries, is_set};
 use crate::json;
 use crate::openapi::Violation;
 use crate::topology::api::check_metadata;
+use crate::topology::machines::check_taint;
 use crate::topology::naming::Naming;
 use crate::values::ImageVersion;
 
@@ -17,6 +18,7 @@ const RENEWAL: Field = [
     "rollout.before.certificatesExpiryDays",
     "rolloutBefore.certificatesExpiryDays",
 ];
+const TAINTS: Field = ["machineTemplate.spec.taints", "machineTemplate.taints"];
 const NAMING: Field = ["machineNaming.template", "machineNamingStrategy.template"];
 
 const CONFIG: &str = "kubeadmConfigSpec";
@@ -31,10 +33,11 @@ pub fn check(spec: &Value, is_template: bool) -> Vec<Violation> {
     let mut found: Vec<_> = in_config.map(|v| v.below(CONFIG)).collect();
     found.extend(images_and_etcd(cluster).map(|v| v.below(CLUSTER)));
     found.extend(check_metadata(spec, "machineTemplate.metadata"));
+    found.extend(taints(spec));
     found.extend(machine_naming(spec));
     // The webhook looks at these only beside a strategy, which a control plane gets by default.
     if !is_template || find(spec, STRATEGY).is_some() {
-        found.extend(surge(spec, is_template));
+        found.extend(surge(spec));
         found.extend(certificates(spec, cluster));
     }
     found
@@ -76,6 +79,12 @@ fn images_and_etcd(cluster: &Value) -> impl Iterator<Item = Violation> {
     tags.chain(has_both.then(|| Violation::new("etcd.local", "cannot stand beside external")))
 }
 
+fn taints(spec: &Value) -> impl Iterator<Item = Violation> {
+    let taints = TAINTS.into_iter().flat_map(|list| entries(spec, list));
+    taints
+        .filter_map(|(taint, refuse)| Some(refuse("key", &check_taint(json::text(&taint["key"]))?)))
+}
+
 fn machine_naming(spec: &Value) -> Option<Violation> {
     let (field, source) = find(spec, NAMING)?;
     let source = json::text(source);
@@ -89,21 +98,13 @@ fn machine_naming(spec: &Value) -> Option<Violation> {
     Some(Violation::new(field, message))
 }
 
-fn surge(spec: &Value, is_template: bool) -> Option<Violation> {
+/// Go reads a percentage as 0 here, which is allowed.
+fn surge(spec: &Value) -> Option<Violation> {
     const FIELD: &str = "rollingUpdate.maxSurge";
     let (path, strategy) = find(spec, STRATEGY)?;
-    let surge = json::get(strategy, FIELD).filter(|surge| !surge.is_null())?;
-    // Go reads a percentage as 0 here.
-    let surge = surge.as_i64().or_else(|| json::text(surge).parse().ok());
-    let replicas = spec["replicas"].as_i64().unwrap_or(1);
-    let message = match surge.unwrap_or(0) {
-        0 if !is_template && replicas < 3 => {
-            format!("without a surge, the control plane needs 3 replicas, and has {replicas}")
-        }
-        0 | 1 => return None,
-        _ => "must be 0 or 1".to_owned(),
-    };
-    Some(Violation::new(FIELD, message).below(path))
+    let surge = json::get(strategy, FIELD)?;
+    let surge = surge.as_i64().or_else(|| json::text(surge).parse().ok())?;
+    (!matches!(surge, 0 | 1)).then(|| Violation::new(FIELD, "must be 0 or 1").below(path))
 }
 
 fn certificates(spec: &Value, cluster: &Value) -> Vec<Violation> {

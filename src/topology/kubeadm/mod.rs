@@ -34,7 +34,10 @@ pub fn refusals(object: &Value) -> Vec<Violation> {
 
 /// Whether Go sees anything but the zero value of a string, a struct or a list.
 fn is_set(value: &Value) -> bool {
-    !value.is_null() && value != "" && !json::is_empty(value)
+    match value {
+        Value::Object(fields) => fields.values().any(is_set),
+        _ => !value.is_null() && value != "" && !json::is_empty(value),
+    }
 }
 
 /// Each entry of the list at `list`, with a way to refuse one of its fields.

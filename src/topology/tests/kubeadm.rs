@@ -16,9 +16,7 @@ fn refuses_what_the_real_webhooks_do() {
     for case in file["cases"].as_array().unwrap() {
         let (name, kind, spec) = (&case["name"], json::text(&case["kind"]), &case["spec"]);
         let at = |root: &str| Vec::from_iter(case["at"].as_str().map(|at| format!("{root}.{at}")));
-
-        let mut object = json!({"kind": kind, "spec": spec});
-        json::set_some(&mut object, "spec.replicas", case["replicas"].as_i64());
+        let object = json!({"kind": kind, "spec": spec});
         assert_eq!(refused(object), at("spec"), "{name}");
 
         let template =

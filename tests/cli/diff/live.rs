@@ -104,6 +104,16 @@ fn managed_fields_say_whether_a_field_goes() {
 }
 
 #[test]
+fn a_live_annotation_leaves_core_dns_to_its_owner() {
+    let lowered = edited(CLUSTER, "v1.12.1", "v1.11.3");
+    let skip = json!({"annotations": {"controlplane.cluster.x-k8s.io/skip-coredns": ""}});
+    for (metadata, code) in [(json!({}), 1), (skip, 0)] {
+        let dump = dump("KubeadmControlPlane", &json!({"metadata": metadata}));
+        diff(&[&stored(CLASS), &dump], &[&lowered], "").exits(code, &[]);
+    }
+}
+
+#[test]
 fn a_live_pool_is_counted_as_it_is() {
     let mut list: Value = serde_json::from_str(&dump(
         "MachineDeployment",

@@ -94,6 +94,8 @@ var stories = []story{
 		do("init only, where join differs", rotate(controlPlaneTemplate, set(initOnly+".skipPhases", "[show-join-command]"))),
 		do("init and join made alike", rotate(controlPlaneTemplate, unset(initOnly+".skipPhases"), unset(joinOnly+".skipPhases"))),
 		do("init only, where join is alike", rotate(controlPlaneTemplate, set(initOnly+".skipPhases", "[show-join-command]"))),
+		do("no surge", rotate(controlPlaneTemplate, set(spec+".rollout.strategy", "{type: RollingUpdate, rollingUpdate: {maxSurge: 0}}"))),
+		do("one machine without a surge", inCluster(set(controlPlane+".replicas", "1"))),
 	}},
 
 	{name: "fleet", class: nutanixClass, example: nutanixExample,
@@ -207,10 +209,7 @@ const guardedVariable = `
       type: object
       properties:
         region: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}
-        tier:
-          type: string
-          default: gold
-          x-kubernetes-validations: [{rule: self == oldSelf.orValue(self), optionalOldSelf: true}]
+        tier: {type: string, default: gold, x-kubernetes-validations: [{rule: self == oldSelf}]}
         racks:
           type: object
           additionalProperties: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}`

@@ -57,7 +57,7 @@ var providers = []provider{
 		config:    "controlplane/kubeadm/config",
 		contracts: map[string]string{"v1beta1": "v1beta1", "v1beta2": "v1beta2"},
 		manager:   "controlplane",
-		flags:     managerFlags("ClusterTopology=true,KubeadmBootstrapFormatIgnition=true"),
+		flags:     managerFlags("ClusterTopology=true,KubeadmBootstrapFormatIgnition=true,MachineTaintPropagation=true"),
 	},
 	{
 		module:    "github.com/nutanix-cloud-native/cluster-api-provider-nutanix",
