@@ -49,7 +49,7 @@ spec:
 ---
 {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
 ---
-{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {region: us-west-2}}}}
 ---
 {apiVersion: example.com/v1, kind: ExampleMachineTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
 ---
