@@ -1,7 +1,7 @@
 //! Runs each call of `ManifestService` in a [`worker`] process.
 //!
-//! A template has a budget, but a class has any number of them for any number of pools, and a CEL
-//! rule has no budget at all. A thread can be neither stopped nor held to a size. A process can.
+//! A template and a value's CEL rules each have a budget, but a class has any number of them for any
+//! number of pools. A thread can be neither stopped nor held to a size. A process can.
 
 use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;

@@ -40,8 +40,9 @@ pub const MISSING_TEMPLATE: Code = Code::error(
 pub const INVALID_SCHEMA: Code = Code::error(
     "invalid-schema",
     "Cluster API would not accept this definition of a variable: its schema is not structural, a \
-     default, example or enum value breaks it, a CEL rule does not compile, or two sources define \
-     the name differently. No Cluster of the class is reconciled until it is mended.",
+     default, example or enum value breaks it, a CEL rule does not compile or may cost more than \
+     Kubernetes allows, or two sources define the name differently. \
+     No Cluster of the class is reconciled until it is mended.",
 );
 
 pub const UNDEFINED_VARIABLE: Code = Code::error(
@@ -112,8 +113,9 @@ pub const NO_TOPOLOGY: Code = Code::warning(
 
 pub const RULE_NOT_EVALUATED: Code = Code::warning(
     "rule-not-evaluated",
-    "A CEL rule uses something that topopatch cannot evaluate, so values were not checked against \
-     it. A management cluster may still refuse them.",
+    "A CEL rule uses something that topopatch cannot evaluate, or takes more steps than it allows, \
+     so values were not checked against it. \
+     A management cluster may still refuse them.",
 );
 
 pub const OVERRIDE_DROPS_SETTINGS: Code = Code::warning(

@@ -1,9 +1,11 @@
 //! The CEL rules of a schema, in `x-kubernetes-validations`.
 //!
-//! The interpreter and Kubernetes' function libraries come from `kube-cel`. Its validator is not
+//! The parser and Kubernetes' function libraries come from `kube-cel`. Its validator is not
 //! used: it escapes `_` in field names, which Kubernetes does not, makes a whole `number` an
 //! `int`, cannot parse `.?field`, and puts values into its messages.
 
+mod cost;
+mod evaluate;
 mod functions;
 mod rule;
 mod syntax;
@@ -18,6 +20,7 @@ use super::Violation;
 use super::walk::{self, Step};
 use crate::finding::{FieldPath, Segment};
 use crate::json;
+use cost::{Estimates, Meter, Occurrences};
 use rule::{Outcome, Rule};
 pub(crate) use syntax::STACK;
 use transition::Transition;
@@ -29,7 +32,7 @@ const KEYWORD: &str = "x-kubernetes-validations";
 pub(crate) struct Rules {
     root: Option<Node>,
     transitions: Vec<Transition>,
-    /// The rules that Kubernetes would not compile, by their paths in the schema.
+    /// The rules that Kubernetes would not compile or finds too costly, by their paths in the schema.
     pub(super) faults: Vec<Violation>,
 }
 
@@ -80,6 +83,13 @@ struct Node {
     elements: Option<Box<Node>>,
 }
 
+/// Where a part of the schema stands in the whole.
+struct Place {
+    at: FieldPath,
+    in_list: bool,
+    values: Occurrences,
+}
+
 impl Rules {
     pub(crate) fn new(schema: &Value) -> Self {
         let mut rules = Self {
@@ -87,15 +97,33 @@ impl Rules {
             transitions: Vec::new(),
             faults: Vec::new(),
         };
-        rules.root = rules.compile(schema, &FieldPath::default(), false);
+        let mut estimates = Estimates::default();
+        let root = Place {
+            at: FieldPath::default(),
+            in_list: false,
+            values: Occurrences::ROOT,
+        };
+        rules.root = rules.compile(schema, &root, &mut estimates);
+        rules.faults.extend(estimates.faults());
         rules
     }
 
-    fn compile(&mut self, schema: &Value, at: &FieldPath, in_list: bool) -> Option<Node> {
+    fn compile(
+        &mut self,
+        schema: &Value,
+        place: &Place,
+        estimates: &mut Estimates,
+    ) -> Option<Node> {
+        let Place {
+            at,
+            in_list,
+            values,
+        } = place;
         let mut rules = Vec::new();
         for (index, source) in json::items(&schema[KEYWORD]).iter().enumerate() {
             let field = at.clone().key(KEYWORD).index(index);
-            match Rule::compile(source, schema, field, in_list) {
+            let rule = Rule::compile(source, schema, field, *in_list);
+            match rule.inspect(|rule| rule.estimate(schema, *values, estimates)) {
                 Ok(rule) if rule.needs_old_self => {
                     self.transitions.push(Transition::new(rule, schema, at));
                 }
@@ -106,18 +134,21 @@ impl Rules {
         let declared = schema["properties"].as_object().into_iter().flatten();
         let properties: BTreeMap<_, _> = declared
             .filter_map(|(name, child)| {
-                let node = self.compile(child, &at.clone().key("properties").key(name), in_list)?;
+                let at = at.clone().key("properties").key(name);
+                let node = self.compile(child, &Place { at, ..*place }, estimates)?;
                 Some((name.clone(), node))
             })
             .collect();
         let elements = ["items", "additionalProperties"]
             .into_iter()
             .find_map(|key| {
-                self.compile(
-                    schema.get(key)?,
-                    &at.clone().key(key),
-                    in_list || key == "items",
-                )
+                let child = schema.get(key)?;
+                let place = Place {
+                    at: at.clone().key(key),
+                    in_list: *in_list || key == "items",
+                    values: values.within(schema),
+                };
+                self.compile(child, &place, estimates)
             });
         (!rules.is_empty() || !properties.is_empty() || elements.is_some()).then(|| Node {
             rules: (!rules.is_empty()).then(|| {
@@ -139,7 +170,13 @@ impl Rules {
         let mut verdict = Verdict::default();
         if let Some(root) = &self.root {
             stacker::maybe_grow(STACK, STACK, || {
-                root.check(value, field, &mut Vec::new(), &mut verdict);
+                root.check(
+                    value,
+                    field,
+                    &mut Vec::new(),
+                    &mut Meter::default(),
+                    &mut verdict,
+                );
             });
         }
         verdict
@@ -151,9 +188,11 @@ impl Rules {
 
     /// Evaluates the rules that use `oldSelf`. `new` must have passed the schema.
     pub(crate) fn check_update(&self, old: &Value, new: &Value) -> Verdict {
-        let mut verdict = Verdict::default();
+        let (mut meter, mut verdict) = (Meter::default(), Verdict::default());
         for transition in &self.transitions {
-            stacker::maybe_grow(STACK, STACK, || transition.check(old, new, &mut verdict));
+            stacker::maybe_grow(STACK, STACK, || {
+                transition.check(old, new, &mut meter, &mut verdict);
+            });
         }
         verdict
     }
@@ -165,12 +204,17 @@ impl Node {
         value: &'a Value,
         only: &[Segment],
         steps: &mut Vec<Step<'a>>,
+        meter: &mut Meter,
         verdict: &mut Verdict,
     ) {
         if let Some((schema, unread, rules)) = self.rules.as_ref().filter(|_| !value.is_null()) {
-            let scope = functions::scope(values::convert(schema, value, unread));
+            let seen = values::convert(schema, value, unread);
             for rule in rules {
-                verdict.add(rule.evaluate(&scope, value, None), || walk::path(steps));
+                if meter.has_stopped() {
+                    return;
+                }
+                let outcome = rule.evaluate((value, &seen), None, meter);
+                verdict.add(outcome, || walk::path(steps));
             }
         }
         let elements = self.elements.as_deref();
@@ -186,7 +230,7 @@ impl Node {
             };
             if let Some(node) = node.filter(|_| leads_there) {
                 steps.push(step);
-                node.check(child, only, steps, verdict);
+                node.check(child, only, steps, meter, verdict);
                 steps.pop();
             }
         }

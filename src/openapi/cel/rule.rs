@@ -1,9 +1,11 @@
 //! One rule: its expression, its message and the field that it blames.
 
-use kube_cel::cel::{self, Context, ExecutionError, IdedExpr};
+use kube_cel::cel::{self, ExecutionError, IdedExpr};
 use serde_json::Value;
 
-use super::{Skipped, syntax};
+use super::cost::{self, Estimates, Exhausted, Meter, Occurrences};
+use super::evaluate::evaluate;
+use super::{Skipped, functions, syntax};
 use crate::finding::FieldPath;
 use crate::openapi::Violation;
 use crate::openapi::walk::field_schema;
@@ -23,6 +25,8 @@ pub struct Rule {
     /// Whether it asks to run without one too, which only a CRD's rule can.
     has_optional_old_self: bool,
 }
+
+type Seen<'a> = (&'a Value, &'a cel::Value);
 
 pub enum Outcome {
     Holds,
@@ -87,30 +91,48 @@ impl Rule {
         })
     }
 
-    /// `scope` has `value` as `self`. `old` is what that replaces, also as the rule sees it.
-    pub fn evaluate(
-        &self,
-        scope: &Context,
-        value: &Value,
-        old: Option<(&Value, cel::Value)>,
-    ) -> Outcome {
+    /// Adds what the rule may cost on all the values of `schema`, and its message on one.
+    pub fn estimate(&self, schema: &Value, values: Occurrences, estimates: &mut Estimates) {
+        let of = |expression| {
+            stacker::maybe_grow(syntax::STACK, syntax::STACK, || {
+                cost::estimate(expression, schema)
+            })
+        };
+        if let Ok(expression) = &self.expression {
+            let cost = of(expression).saturating_mul(values.of(schema));
+            estimates.add(self.at.clone().key("rule"), cost);
+        }
+        if let Some(expression) = &self.message_expression {
+            estimates.add(self.at.clone().key("messageExpression"), of(expression));
+        }
+    }
+
+    /// Judges `new`, which replaces `old`. Each is a value, and the same as the rule sees it.
+    pub fn evaluate(&self, new: Seen, old: Option<Seen>, meter: &mut Meter) -> Outcome {
         let expression = match &self.expression {
             Ok(expression) => expression,
             Err(reason) => return self.unknown(reason.clone()),
         };
-        let mut scope = scope.new_inner_scope();
-        let (old, old_self) = old.unzip();
-        if self.has_optional_old_self {
-            scope.add_variable_from_value("oldSelf", super::functions::optional(None));
-        } else if let Some(old_self) = old_self {
-            scope.add_variable_from_value("oldSelf", old_self);
-        }
+        let absent = self
+            .has_optional_old_self
+            .then(|| functions::optional(None));
+        let old_self = absent.as_ref().or(old.map(|(_, seen)| seen));
+        let mut variables = vec![("self", new.1)];
+        variables.extend(old_self.map(|seen| ("oldSelf", seen)));
+        let result = evaluate(expression, &variables, meter);
         // Kubernetes refuses a value on which a rule fails to run. The interpreter's own words
         // for such a failure would quote the value.
-        let cause = match scope.resolve(expression) {
+        let cause = match result {
+            _ if let Some(limit) = meter.exhausted() => match limit {
+                Exhausted::RunCost | Exhausted::ValueCost => limit.to_string(),
+                Exhausted::RunWork | Exhausted::ValueWork => {
+                    return self.unknown(limit.to_string());
+                }
+            },
             Ok(cel::Value::Bool(true)) => return Outcome::Holds,
             Ok(cel::Value::Bool(false)) => {
-                let message = self.message(&scope, [value, old.unwrap_or(&Value::Null)]);
+                let values = [new.0, old.map_or(&Value::Null, |(value, _)| value)];
+                let message = self.message(&variables, values, meter);
                 return Outcome::Broken(Violation::new(self.blamed.clone(), message));
             }
             Ok(_) => "its result is not a boolean".to_owned(),
@@ -141,11 +163,16 @@ impl Rule {
 
     /// A computed message is passed over if it quotes the new or the old value, which may be a
     /// credential.
-    fn message(&self, scope: &Context, values: [&Value; 2]) -> String {
+    fn message(
+        &self,
+        variables: &[(&str, &cel::Value)],
+        values: [&Value; 2],
+        meter: &mut Meter,
+    ) -> String {
         let computed = self
             .message_expression
             .as_ref()
-            .map(|expression| scope.resolve(expression));
+            .map(|expression| evaluate(expression, variables, meter));
         match computed {
             Some(Ok(cel::Value::String(text)))
                 if !text.trim().is_empty()

@@ -1,16 +1,21 @@
-//! Parses an expression, checks the fields that it names, and restates what the interpreter lacks.
+//! Parses an expression, checks the fields that it names, and expands the macros that the parser
+//! lacks.
+
+use std::borrow::Cow;
 
 use kube_cel::cel::IdedExpr;
 use kube_cel::cel::common::ast::{
-    CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, operators,
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, MapEntryExpr, MapExpr, operators,
 };
 use kube_cel::cel::parser::Parser;
 use serde_json::Value;
 
-use super::functions::{OPTIONAL_SELECT, PAIRS, QUANTIFY};
 use super::values::property;
 
-/// The parser and the interpreter recurse, with large frames.
+/// What the parser calls a loop's result so far.
+pub const ACCUMULATOR: &str = "@result";
+
+/// The parser and the evaluator recurse, with large frames.
 const DEEPEST: u16 = 32;
 /// The parser does not count a chain such as `a + b + c`, whose tree is as high as it is long.
 const TALLEST: usize = 100;
@@ -80,7 +85,6 @@ fn restate(node: &mut IdedExpr, schema: &Value, depth: usize) -> Result<(), Faul
         }
         Expr::Comprehension(all) => vec![&mut all.iter_range, &mut all.loop_step],
         Expr::Ident(_) | Expr::Literal(_) => Vec::new(),
-        // The interpreter panics on these.
         Expr::Struct(_) | Expr::Unspecified => {
             return Err(Fault::Unsupported(
                 "topopatch cannot build an object".to_owned(),
@@ -90,21 +94,11 @@ fn restate(node: &mut IdedExpr, schema: &Value, depth: usize) -> Result<(), Faul
     children
         .into_iter()
         .try_for_each(|child| restate(child, schema, depth + 1))?;
-    node.expr = match std::mem::take(&mut node.expr) {
-        Expr::Call(call) if call.func_name == operators::OPT_SELECT => optional_select(call.args),
-        Expr::Call(call) => over_pairs(call),
-        // After `.?`, the rest of a chain is optional too.
-        Expr::Select(select) if is_optional(&select.operand) => {
-            let field = LiteralValue::String(select.field.as_str().into());
-            let selected = optional_select(vec![*select.operand, bare(Expr::Literal(field))]);
-            if select.test {
-                call("hasValue", vec![bare(selected)])
-            } else {
-                selected
-            }
-        }
-        other => other,
-    };
+    if let Expr::Call(call) = &node.expr
+        && let Some(expanded) = over_pairs(call)
+    {
+        node.expr = Expr::Comprehension(Box::new(expanded));
+    }
     Ok(())
 }
 
@@ -127,66 +121,85 @@ fn declaration<'a>(node: &IdedExpr, root: &'a Value) -> Result<Option<&'a Value>
     }
 }
 
-fn is_optional(node: &IdedExpr) -> bool {
-    matches!(&node.expr, Expr::Call(call) if [OPTIONAL_SELECT, operators::OPT_INDEX].contains(&call.func_name.as_str()))
-}
-
-fn optional_select(args: Vec<IdedExpr>) -> Expr {
-    call(OPTIONAL_SELECT, args)
-}
-
-/// Restates a macro such as `x.all(key, value, test)` as a question about the list of the results.
-fn over_pairs(original: CallExpr) -> Expr {
-    let is_macro =
-        ["all", "exists", "existsOne", "exists_one"].contains(&original.func_name.as_str());
-    let (true, Some(range), [key, value, test]) =
-        (is_macro, &original.target, original.args.as_slice())
-    else {
-        return Expr::Call(original);
+/// A macro with two variables, such as `x.all(key, value, test)`, as the loop that the parser makes
+/// of its namesake with one.
+fn over_pairs(original: &CallExpr) -> Option<ComprehensionExpr> {
+    let (Some(range), [key, value, test]) = (&original.target, original.args.as_slice()) else {
+        return None;
     };
     let (Expr::Ident(key), Expr::Ident(value)) = (&key.expr, &value.expr) else {
-        return Expr::Call(original);
+        return None;
     };
-    let name = |name: &str| bare(Expr::Ident(name.to_owned()));
-    let empty = || bare(Expr::List(ListExpr::default()));
-    // A loop over nothing gives a name to its initial value.
-    let bind = |variable: &str, index: i64, result| {
-        let index = bare(Expr::Literal(LiteralValue::Int(index.into())));
-        bare(Expr::Comprehension(Box::new(ComprehensionExpr {
-            iter_range: empty(),
-            accu_var: variable.to_owned(),
-            accu_init: bare(call(operators::INDEX, vec![name("@pair"), index])),
-            result,
-            ..ComprehensionExpr::default()
-        })))
+    let so_far = || bare(Expr::Ident(ACCUMULATOR.to_owned()));
+    let flag = |holds: bool| bare(Expr::Literal(LiteralValue::Boolean(holds.into())));
+    let number = |count: i64| bare(Expr::Literal(LiteralValue::Int(count.into())));
+    let unless_false = |operand| call(operators::NOT_STRICTLY_FALSE, [operand]);
+    let [accu_init, loop_cond, loop_step, result] = match original.func_name.as_str() {
+        "all" => [
+            flag(true),
+            unless_false(so_far()),
+            call(operators::LOGICAL_AND, [so_far(), test.clone()]),
+            so_far(),
+        ],
+        "exists" => [
+            flag(false),
+            unless_false(call(operators::LOGICAL_NOT, [so_far()])),
+            call(operators::LOGICAL_OR, [so_far(), test.clone()]),
+            so_far(),
+        ],
+        "existsOne" | "exists_one" => {
+            let one_more = call(operators::ADD, [so_far(), number(1)]);
+            [
+                number(0),
+                flag(true),
+                call(operators::CONDITIONAL, [test.clone(), one_more, so_far()]),
+                call(operators::EQUALS, [so_far(), number(1)]),
+            ]
+        }
+        _ => return None,
     };
-    let result = bare(Expr::List(ListExpr::new(vec![bind(
-        key,
-        0,
-        bind(value, 1, test.clone()),
-    )])));
-    let results = bare(Expr::Comprehension(Box::new(ComprehensionExpr {
-        iter_range: bare(call(PAIRS, vec![IdedExpr::clone(range)])),
-        iter_var: "@pair".to_owned(),
-        iter_var2: None,
-        accu_var: "@results".to_owned(),
-        accu_init: empty(),
-        loop_cond: bare(Expr::Literal(LiteralValue::Boolean(true.into()))),
-        loop_step: bare(call(operators::ADD, vec![name("@results"), result])),
-        result: name("@results"),
-    })));
-    let question = LiteralValue::String(original.func_name.as_str().into());
-    call(QUANTIFY, vec![results, bare(Expr::Literal(question))])
-}
-
-fn call(name: &str, args: Vec<IdedExpr>) -> Expr {
-    Expr::Call(CallExpr {
-        func_name: name.to_owned(),
-        target: None,
-        args,
+    Some(ComprehensionExpr {
+        iter_range: IdedExpr::clone(range),
+        iter_var: key.clone(),
+        iter_var2: Some(value.clone()),
+        accu_var: ACCUMULATOR.to_owned(),
+        accu_init,
+        loop_cond,
+        loop_step,
+        result,
     })
 }
 
-fn bare(expr: Expr) -> IdedExpr {
+/// The function's whole name, and its receiver. The parser takes the `sets` of `sets.contains` for
+/// a receiver, but no variable has that name.
+pub fn callee(
+    call: &CallExpr,
+    is_variable: impl Fn(&str) -> bool,
+) -> (Cow<'_, str>, Option<&IdedExpr>) {
+    let receiver = call.target.as_deref();
+    match receiver.map(|node| &node.expr) {
+        Some(Expr::Ident(library)) if !is_variable(library) => {
+            (format!("{library}.{}", call.func_name).into(), None)
+        }
+        _ => (call.func_name.as_str().into(), receiver),
+    }
+}
+
+pub fn map_entries(map: &MapExpr) -> impl Iterator<Item = &MapEntryExpr> {
+    map.entries.iter().filter_map(|entry| match &entry.expr {
+        EntryExpr::MapEntry(pair) => Some(pair),
+        EntryExpr::StructField(_) => None,
+    })
+}
+
+fn call(name: &str, args: impl Into<Vec<IdedExpr>>) -> IdedExpr {
+    bare(Expr::Call(CallExpr {
+        func_name: name.to_owned(),
+        target: None,
+        args: args.into(),
+    }))
+}
+
+pub fn bare(expr: Expr) -> IdedExpr {
     IdedExpr { id: 0, expr }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::cost::Meter;
 use super::rule::Rule;
-use super::{Verdict, functions, values};
+use super::{Verdict, values};
 use crate::finding::{FieldPath, Segment};
 
 /// One such rule. None stands below a list, whose items Cluster API cannot pair.
@@ -36,7 +37,7 @@ impl Transition {
     }
 
     /// Evaluates the rule wherever both sides have a value.
-    pub fn check(&self, old: &Value, new: &Value, verdict: &mut Verdict) {
+    pub fn check(&self, old: &Value, new: &Value, meter: &mut Meter, verdict: &mut Verdict) {
         let mut pairs = vec![(FieldPath::default(), old, new)];
         for wanted in &self.keys {
             let mut below = Vec::new();
@@ -49,10 +50,10 @@ impl Transition {
             pairs = below;
         }
         for (field, old, new) in pairs {
-            if !old.is_null() && !new.is_null() {
+            if !old.is_null() && !new.is_null() && !meter.has_stopped() {
                 let convert = |value| values::convert(&self.schema, value, &BTreeSet::new());
-                let scope = functions::scope(convert(new));
-                let outcome = self.rule.evaluate(&scope, new, Some((old, convert(old))));
+                let [new_self, old_self] = [new, old].map(convert);
+                let outcome = (self.rule).evaluate((new, &new_self), Some((old, &old_self)), meter);
                 verdict.add(outcome, || field);
             }
         }

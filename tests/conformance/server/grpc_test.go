@@ -295,9 +295,12 @@ func TestACallersTemplatesAndRulesAreBounded(t *testing.T) {
 	t.Parallel()
 	r := start(t, "--grpc-render")
 	request := func(class, cluster string) string { return text(object.Object{"manifests": files(class, cluster)}) }
-	rule := func(expression string) string {
-		variable := `variables: [{name: v, required: false, schema: {openAPIV3Schema: {type: string, default: x, x-kubernetes-validations: [{rule: ` + text(expression) + `}]}}}]`
-		return request(nutanixWith(t, variable, ""), cluster(t, 1))
+	rules := func(count int, expression string) string {
+		var variables []string
+		for i := range count {
+			variables = append(variables, fmt.Sprintf(`{name: v%d, required: false, schema: {openAPIV3Schema: {type: string, default: x, x-kubernetes-validations: [{rule: %s}]}}}`, i, text(expression)))
+		}
+		return request(nutanixWith(t, "variables: ["+strings.Join(variables, ", ")+"]", ""), cluster(t, 1))
 	}
 	const render = manifestService + "/Render"
 
@@ -309,11 +312,16 @@ func TestACallersTemplatesAndRulesAreBounded(t *testing.T) {
 	} {
 		contains(t, r.grpcurl(request(nutanixWith(t, "", writing(template)), cluster(t, 1)), render), "STATUS_FAILURE", limit)
 	}
-	// A rule has none.
-	doubling := "[self]" + strings.Repeat(".map(s, s + s + s + s + s + s + s + s)", 11) + ".size() > 0"
-	contains(t, r.grpcurl(rule(doubling), render), "ResourceExhausted", "more than 512 MiB of memory")
+	// So is one rule.
+	loops := func(depth int) string {
+		return strings.Repeat("[0, 1, 2, 3, 4, 5, 6, 7, 8, 9].all(i, ", depth) + "true" + strings.Repeat(")", depth)
+	}
+	contains(t, r.grpcurl(rules(1, loops(12)), render), "STATUS_FAILURE", "exceeds Kubernetes' budget")
+	// A file may have more mappings than a worker has room for.
+	mappings := "a: [" + strings.Repeat("k: 0,", 950_000) + "]"
+	contains(t, r.grpcurl(request(mappings, ""), render), "ResourceExhausted", "more than 512 MiB of memory")
 
-	endless := rule(strings.Repeat("[0, 1, 2, 3, 4, 5, 6, 7, 8, 9].all(i, ", 12) + "true" + strings.Repeat(")", 12))
+	endless := rules(1000, loops(5))
 	has := func(want int) {
 		t.Helper()
 		r.eventually(func() error {
