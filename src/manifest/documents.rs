@@ -9,12 +9,17 @@ use serde_json::Value;
 
 use super::problem::{INPUT_TOO_LARGE, INVALID_SYNTAX, REPEATED_KEY};
 use super::source::Source;
-use super::yaml::{self, Node, Repeat};
+use super::yaml::{self, Count, Node, Quota, Repeat};
 use super::{Location, Problem, excerpt, leftover_help};
 
 pub(super) const SEPARATOR: &str = "---";
 /// A file with more broken documents than this is not a manifest at all.
-const MAX_ERRORS: usize = 20;
+pub(super) const MAX_ERRORS: usize = 20;
+/// More than a file of the largest size holds, if it is YAML that kubectl has printed.
+pub(super) const MAX_IN_FILE: Count = Count {
+    nodes: 6_000_000,
+    mappings: 1_000_000,
+};
 
 #[derive(Debug)]
 pub(super) struct Document {
@@ -39,7 +44,8 @@ impl Document {
     }
 
     pub(super) fn tree(&self, source: &Source) -> Option<&Node> {
-        let parse = || yaml::parse(self.text(source)).ok().flatten();
+        let quota = Quota::new(MAX_IN_FILE);
+        let parse = || yaml::parse(self.text(source), &quota).ok().flatten();
         self.tree.get_or_init(parse).as_ref()
     }
 
@@ -52,19 +58,27 @@ impl Document {
 
 pub(super) type Parsed = Vec<(Document, Value)>;
 
-/// Every document of `source` that is readable and not empty.
-pub(super) fn parse(source: &Source, problems: &mut Vec<Problem>) -> Parsed {
+/// Every document of `source` that is readable and not empty. `quota` is that of all files.
+pub(super) fn parse(source: &Source, quota: &Quota, problems: &mut Vec<Problem>) -> Parsed {
     let text = source.text();
-    let json_error = match text
-        .trim_start()
-        .starts_with(['{', '/'])
-        .then(|| parse_json(text))
-    {
-        Some(Ok(documents)) => return documents,
-        Some(Err(error)) => Some(error),
-        None => None,
-    };
-    let (documents, mut errors, repeats) = parse_yaml(text);
+    let mut json_error = None;
+    if text.trim_start().starts_with(['{', '/']) {
+        if let Err(limit) = quota.part(MAX_IN_FILE).spend(Count::of_json(text)) {
+            problems.push(too_many(source, limit));
+            return Vec::new();
+        }
+        match parse_json(text) {
+            Ok(documents) => return documents,
+            Err(error) => json_error = Some(error),
+        }
+    }
+    let own = quota.part(MAX_IN_FILE);
+    let (documents, mut errors, repeats) = parse_yaml(text, &own);
+    // With no line: documents are parsed side by side, and any of them may be the one to notice.
+    if let Err(limit) = own.check() {
+        problems.push(too_many(source, limit));
+        return Vec::new();
+    }
     problems.extend(repeats.into_iter().map(|repeat| repeated(source, repeat)));
     // The parser that got further is the one that the text was written for, unless JSON has met
     // a comment.
@@ -76,6 +90,11 @@ pub(super) fn parse(source: &Source, problems: &mut Vec<Problem>) -> Parsed {
     }
     problems.extend(errors.into_iter().map(|fault| fault.into_problem(source)));
     documents
+}
+
+fn too_many(source: &Source, limit: yaml::Limit) -> Problem {
+    let problem = INPUT_TOO_LARGE.about(format!("{} has {limit}", source.name()));
+    problem.help("split it into several files")
 }
 
 /// An error, and its offset in the whole file.
@@ -140,12 +159,12 @@ fn json_fault(text: &str, error: &serde_json::Error) -> Fault {
     }
 }
 
-fn parse_yaml(text: &str) -> (Parsed, Vec<Fault>, Vec<Repeat>) {
+fn parse_yaml(text: &str, quota: &Quota) -> (Parsed, Vec<Fault>, Vec<Repeat>) {
     let (mut documents, mut faults, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
     let mut allowance = yaml::Allowance::for_text(text);
-    for (span, early) in read_ahead(text) {
+    for (span, early) in read_ahead(text, quota) {
         let value = |span: &Range<usize>| {
-            let (value, found) = early.unwrap_or_else(|| yaml::read(&text[span.clone()]))?;
+            let (value, found) = early.unwrap_or_else(|| yaml::read(&text[span.clone()], quota))?;
             let found = found.into_iter().take(MAX_ERRORS - repeats.len());
             repeats.extend(found.map(|offsets| offsets.map(|offset| span.start + offset)));
             allowance.admit(value)
@@ -185,13 +204,13 @@ type Read = Result<(Value, Vec<Repeat>), yaml::Error>;
 
 /// Each document, with its value unless it may have an anchor. Aliases can make a document huge, so
 /// one with an anchor is read only in its turn, while the file's allowance lasts.
-fn read_ahead(text: &str) -> impl Iterator<Item = (Span, Option<Read>)> {
+fn read_ahead(text: &str, quota: &Quota) -> impl Iterator<Item = (Span, Option<Read>)> {
     /// So that a file of nothing but faults is still refused at once.
     const AT_ONCE: usize = 256;
     let read = |span: Span| {
         let document = span.as_ref().ok().and_then(|span| text.get(span.clone()));
         let plain = document.filter(|document| !document.contains('&'));
-        (span, plain.map(yaml::read))
+        (span, plain.map(|text| yaml::read(text, quota)))
     };
     let mut spans = split(text);
     let batches = std::iter::from_fn(move || {

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fmt, fs};
 
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-use super::problem::{INPUT_TOO_LARGE, UNREADABLE_FILE};
+use super::problem::{INPUT_TOO_LARGE, UNREADABLE_FILE, too_large_together};
 use super::source::Source;
-use super::{MAX_FILE_BYTES, Problem};
+use super::{MAX_FILE_BYTES, MAX_TOTAL_BYTES, Problem};
 
 const STDIN: &str = "-";
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -27,6 +28,16 @@ pub(crate) struct File {
 
 /// Reads each file, each folder's manifests and, for `-`, standard input. No file is read twice.
 pub(crate) fn read_all(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<File> {
+    read_up_to(MAX_TOTAL_BYTES, paths, problems)
+}
+
+pub(super) fn read_up_to(most: usize, paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<File> {
+    let total = AtomicUsize::new(0);
+    let read_one = |path: &PathBuf| {
+        let file = File::read(path);
+        let bytes = file.as_ref().map_or(0, |file| file.text.len());
+        (total.fetch_add(bytes, Ordering::Relaxed) + bytes <= most).then_some(file)
+    };
     let mut seen = HashSet::new();
     let mut files = Vec::new();
     for given in paths {
@@ -37,7 +48,10 @@ pub(crate) fn read_all(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<Fi
             vec![given.clone()]
         };
         found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-        let read: Vec<_> = found.par_iter().map(|path| File::read(path)).collect();
+        let Some(read) = found.par_iter().map(read_one).collect::<Option<Vec<_>>>() else {
+            problems.push(too_large_together(format!("more than {} MiB", most >> 20)));
+            return Vec::new();
+        };
         for file in read {
             match file {
                 Ok(file) => files.push(File {

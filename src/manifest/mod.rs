@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::finding::FieldPath;
-use documents::{Document, Parsed};
+use documents::{Document, MAX_ERRORS, MAX_IN_FILE, Parsed};
 pub(crate) use excerpt::{Excerpt, MASK, is_sensitive_key, mask_lines, mask_urls};
 pub(crate) use files::{File, is_manifest, is_visible, read_all};
 pub(crate) use locate::{Locator, variable_path};
@@ -27,9 +27,16 @@ pub(crate) use source::Location;
 use source::Source;
 pub(crate) use variables::Variables;
 pub(crate) use variables::leftover_help;
+use yaml::{Count, Quota};
 
 /// The most text that one file may hold, before or after substitution.
 const MAX_FILE_BYTES: usize = 64 << 20;
+/// The most text that the files of one option may hold together.
+const MAX_TOTAL_BYTES: usize = 8 * MAX_FILE_BYTES;
+const MAX_IN_TOTAL: Count = Count {
+    nodes: 4 * MAX_IN_FILE.nodes,
+    mappings: 4 * MAX_IN_FILE.mappings,
+};
 
 /// The objects of some files, in order and with every `List` flattened.
 #[derive(Debug, Default)]
@@ -74,12 +81,20 @@ impl Manifests {
         if let Some(variables) = variables {
             sources = variables.substitute(sources, problems);
         }
+        self.add_all(sources, &Quota::new(MAX_IN_TOTAL), problems);
+    }
+
+    fn add_all(&mut self, sources: Vec<Source>, quota: &Quota, problems: &mut Vec<Problem>) {
         let parse = |source| {
             let mut found = Vec::new();
-            let parsed = documents::parse(&source, &mut found);
+            let parsed = documents::parse(&source, quota, &mut found);
             (source, parsed, found)
         };
-        for (source, parsed, found) in sources.into_par_iter().map(parse).collect::<Vec<_>>() {
+        let all: Vec<_> = sources.into_par_iter().map(parse).collect();
+        if let Err(limit) = quota.check() {
+            return problems.push(problem::too_large_together(limit));
+        }
+        for (source, parsed, found) in all {
             problems.extend(found);
             self.add(source, parsed, problems);
         }
@@ -99,22 +114,23 @@ impl Manifests {
             )));
             return;
         }
+        let mut faults = 0;
         for (index, (document, value)) in documents.iter().zip(values).enumerate() {
-            for (path, object) in objects::flatten(value) {
-                match object {
-                    Ok(object) => {
-                        self.objects.push(object);
-                        self.origins.push(Origin {
-                            source: self.sources.len(),
-                            document: index,
-                            path,
-                        });
-                    }
-                    Err(problem) => {
-                        problems.push(problem.at(position::in_document(&source, document, &path)));
-                    }
+            objects::flatten(value, &mut |path, object| match object {
+                Ok(object) => {
+                    self.objects.push(object);
+                    self.origins.push(Origin {
+                        source: self.sources.len(),
+                        document: index,
+                        path,
+                    });
                 }
-            }
+                Err(_) if faults == MAX_ERRORS => {}
+                Err(problem) => {
+                    faults += 1;
+                    problems.push(problem.at(position::in_document(&source, document, &path)));
+                }
+            });
         }
         self.sources.push((source, documents));
     }

@@ -8,7 +8,7 @@ use crate::finding::{FieldPath, did_you_mean};
 
 const TYPE_FIELDS: [&str; 2] = ["apiVersion", "kind"];
 
-type Flattened = Vec<(FieldPath, Result<Value, Problem>)>;
+type Take<'a> = dyn FnMut(FieldPath, Result<Value, Problem>) + 'a;
 
 /// Whether there are documents, and none even tries to be a Kubernetes object.
 pub(super) fn are_all_foreign(documents: &[Value]) -> bool {
@@ -16,20 +16,18 @@ pub(super) fn are_all_foreign(documents: &[Value]) -> bool {
     !documents.is_empty() && documents.iter().all(is_foreign)
 }
 
-/// The document itself or, if it is a list, its items, each with its path in the document.
-pub(super) fn flatten(document: Value) -> Flattened {
-    let mut objects = Vec::new();
-    collect(document, FieldPath::default(), &mut objects);
-    objects
+/// Hands over the document itself or, if it is a list, its items, each with its path in the document.
+pub(super) fn flatten(document: Value, take: &mut Take) {
+    collect(document, FieldPath::default(), take);
 }
 
-fn collect(value: Value, path: FieldPath, objects: &mut Flattened) {
+fn collect(value: Value, path: FieldPath, take: &mut Take) {
     let mut object = match typed(value) {
         Ok(object) => object,
-        Err(problem) => return objects.push((path, Err(problem))),
+        Err(problem) => return take(path, Err(problem)),
     };
     let Some(item_kind) = item_kind(&object) else {
-        return objects.push((path, Ok(object.into())));
+        return take(path, Ok(object.into()));
     };
     let Some(Value::Array(items)) = object.remove("items") else {
         return;
@@ -43,7 +41,7 @@ fn collect(value: Value, path: FieldPath, objects: &mut Flattened) {
             item.entry("kind")
                 .or_insert_with(|| item_kind.as_str().into());
         }
-        collect(item, path.clone().key("items").index(index), objects);
+        collect(item, path.clone().key("items").index(index), take);
     }
 }
 

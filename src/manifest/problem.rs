@@ -1,5 +1,7 @@
 //! Faults of the input as a whole, which belong to no object and so are not findings.
 
+use std::fmt;
+
 use super::Location;
 use crate::finding::Code;
 
@@ -20,8 +22,9 @@ pub(super) const REPEATED_KEY: Code = Code::warning(
 );
 pub(super) const INPUT_TOO_LARGE: Code = Code::error(
     "input-too-large",
-    "A file is past the limit on size, nesting or alias expansion that the message states. Split \
-     it into smaller files, or write out what the aliases repeat.",
+    "A file, or all the files of one option, is past the limit on size, nodes, nesting or alias \
+     expansion that the message states. Split it into smaller files or several runs, or write out \
+     what the aliases repeat.",
 );
 pub(super) const NOT_AN_OBJECT: Code = Code::error(
     "not-an-object",
@@ -63,6 +66,11 @@ pub(crate) struct Problem {
     pub(crate) message: String,
     pub(crate) help: Vec<String>,
     pub(crate) location: Option<Box<Location>>,
+}
+
+pub(super) fn too_large_together(excess: impl fmt::Display) -> Problem {
+    let problem = INPUT_TOO_LARGE.about(format!("the files together have {excess}"));
+    problem.help("give them in several runs, such as one for each namespace")
 }
 
 impl Code {

@@ -140,6 +140,58 @@ fn refuses_a_file_past_the_size_limit() {
 }
 
 #[test]
+fn refuses_files_that_pass_the_size_limit_only_together() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut problems = Vec::new();
+    let mut read = |name: &str| {
+        std::fs::write(folder.path().join(name), " ".repeat(1 << 20)).unwrap();
+        super::files::read_up_to(2 << 20, &[folder.path().into()], &mut problems).len()
+    };
+    assert_eq!(["a.yaml", "b.yaml", "c.yaml"].map(&mut read), [1, 2, 0]);
+    assert_eq!(
+        problems[0].message,
+        "the files together have more than 2 MiB"
+    );
+}
+
+#[test]
+fn refuses_files_that_pass_a_limit_on_nodes_only_together() {
+    let read = |nodes, mappings| {
+        let texts = [
+            "apiVersion: v1\nkind: A\n---\napiVersion: v1\nkind: B\n",
+            r#"{"apiVersion": "v1", "kind": "C"}"#,
+            "apiVersion: v1\nkind: D\na: &a {b: {}}\nc: *a\n",
+        ];
+        let source = |text: &str| Source::new(File::from_reader("f", text.as_bytes()).unwrap());
+        let (mut manifests, mut problems) = (Manifests::default(), Vec::new());
+        let quota = Quota::new(Count { nodes, mappings });
+        manifests.add_all(texts.map(source).into(), &quota, &mut problems);
+        let messages: Vec<_> = problems.into_iter().map(|found| found.message).collect();
+        (manifests.objects().len(), messages.join("; "))
+    };
+    assert_eq!(read(28, 6), (4, String::new()));
+    assert_eq!(
+        read(27, 6),
+        (
+            0,
+            "the files together have more than 27 nodes (keys and values)".into()
+        )
+    );
+    assert_eq!(
+        read(28, 5),
+        (0, "the files together have more than 5 mappings".into())
+    );
+}
+
+#[test]
+fn reports_only_the_first_of_many_documents_and_items_that_are_no_objects() {
+    let list = format!("apiVersion: v1\nkind: List\nitems: [{}]", "1,".repeat(500));
+    for text in [list, "1\n---\n".repeat(500)] {
+        assert_eq!(parse(text, None).1.len(), 20);
+    }
+}
+
+#[test]
 fn refuses_aliases_that_pass_the_limit_only_together() {
     let document = format!(
         "a: &a {}\nb: [{}]\n---\n",

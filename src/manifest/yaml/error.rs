@@ -15,7 +15,11 @@ pub(crate) struct Error {
 }
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-pub(super) enum Limit {
+pub(crate) enum Limit {
+    #[error("more than {0} nodes (keys and values)")]
+    Nodes(usize),
+    #[error("more than {0} mappings")]
+    Mappings(usize),
     #[error("values nest more than {MAX_DEPTH} levels deep")]
     Depth,
     #[error("aliases expand to more than {MAX_ALIASED_NODES} values")]
@@ -28,7 +32,7 @@ pub(super) enum Limit {
 pub(crate) struct Position {
     /// In bytes from the start of the text.
     pub(crate) offset: usize,
-    line: usize,
+    pub(crate) line: usize,
 }
 
 impl Position {
@@ -55,10 +59,14 @@ impl Error {
         }
     }
 
-    pub(super) fn past(limit: Limit) -> Self {
+    pub(crate) fn past(limit: Limit) -> Self {
+        let message = match limit {
+            Limit::Nodes(_) | Limit::Mappings(_) => format!("it has {limit}"),
+            _ => limit.to_string(),
+        };
         Self {
             is_past_limit: true,
-            ..Self::unplaced(limit)
+            ..Self::unplaced(message)
         }
     }
 

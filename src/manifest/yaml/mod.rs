@@ -6,6 +6,7 @@
 mod allowance;
 mod error;
 mod node;
+mod quota;
 mod reader;
 mod scalar;
 #[cfg(test)]
@@ -16,7 +17,9 @@ use serde_json::Value;
 
 pub(super) use allowance::Allowance;
 pub(crate) use error::Error;
+pub(super) use error::Limit;
 pub(super) use node::{Node, Repeat};
+pub(super) use quota::{Count, Quota};
 pub(super) use reader::parse;
 pub(super) use scalar::normalise_numbers;
 
@@ -26,16 +29,23 @@ const MAX_DEPTH: usize = 100;
 const MAX_ALIASED_NODES: usize = 100_000;
 /// How much text a document may hold once its aliases are expanded.
 const MAX_TEXT_BYTES: usize = 64 << 20;
+/// For text that is not a file of manifests. It makes at most one object, and no API server takes
+/// one of this size.
+const MAX_IN_VALUE: Count = Count {
+    nodes: 1_000_000,
+    mappings: 100_000,
+};
 
 /// Reads the first document of `text`. An empty one is null.
 pub(crate) fn value_from_str(text: &str) -> Result<Value, Error> {
-    read(text).map(|(value, _)| value)
+    read(text, &Quota::new(MAX_IN_VALUE)).map(|(value, _)| value)
 }
 
 /// As [`value_from_str`], with the first repeated key of each mapping.
-pub(super) fn read(text: &str) -> Result<(Value, Vec<Repeat>), Error> {
+pub(super) fn read(text: &str, quota: &Quota) -> Result<(Value, Vec<Repeat>), Error> {
     let mut repeats = Vec::new();
-    let value = parse(text)?.map_or(Ok(Value::Null), |node| node.to_value(text, &mut repeats))?;
+    let convert = |node: Node| node.into_value(text, &mut repeats);
+    let value = parse(text, quota)?.map_or(Ok(Value::Null), convert)?;
     Ok((value, repeats))
 }
 

@@ -31,22 +31,51 @@ pub(crate) type Repeat = [usize; 2];
 
 impl Node {
     /// The JSON that Go makes of this node. `text` is what it was parsed from.
-    pub(super) fn to_value(&self, text: &str, repeats: &mut Vec<Repeat>) -> Result<Value, Error> {
-        match &self.content {
-            Content::Scalar(value) => Ok(value.clone()),
+    ///
+    /// Each node is freed as its value is made, so that the two are never both in memory.
+    pub(super) fn into_value(
+        mut self,
+        text: &str,
+        repeats: &mut Vec<Repeat>,
+    ) -> Result<Value, Error> {
+        match &mut self.content {
+            Content::Scalar(value) => Ok(value.take()),
             Content::Merge => Ok("<<".into()),
-            Content::List(items) => items.iter().map(|i| i.to_value(text, repeats)).collect(),
+            Content::List(items) => {
+                let mut values = Vec::with_capacity(items.len());
+                for item in Arc::make_mut(items) {
+                    values.push(item.take().into_value(text, repeats)?);
+                }
+                Ok(Value::Array(values))
+            }
             Content::Mapping(written) => {
                 let (mut object, mut has_repeat) = (Map::new(), false);
-                for (key, value) in self.entries(text)? {
-                    let (key, value) = (key.to_key(text)?, value.to_value(text, repeats)?);
+                let mut insert = |key: &Self, value: Self| {
+                    let (key, value) = (key.to_key(text)?, value.into_value(text, repeats)?);
                     has_repeat |= object.insert(key, value).is_some();
+                    Ok(())
+                };
+                for [key, value] in Arc::make_mut(written).as_chunks_mut().0 {
+                    if matches!(key.content, Content::Merge) {
+                        let mut merged = key.merged(value, text)?.into_iter();
+                        merged.try_for_each(|(key, value)| insert(key, value.clone()))?;
+                    } else {
+                        insert(key, value.take())?;
+                    }
                 }
                 if has_repeat && !self.is_aliased {
                     repeats.extend(first_repeat(written, text));
                 }
                 Ok(Value::Object(object))
             }
+        }
+    }
+
+    fn take(&mut self) -> Self {
+        Self {
+            span: self.span.clone(),
+            is_aliased: self.is_aliased,
+            content: std::mem::replace(&mut self.content, Content::Scalar(Value::Null)),
         }
     }
 
@@ -78,29 +107,37 @@ impl Node {
         };
         let mut entries = Vec::with_capacity(written.len() / 2);
         for [key, value] in written.as_chunks().0 {
-            if !matches!(key.content, Content::Merge) {
+            if matches!(key.content, Content::Merge) {
+                entries.extend(key.merged(value, text)?);
+            } else {
                 entries.push((key, value));
-                continue;
             }
-            let merged = match &value.content {
-                Content::List(items) => items,
-                _ => std::slice::from_ref(value),
-            };
-            for mapping in merged.iter().rev() {
-                if !matches!(mapping.content, Content::Mapping(_)) {
-                    return Err(key.error(text, "`<<` takes a mapping or a list of mappings"));
-                }
-                entries.extend(mapping.entries(text)?);
+        }
+        Ok(entries)
+    }
+
+    /// The entries that this `<<` brings in with its `value`.
+    fn merged<'a>(&self, value: &'a Self, text: &str) -> Result<Vec<(&'a Self, &'a Self)>, Error> {
+        let mappings = match &value.content {
+            Content::List(items) => items,
+            _ => std::slice::from_ref(value),
+        };
+        let mut entries = Vec::new();
+        for mapping in mappings.iter().rev() {
+            if !matches!(mapping.content, Content::Mapping(_)) {
+                return Err(self.error(text, "`<<` takes a mapping or a list of mappings"));
             }
+            entries.extend(mapping.entries(text)?);
         }
         Ok(entries)
     }
 
     /// This node as the key of a JSON object.
     pub(crate) fn to_key(&self, text: &str) -> Result<String, Error> {
-        match self.to_value(text, &mut Vec::new())? {
-            Value::String(key) => Ok(key),
-            key @ (Value::Bool(_) | Value::Number(_)) => Ok(key.to_string()),
+        match &self.content {
+            Content::Scalar(Value::String(key)) => Ok(key.clone()),
+            Content::Scalar(key @ (Value::Bool(_) | Value::Number(_))) => Ok(key.to_string()),
+            Content::Merge => Ok("<<".into()),
             _ => Err(self.error(text, "a key must be a string, a number or a boolean")),
         }
     }

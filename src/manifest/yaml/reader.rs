@@ -8,7 +8,12 @@ use serde_json::Value;
 
 use super::error::Limit;
 use super::node::{Content, Node};
-use super::{Error, MAX_ALIASED_NODES, MAX_DEPTH, MAX_TEXT_BYTES, scalar};
+use super::{Count, Error, MAX_ALIASED_NODES, MAX_DEPTH, MAX_TEXT_BYTES, Quota, scalar};
+
+/// Threads share a quota, so each pays it for this many nodes at a time.
+const BATCH: usize = 1024;
+/// Text that an alias repeats counts as nodes that take as much memory.
+const BYTES_PER_NODE: usize = 64;
 
 struct Reader<'t> {
     text: &'t str,
@@ -17,10 +22,12 @@ struct Reader<'t> {
     /// What aliases have repeated so far.
     aliased_nodes: usize,
     aliased_bytes: usize,
+    quota: &'t Quota<'t>,
+    unpaid: Count,
 }
 
 /// Reads the first document of `text` that is not empty, with the place of each node.
-pub(in crate::manifest) fn parse(text: &str) -> Result<Option<Node>, Error> {
+pub(in crate::manifest) fn parse(text: &str, quota: &Quota) -> Result<Option<Node>, Error> {
     let options = granit_parser::options! { emit_comments: false };
     let mut reader = Reader {
         text,
@@ -28,9 +35,13 @@ pub(in crate::manifest) fn parse(text: &str) -> Result<Option<Node>, Error> {
         anchors: HashMap::new(),
         aliased_nodes: 0,
         aliased_bytes: 0,
+        quota,
+        unpaid: Count::default(),
     };
     let is_filled = |node: &Node| !matches!(node.content, Content::Scalar(Value::Null));
-    Ok(reader.nodes(0)?.into_iter().find(is_filled))
+    let documents = reader.nodes(0)?;
+    quota.spend(reader.unpaid).map_err(Error::past)?;
+    Ok(documents.into_iter().find(is_filled))
 }
 
 impl Reader<'_> {
@@ -54,6 +65,7 @@ impl Reader<'_> {
                 }
                 _ => continue,
             };
+            self.count(&content).map_err(Error::past)?;
             let node = Node {
                 span: span.byte_range().unwrap_or_default(),
                 is_aliased: false,
@@ -65,6 +77,16 @@ impl Reader<'_> {
             nodes.push(node);
         }
         Ok(nodes)
+    }
+
+    fn count(&mut self, content: &Content) -> Result<(), Limit> {
+        self.unpaid.nodes += 1;
+        self.unpaid.mappings +=
+            usize::from(matches!(content, Content::Mapping(all) if !all.is_empty()));
+        if self.unpaid.nodes < BATCH {
+            return Ok(());
+        }
+        self.quota.spend(std::mem::take(&mut self.unpaid))
     }
 
     fn members(&mut self, depth: usize, start: Span) -> Result<Arc<[Node]>, Error> {
@@ -85,6 +107,7 @@ impl Reader<'_> {
         self.aliased_nodes += 1;
         if let Content::Scalar(Value::String(text)) = &node.content {
             self.aliased_bytes += text.len();
+            self.unpaid.nodes += text.len() / BYTES_PER_NODE;
         }
         if self.aliased_nodes > MAX_ALIASED_NODES {
             return Err(Limit::AliasedValues);
@@ -92,6 +115,7 @@ impl Reader<'_> {
         if self.aliased_bytes > MAX_TEXT_BYTES {
             return Err(Limit::AliasedText);
         }
+        self.count(&node.content)?;
         let mut content = node.content.clone();
         if let Content::List(members) | Content::Mapping(members) = &mut content {
             if depth == MAX_DEPTH {

@@ -100,6 +100,31 @@ fn refuses_an_alias_bomb() {
 }
 
 #[test]
+fn json_counts_the_same_whichever_way_it_is_read() {
+    let text =
+        r#"{"a": [1, -2.5e3, true, null, [], { }, "{\"x\": [1, 2]} \\"], "b": {"c": {"d": 1}}}"#;
+    let Count { nodes, mappings } = Count::of_json(text);
+    assert_eq!((nodes, mappings), (16, 3));
+    let fits = |nodes, mappings| read(text, &Quota::new(Count { nodes, mappings })).is_ok();
+    assert_eq!(
+        [fits(16, 3), fits(15, 3), fits(16, 2)],
+        [true, false, false]
+    );
+    assert_eq!(Count::of_json("{} 1 2\n3 \"a\"4").nodes, 6);
+}
+
+#[test]
+fn refuses_embedded_text_that_is_larger_than_any_object() {
+    let refusal = |text: String| value_from_str(&text).unwrap_err().to_string();
+    assert_eq!(
+        refusal("- k: 0\n".repeat(100_001)),
+        "it has more than 100000 mappings"
+    );
+    let repeated = format!("- &a {}\n{}", "x".repeat(64_000), "- *a\n".repeat(1001));
+    assert!(refusal(repeated).ends_with("more than 1000000 nodes (keys and values)"));
+}
+
+#[test]
 fn writes_blocks_and_long_lines_as_they_are() {
     let long = "word ".repeat(40) + "end";
     let text = to_string(&json!({"long": long, "on": ["no", "0600"], "script": "a\nb\n"}));
