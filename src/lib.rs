@@ -22,6 +22,7 @@ mod golden;
 mod gotemplate;
 mod grpc;
 mod hooks;
+mod https;
 mod item;
 mod json;
 mod keys;

@@ -107,7 +107,8 @@ impl Remotes {
         let mut remotes = BTreeMap::new();
         for endpoint in &self.extensions {
             let name = &endpoint.name;
-            let earlier = remotes.insert(name.clone(), Remote::new(endpoint.clone(), &authorities));
+            let earlier =
+                remotes.insert(name.clone(), Remote::new(endpoint.clone(), &authorities)?);
             ensure!(earlier.is_none(), "--extension {name} is given twice");
         }
         Ok(remotes)

@@ -109,7 +109,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
 async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
     let signals = Signals::catch()?;
     let lifecycle = signals.lifecycle();
-    let management = args.management().await?;
+    let management = args.management()?;
     let live = management.clone().map(|m| m as Arc<dyn Live>);
     let grpc = Grpc::new(Arc::clone(&extension), args.grpc_render).await?;
     let routes = Routes::new(Arc::clone(&extension), live, grpc);
@@ -144,7 +144,7 @@ async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
 }
 
 impl Args {
-    async fn management(&self) -> Result<Option<Arc<Management>>> {
+    fn management(&self) -> Result<Option<Arc<Management>>> {
         if self.no_management_cluster {
             // clap would also see a conflict in a variable that is set to `false`.
             ensure!(
@@ -153,7 +153,7 @@ impl Args {
             );
             return Ok(None);
         }
-        let management = Management::connect(self.kubeconfig.as_deref()).await?;
+        let management = Management::connect(self.kubeconfig.as_deref())?;
         if management.is_none() {
             info!("no --kubeconfig and not in a Pod: no Secret is made, and no CCM delivered");
         }

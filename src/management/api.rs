@@ -1,27 +1,24 @@
 //! Requests to the API server, on objects as plain JSON.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kube::api::{
     ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
     PostParams, Preconditions,
 };
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Client, Config};
+use kube::{Api, Client};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::access::Access;
+use super::client::clients;
+pub(super) use super::failure::explain;
 use crate::json;
 use crate::keys::FIELD_MANAGER;
-use crate::live::Forbidden;
 use crate::plan::{Verb, Write};
 
 const PAGE: u32 = 500;
-/// How long the API server may stay silent on anything but a watch. A write to a Cluster passes
-/// several webhooks, each of which may take 10 s.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub(super) struct ApiServer {
@@ -35,26 +32,20 @@ impl ApiServer {
     ///
     /// `$KUBECONFIG` and `~/.kube/config` are never read: trying the server out on a laptop must
     /// not write to whichever cluster is current there.
-    pub(super) async fn configured(kubeconfig: Option<&Path>) -> Result<Option<Self>> {
-        let config = match kubeconfig {
-            Some(_) => config(kubeconfig, None).await?,
-            None if is_in_pod() => Config::incluster().context("cannot use the Pod's token")?,
+    pub(super) fn configured(kubeconfig: Option<&Path>) -> Result<Option<Self>> {
+        let access = match kubeconfig {
+            Some(_) => Access::of_kubeconfig(kubeconfig, None)?,
+            None if is_in_pod() => Access::of_pod().context("cannot use the Pod's token")?,
             None => return Ok(None),
         };
-        Self::new(config).map(Some)
+        Self::new(&access).map(Some)
     }
 
-    pub(super) fn new(config: Config) -> Result<Self> {
-        // kube takes the process's default provider. An error means that it is set already.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let mut impatient = config.clone();
-        impatient.read_timeout = Some(REQUEST_TIMEOUT);
-        impatient.reset_reader_on_write = true;
-        // Our callers have their own backoff, and a hook has no time for kube's.
-        impatient.default_retry = false;
+    pub(super) fn new(access: &Access) -> Result<Self> {
+        let [client, watch_client] = clients(access)?;
         Ok(Self {
-            client: impatient.try_into()?,
-            watch_client: config.try_into()?,
+            client,
+            watch_client,
         })
     }
 
@@ -178,41 +169,6 @@ impl ApiServer {
 pub(super) fn resource(api_version: &str, kind: &str) -> ApiResource {
     let (group, version) = json::group_version(api_version);
     ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
-}
-
-/// kube's text for a refusal is a dump of the whole Status.
-pub(super) fn explain(error: kube::Error) -> anyhow::Error {
-    match error {
-        // A webhook's refusal has the same code.
-        kube::Error::Api(status)
-            if status.code == 403 && status.message.contains(" in API group ") =>
-        {
-            anyhow::anyhow!(status.message).context(Forbidden)
-        }
-        kube::Error::Api(status) => anyhow::anyhow!(status.message),
-        other => other.into(),
-    }
-}
-
-/// As kubectl finds it.
-pub(super) async fn config(path: Option<&Path>, context: Option<&str>) -> Result<Config> {
-    // The parser's message would quote the file, which holds credentials.
-    let kubeconfig = path
-        .map_or_else(Kubeconfig::read, Kubeconfig::read_from)
-        .ok();
-    let kubeconfig = kubeconfig.with_context(|| match path {
-        Some(path) => format!("--kubeconfig {} is no readable kubeconfig", path.display()),
-        None => "neither $KUBECONFIG nor ~/.kube/config is a readable kubeconfig".to_owned(),
-    })?;
-    let options = KubeConfigOptions {
-        context: context.map(str::to_owned),
-        ..KubeConfigOptions::default()
-    };
-    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
-    config.with_context(|| match path {
-        Some(path) => format!("cannot use --kubeconfig {}", path.display()),
-        None => "cannot use the kubeconfig".to_owned(),
-    })
 }
 
 /// A Pod that mounts no token has chosen to run without the API.

@@ -33,6 +33,7 @@ pub(super) async fn lead<Work: Future<Output = ()>>(
             // A new manager also makes the Lease again, should someone have deleted it.
             let term = async { term(lease.insert(manager(client, identity).await?), &work).await };
             if let Err(error) = term.await {
+                let error = format!("{:#}", super::api::explain(error));
                 warn!(%error, "cannot use the Lease; trying again");
             }
             sleep(RETRY_PAUSE).await;

@@ -3,11 +3,15 @@
 //! No other module knows a Kubernetes client. This one decides nothing: it reads, asks
 //! [`crate::plan`], and writes the answer.
 
+mod access;
 mod api;
 mod cache;
+mod client;
 mod controller;
 mod events;
+mod failure;
 mod held;
+mod kubeconfig;
 mod leader;
 mod ledger;
 mod reconcile;
@@ -47,8 +51,8 @@ pub(crate) struct Management {
 impl Management {
     /// `None` outside a Pod, unless there is a `kubeconfig`. It waits for no request: Cluster API
     /// must be able to discover us before the caches can fill.
-    pub(crate) async fn connect(kubeconfig: Option<&Path>) -> Result<Option<Arc<Self>>> {
-        let Some(server) = ApiServer::configured(kubeconfig).await? else {
+    pub(crate) fn connect(kubeconfig: Option<&Path>) -> Result<Option<Arc<Self>>> {
+        let Some(server) = ApiServer::configured(kubeconfig)? else {
             return Ok(None);
         };
         let changes = broadcast::Sender::new(BACKLOG);

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use super::api::{ApiServer, config, resource};
+use super::access::Access;
+use super::api::{ApiServer, resource};
 use crate::diff::live;
 use crate::keys::{CLUSTER_NAME_LABEL, GROUP, OWNED};
 use crate::live::{Forbidden, class_of};
@@ -27,10 +28,12 @@ pub(crate) async fn snapshot(
     namespace: Option<&str>,
     given: &[Value],
 ) -> Result<Vec<Value>> {
-    let config = config(kubeconfig, context).await?;
+    let access = Access::of_kubeconfig(kubeconfig, context)?;
     let reader = Reader {
-        home: namespace.unwrap_or(&config.default_namespace).to_owned(),
-        server: ApiServer::new(config)?,
+        home: namespace
+            .unwrap_or(&access.config.default_namespace)
+            .to_owned(),
+        server: ApiServer::new(&access)?,
         namespace,
     };
     reader.read(given).await

@@ -46,6 +46,7 @@ where
             Ok(())
         };
         if let Err(error) = attempt.await {
+            let error = format!("{:#}", api::explain(error));
             warn!(kind = kind.name, %error, "cannot watch; trying again");
         }
         sleep(pause).await;

@@ -2,16 +2,24 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
+use anyhow::anyhow;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::Bytes;
+use hyper::{Request, StatusCode};
+use rustls::ClientConfig;
+use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::CertificateDer;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
-use url::{Host, Url};
+use tokio::runtime::{self, Runtime};
+use tower::BoxError;
+use url::Url;
 
 use super::extensions::{UNKNOWN_EXTENSION, patch_entry};
 use crate::finding::{Code, Finding, did_you_mean};
 use crate::hooks::wire::{API_VERSION, ExtensionHandler, Hook, Lent, Response, Status};
+use crate::https::{self, Client, Proxy, Route, ServerTrust};
 
 pub(crate) const EXTENSION_UNREACHABLE: Code = Code::error(
     "extension-unreachable",
@@ -23,7 +31,7 @@ pub(crate) const EXTENSION_UNREACHABLE: Code = Code::error(
 /// Cluster API's default and its highest timeout.
 const DEFAULT_SECONDS: u32 = 10;
 const MAX_SECONDS: u32 = 30;
-const MAX_RESPONSE_BYTES: u64 = 64 << 20;
+const MAX_RESPONSE_BYTES: usize = 64 << 20;
 
 /// An extension's `NAME=URL`.
 #[derive(Clone, Debug)]
@@ -56,7 +64,9 @@ impl FromStr for Endpoint {
 
 pub(crate) struct Remote {
     endpoint: Endpoint,
-    agent: ureq::Agent,
+    client: Client<Full<Bytes>>,
+    /// Callers are threads that wait.
+    runtime: Runtime,
     handlers: OnceLock<Result<Vec<ExtensionHandler>, Finding>>,
     /// The first timeout. Waiting again for each Cluster of a fleet would take hours.
     outage: OnceLock<Finding>,
@@ -64,32 +74,30 @@ pub(crate) struct Remote {
 
 impl Remote {
     /// Nothing is sent until a class needs the extension.
-    pub(crate) fn new(endpoint: Endpoint, authorities: &[CertificateDer]) -> Self {
-        let roots = authorities
-            .iter()
-            .map(|der| Certificate::from_der(der).to_owned());
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(
-                rustls::crypto::aws_lc_rs::default_provider(),
-            ))
-            .root_certs(RootCerts::from(roots));
-        // Like Go, never send a loopback address to a proxy.
-        let is_local = match endpoint.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
+    pub(crate) fn new(
+        endpoint: Endpoint,
+        authorities: &[CertificateDer<'static>],
+    ) -> anyhow::Result<Self> {
+        let trust = ServerTrust::new(authorities.to_vec())
+            .map_err(|fault| anyhow!("--extension-ca {fault}"))?;
+        let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(trust)
+            .with_no_client_auth();
+        let route = Route {
+            tls,
+            server_name: None,
+            proxy: Proxy::from_environment(&endpoint.url.as_str().parse()?),
         };
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
-            .max_redirects(0)
-            .http_status_as_error(false);
-        Self {
+        let mut runtime = runtime::Builder::new_multi_thread();
+        Ok(Self {
             endpoint,
-            agent: config.build().into(),
+            client: route.client(None),
+            runtime: runtime.worker_threads(1).enable_all().build()?,
             handlers: OnceLock::new(),
             outage: OnceLock::new(),
-        }
+        })
     }
 
     pub(super) fn call(
@@ -144,39 +152,42 @@ impl Remote {
             return Err(outage.clone());
         }
         let base = self.endpoint.url.as_str().trim_end_matches('/');
-        let call = self
-            .agent
-            .post(format!("{base}/{API_VERSION}/{path}?timeout={seconds}s"));
-        let call = call
-            .config()
-            .timeout_global(Some(Duration::from_secs(seconds.into())))
-            .build();
-        let failed = |error| self.transport_failure(&error, seconds);
+        let url = format!("{base}/{API_VERSION}/{path}?timeout={seconds}s");
         let body = serde_json::to_vec(request).map_err(|error| self.failure(error))?;
-        let mut answer = call.send(body).map_err(failed)?;
-        if answer.status() != 200 {
-            return Err(self.failure(format!("{path} answered HTTP {}", answer.status())));
+        let limit = Duration::from_secs(seconds.into());
+        let exchange = async { tokio::time::timeout(limit, self.exchange(url, body)).await };
+        let Ok(answer) = self.runtime.block_on(exchange) else {
+            let outage = || self.failure(format!("no answer within {seconds} s"));
+            return Err(self.outage.get_or_init(outage).clone());
+        };
+        let (status, body) = answer.map_err(|error| self.transport_failure(&error))?;
+        if status != StatusCode::OK {
+            return Err(self.failure(format!("{path} answered HTTP {status}")));
         }
-        let body = answer.body_mut().with_config().limit(MAX_RESPONSE_BYTES);
-        serde_json::from_slice(&body.read_to_vec().map_err(failed)?)
+        serde_json::from_slice(&body)
             .map_err(|error| self.failure(format!("{path} gave no hook response: {error}")))
     }
 
-    fn transport_failure(&self, error: &ureq::Error, seconds: u32) -> Finding {
-        let cause = match error {
-            ureq::Error::Timeout(_) => {
-                let outage = || self.failure(format!("no answer within {seconds} s"));
-                return self.outage.get_or_init(outage).clone();
-            }
-            ureq::Error::Io(cause) => cause.to_string(),
-            other => other.to_string(),
-        };
-        let help = cause.contains("certificate").then(|| {
-            "the server's certificate must name the URL's host, be signed by one in \
-             --extension-ca, and not itself be a CA's"
+    async fn exchange(&self, url: String, body: Vec<u8>) -> Result<(StatusCode, Bytes), BoxError> {
+        let request = Request::post(url).body(body.into())?;
+        let (head, body) = self.client.request(request).await?.into_parts();
+        let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await?;
+        Ok((head.status, body.to_bytes()))
+    }
+
+    fn transport_failure(&self, error: &BoxError) -> Finding {
+        if error.is::<LengthLimitError>() {
+            return self.failure(format!(
+                "its answer is larger than {} MiB",
+                MAX_RESPONSE_BYTES >> 20
+            ));
+        }
+        let help = https::is_about_certificate(&**error).then(|| {
+            "the server's certificate must name the URL's host, and be in --extension-ca or signed \
+             by one that is"
                 .to_owned()
         });
-        self.failure(cause).maybe_help(help)
+        self.failure(https::cause(&**error)).maybe_help(help)
     }
 
     fn failure(&self, cause: impl fmt::Display) -> Finding {

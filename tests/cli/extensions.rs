@@ -6,11 +6,11 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 use crate::support::{CLASS, CLUSTER, Folder, NUTANIX_CLASS, NUTANIX_CLUSTER, edited};
+use crate::tls::Pair;
 
 const HOOKS: &str = "hooks.runtime.cluster.x-k8s.io/v1alpha1";
 
@@ -31,9 +31,8 @@ fn folder(handler: &str) -> Folder {
 }
 
 fn serve(folder: &Folder, answer: Answer) -> Server {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    folder.write("ca.pem", &made.cert.pem());
-    let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    let made = Pair::self_signed("127.0.0.1", |_| {});
+    folder.write("ca.pem", &made.certificate.pem());
     let config =
         ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
     let config = config
@@ -42,7 +41,7 @@ fn serve(folder: &Folder, answer: Answer) -> Server {
         .with_no_client_auth();
     let config = Arc::new(
         config
-            .with_single_cert(vec![made.cert.der().clone()], key)
+            .with_single_cert(vec![made.certificate.der().clone()], made.private_key())
             .unwrap(),
     );
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

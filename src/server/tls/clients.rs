@@ -24,12 +24,16 @@ use rustls::{
 use tokio::sync::watch;
 
 use super::{PROVIDER, reload};
+use crate::https::{Purpose, certificate_fault, verify_listed};
 use crate::server::refusal::Refusal;
 
 /// Checking a chain costs as much as a whole hook call, so the result is kept for this long.
 const RECHECK_AFTER: Duration = Duration::from_mins(1);
 
-struct Verifier(Arc<dyn ClientCertVerifier>);
+struct Verifier {
+    trusted: Vec<CertificateDer<'static>>,
+    chains: Arc<dyn ClientCertVerifier>,
+}
 
 /// The CAs of `--client-ca-file`, as they are now.
 #[derive(Clone)]
@@ -39,13 +43,15 @@ impl ClientAuthorities {
     pub(crate) fn from_file(file: &Path) -> Result<Self> {
         let followed = reload::follow("client-ca", [file], |[pem]| {
             let mut roots = RootCertStore::empty();
-            for certificate in pem.certificates()? {
-                let added = roots.add(certificate);
+            let trusted = pem.certificates()?;
+            for certificate in &trusted {
+                let added = roots.add(certificate.clone());
                 added.with_context(|| format!("cannot trust a certificate of {}", pem.name))?;
             }
             let provider = Arc::clone(&PROVIDER);
             let builder = WebPkiClientVerifier::builder_with_provider(roots.into(), provider);
-            Ok(Verifier(builder.build()?))
+            let chains = builder.build()?;
+            Ok(Verifier { trusted, chains })
         });
         followed.map(Self)
     }
@@ -79,8 +85,14 @@ impl Caller {
             Arc::ptr_eq(by, &verifier) && at.elapsed() < RECHECK_AFTER
         };
         if !accepted.as_ref().is_some_and(still_holds) {
-            let verdict = (verifier.0).verify_client_cert(leaf, intermediates, UnixTime::now());
-            verdict.map_err(untrusted)?;
+            let now = UnixTime::now();
+            let by_chain = || {
+                (verifier.chains)
+                    .verify_client_cert(leaf, intermediates, now)
+                    .map(drop)
+            };
+            let verdict = verify_listed(leaf, &verifier.trusted, Purpose::Client, now);
+            verdict.unwrap_or_else(by_chain).map_err(untrusted)?;
             *accepted = Some((verifier, Instant::now()));
         }
         Ok(())
@@ -92,9 +104,10 @@ fn untrusted(error: Error) -> Refusal {
         Error::InvalidCertificate(
             CertificateError::UnknownIssuer | CertificateError::BadSignature,
         ) => "no CA of --client-ca-file has signed it".to_owned(),
-        // rustls has no variant for this one, and prints its verifier's.
-        other if other.to_string().contains("CaUsedAsEndEntity") => "it is that of a CA".to_owned(),
-        Error::InvalidCertificate(fault) => fault.to_string(),
+        Error::InvalidCertificate(
+            CertificateError::InvalidPurpose | CertificateError::InvalidPurposeContext { .. },
+        ) => "it is not for client authentication".to_owned(),
+        Error::InvalidCertificate(fault) => format!("it {}", certificate_fault(&fault)),
         other => other.to_string(),
     })
 }
@@ -144,5 +157,29 @@ impl ClientCertVerifier for ProofOfKey {
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         let algorithms = &PROVIDER.signature_verification_algorithms;
         algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_certificate_that_is_its_own_ca_is_accepted_if_it_is_in_the_file() {
+        let [listed, other] = [(); 2].map(|()| {
+            let mut params = CertificateParams::default();
+            params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+            params.self_signed(&KeyPair::generate().unwrap()).unwrap()
+        });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, listed.pem()).unwrap();
+        let authorities = ClientAuthorities::from_file(file.path()).unwrap();
+        let is_accepted = |certificate: rcgen::Certificate| {
+            let caller = Caller::new(authorities.clone(), Some(&[certificate.into()]));
+            caller.authenticate().is_ok()
+        };
+        assert_eq!([listed, other].map(is_accepted), [true, false]);
     }
 }

@@ -1,0 +1,59 @@
+//! The HTTPS client for API servers and extensions. It trusts and proxies as Go's does, since
+//! kubectl and Cluster API set what users expect, and says in words why a connection failed.
+
+mod failure;
+mod proxy;
+mod trust;
+
+use std::time::Duration;
+
+use hyper::body::Body;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_timeout::TimeoutConnector;
+use hyper_util::client::legacy;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+
+pub(crate) use failure::{cause, certificate_fault, find, is_about_certificate};
+pub(crate) use proxy::Proxy;
+pub(crate) use trust::{Purpose, ServerTrust, verify_listed};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(crate) type Client<B> = legacy::Client<TimeoutConnector<HttpsConnector<proxy::Dialer>>, B>;
+
+/// How to reach one server.
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub(crate) tls: ClientConfig,
+    /// The name that its certificate must have, if not the host of the URL.
+    pub(crate) server_name: Option<ServerName<'static>>,
+    pub(crate) proxy: Option<Proxy>,
+}
+
+impl Route {
+    /// A request fails if the server is silent for longer than `patience`.
+    pub(crate) fn client<B: Body<Data: Send> + Send>(
+        &self,
+        patience: Option<Duration>,
+    ) -> Client<B> {
+        let builder = || {
+            let builder = HttpsConnectorBuilder::new().with_tls_config(self.tls.clone());
+            builder.https_or_http()
+        };
+        let to_proxy = builder().enable_http1().build();
+        let to_server = match self.server_name.clone() {
+            Some(name) => builder().with_server_name_resolver(FixedServerNameResolver::new(name)),
+            None => builder(),
+        };
+        let dialer = proxy::dialer(self.proxy.clone(), to_proxy);
+        let mut connector = TimeoutConnector::new(to_server.enable_http1().wrap_connector(dialer));
+        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        connector.set_read_timeout(patience);
+        connector.set_write_timeout(Some(CONNECT_TIMEOUT));
+        connector.set_reset_reader_on_write(true);
+        let mut client = legacy::Client::builder(TokioExecutor::new());
+        client.pool_timer(TokioTimer::new()).build(connector)
+    }
+}
