@@ -53,7 +53,12 @@ impl Peer {
             )),
             // An API server answers in plain text for a group that it does not have.
             StatusCode::NOT_FOUND => Ok(response),
-            _ if is("application/json") || status.is_success() && !is("text/html") => Ok(response),
+            _ if media.is_none()
+                || is("application/json")
+                || status.is_success() && !is("text/html") =>
+            {
+                Ok(response)
+            }
             StatusCode::BAD_REQUEST if self.address.starts_with("http:") => Err(self.cannot(
                 "use",
                 "it answers HTTP 400 to plain HTTP, and may want https://",
@@ -115,6 +120,9 @@ pub(super) fn explain(error: impl Into<anyhow::Error>) -> anyhow::Error {
             if status.code == 403 && status.message.contains(" in API group ") =>
         {
             anyhow!("{}", status.message).context(Forbidden)
+        }
+        (Some(kube::Error::Api(status)), _) if status.message.is_empty() => {
+            anyhow!("the API server answers HTTP {}", status.code)
         }
         (Some(kube::Error::Api(status)), _) | (_, Some(watcher::Error::WatchError(status))) => {
             anyhow!("{}", status.message)

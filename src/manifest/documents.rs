@@ -15,10 +15,10 @@ use super::{Location, Problem, excerpt, leftover_help};
 pub(super) const SEPARATOR: &str = "---";
 /// A file with more broken documents than this is not a manifest at all.
 pub(super) const MAX_ERRORS: usize = 20;
-/// More than a file of the largest size holds, if it is YAML that kubectl has printed.
+/// A dump of Clusters and their objects that is as large as a file may be has two thirds of this.
 pub(super) const MAX_IN_FILE: Count = Count {
-    nodes: 6_000_000,
-    mappings: 1_000_000,
+    nodes: 4_000_000,
+    mappings: 600_000,
 };
 
 #[derive(Debug)]

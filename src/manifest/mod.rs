@@ -34,8 +34,8 @@ const MAX_FILE_BYTES: usize = 64 << 20;
 /// The most text that the files of one option may hold together.
 const MAX_TOTAL_BYTES: usize = 8 * MAX_FILE_BYTES;
 const MAX_IN_TOTAL: Count = Count {
-    nodes: 4 * MAX_IN_FILE.nodes,
-    mappings: 4 * MAX_IN_FILE.mappings,
+    nodes: 5 * MAX_IN_FILE.nodes,
+    mappings: 5 * MAX_IN_FILE.mappings,
 };
 
 /// The objects of some files, in order and with every `List` flattened.

@@ -6,6 +6,9 @@ use crate::diff::live;
 use crate::keys::{CONTROLLERS, LAST_APPLIED};
 use crate::{json, topology};
 
+/// An API server stores no more. A file may hold far more, which would take gigabytes to parse.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
 /// `manifest`, with the fields of `stored` that others wrote, as `kubectl apply` keeps them. Among
 /// those are the annotations in which the loop records what patches depend on.
 pub(super) fn onto(stored: &Value, manifest: &Value) -> Value {
@@ -14,6 +17,7 @@ pub(super) fn onto(stored: &Value, manifest: &Value) -> Value {
     }
     let mut kept = topology::undumped(stored);
     let last_applied = stored["metadata"]["annotations"][LAST_APPLIED].as_str();
+    let last_applied = last_applied.filter(|text| text.len() <= MAX_ANNOTATION_BYTES);
     let last_applied = last_applied.and_then(|text| serde_json::from_str::<Value>(text).ok());
     let is_same_version = |other: &Value| other["apiVersion"] == stored["apiVersion"];
     if let Some(applied) = &last_applied {

@@ -50,15 +50,15 @@ fn a_value_on_which_a_rule_costs_too_much_is_refused() {
 
 #[test]
 fn a_file_of_too_many_small_nodes_is_refused() {
-    let (mappings, numbers) = (r#"{"k":0},"#.repeat(1_000_000), "0,".repeat(6_000_000));
+    let (mappings, numbers) = (r#"{"k":0},"#.repeat(600_000), "0,".repeat(4_000_000));
     let document = format!(
         "apiVersion: v1\nkind: Many\nof: [{}]\n---\n",
         "k: 0,".repeat(1000)
     );
     for (text, excess) in [
-        (format!(r#"{{"of": [{mappings}0]}}"#), "1000000 mappings"),
-        (format!(r#"{{"of": [{numbers}0]}}"#), "6000000 nodes"),
-        (document.repeat(1000), "1000000 mappings"),
+        (format!(r#"{{"of": [{mappings}0]}}"#), "600000 mappings"),
+        (format!(r#"{{"of": [{numbers}0]}}"#), "4000000 nodes"),
+        (document.repeat(600), "600000 mappings"),
     ] {
         let folder = Folder::with(CLASS, &text);
         let message = format!("error[input-too-large]: cluster.yaml has more than {excess}");

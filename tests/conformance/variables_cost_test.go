@@ -28,10 +28,20 @@ func withRules(schema string, rules ...string) string {
 	return fmt.Sprintf("{%s, x-kubernetes-validations: [%s]}", schema, strings.Join(entries, ", "))
 }
 
+// sharingABudget returns rules that cost the same. The API server refuses two with equal text.
+func sharingABudget(rule string, count int) []string {
+	var rules []string
+	for i := range count {
+		rules = append(rules, rule+strings.Repeat(" ", i))
+	}
+	return rules
+}
+
+// costVariable has schema as its field, since Cluster API takes no rule on a variable that is a list.
 func costVariable(t *testing.T, schema string, size int) object.List {
 	t.Helper()
 	schema = strings.ReplaceAll(schema, "SIZE", fmt.Sprint(size))
-	return harness.Parse(t, "{name: v, required: false, schema: {openAPIV3Schema: "+schema+"}}")
+	return harness.Parse(t, "{name: v, required: false, schema: {openAPIV3Schema: {type: object, properties: {it: "+schema+"}}}}")
 }
 
 // largestAdmitted finds the size, below limit, past which admit refuses for cost.
@@ -82,10 +92,10 @@ func TestValidateAgreesOnTheEstimatedCostOfRules(t *testing.T) {
 			withRules(someNumbers, "self.all(a, a in [1, 2, 3] || a in {4: true})"),
 			withRules(someNumbers, "self.all(a, a <= self.sum() && self.isSorted())"),
 			withRules(someNumbers, "sets.contains(self, self + self)"),
-			withRules(someNumbers, "sets.equivalent(self, oldSelf)"),
+			withRules(someNumbers, "sets.equivalent(self, self)"),
 			withRules(someNumbers, "self.distinct().size() > 0"),
 			withRules(someNumbers, "self.sort().size() > 0"),
-			withRules(someNumbers, slices.Repeat([]string{"self.all(a, a > 0)"}, 15)...),
+			withRules(someNumbers, sharingABudget("self.all(a, a > 0)", 15)...),
 			withRules(someNames, "self.all(a, a.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$'))"),
 			withRules(someNames, "self.all(a, self.all(b, a == b || !a.contains(b)))"),
 			withRules(someNames, "self.all(a, a.startsWith('kube-') || a + '.' < 'z')"),
@@ -151,7 +161,7 @@ func TestValidateAgreesOnWhatRulesCostAsTheyRun(t *testing.T) {
 		{withRules(someNumbers, "self.all(i, a, self.exists(j, b, j == i))"), number},
 		{withRules(someNumbers, "self.all(a, self.exists_one(b, b == self[a]))"), number},
 		{withRules(someNumbers, "sets.contains(self, self + self)"), number},
-		{withRules(someNumbers, slices.Repeat([]string{"self.all(a, a in self)"}, 30)...), number},
+		{withRules(someNumbers, sharingABudget("self.all(a, a in self)", 30)...), number},
 		{withRules(someNames, "self.all(a, a.matches('^"+strings.Repeat("[a-z]?", 160)+"'))"), name},
 		{withRules(somePorts, "self.all(a, self.exists_one(b, has(b.name) && a.number == b.number))"), port},
 	} {
@@ -167,7 +177,7 @@ func TestValidateAgreesOnWhatRulesCostAsTheyRun(t *testing.T) {
 				for i := range size {
 					value = append(value, c.item(i))
 				}
-				clusters[0].Set("spec.topology.variables", object.List{{"name": "v", "value": value}})
+				clusters[0].Set("spec.topology.variables", object.List{{"name": "v", "value": object.Object{"it": value}}})
 				return append(object.List{clusters[0]}, class...)
 			}
 			largest := largestAdmitted(t, most, func(size int) error {

@@ -60,7 +60,13 @@ pub fn call(name: &str, is_method: bool, operands: Vec<Value>) -> ResolveResult 
         target: is_method.then(|| variables.next()).flatten().map(Box::new),
         args: variables.collect(),
     };
-    scope.resolve(&bare(Expr::Call(call)))
+    // A message may quote a large value, and a loop copies its error for each item that is left.
+    (scope.resolve(&bare(Expr::Call(call)))).map_err(|error| match error {
+        ExecutionError::FunctionError { function, .. } => {
+            ExecutionError::function_error(&function, "")
+        }
+        other => other,
+    })
 }
 
 pub fn optional(value: Option<Value>) -> Value {

@@ -317,9 +317,10 @@ func TestACallersTemplatesAndRulesAreBounded(t *testing.T) {
 		return strings.Repeat("[0, 1, 2, 3, 4, 5, 6, 7, 8, 9].all(i, ", depth) + "true" + strings.Repeat(")", depth)
 	}
 	contains(t, r.grpcurl(rules(1, loops(12)), render), "STATUS_FAILURE", "exceeds Kubernetes' budget")
-	// A file may have more mappings than a worker has room for.
-	mappings := "a: [" + strings.Repeat("k: 0,", 950_000) + "]"
-	contains(t, r.grpcurl(request(mappings, ""), render), "ResourceExhausted", "more than 512 MiB of memory")
+	// One file is held to its limits, but two may have more mappings than a worker has room for.
+	mappings := `{"a": [` + strings.Repeat(`{"k":0},`, 500_000) + "0]}"
+	contains(t, r.grpcurl(request(mappings+mappings, ""), render), "input-too-large")
+	contains(t, r.grpcurl(request(mappings, mappings), render), "ResourceExhausted", "more than 512 MiB of memory")
 
 	endless := rules(1000, loops(5))
 	has := func(want int) {
