@@ -41,7 +41,7 @@ impl Expected {
 
     pub(super) fn objects(&self, problems: &mut Vec<Problem>) -> Vec<Value> {
         let files = Vec::from_iter(read(&self.objects, problems));
-        Manifests::parse(files, None, problems).objects().to_vec()
+        Manifests::parse(files, None, problems).into_objects()
     }
 
     /// Each as [`Brief::identity`] has it.

@@ -159,7 +159,7 @@ impl Suite {
             cases,
             orphans,
             shared,
-            crds: parse_crds(crds, problems).objects().into(),
+            crds: parse_crds(crds, problems).into_objects().into(),
             variables,
         })
     }

@@ -105,6 +105,11 @@ impl Manifests {
         &self.objects
     }
 
+    /// For files in which no finding is placed.
+    pub(crate) fn into_objects(self) -> Vec<Value> {
+        self.objects
+    }
+
     fn add(&mut self, source: Source, parsed: Parsed, problems: &mut Vec<Problem>) {
         let (documents, values): (Vec<_>, Vec<_>) = parsed.into_iter().unzip();
         if source.is_from_folder() && objects::are_all_foreign(&values) {

@@ -76,7 +76,7 @@ pub(crate) struct Run<Kept = Rendered> {
 impl Files {
     pub(crate) fn parse(self) -> Input {
         let mut problems = self.problems;
-        let crds = parse_crds(self.crds, &mut problems).objects().into();
+        let crds = parse_crds(self.crds, &mut problems).into_objects().into();
         let wants_previous = !self.previous.is_empty();
         let previous = Manifests::parse(self.previous, self.variables.as_ref(), &mut problems);
         let lacks = |kind| kinds::count(previous.objects(), kind) == 0;

@@ -96,7 +96,7 @@ impl Sources {
             boundary,
             fetched: Vec::new(),
             namespace: None,
-            crds: offline::parse_crds(crds, &mut problems).objects().to_vec(),
+            crds: offline::parse_crds(crds, &mut problems).into_objects(),
             problems,
         }
     }
