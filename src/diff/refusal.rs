@@ -19,6 +19,10 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
     let objects = old.map(|(side, before)| (side.cluster, live::state(side, before)));
     let before = (objects.as_ref()).map(|(cluster, objects)| State { cluster, objects });
     let after = new.state();
+    // Only topopatch's webhook refuses these, and it passes an update that adds none.
+    let mut known = old.map_or_else(Vec::new, |(side, _)| change::check(None, &side.state()));
+    known.retain(|finding| change::OF_SAFETY.contains(&finding.code));
+    let is_known = |finding: &Finding| known.iter().any(|old| old.covers(finding));
     let (mut findings, mut reasons) = (Vec::new(), Vec::new());
     for (kind, found) in [
         (
@@ -30,7 +34,9 @@ pub(super) fn check(old: Option<(&Side, &Parts)>, new: &Side, parts: &mut [Part]
             change::of_control_plane(before.as_ref(), &after),
         ),
     ] {
-        let errors = found.iter().filter(|finding| change::is_refusal(finding));
+        let errors = found
+            .iter()
+            .filter(|f| change::is_refusal(f) && !is_known(f));
         reasons.extend(errors.map(|error| (kind, error.sentence())));
         findings.extend(found);
     }

@@ -130,6 +130,12 @@ impl Finding {
         self.code.severity == Severity::Error
     }
 
+    /// Whether `new` is this very fault, and reaches no further pool.
+    pub(crate) fn covers(&self, new: &Self) -> bool {
+        (self.code, &self.place, &self.message) == (new.code, &new.place, &new.message)
+            && new.affects.is_subset(&self.affects)
+    }
+
     /// The affected pools in words, such as `MachineDeployment md-0, MachineDeployment md-1`.
     pub(crate) fn affected(&self) -> Option<String> {
         first_few(self.affects.iter())

@@ -9,6 +9,8 @@ use super::extensions::split;
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place};
 use crate::hooks::wire::Hook;
 use crate::hooks::{self, Extension};
+use crate::live;
+use crate::rules::change;
 
 /// The name of CAREN's ExtensionConfig.
 pub(super) const EXTENSION: &str = "cluster-api-runtime-extensions-nutanix";
@@ -20,6 +22,24 @@ pub(crate) const CAREN_HANDLERS: Code = Code::notice(
      what the class would give after moving to topopatch, not what CAREN gives. To call CAREN \
      itself, name it with `--extension`.",
 );
+
+pub(super) const REFUSED_AFTER_MOVE: Code = Code::warning(
+    "refused-after-move",
+    "The Cluster's class names CAREN's handlers, and the Cluster has an unsafe setting that CAREN \
+     accepts. topopatch refuses it, so correct it before you move the Cluster to one of our classes.",
+);
+
+/// Whether any patch of `class` is CAREN's.
+pub(super) fn is_named_by(class: &Value) -> bool {
+    live::patch_handlers(class).any(|name| split(name).1 == EXTENSION)
+}
+
+/// Neither our webhook nor our loop judges a Cluster that CAREN still serves.
+pub(super) fn soften(finding: &mut Finding) {
+    if change::OF_SAFETY.contains(&finding.code) {
+        finding.code = &REFUSED_AFTER_MOVE;
+    }
+}
 
 /// Replaces CAREN's entries for each provider that we have. Any other stays, and is reported when
 /// it is called.

@@ -1,6 +1,6 @@
 //! The runtime extensions that an offline run can call: ours in process, others over HTTPS.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -12,6 +12,7 @@ use crate::engine::Engine;
 use crate::finding::{Code, FieldPath, Finding, ObjectId, Place, did_you_mean};
 use crate::hooks::wire::{Hook, Lent, Response, Settings};
 use crate::hooks::{self, EXTENSION_NAME, Extension, Reply};
+use crate::live;
 use crate::rules::Facts;
 use crate::topology::{self, ClusterContext, Extensions, Rendered};
 use crate::variables::Memo;
@@ -30,6 +31,8 @@ pub(crate) struct Registered {
     remotes: BTreeMap<String, Remote>,
     /// `spec.settings` of each ExtensionConfig in the input, by name.
     settings: BTreeMap<String, Settings>,
+    /// The names of the classes that name CAREN's handlers.
+    of_caren: BTreeSet<String>,
     pub(super) secrets: Secrets,
     /// The input leaves some of the class out. See [`Facts::partial`].
     pub(crate) partial: bool,
@@ -48,7 +51,9 @@ impl Registered {
             let settings = Settings::deserialize(&config["spec"]["settings"]).ok()?;
             Some((config["metadata"]["name"].as_str()?.to_owned(), settings))
         });
+        let of_caren = objects.iter().filter(|object| caren::is_named_by(object));
         Self {
+            of_caren: of_caren.map(|class| ObjectId::of(class).name).collect(),
             ours: ours.into(),
             remotes,
             settings: settings.collect(),
@@ -75,6 +80,14 @@ impl Registered {
 
     pub(crate) fn add_made(&self, rendered: &mut Rendered, memo: &topology::Memo) {
         self.secrets.add_made(&self.ours, rendered, &memo.parsed);
+    }
+
+    /// Turns into warnings what would be refused only once `cluster` has left CAREN.
+    pub(crate) fn soften(&self, cluster: Option<&Value>, findings: &mut [Finding]) {
+        let class = cluster.and_then(live::class_of);
+        if class.is_some_and(|(_, name)| self.of_caren.contains(name)) {
+            findings.iter_mut().for_each(caren::soften);
+        }
     }
 
     /// The own name of a handler that this process answers.

@@ -42,6 +42,7 @@ pub(crate) const CODES: &[&Code] = &[
     &extensions::UNKNOWN_EXTENSION,
     &remote::EXTENSION_UNREACHABLE,
     &caren::CAREN_HANDLERS,
+    &caren::REFUSED_AFTER_MOVE,
     &secrets::SECRET_NOT_GIVEN,
     &crate::secrets::INVALID_SECRET,
     &crate::secrets::SECRET_KEY_UNUSED,
@@ -157,7 +158,8 @@ impl Input {
         let finish = |mut rendered: Rendered, memo: &Memo| {
             extensions.add_made(&mut rendered, memo);
             previous.check(&mut rendered);
-            let findings = std::mem::take(&mut rendered.findings);
+            let mut findings = std::mem::take(&mut rendered.findings);
+            extensions.soften(rendered.objects.first(), &mut findings);
             ((rendered.cluster.clone(), findings), keep(rendered))
         };
         let outcome = topology::render_keeping(objects, self.crds(), extensions, finish);

@@ -11,6 +11,7 @@ use crate::hooks::Extension;
 use crate::hooks::wire::{Hook, Lent};
 use crate::json;
 use crate::plan::{self, Certificate, Kind, Query, Seen, Select, Subject};
+use crate::rules::change::CCM_SHARES_ACCOUNT;
 use crate::secrets::{self, Given, Reference};
 use crate::topology::Rendered;
 use crate::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
@@ -90,6 +91,9 @@ impl Secrets {
             let secret = self.readable(id, name, place, &mut findings);
             let secret = secret.unwrap_or_else(Credentials::assumed_secret);
             secrets.entry(name.to_owned()).or_insert(secret);
+            secrets.extend(plan::machines_secret(&configs).and_then(|name| {
+                Some((name.to_owned(), self.find(id, Kind::SECRET, name)?.clone()))
+            }));
         }
         for Certificate { name, place, .. } in plan::certificates(&cluster.builtin, &configs) {
             let secret = self.readable(id, &name, place, &mut findings);
@@ -129,7 +133,9 @@ impl Secrets {
         let mut plan = Seen::settle(|seen| plan::plan(&subject, seen, &[0; 32]), answer);
         let findings = normalise(std::mem::take(&mut plan.findings));
         let made = plan.redacted(&subject);
-        if findings.iter().any(Finding::is_error) {
+        // Cluster API goes on with such a Cluster, if it runs already.
+        let stops = |finding: &Finding| finding.is_error() && *finding.code != CCM_SHARES_ACCOUNT;
+        if findings.iter().any(stops) {
             rendered.objects.clear();
         } else {
             rendered.objects.extend(made);

@@ -156,6 +156,7 @@ fn judge(
         findings.extend(of_schemas);
     }
     findings.extend(about_change);
+    (stage.worlds[1].extensions).soften(clusters[1], &mut findings);
     (parts, findings)
 }
 

@@ -2,6 +2,7 @@
 
 mod cidr;
 mod duration;
+mod fingerprint;
 mod host;
 mod image_version;
 mod label;
@@ -12,6 +13,7 @@ mod version;
 
 pub(crate) use cidr::is_cidr;
 pub(crate) use duration::{Duration, SECOND};
+pub(crate) use fingerprint::fingerprint;
 pub(crate) use host::Host;
 pub(crate) use image_version::ImageVersion;
 pub(crate) use label::{

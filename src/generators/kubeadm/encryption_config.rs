@@ -10,8 +10,15 @@ pub(crate) const ARG: &str = "encryption-provider-config";
 /// The entry of the Secret that holds [`configuration`].
 pub(crate) const SECRET_KEY: &str = "config";
 
+const SUFFIX: &str = "-encryption-config";
+
 pub(crate) fn secret_name(cluster: &str) -> String {
-    format!("{cluster}-encryption-config")
+    format!("{cluster}{SUFFIX}")
+}
+
+/// The name of the Cluster that a Secret of this name is the key of.
+pub(crate) fn cluster_of(secret: &str) -> Option<&str> {
+    secret.strip_suffix(SUFFIX)
 }
 
 /// The API server's `EncryptionConfiguration`.

@@ -21,7 +21,7 @@ pub(crate) const GENERATOR: Generator = Generator {
     apply,
 };
 
-const MANIFEST: &str = "/etc/kubernetes/manifests/kube-vip.yaml";
+pub(crate) const MANIFEST: &str = "/etc/kubernetes/manifests/kube-vip.yaml";
 const SCRIPT: File = File {
     path: "/etc/topopatch/configure-for-kube-vip.sh",
     permissions: "0700",

@@ -2,7 +2,7 @@
 
 mod control_plane_endpoint;
 mod failure_domains;
-mod kube_vip;
+pub(crate) mod kube_vip;
 pub(crate) mod machine_details;
 pub(crate) mod managed_etcd;
 mod prism_central;

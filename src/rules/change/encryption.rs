@@ -62,6 +62,9 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
             (Encryption::Cipher(_), Encryption::Cipher(_)) => {
                 "the key's Secret decides the cipher; once you have changed that"
             }
+            (Encryption::OfClass, Encryption::Cipher(_)) => {
+                "once you have put the class's keys into the key's Secret"
+            }
             _ => "once you have planned for the stored data",
         };
         let help = format!("{first}, annotate the Cluster with {ALLOW_ENCRYPTION_CHANGE}={needed}");

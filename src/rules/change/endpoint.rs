@@ -92,7 +92,7 @@ fn wanted_change(old: &State, new: &State) -> Option<Finding> {
     } else {
         Endpoint::of_variable
     };
-    if read(old) == read(new) {
+    if read(old) == read(new) || !new.shows_settings() {
         return None;
     }
     let message = describe(&in_use, Endpoint::wanted(new))?;

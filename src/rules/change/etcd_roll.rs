@@ -1,7 +1,8 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::State;
+use super::{State, consent};
 use crate::finding::{Code, Finding};
+use crate::values::fingerprint;
 use crate::variables::etcd::{IMAGE, MANAGED};
 use crate::variables::node::{NTP, PROXY, USERS};
 
@@ -11,13 +12,19 @@ pub(super) const SKIPPED: Code = Code::error(
      join the running ones, and would count against their quorum.",
 );
 
+pub(super) const ONLY_MEMBER: Code = Code::error(
+    "only-etcd-member-replaced",
+    "An update replaces the only member of managed etcd. A new member counts towards the quorum \
+     before it starts, so a mistyped `version`, `releaseURL` or image takes etcd down, and the \
+     cluster with it. Raise `replicas` to 3 in an edit of its own, or allow the change with the \
+     annotation `topopatch.io/allow-change`.",
+);
+
 pub(super) const RISKY: Code = Code::warning(
     "etcd-roll-risky",
-    "An update replaces the members of managed etcd in a way that can stop the cluster. A new member \
-     counts towards the quorum before it starts, so with one replica a mistyped `version` or \
-     `releaseURL` takes etcd down. A lower minor version cannot join at all, unless it takes back an \
-     upgrade that never finished. For stacked etcd, it warns of an `etcd.image.tag` that goes back or \
-     skips a minor version.",
+    "An update gives managed etcd a lower minor version, whose members cannot join unless it takes \
+     back an upgrade that never finished. For stacked etcd, it warns of an `etcd.image.tag` that \
+     goes back or skips a minor version.",
 );
 
 pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
@@ -38,10 +45,15 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
             findings.push(finding.help("go on only to take back an upgrade that never finished"));
         }
     }
-    if before["replicas"] == 1 && machine_settings(old) != machine_settings(new) {
-        let message = "the only etcd member loses its quorum if its replacement fails to start";
-        let finding = RISKY.at(place(""), message);
-        findings.push(finding.help("take a snapshot, or first raise replicas to 3 by itself"));
+    let settings = machine_settings(new);
+    if before["replicas"] == 1 && machine_settings(old) != settings {
+        let message = "the only etcd member cannot be replaced, since etcd would stop if its \
+                       replacement failed to start";
+        let target = fingerprint(json!(settings).to_string().as_bytes());
+        let precondition = "first raise replicas to 3 by itself; or, once you have a snapshot";
+        let refusal = ONLY_MEMBER.at(place(""), message);
+        let change = ("etcd-member", target.as_str());
+        findings.extend(consent::require(new, change, precondition, refusal));
     }
 }
 

@@ -41,7 +41,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         };
         for (variable, field, instead) in &IMAGES {
             let [was, is] = [(old, *earlier), (new, entry)]
-                .map(|(state, entry)| state.variable_for((&owner, entry), variable, field));
+                .map(|(state, entry)| state.variable_for((&owner, entry), variable, *field));
             if is.value.is_some() && is.value == was.value {
                 let message = format!("is unchanged, while Kubernetes goes from v{from} to v{to}");
                 let help = format!("name an image that holds v{to}, or {instead}");

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::finding::{FieldPath, ObjectId, Owner, Place};
 use crate::rules::{entries, text};
-use crate::variables::{Definition, Section};
+use crate::variables::{Definition, Root, Section};
 
 /// A Cluster and what it renders. Only fields that v1beta1 and v1beta2 share are read.
 #[derive(Clone, Copy)]
@@ -18,6 +18,13 @@ pub(crate) struct State<'a> {
 impl<'a> State<'a> {
     pub(crate) fn is_rendered(&self) -> bool {
         !self.objects.is_empty()
+    }
+
+    /// If not, the class is someone else's and cannot be rendered, so a setting that is not seen
+    /// may still be there.
+    pub(super) fn shows_settings(&self) -> bool {
+        let mut variables = entries(&self.topology()["variables"]);
+        self.is_rendered() || variables.any(|(_, v)| v["name"] == Root::Cluster.name())
     }
 
     /// Whether the Cluster comes from an API server, and so shows how far it has got.
@@ -85,7 +92,7 @@ impl<'a> State<'a> {
         &self,
         (owner, entry): (&Owner, &'a Value),
         variable: &Definition,
-        field: &str,
+        field: impl Into<FieldPath>,
     ) -> Setting<'a> {
         let section = variable.section(matches!(owner, Owner::Pool { .. }));
         let section = section.unwrap_or(Section::Cluster);

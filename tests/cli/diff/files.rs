@@ -30,7 +30,8 @@ fn each_edit_of_a_cluster_gets_its_verdict() {
         ("replicas: 3", "replicas: 5", "controlPlane scaled 2"),
         ("v1.12.1", "v1.12.4", "controlPlane updated 0"),
         ("v1.12.1", "v1.11.1", "controlPlane refused 0"),
-        ("prism.example", "other.example", "infrastructure updated 0"),
+        (".com:9440", ".com:9441", "infrastructure updated 0"),
+        ("prism.example", "other.example", "infrastructure refused 0"),
         (
             "192.0.2.10",
             "192.0.2.11",
