@@ -31,7 +31,7 @@ spec:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
           kind: AWSMachineTemplate
-          name: topopatch-eks-worker
+          name: topopatch-eks-worker-2
       healthCheck:
         checks:
           nodeStartupTimeoutSeconds: 900
@@ -55,7 +55,7 @@ spec:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
           kind: AWSMachineTemplate
-          name: topopatch-eks-al2-worker
+          name: topopatch-eks-al2-worker-2
       healthCheck:
         checks:
           nodeStartupTimeoutSeconds: 900
@@ -106,7 +106,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSMachineTemplate
 metadata:
-  name: topopatch-eks-worker
+  name: topopatch-eks-worker-2
 spec:
   template:
     spec:
@@ -120,10 +120,11 @@ spec:
         insecureSkipSecretsManager: true
       # No EC2 key pair: logins come from the variable users.
       sshKeyName: ""
-      # The second hop lets Pods outside the host network get a token.
+      # With a second hop, any Pod could read the user data and the logins in it. Pods get their
+      # AWS credentials from EKS Pod Identity or from a role for their service account.
       instanceMetadataOptions:
         httpTokens: required
-        httpPutResponseHopLimit: 2
+        httpPutResponseHopLimit: 1
       rootVolume:
         size: 80
         type: gp3
@@ -140,7 +141,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSMachineTemplate
 metadata:
-  name: topopatch-eks-al2-worker
+  name: topopatch-eks-al2-worker-2
 spec:
   template:
     spec:
@@ -151,7 +152,7 @@ spec:
       sshKeyName: ""
       instanceMetadataOptions:
         httpTokens: required
-        httpPutResponseHopLimit: 2
+        httpPutResponseHopLimit: 1
       rootVolume:
         size: 80
         type: gp3
