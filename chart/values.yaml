@@ -12,9 +12,8 @@ image:
 # Every replica answers hooks. The one that holds the Lease also runs the reconcile loop.
 replicas: 2
 
-# The namespaces that the ExtensionConfig and the webhook apply to; by default, all. It must match
-# those of both Clusters and ClusterClasses. While topopatch is down, no Cluster with a topology is
-# created in them, whoever's class it has.
+# The namespaces that the ExtensionConfig and the webhooks apply to; by default, all. It must match
+# those of both Clusters and ClusterClasses.
 namespaceSelector: {}
 
 extensionConfig:
@@ -29,6 +28,9 @@ webhook:
   # Ignore admits edits unchecked while topopatch is down, even one that changes an endpoint.
   failurePolicy: Fail
   timeoutSeconds: 10
+  # While topopatch is down, the API server cannot ask it whose class a new Cluster has. The policy
+  # then holds for classes whose name matches this regular expression, and other new Clusters pass.
+  classNames: ^topopatch-
   # These narrow the Clusters that are checked, for instance to leave out CAREN's.
   objectSelector: {}
   extraMatchConditions: []
@@ -58,6 +60,9 @@ clusterClasses:
   # Any of aws, docker, eks and nutanix.
   providers: []
   namespaces: [default]
+  # Lets an upgrade change a class that is installed already, which can replace the machines of
+  # every Cluster that uses it. Run `topopatch diff --from-cluster` first.
+  update: false
 
 log:
   format: json

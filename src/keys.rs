@@ -23,6 +23,10 @@ pub(crate) const AUTOSCALER_MAX: &str =
     "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+/// Our label with a Cluster's name, on that Cluster and on its key. Unlike [`CLUSTER_NAME_LABEL`]
+/// it is kept off every other Cluster, so credentials can be delivered by it.
+pub(crate) const OWN_NAME_LABEL: &str = "topopatch.io/cluster-name";
+
 /// Our name in `managedFields`.
 pub(crate) const FIELD_MANAGER: &str = "topopatch";
 /// The field managers whose writes follow from a Cluster: the topology controller, and we.

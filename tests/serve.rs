@@ -149,7 +149,13 @@ fn every_discovered_handler_answers_at_its_url() {
     assert!(handlers.iter().any(|h| h["name"] == "nutanix-validate-v1"));
     for handler in handlers {
         let hook = handler["requestHook"]["hook"].as_str().unwrap();
-        assert_eq!(handler["failurePolicy"], "Fail");
+        let is_called_for_everyone = hook == "BeforeClusterCreate";
+        let policy = if is_called_for_everyone {
+            "Ignore"
+        } else {
+            "Fail"
+        };
+        assert_eq!(handler["failurePolicy"], policy);
         let path = format!(
             "{}/{}",
             hook.to_lowercase(),

@@ -57,3 +57,35 @@ topopatch-render:
   callers: {{ toJson .Values.networkPolicy.renderFrom }}
 {{- end }}
 {{- end }}
+
+{{/* Takes the root context. */}}
+{{- define "topopatch.webhookMetadata" -}}
+name: topopatch
+labels:
+  {{- include "topopatch.labels" . | nindent 2 }}
+{{- if not .Values.tls.existingSecret }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/topopatch
+{{- end }}
+{{- end }}
+
+{{/* What all webhooks share. Takes the root context and a path. */}}
+{{- define "topopatch.webhook" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+clientConfig:
+  service:
+    name: topopatch
+    namespace: {{ quote $root.Release.Namespace }}
+    port: 443
+    path: {{ last . }}
+  {{- if $root.Values.tls.existingSecret }}
+  caBundle: {{ required "with tls.existingSecret, the webhook needs its CA: add --set-file tls.caBundle=ca.crt" $root.Values.tls.caBundle | b64enc }}
+  {{- end }}
+{{- with $root.Values.namespaceSelector }}
+namespaceSelector:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+sideEffects: None
+timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+{{- end }}

@@ -16,10 +16,14 @@ metadata:
   labels:
     {{- include "topopatch.labels" . | nindent 4 }}
 rules:
-# The reconcile loop. In a Cluster it patches its own annotations, and the pause that waits for etcd.
+# The reconcile loop. In a Cluster it patches its own label, annotations and conditions, and the
+# pause that waits for etcd.
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
   verbs: [get, list, watch, patch]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [clusters/status]
+  verbs: [patch]
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusterclasses]
   verbs: [get, list, watch]
@@ -85,9 +89,6 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [etcdcluster.cluster.x-k8s.io]
   resources: [etcdadmclusters/status]
-  verbs: [patch]
-- apiGroups: [cluster.x-k8s.io]
-  resources: [clusters/status]
   verbs: [patch]
 - apiGroups: [cluster.x-k8s.io]
   resources: [machines]

@@ -1,36 +1,36 @@
 {{- if .Values.webhook.enabled }}
+{{- /*
+The API server decides selectors and matchConditions itself, so what they skip passes even while
+topopatch is down. They cannot read a class. So a webhook that may also see other people's objects
+stands twice: with the failure policy for those known to be ours, and with Ignore for the rest.
+*/}}
+{{- $policies := dict "" .Values.webhook.failurePolicy "unclaimed-" "Ignore" }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  name: topopatch
-  labels:
-    {{- include "topopatch.labels" . | nindent 4 }}
-  {{- if not .Values.tls.existingSecret }}
-  annotations:
-    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/topopatch
-  {{- end }}
+  {{- include "topopatch.webhookMetadata" . | nindent 2 }}
 webhooks:
-- name: clusters.topopatch.io
-  admissionReviewVersions: [v1]
-  clientConfig:
-    service:
-      name: topopatch
-      namespace: {{ quote .Release.Namespace }}
-      port: 443
-      path: /validate-cluster
-    {{- if .Values.tls.existingSecret }}
-    caBundle: {{ required "with tls.existingSecret, the webhook needs its CA: add --set-file tls.caBundle=ca.crt" .Values.tls.caBundle | b64enc }}
-    {{- end }}
+{{- range $prefix, $policy := $policies }}
+- name: {{ $prefix }}clusters.topopatch.io
+  {{- include "topopatch.webhook" (list $ "/validate-cluster") | nindent 2 }}
+  failurePolicy: {{ $policy }}
   rules:
   - apiGroups: [cluster.x-k8s.io]
     apiVersions: [v1beta1, v1beta2]
     resources: [clusters]
     operations: [CREATE, UPDATE]
-  # The API server decides these itself, so what they skip passes even while topopatch is down.
   matchConditions:
-  # A condition cannot read the class. But all of topopatch's require this variable.
+  # All of topopatch's classes require this variable, and so do CAREN's.
   - name: has-our-variable
-    expression: object.?spec.?topology.?variables.orValue([]).exists(v, v.name == 'clusterConfig')
+    expression: >-
+      [dyn(oldObject), object].exists(cluster, cluster != null &&
+      cluster.?spec.?topology.?variables.orValue([]).exists(v, v.name == 'clusterConfig'))
+  - name: is-{{ ternary "known" "not-known" (empty $prefix) }}-as-ours
+    expression: >-
+      {{ empty $prefix }} == [dyn(oldObject), object].exists(cluster, cluster != null &&
+      (cluster.metadata.?labels[?'topopatch.io/cluster-name'].hasValue() ||
+      cluster.?spec.?topology.?classRef.?name.or(cluster.?spec.?topology.?class).orValue('')
+      .matches({{ $.Values.webhook.classNames | default "^topopatch-" | toJson }})))
   - name: is-not-deleted
     expression: "!has(object.metadata.deletionTimestamp)"
   - name: changes-what-is-judged
@@ -39,18 +39,76 @@ webhooks:
       object.?spec[?field] != oldObject.?spec[?field]) ||
       [oldObject, object].map(cluster,
       cluster.metadata.?annotations[?'topopatch.io/etcd-endpoints'].orValue('') == 'pending') == [false, true]
-  {{- with .Values.webhook.extraMatchConditions }}
+  {{- with $.Values.webhook.extraMatchConditions }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
-  {{- with .Values.namespaceSelector }}
-  namespaceSelector:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-  {{- with .Values.webhook.objectSelector }}
+  {{- with $.Values.webhook.objectSelector }}
   objectSelector:
     {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- end }}
+# Credentials are delivered by this label, so no Cluster may take another's.
+- name: cluster-labels.topopatch.io
+  {{- include "topopatch.webhook" (list . "/validate-cluster") | nindent 2 }}
   failurePolicy: {{ .Values.webhook.failurePolicy }}
-  sideEffects: None
-  timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+  rules:
+  - apiGroups: [cluster.x-k8s.io]
+    apiVersions: [v1beta1, v1beta2]
+    resources: [clusters]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: takes-the-label-of-another
+    expression: >-
+      object.metadata.?labels[?'topopatch.io/cluster-name'].orValue(object.metadata.name) != object.metadata.name &&
+      (oldObject == null ||
+      oldObject.metadata.?labels[?'topopatch.io/cluster-name'] != object.metadata.?labels[?'topopatch.io/cluster-name'])
+- name: encryption-keys.topopatch.io
+  {{- include "topopatch.webhook" (list . "/validate-encryption-key") | nindent 2 }}
+  failurePolicy: {{ .Values.webhook.failurePolicy }}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [secrets]
+    operations: [UPDATE, DELETE]
+  objectSelector:
+    matchExpressions:
+    - {key: topopatch.io/cluster-name, operator: Exists}
+  matchConditions:
+  - name: is-a-key
+    expression: oldObject.metadata.name.endsWith('-encryption-config')
+  - name: may-lose-the-key
+    expression: >-
+      object != null ? object.?data != oldObject.?data :
+      !oldObject.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue() &&
+      request.userInfo.username != 'system:serviceaccount:kube-system:namespace-controller'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "topopatch.webhookMetadata" . | nindent 2 }}
+webhooks:
+{{- range $prefix, $policy := $policies }}
+# Keeps a restored key from the garbage collector, if it still names a deleted Cluster as its owner.
+- name: {{ $prefix }}key-owners.topopatch.io
+  {{- include "topopatch.webhook" (list $ "/mutate-encryption-key") | nindent 2 }}
+  failurePolicy: {{ $policy }}
+  rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [secrets]
+    operations: [CREATE, UPDATE]
+  objectSelector:
+    matchExpressions:
+    - {key: cluster.x-k8s.io/cluster-name, operator: Exists}
+  matchConditions:
+  - name: is-a-key
+    expression: object.metadata.?name.orValue('').endsWith('-encryption-config')
+  - name: gains-a-cluster-as-owner
+    expression: >-
+      object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'Cluster' &&
+      (oldObject == null || !(owner in oldObject.metadata.?ownerReferences.orValue([]))))
+  - name: is-{{ ternary "known" "not-known" (empty $prefix) }}-as-ours
+    expression: >-
+      {{ empty $prefix }} == object.metadata.?annotations[?'topopatch.io/create-once'].hasValue()
+{{- end }}
 {{- end }}

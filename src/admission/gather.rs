@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures::future::OptionFuture;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use tracing::warn;
@@ -16,9 +17,9 @@ use crate::topology;
 
 /// Half of the time that an API server gives a webhook by default. A late answer would count as a
 /// refusal.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
-/// The old and the new Cluster with their classes, or `None` if the new one is not ours.
+/// The old and the new Cluster with their classes, or `None` if neither is ours.
 pub(super) async fn sides(
     extension: &Extension,
     live: &dyn Live,
@@ -29,27 +30,39 @@ pub(super) async fn sides(
         live,
         deadline: Instant::now() + PATIENCE,
     };
-    let is_foreign = |class: &Value| extension.engine_of_class(class).is_none();
-    let cached = live::class_of(&new).and_then(|(space, name)| live.cached_class(space, name));
-    if cached.is_some_and(|class| is_foreign(&class)) {
+    let is_ours = |class: &Value| extension.engine_of_class(class).is_some();
+    let is_known_as_foreign = |cluster| {
+        let cached = live::class_of(cluster).and_then(|(ns, name)| live.cached_class(ns, name));
+        cached.is_some_and(|class| !is_ours(&class))
+    };
+    if old.iter().chain([&new]).all(is_known_as_foreign) {
         return Ok(None);
     }
-    let Some(class) = reader.class(&new).await?.filter(|c| !is_foreign(c)) else {
-        return Ok(None);
-    };
-    let class = reader.with_templates(class).await;
-    let old_class = match &old {
-        Some(old) if live::class_of(old) == live::class_of(&new) => Some(class.clone()),
-        Some(old) => match reader.class(old).await {
-            Ok(Some(class)) => Some(reader.with_templates(class).await),
-            Ok(None) | Err(_) => None,
-        },
+    let earlier = old
+        .as_ref()
+        .filter(|old| live::class_of(old) != live::class_of(&new));
+    let earlier_class = match earlier {
+        Some(old) => reader.class(old).await.ok().flatten(),
         None => None,
+    };
+    let is_leaving = earlier_class.as_ref().is_some_and(is_ours);
+    let class = match reader.class(&new).await {
+        // The variables that it loses are enough to judge by.
+        Err(_) if is_leaving => None,
+        class => class?,
+    };
+    if !is_leaving && !class.as_ref().is_some_and(is_ours) {
+        return Ok(None);
+    }
+    let class = OptionFuture::from(class.map(|class| reader.with_templates(class))).await;
+    let old_class = match earlier_class {
+        Some(class) => Some(reader.with_templates(class).await),
+        None => class.clone().filter(|_| earlier.is_none()),
     };
     let side = |cluster, class| Side { cluster, class };
     Ok(Some((
         old.map(|old| side(old, old_class)),
-        side(new, Some(class)),
+        side(new, class),
     )))
 }
 

@@ -1,4 +1,4 @@
-//! The validating webhook on Cluster.
+//! The validating webhook on Cluster, and the webhooks on its encryption [`key`].
 //!
 //! [`review`] fetches what the Cluster refers to ([`gather`]). The rest is pure: each side of the
 //! request goes through the pipeline of `validate` ([`judge`]), and what the update adds is refused
@@ -7,6 +7,7 @@
 
 mod gather;
 mod judge;
+mod key;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -19,13 +20,52 @@ use tracing::{info, warn};
 
 use crate::finding::ObjectId;
 use crate::hooks::Extension;
+use crate::keys::OWN_NAME_LABEL;
 use crate::live::Live;
 use crate::metrics::METRICS;
 use crate::variables::etcd;
 use judge::Side;
 use wire::{Request, Response};
 
-pub(crate) const PATH: &str = "/validate-cluster";
+#[derive(Clone, Copy)]
+pub(crate) enum Webhook {
+    ValidateCluster,
+    ValidateKey,
+    MutateKey,
+}
+
+impl Webhook {
+    pub(crate) const ALL: [Self; 3] = [Self::ValidateCluster, Self::ValidateKey, Self::MutateKey];
+
+    pub(crate) fn path(self) -> &'static str {
+        match self {
+            Self::ValidateCluster => "/validate-cluster",
+            Self::ValidateKey => "/validate-encryption-key",
+            Self::MutateKey => "/mutate-encryption-key",
+        }
+    }
+
+    /// Its label in the metrics.
+    pub(crate) fn handler(self) -> &'static str {
+        match self {
+            Self::ValidateCluster => "",
+            _ => self.path().trim_start_matches('/'),
+        }
+    }
+
+    pub(crate) async fn review(
+        self,
+        extension: Arc<Extension>,
+        live: Option<&dyn Live>,
+        request: Request,
+    ) -> Response {
+        match self {
+            Self::ValidateCluster => review(extension, live, request).await,
+            Self::ValidateKey => key::validate(live, request).await,
+            Self::MutateKey => key::mutate(live, request).await,
+        }
+    }
+}
 
 /// The fields of a Cluster's `spec` whose change can add a finding.
 const JUDGED: [&str; 3] = ["topology", "controlPlaneEndpoint", "clusterNetwork"];
@@ -40,6 +80,13 @@ pub(crate) async fn review(
         object,
         old_object,
     } = request;
+    if let Some(other) = copied_label(old_object.as_ref(), &object) {
+        let message = format!(
+            "remove the label {OWN_NAME_LABEL}: it names the Cluster {other}, whose credentials \
+             this one would be sent"
+        );
+        return Response::refuse(uid, &message);
+    }
     if !needs_judging(old_object.as_ref(), &object) {
         return Response::allow(uid);
     }
@@ -71,6 +118,13 @@ pub(crate) async fn review(
         }
         Err(_) => unchecked(uid, "rendering it failed".to_owned()),
     }
+}
+
+/// The name of another Cluster, if the request puts it into our label.
+fn copied_label<'a>(old: Option<&Value>, new: &'a Value) -> Option<&'a Value> {
+    let label = new["metadata"]["labels"].get(OWN_NAME_LABEL)?;
+    let is_new = old.is_none_or(|old| old["metadata"]["labels"][OWN_NAME_LABEL] != *label);
+    (is_new && *label != new["metadata"]["name"]).then_some(label)
 }
 
 /// Pausing, finalizers, labels and all that happens to a deleted Cluster need neither the API

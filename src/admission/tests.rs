@@ -205,3 +205,26 @@ fn a_class_that_was_just_mended_counts_before_the_cache_has_it() {
         assert_eq!(ask(Some(&management), None, &cluster)["allowed"], allowed);
     }
 }
+
+#[test]
+fn a_move_to_another_class_is_judged_if_either_is_ours() {
+    check_file("leaving");
+}
+
+#[test]
+fn no_cluster_takes_the_label_of_another() {
+    let labelled = |label: &str| {
+        let metadata = json!({"name": "twin", "labels": {"topopatch.io/cluster-name": label}});
+        json!({"kind": "Cluster", "metadata": metadata})
+    };
+    let (own, copied) = (labelled("twin"), labelled("demo"));
+    let cases = [
+        (None, &own, true),
+        (None, &copied, false),
+        (Some(&own), &copied, false),
+        (Some(&copied), &copied, true),
+    ];
+    for (old, new, allowed) in cases {
+        assert_eq!(ask(None, old, new)["allowed"], allowed, "{old:?} to {new}");
+    }
+}

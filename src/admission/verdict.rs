@@ -24,6 +24,7 @@ pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> 
     let mut known = Vec::new();
     if let Some((side, judged)) = &old {
         known = change::check(None, &state(side, judged));
+        known.retain(|f| side.is_ours(extension) || !change::OF_SAFETY.contains(&f.code));
         known.extend(
             judged
                 .findings
@@ -37,10 +38,15 @@ pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> 
     let is_arriving = old.is_none() && after.has_objects();
 
     let findings = change::check(before.as_ref(), &after);
-    let mut findings = normalise(findings.into_iter().chain(judged.findings));
+    let mut findings = normalise(findings.into_iter().chain(judged.findings.clone()));
     findings.retain(|finding| finding.code.severity != Severity::Notice);
+    if !new.is_ours(extension) {
+        // A Cluster that leaves is held only to what the move does to it.
+        let its_own = change::check(None, &after);
+        findings.retain(|f| change::CODES.contains(&f.code) && !its_own.contains(f));
+    }
     let (refusals, warnings) = findings.into_iter().partition(|finding| {
-        finding.is_error() && !is_arriving && !known.iter().any(|old| covers(old, finding))
+        finding.is_error() && !is_arriving && !known.iter().any(|old| old.covers(finding))
     });
     Verdict { refusals, warnings }
 }
@@ -50,10 +56,4 @@ fn state<'a>(side: &'a Side, judged: &'a Judged) -> State<'a> {
         cluster: &side.cluster,
         objects: &judged.objects,
     }
-}
-
-/// Whether `new` is the fault `old`, and reaches no further pool.
-fn covers(old: &Finding, new: &Finding) -> bool {
-    (old.code, &old.place, &old.message) == (new.code, &new.place, &new.message)
-        && new.affects.is_subset(&old.affects)
 }

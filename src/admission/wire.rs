@@ -1,5 +1,6 @@
 //! The part of `admission.k8s.io/v1` that the webhook speaks.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -35,6 +36,16 @@ pub(crate) struct Response {
     status: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
+    #[serde(flatten)]
+    patch: Option<Patch>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Patch {
+    patch_type: &'static str,
+    /// In base64.
+    patch: String,
 }
 
 #[derive(Serialize)]
@@ -51,7 +62,25 @@ impl Response {
             allowed: true,
             status: None,
             warnings: Vec::new(),
+            patch: None,
         }
+    }
+
+    pub(super) fn refuse(uid: String, message: &str) -> Self {
+        let status = json!({"status": "Failure", "code": 403, "message": message});
+        Self {
+            allowed: false,
+            status: Some(status),
+            ..Self::allow(uid)
+        }
+    }
+
+    pub(super) fn patched(self, operations: &Value) -> Self {
+        let patch = Some(Patch {
+            patch_type: "JSONPatch",
+            patch: BASE64_STANDARD.encode(operations.to_string()),
+        });
+        Self { patch, ..self }
     }
 
     pub(super) fn of(uid: String, cluster: &Value, verdict: &Verdict) -> Self {

@@ -4,12 +4,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{NAMESPACE, SECRET};
+use crate::json;
 use crate::secrets::{self, REDACTED};
 
 const KEY: &str = "credentials";
 
-/// The bytes as the user wrote them. It has no `Debug`, so they cannot be logged.
-pub(crate) struct Credentials(Vec<u8>);
+/// It has no `Debug`, so it cannot be logged.
+pub(crate) struct Credentials {
+    /// As the user wrote them.
+    bytes: Vec<u8>,
+    username: String,
+}
 
 impl Credentials {
     /// The error says what is wrong with the Secret, in words that hold none of it.
@@ -23,10 +28,16 @@ impl Credentials {
         let login = &first["data"]["prismCentral"];
         let has = |key| login[key].as_str().is_some_and(|text| !text.is_empty());
         if has("username") && has("password") {
-            Ok(Self(bytes))
+            let username = json::text(&login["username"]).to_lowercase();
+            Ok(Self { bytes, username })
         } else {
             Err("lacks the username or the password of data.prismCentral in credentials")
         }
+    }
+
+    /// Whether `secret` logs in as the same user. Directories ignore the case of a name.
+    pub(crate) fn is_account_of(&self, secret: &Value) -> bool {
+        Self::of(secret).is_ok_and(|other| other.username == self.username)
     }
 
     /// Stands in for a Secret that cannot be read.
@@ -38,7 +49,7 @@ impl Credentials {
 
     /// The workload cluster's Secret. Base64 needs no escaping inside quotes.
     pub(crate) fn manifest(&self) -> String {
-        manifest(&BASE64_STANDARD.encode(&self.0))
+        manifest(&BASE64_STANDARD.encode(&self.bytes))
     }
 
     pub(crate) fn redacted_manifest() -> String {

@@ -1,7 +1,10 @@
-//! BeforeClusterCreate: holds a new Cluster back until what it needs is there.
+//! Holds a new Cluster back until what it needs is there.
 //!
 //! It only waits. The reconcile loop does the writing, and must make the encryption key before
 //! there is a control plane, after which it would refuse to.
+//!
+//! Cluster API calls BeforeClusterCreate for everyone's Clusters, so it is told to ignore a call
+//! that fails. GeneratePatches, without which none of ours is made, therefore waits as well.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,13 +15,18 @@ use serde_json::Value;
 use tokio::time::timeout;
 use tracing::{debug, warn};
 
-use super::wire::{Hook, Response};
+use super::wire::{self, Hook, Response, Status};
 use super::{Extension, Reply, request};
 use crate::engine::Engine;
-use crate::finding::{Finding, first_few};
+use crate::finding::{Finding, first_few, normalise};
+use crate::json::{items, text_at};
 use crate::live::{self, Forbidden, Live};
 use crate::plan::{self, Changes, Kind, Query, Seen, Subject};
-use crate::variables::{Root, etcd};
+use crate::rules::Facts;
+use crate::rules::change::{self, State};
+use crate::secrets::keyring;
+use crate::variables::control_plane::ENCRYPTION_AT_REST;
+use crate::variables::{Config, Memo, Root, etcd};
 
 pub(super) const HANDLER: &str = "before-cluster-create";
 
@@ -34,60 +42,40 @@ struct Request {
     cluster: Value,
 }
 
-#[derive(Default)]
-struct Pending {
-    changes: Changes,
-    is_request_stale: bool,
+/// Why a Cluster cannot be made yet.
+struct Wait {
+    message: String,
+    seconds: u32,
 }
 
-/// Without a management cluster to read, every Cluster passes.
+/// Answers BeforeClusterCreate. Without a management cluster to read, every Cluster passes.
 pub(crate) async fn answer(
     extension: &Extension,
     live: Option<&dyn Live>,
     body: &[u8],
 ) -> Response {
     let respond = |findings| Reply::new(Hook::BeforeClusterCreate, findings).response;
-    let cluster = match request::parse::<Request>(body) {
+    let named = match request::parse::<Request>(body) {
         Ok(request) => request.cluster,
         Err(finding) => return respond(vec![finding]),
     };
-    let Some(live) = live else {
+    // Our classes require the variable, so most other Clusters pass without any lookup.
+    let mut variables = items(&named["spec"]["topology"]["variables"]).iter();
+    let Some(live) = live.filter(|_| variables.any(|v| v["name"] == Root::Cluster.name())) else {
         return respond(Vec::new());
     };
-    let changes = timeout(READ_TIMEOUT, pending(extension, live, &cluster)).await;
-    let changes = changes.context("the API server is slow").flatten();
-    let Pending {
-        changes,
-        is_request_stale,
-    } = match changes {
-        Ok(pending) => pending,
-        Err(error) => {
-            warn!(handler = HANDLER, "{error:#}");
-            let message = match error.downcast_ref::<Forbidden>() {
-                Some(Forbidden) => format!("{}; its log says which", Forbidden::FOR_SERVER),
-                None => "topopatch cannot read the management cluster; its log says why".into(),
-            };
-            return Response {
-                message,
-                retry_after_seconds: LONG_RETRY_SECONDS,
-                ..respond(Vec::new())
-            };
+    let wait = in_time(async {
+        if engine(extension, live, &named).await?.is_none() {
+            return Ok(None);
         }
-    };
-    let writes: Vec<_> = changes.chains.into_iter().flatten().collect();
-    let mut errors = changes.findings;
-    errors.retain(Finding::is_error);
-    let (message, retry_after_seconds) = if !errors.is_empty() {
-        (respond(errors).message, LONG_RETRY_SECONDS)
-    } else if let Some(writes) = first_few(writes.iter()) {
-        let message = format!("waiting for topopatch to {writes}");
-        (message, SHORT_RETRY_SECONDS)
-    } else if is_request_stale {
-        let message = format!("waiting for Cluster API to see {}", etcd::ANNOTATION);
-        (message, SHORT_RETRY_SECONDS)
-    } else {
-        (String::new(), 0)
-    };
+        let id = ["metadata.namespace", "metadata.name"].map(|field| text_at(&named, field));
+        let endpoints = named["metadata"]["annotations"][etcd::ANNOTATION].as_str();
+        pending(extension, live, id, endpoints).await
+    });
+    let wait = wait
+        .await
+        .unwrap_or_else(|error| Some(Wait::to_read(&error)));
+    let (message, retry_after_seconds) = wait.map(|w| (w.message, w.seconds)).unwrap_or_default();
     debug!(handler = HANDLER, retry_after_seconds, "answered");
     Response {
         message,
@@ -96,27 +84,94 @@ pub(crate) async fn answer(
     }
 }
 
-/// Anyone may call a hook. So the request only says which Cluster is meant, and the stored one says
-/// which Secrets are looked at.
-async fn pending(extension: &Extension, live: &dyn Live, named: &Value) -> Result<Pending> {
-    // Our classes require the variable, so most other Clusters pass without any lookup.
-    let variables = named["spec"]["topology"]["variables"].as_array();
-    let mut set = variables
-        .into_iter()
-        .flatten()
-        .map(|variable| &variable["name"]);
-    if !set.any(|key| key == Root::Cluster.name())
-        || engine(extension, live, named).await?.is_none()
+/// Answers GeneratePatches, with a failure while a new Cluster has to wait. A Cluster that has its
+/// control plane costs no request to the API server, and is never held back.
+pub(crate) async fn patches(
+    extension: &Extension,
+    live: &dyn Live,
+    handler: &str,
+    body: &[u8],
+) -> Response {
+    let mut cached = None;
+    let reply = extension.answer_knowing(Hook::GeneratePatches, handler, body, |id| {
+        cached = live.cached_cluster(&id.namespace, &id.name);
+        Facts::default()
+    });
+    if reply.response.status == Status::Failure || cached.as_deref().is_some_and(has_control_plane)
     {
-        return Ok(Pending::default());
+        return reply.response;
     }
-    let metadata = |key| named["metadata"][key].as_str().unwrap_or_default();
-    let namespace = metadata("namespace");
-    let Some(cluster) = get(live, Kind::CLUSTER, namespace, metadata("name")).await? else {
-        return Ok(Pending::default());
+    let Some(sent) = Sent::of(extension, handler, body) else {
+        return reply.response;
+    };
+    let id = [sent.namespace.as_str(), sent.name.as_str()];
+    let wait = match in_time(pending(extension, live, id, sent.endpoints.as_deref())).await {
+        Ok(wait) => wait,
+        // With nothing cached it may be running, and then only a key is worth stopping it for.
+        Err(error) => (cached.is_some() || sent.may_lack_key).then(|| Wait::to_read(&error)),
+    };
+    wait.map_or(reply.response, |Wait { message, .. }| Response {
+        status: Status::Failure,
+        message,
+        ..Reply::new(Hook::GeneratePatches, Vec::new()).response
+    })
+}
+
+/// What a GeneratePatches request says of its Cluster.
+struct Sent {
+    namespace: String,
+    name: String,
+    endpoints: Option<String>,
+    may_lack_key: bool,
+}
+
+impl Sent {
+    fn of(extension: &Extension, handler: &str, body: &[u8]) -> Option<Self> {
+        let request: wire::Request = request::parse(body).ok()?;
+        let (cluster, configs) = extension.cluster_configs(handler, &request, &Memo::default())?;
+        let config = Config::of_control_plane(&configs);
+        let is_encrypted = config.is_some_and(|c| c.cluster_value(&ENCRYPTION_AT_REST).is_some());
+        let annotations = &cluster.builtin.metadata.annotations;
+        Some(Self {
+            namespace: cluster.builtin.namespace.clone(),
+            name: cluster.builtin.name.clone(),
+            endpoints: annotations.get(etcd::ANNOTATION).cloned(),
+            may_lack_key: is_encrypted && !annotations.contains_key(keyring::RECORD),
+        })
+    }
+}
+
+impl Wait {
+    fn to_read(error: &anyhow::Error) -> Self {
+        warn!(handler = HANDLER, "{error:#}");
+        let message = match error.downcast_ref::<Forbidden>() {
+            Some(Forbidden) => format!("{}; its log says which", Forbidden::FOR_SERVER),
+            None => "topopatch cannot read the management cluster; its log says why".into(),
+        };
+        let seconds = LONG_RETRY_SECONDS;
+        Self { message, seconds }
+    }
+}
+
+async fn in_time<T>(read: impl Future<Output = Result<T>>) -> Result<T> {
+    let read = timeout(READ_TIMEOUT, read).await;
+    read.context("the API server is slow").flatten()
+}
+
+/// Anyone may call a hook. So the request only says which Cluster is meant, and the stored one says
+/// which Secrets are looked at. `endpoints` is the request's annotation for managed etcd.
+async fn pending(
+    extension: &Extension,
+    live: &dyn Live,
+    [namespace, name]: [&str; 2],
+    endpoints: Option<&str>,
+) -> Result<Option<Wait>> {
+    let cluster = get(live, Kind::CLUSTER, namespace, name).await?;
+    let Some(cluster) = cluster.filter(|cluster| !has_control_plane(cluster)) else {
+        return Ok(None);
     };
     let Some(engine) = engine(extension, live, &cluster).await? else {
-        return Ok(Pending::default());
+        return Ok(None);
     };
     let compute = |seen: &Seen| plan::changes(&Subject::new(engine, &cluster), seen, &[0; 32]);
     let answer = |query: Query| async move {
@@ -126,14 +181,38 @@ async fn pending(extension: &Extension, live: &dyn Live, named: &Value) -> Resul
         }
         query.ask(live, namespace).await
     };
-    // Cluster API goes on with the Cluster that it sent, which may be from before the hold on its
-    // control plane. Patching that would fail, or use endpoints that a manifest brought along.
-    let [requested, stored] =
-        [named, &cluster].map(|c| &c["metadata"]["annotations"][etcd::ANNOTATION]);
-    Ok(Pending {
-        changes: Seen::settle_async(compute, answer).await?,
-        is_request_stale: requested != stored,
-    })
+    let Changes {
+        chains, findings, ..
+    } = Seen::settle_async(compute, answer).await?;
+    let mut errors = [findings, unsafe_settings(&cluster)].concat();
+    errors.retain(Finding::is_error);
+    let (message, seconds) = if !errors.is_empty() {
+        let reply = Reply::new(Hook::BeforeClusterCreate, normalise(errors));
+        (reply.response.message, LONG_RETRY_SECONDS)
+    } else if let Some(writes) = first_few(chains.iter().flatten().collect::<Vec<_>>().iter()) {
+        let message = format!("waiting for topopatch to {writes}");
+        (message, SHORT_RETRY_SECONDS)
+    } else if endpoints != cluster["metadata"]["annotations"][etcd::ANNOTATION].as_str() {
+        // Cluster API goes on with the Cluster that it sent, which may be from before the hold on
+        // its control plane. Patching that would fail, or use endpoints that a manifest brought.
+        let message = format!("waiting for Cluster API to see {}", etcd::ANNOTATION);
+        (message, SHORT_RETRY_SECONDS)
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Wait { message, seconds }))
+}
+
+/// The webhook refuses these, but a Cluster may have been admitted while it was off or down.
+fn unsafe_settings(cluster: &Value) -> Vec<Finding> {
+    let objects = &[];
+    let mut findings = change::check(None, &State { cluster, objects });
+    findings.retain(|finding| change::OF_SAFETY.contains(&finding.code));
+    findings
+}
+
+fn has_control_plane(cluster: &Value) -> bool {
+    !text_at(cluster, "spec.controlPlaneRef.name").is_empty()
 }
 
 async fn engine<'a>(
@@ -160,7 +239,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::testing::{Management, edit, example};
+    use crate::testing::{Fixture, Management, edit, example};
 
     fn air_gapped() -> Management {
         let stored = example("nutanix/air-gapped");
@@ -205,6 +284,69 @@ mod tests {
         assert_eq!(answer, (SHORT_RETRY_SECONDS, message.to_owned()));
     }
 
+    /// The status and the message of a GeneratePatches call for the Cluster `team/demo`.
+    async fn patch(live: &Management, config: &Value) -> (Status, String) {
+        let mut fixture = Fixture::parse(
+            "{provider: nutanix, variables: {}, templates: [{holder: Cluster, kind: OtherTemplate, \
+             apiVersion: example.com/v1, spec: {}}]}",
+        );
+        fixture
+            .variables
+            .insert("clusterConfig".to_owned(), config.clone());
+        let body = serde_json::to_vec(&fixture.request()).unwrap();
+        let response = patches(
+            &Extension::new().unwrap(),
+            live,
+            "nutanix-patches-v1",
+            &body,
+        )
+        .await;
+        (response.status, response.message)
+    }
+
+    #[tokio::test]
+    async fn patches_wait_for_the_key_until_there_is_a_control_plane() {
+        let config = json!({"encryptionAtRest": {}});
+        let mut live = Management {
+            stored: example("nutanix/cluster"),
+            ..Management::default()
+        };
+        edit(&mut live.stored, "clusterConfig", &config);
+        let message = "waiting for topopatch to create Secret demo-encryption-config";
+        assert_eq!(
+            patch(&live, &config).await,
+            (Status::Failure, message.into())
+        );
+
+        live.is_down = true;
+        assert_eq!(patch(&live, &config).await.0, Status::Failure);
+        assert_eq!(patch(&live, &json!({})).await.0, Status::Success);
+
+        live.cached = live.stored.clone();
+        edit(
+            &mut live.cached,
+            "Cluster.spec.controlPlaneRef",
+            &json!({"name": "made"}),
+        );
+        live.asked.get_mut().unwrap().clear();
+        assert_eq!(patch(&live, &config).await.0, Status::Success);
+        assert_eq!(live.asked.into_inner().unwrap(), [""; 0]);
+    }
+
+    #[tokio::test]
+    async fn holds_a_leak_that_no_webhook_has_seen() {
+        let mut live = air_gapped();
+        let url = json!("http://mirror.example.com");
+        edit(
+            &mut live.stored,
+            "clusterConfig.globalImageRegistryMirror.url",
+            &url,
+        );
+        let (retry, message) = call(&live, &request(&live.stored)).await;
+        assert_eq!(retry, LONG_RETRY_SECONDS);
+        assert!(message.contains("[login-over-http]"), "{message}");
+    }
+
     fn managed_etcd() -> Management {
         Management {
             stored: example("nutanix/managed-etcd"),
@@ -232,8 +374,12 @@ mod tests {
         edit(&mut live.stored, "Cluster.metadata.uid", &json!("1"));
         let extension = Extension::new().unwrap();
         loop {
-            let sent = serde_json::from_slice::<Request>(&unheld).unwrap().cluster;
-            let changes = pending(&extension, &live, &sent).await.unwrap().changes;
+            let cluster = live.stored.iter().find(|o| o["kind"] == "Cluster").unwrap();
+            let subject = Subject::new(extension.engine_of("nutanix").unwrap(), cluster);
+            let changes = Seen::settle(
+                |seen| plan::changes(&subject, seen, &[0; 32]),
+                |query| query.answer_from(&live.stored),
+            );
             let Some(write) = changes.chains.into_iter().flatten().next() else {
                 break;
             };

@@ -216,9 +216,12 @@ impl Extension {
                 hook: hook.name().to_owned(),
             },
             timeout_seconds: Some(TIMEOUT_SECONDS),
-            // Under `Ignore`, an outage would roll machines onto unpatched templates, or let a
-            // control plane be made before its encryption key.
-            failure_policy: Some("Fail".to_owned()),
+            // An ignored patch would roll machines onto unpatched templates. BeforeClusterCreate
+            // is called for other people's Clusters too, which an outage must not stop.
+            failure_policy: Some(match hook {
+                Hook::BeforeClusterCreate => "Ignore".to_owned(),
+                _ => "Fail".to_owned(),
+            }),
         };
         let mut reply = Reply::new(Hook::Discovery, Vec::new());
         reply.response.handlers = self.registered().map(describe).collect();

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use k8s_openapi::jiff::Timestamp;
 use kube::runtime::controller::Action;
 use serde_json::Value;
 use tracing::{info, warn};
@@ -37,15 +38,21 @@ impl Reconciler {
     #[tracing::instrument(level = "warn", skip_all, fields(namespace = id.0, cluster = id.1))]
     pub(super) async fn reconcile(&self, id: &Id) -> Action {
         let cached = self.management.clusters.get(&id.0, &id.1);
-        let Some(cached) = cached.filter(|cluster| self.engine(cluster).is_some()) else {
+        let concerns_us = |cluster: &Arc<Value>| {
+            self.engine(cluster).is_some() || plan::remove_copied_label(cluster).is_some()
+        };
+        let Some(cached) = cached.filter(concerns_us) else {
             return Action::await_change();
         };
         let start = Instant::now();
         let attempt = self.attempt(id).await;
         METRICS.reconciled(start, attempt.is_ok());
-        let Err(error) = attempt else {
-            self.ledger.with(id, |entry| entry.failures = 0);
-            return Action::requeue(RESYNC);
+        let error = match attempt {
+            Ok(delay) => {
+                self.ledger.with(id, |entry| entry.failures = 0);
+                return Action::requeue(delay.unwrap_or(RESYNC));
+            }
+            Err(error) => error,
         };
         let error = if error.is::<Forbidden>() {
             error.context(Forbidden::FOR_SERVER)
@@ -62,22 +69,29 @@ impl Reconciler {
         Action::requeue(retry)
     }
 
-    async fn attempt(&self, id: &Id) -> Result<()> {
+    /// Says how long to wait for a write that is not due yet.
+    async fn attempt(&self, id: &Id) -> Result<Option<Duration>> {
         // The cache may not know yet that the Cluster is paused, or has a control plane.
         let query = Query::named(Kind::CLUSTER, &id.1);
         let Some(cluster) = query.ask(&*self.management, &id.0).await?.pop() else {
-            return Ok(());
+            return Ok(None);
         };
+        if let Some(write) = plan::remove_copied_label(&cluster) {
+            return self.write(&cluster, &[write]).await.map(|()| None);
+        }
         let Some(engine) = self.engine(&cluster) else {
-            return Ok(());
+            return Ok(None);
         };
-        let Changes { chains, findings } = self.changes(id, engine, &cluster).await?;
-        self.report(id, &cluster, findings).await;
+        let mut changes = self.changes(id, engine, &cluster).await?;
+        let now = Timestamp::now();
+        let delay = changes.postpone_key(&cluster, now);
+        let last = changes.bookkeeping(&cluster, now).map(|write| vec![write]);
+        self.report(id, &cluster, changes.findings).await;
         let mut outcome = Ok(());
-        for chain in &chains {
+        for chain in changes.chains.iter().chain(&last) {
             outcome = outcome.and(self.write(&cluster, chain).await);
         }
-        outcome
+        outcome.map(|()| delay)
     }
 
     /// `None` if the Cluster is not ours.

@@ -11,17 +11,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::subject::name_of;
+use super::write::is_owned_by;
 use super::{Kind, Plan, Seen, Subject};
 use crate::ccm::{self, Credentials, Settings};
 use crate::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::item::Base;
 use crate::json::text;
-use crate::keys::CLUSTER_NAME_LABEL;
+use crate::keys::{CLUSTER_NAME_LABEL, OWN_NAME_LABEL};
 use crate::live::Labels;
+use crate::rules::change::shared_account;
 use crate::rules::nutanix::ccm_credentials;
 use crate::secrets::{self, INVALID_SECRET, Made};
 use crate::variables::addons::{NUTANIX_CCM, NutanixCcm};
-use crate::variables::nutanix::ENDPOINT;
+use crate::variables::nutanix::{ENDPOINT, PRISM_CENTRAL};
 use crate::variables::{ClusterBuiltin, Config};
 
 pub(super) const CCM_WITHHELD: Code = Code::warning(
@@ -49,6 +51,23 @@ pub(crate) fn ccm_secret(configs: &[Rc<Config>]) -> Option<(&str, Place)> {
     let (config, variable) = asked_for(configs)?;
     let name = &variable.credentials.as_ref()?.secret_ref.name;
     Some((name, place(config, "credentials.secretRef.name")))
+}
+
+/// The Secret with the account that manages the Cluster's machines.
+pub(crate) fn machines_secret(configs: &[Rc<Config>]) -> Option<&str> {
+    let (config, _) = asked_for(configs)?;
+    let prism = config.cluster_value(&PRISM_CENTRAL)?;
+    Some(&prism.credentials.secret_ref.name)
+}
+
+/// The set for a Secret and a ConfigMap that are there already, while no new ones can be made.
+pub(super) fn set_of_delivered(subject: &Subject, seen: &Seen) -> Option<Value> {
+    let [_, resources @ ..] = names(&subject.cluster);
+    let is_ours = |(kind, name): &(Kind, String)| {
+        let object = seen.get(*kind, name);
+        object.is_some_and(|object| is_owned_by(object, subject.object))
+    };
+    (subject.provider.name == Base::NUTANIX && resources.iter().all(is_ours)).then(|| set(subject))
 }
 
 pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
@@ -88,7 +107,11 @@ fn deliver(
         .ok_or_else(|| ccm_credentials::not_named(place(config, "")))?;
     let credentials = (seen.get(Kind::SECRET, name).ok_or(secrets::ABSENT))
         .and_then(Credentials::of)
-        .map_err(|fault| INVALID_SECRET.at(named_at, format!("Secret {name:?} {fault}")))?;
+        .map_err(|fault| INVALID_SECRET.at(named_at.clone(), format!("Secret {name:?} {fault}")))?;
+    let machines = machines_secret(&subject.configs).and_then(|name| seen.get(Kind::SECRET, name));
+    if machines.is_some_and(|secret| credentials.is_account_of(secret)) {
+        return Err(shared_account(named_at));
+    }
 
     let reference = &subject.object["spec"]["infrastructureRef"];
     let name = reference["name"].as_str();
@@ -114,23 +137,28 @@ fn deliver(
     Ok(objects(subject, &credentials, &manifests))
 }
 
-fn objects(subject: &Subject, credentials: &Credentials, manifests: &Value) -> Delivery {
+fn set(subject: &Subject) -> Value {
     let cluster = &subject.cluster;
     let [(_, set), (_, config_map), (_, secret)] = names(cluster);
-    let set = json!({
+    json!({
         // Cluster API moved both groups to v1beta2 in one release.
         "apiVersion": format!("addons.{}", text(&subject.object["apiVersion"])),
         "kind": Kind::RESOURCE_SET.name,
         "metadata": secrets::metadata(cluster, &set),
         "spec": {
             "strategy": "Reconcile",
-            "clusterSelector": {"matchLabels": {CLUSTER_NAME_LABEL: cluster.name}},
+            "clusterSelector": {"matchLabels": {OWN_NAME_LABEL: cluster.name}},
             "resources": [
                 {"kind": "Secret", "name": secret},
                 {"kind": "ConfigMap", "name": config_map},
             ],
         },
-    });
+    })
+}
+
+fn objects(subject: &Subject, credentials: &Credentials, manifests: &Value) -> Delivery {
+    let cluster = &subject.cluster;
+    let [_, (_, config_map), (_, secret)] = names(cluster);
     let config_map = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
@@ -139,7 +167,7 @@ fn objects(subject: &Subject, credentials: &Credentials, manifests: &Value) -> D
     });
     let outline = Credentials::redacted_manifest();
     let secret = Made::resource_set(secret, credentials.manifest(), outline);
-    Delivery::Wanted(secret, [config_map, set])
+    Delivery::Wanted(secret, [config_map, set(subject)])
 }
 
 fn names(cluster: &ClusterBuiltin) -> [(Kind, String); 3] {

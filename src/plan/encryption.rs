@@ -1,20 +1,25 @@
 //! The encryption key is made once. Another would leave all that the first encrypted unreadable.
+//!
+//! Its Secret has no owner. It must outlive the Cluster, whose old snapshots need it, and a restored
+//! Secret that named the old Cluster would be collected as garbage.
 
-use serde_json::Value;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
-use super::subject::name_of;
+use super::condition::{self, Condition};
 use super::{Kind, Seen, Subject, Verb, Write};
 use crate::finding::{Code, Finding};
-use crate::generators::kubeadm::encryption_config::SECRET_KEY;
-use crate::json::text;
-use crate::manifest::yaml;
-use crate::secrets;
+use crate::generators::kubeadm::encryption_config::secret_name;
+use crate::json::{self, items, text};
+use crate::keys::{GROUP, OWN_NAME_LABEL};
+use crate::secrets::{self, Keyring, keyring};
 use crate::variables::control_plane::ALLOW_ENCRYPTION_CHANGE;
 
 pub(super) const KEY_LOST: Code = Code::error(
     "encryption-key-lost",
-    "The Secret with the encryption key is missing or empty, and the cluster may hold data that it \
-     encrypted. No control plane machine can be made until the Secret is restored.",
+    "The Secret with the encryption key is missing, cannot be used, or lacks a key that the cluster \
+     has had. A new control plane machine would not start, or could not read what is stored, until \
+     the Secret is restored.",
 );
 
 pub(super) const KEY_DIFFERS: Code = Code::warning(
@@ -23,82 +28,150 @@ pub(super) const KEY_DIFFERS: Code = Code::warning(
      names. topopatch never changes that Secret, and it is what API servers follow.",
 );
 
-/// Set while [`ALLOW_ENCRYPTION_CHANGE`] stands on a Cluster that has its key. Without it, an
-/// annotation that was left behind would have a lost key replaced in silence.
-const CHANGE_DONE: &str = "topopatch.io/encryption-change-done";
+const CONDITION: &str = "EncryptionKeyReady";
+/// The two reasons which show that this very Cluster object has been seen without a key. No
+/// restore brings a status along, as it may any annotation.
+const NOT_NEEDED: &str = "NotNeeded";
+const NOT_ALLOWED: &str = "NotAllowed";
 
 #[derive(Default)]
 pub(super) struct Key {
-    /// Or will, after `write`.
-    pub(super) exists: bool,
     pub(super) write: Option<Write>,
     pub(super) finding: Option<Finding>,
+    /// What the Cluster's record should be.
+    pub(super) record: Option<Keyring>,
+    pub(super) condition: Option<Condition>,
 }
 
-/// `wanted` is the Secret with a new key.
-pub(super) fn keep(subject: &Subject, seen: &Seen, wanted: Value) -> Key {
-    let name = name_of(&wanted);
-    let place = subject.place("Secret", name);
-    let cipher = cipher_of(&wanted).unwrap_or_default();
-    if let Some(existing) = seen.get(Kind::SECRET, name) {
-        let finding = if secrets::entry(existing, SECRET_KEY).is_none_or(|c| c.is_empty()) {
-            Some(KEY_LOST.at(place, format!("has nothing under the key {SECRET_KEY}")))
-        } else if cipher_of(existing).as_ref() != Some(&cipher) {
-            Some(KEY_DIFFERS.at(place, format!("does not list {cipher} first")))
-        } else {
-            None
-        };
-        return Key {
-            exists: true,
-            write: Write::adopt(existing, &wanted, subject.object),
-            finding,
-        };
-    }
-    let asked_for = |key| subject.annotation(key) == Some(&cipher);
-    if has_run(subject, seen) && (!asked_for(ALLOW_ENCRYPTION_CHANGE) || asked_for(CHANGE_DONE)) {
-        let message = "does not exist, and the cluster may hold data that its key encrypted";
-        let mut help = "restore it from a backup".to_owned();
-        if !asked_for(CHANGE_DONE) {
-            help = format!(
-                "{help}; only if the cluster never had a key, annotate it with \
-                 {ALLOW_ENCRYPTION_CHANGE}={cipher}"
-            );
+impl Key {
+    fn lost(subject: &Subject, reason: &'static str, message: &str, help: &str) -> Self {
+        let name = secret_name(&subject.cluster.name);
+        let finding = KEY_LOST.at(subject.place(Kind::SECRET.name, &name), message);
+        let message = format!("Secret {name} {message}: {help}");
+        Self {
+            finding: Some(finding.help(help)),
+            condition: Some(Condition::new(CONDITION, false, reason, message)),
+            ..Self::default()
         }
-        return Key {
-            finding: Some(KEY_LOST.at(place, message).help(help)),
-            ..Key::default()
-        };
     }
+}
+
+/// `wanted` is the Secret with a new key, if the Cluster has `encryptionAtRest`.
+pub(super) fn keep(subject: &Subject, seen: &Seen, wanted: Option<Value>) -> Key {
+    let existing = seen.get(Kind::SECRET, &secret_name(&subject.cluster.name));
+    let cipher = wanted.as_ref().and_then(|wanted| Keyring::of(wanted).ok());
+    let cipher = cipher.as_ref().map(Keyring::cipher);
+    match (existing, wanted.zip(cipher)) {
+        (Some(existing), Some((_, cipher))) => check(subject, existing, Some(cipher)),
+        (None, Some((wanted, cipher))) => create(subject, seen, wanted, cipher),
+        (_, None) => {
+            // The key of a cluster that has dropped encryption is still that of its snapshots.
+            let earlier = existing.filter(|secret| subject.has_our_labels(secret));
+            let message = "The Cluster does not have encryptionAtRest";
+            Key {
+                finding: None,
+                condition: Some(Condition::new(CONDITION, true, NOT_NEEDED, message)),
+                ..earlier.map_or_else(Key::default, |secret| check(subject, secret, None))
+            }
+        }
+    }
+}
+
+/// Removes the Cluster from the owners of its key. This cannot wait, whatever state it is in.
+pub(super) fn disown(subject: &Subject, seen: &Seen) -> Option<Write> {
+    let secret = seen.get(Kind::SECRET, &secret_name(&subject.cluster.name));
+    let secret = secret.filter(|secret| subject.has_our_labels(secret))?;
+    Write::patch(secret, &without_clusters(secret))
+}
+
+/// Whether an entry of `ownerReferences` names a Cluster.
+pub(crate) fn is_cluster(owner: &Value) -> bool {
+    let (group, _) = json::group_version(text(&owner["apiVersion"]));
+    owner["kind"] == Kind::CLUSTER.name && group == GROUP
+}
+
+fn check(subject: &Subject, secret: &Value, cipher: Option<&str>) -> Key {
+    let mut metadata = without_clusters(secret);
+    metadata["labels"] = labels(subject);
+    let write = Write::patch(secret, &metadata);
+    let keyring = match Keyring::of(secret) {
+        Ok(keyring) => keyring,
+        Err(fault) => {
+            let help = "correct it, or restore it from a backup";
+            let lost = Key::lost(subject, "KeyUnusable", &fault, help);
+            return Key { write, ..lost };
+        }
+    };
+    let recorded = Keyring::recorded(subject.object).unwrap_or_default();
+    let dropped = recorded.dropped(&keyring, secret);
+    if !dropped.is_empty() {
+        let dropped = dropped.iter().join(",");
+        let message = format!("no longer has {dropped}, which stored data may need");
+        let help = format!(
+            "restore it from a backup; only if all data has been rewritten, annotate it with \
+             {}={dropped}",
+            keyring::RETIRED
+        );
+        let lost = Key::lost(subject, "KeyDropped", &message, &help);
+        return Key { write, ..lost };
+    }
+    let place = subject.place(Kind::SECRET.name, &secret_name(&subject.cluster.name));
+    let other = cipher.filter(|cipher| *cipher != keyring.cipher());
     Key {
-        exists: true,
-        write: Some(Write::make(Verb::Create, wanted, subject.object)),
-        finding: None,
+        write,
+        finding: other.map(|cipher| KEY_DIFFERS.at(place, format!("does not list {cipher} first"))),
+        // Until then the user's own key may still take the place of a new one.
+        record: Keyring::is_in_use(subject.object).then_some(keyring),
+        condition: Some(Condition::new(CONDITION, true, "Ready", "")),
     }
 }
 
-/// The change to [`CHANGE_DONE`], in which null removes it.
-pub(super) fn receipt(subject: &Subject, has_key: bool) -> Option<(&'static str, Value)> {
-    let allowed = subject.annotation(ALLOW_ENCRYPTION_CHANGE);
-    let done = subject.annotation(CHANGE_DONE);
-    (allowed != done).then_some(())?;
-    match allowed.filter(|_| has_key) {
-        Some(allowed) => Some((CHANGE_DONE, allowed.into())),
-        None => done.map(|_| (CHANGE_DONE, Value::Null)),
+fn create(subject: &Subject, seen: &Seen, mut wanted: Value, cipher: &str) -> Key {
+    let lost = |reason, help: &str| {
+        let message = "does not exist, and the cluster may hold data that its key encrypted";
+        Key::lost(subject, reason, message, help)
+    };
+    if Keyring::recorded(subject.object).is_some() {
+        let help = format!(
+            "restore it from a backup; if this Cluster is only a copy of another, remove its \
+             annotation {}",
+            keyring::RECORD
+        );
+        return lost("KeyMissing", &help);
     }
-}
-
-/// Judged by what a backup keeps, and so not by status.
-fn has_run(subject: &Subject, seen: &Seen) -> bool {
     let ca = format!("{}-ca", subject.cluster.name);
-    !text(&subject.object["spec"]["controlPlaneRef"]["name"]).is_empty()
-        || seen.get(Kind::SECRET, &ca).is_some()
+    if Keyring::is_in_use(subject.object) || seen.get(Kind::SECRET, &ca).is_some() {
+        let reason = condition::find(subject.object, CONDITION).map(|found| text(&found["reason"]));
+        if !matches!(reason, Some(NOT_NEEDED | NOT_ALLOWED)) {
+            let help = "restore it from a backup; only if the cluster never had a key, create the \
+                        Secret yourself";
+            return lost("KeyMissing", help);
+        }
+        if subject.annotation(ALLOW_ENCRYPTION_CHANGE) != Some(cipher) {
+            let message = "does not exist, and the cluster started without encryption";
+            let help = format!(
+                "to add encryption, annotate the Cluster with {ALLOW_ENCRYPTION_CHANGE}={cipher}"
+            );
+            return Key::lost(subject, NOT_ALLOWED, message, &help);
+        }
+    }
+    wanted["metadata"]["labels"] = labels(subject);
+    Key {
+        write: Some(Write::new(Verb::Create, wanted)),
+        ..Key::default()
+    }
 }
 
-/// The provider that API servers write with.
-fn cipher_of(secret: &Value) -> Option<String> {
-    let text = String::from_utf8(secrets::entry(secret, SECRET_KEY)?).ok()?;
-    let configuration = yaml::value_from_str(&text).ok()?;
-    let first = configuration["resources"][0]["providers"][0].as_object()?;
-    let mut set = first.iter().filter(|(_, settings)| !settings.is_null());
-    set.next().map(|(name, _)| name.clone())
+/// One takes the Secret along in `clusterctl move`, and another puts it under the webhook.
+fn labels(subject: &Subject) -> Value {
+    let mut labels = secrets::metadata(&subject.cluster, "")["labels"].take();
+    labels[OWN_NAME_LABEL] = subject.cluster.name.as_str().into();
+    labels
+}
+
+/// The patch to the Secret's metadata that leaves only its other owners, such as a SealedSecret.
+fn without_clusters(secret: &Value) -> Value {
+    let owners = items(&secret["metadata"]["ownerReferences"]);
+    let others: Vec<_> = owners.iter().filter(|owner| !is_cluster(owner)).collect();
+    json!({"ownerReferences": (!others.is_empty()).then_some(others)})
 }

@@ -5,6 +5,7 @@
 //! does any I/O.
 
 mod changes;
+mod condition;
 mod delivery;
 mod encryption;
 mod etcd;
@@ -24,9 +25,10 @@ use crate::generators::containerd::registry_credentials;
 use crate::secrets::{self, Given, Made, Reference};
 use crate::variables::ClusterBuiltin;
 use crate::variables::secret_keys::Record;
-pub(crate) use changes::{Changes, changes};
+pub(crate) use changes::{Changes, changes, remove_copied_label};
 use delivery::Delivery;
-pub(crate) use delivery::ccm_secret;
+pub(crate) use delivery::{ccm_secret, machines_secret};
+pub(crate) use encryption::is_cluster;
 pub(crate) use etcd::external::{Certificate, certificates};
 pub(crate) use kind::Kind;
 pub(crate) use seen::{Query, Seen, Select};

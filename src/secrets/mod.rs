@@ -5,6 +5,7 @@
 //! Cluster's namespace, whichever the class is in.
 
 mod given;
+pub(crate) mod keyring;
 mod made;
 mod object;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use crate::variables::control_plane::ENCRYPTION_AT_REST;
 use crate::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
 use crate::variables::{ClusterBuiltin, Config};
 pub(crate) use given::Given;
+pub(crate) use keyring::Keyring;
 pub(crate) use made::{Made, REDACTED, RESOURCE_SET_TYPE};
 pub(crate) use object::{MOVE_LABEL, entry, metadata};
 
@@ -51,7 +53,7 @@ pub(crate) struct Reference {
 
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// The Cluster owns these. One that is not listed is no longer needed by new machines.
+    /// One that is not listed is no longer needed by new machines.
     pub(crate) made: Vec<Made>,
     /// The user's Secrets. Each gets the label for `clusterctl move`, and never an owner, with
     /// which it would be deleted.

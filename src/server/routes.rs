@@ -1,4 +1,4 @@
-//! One route for each handler, for the webhook, and for each gRPC method.
+//! One route for each handler, for each webhook, and for each gRPC method.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use super::body::Syntax;
 use super::refusal::Refusal;
 use super::response::{Answer, Content};
 use super::validate;
-use crate::admission::{self, wire::Review};
+use crate::admission::{Webhook, wire::Review};
 use crate::grpc::{Grpc, Method, Shape};
 use crate::hooks::wire::{API_VERSION, Hook, Status};
 use crate::hooks::{Extension, before_create};
@@ -34,7 +34,7 @@ pub(super) struct Route {
 enum Action {
     /// With the handler's name, which is empty for Discovery.
     Hook(Hook, String),
-    Review,
+    Review(Webhook),
     Grpc(Method),
 }
 
@@ -46,9 +46,9 @@ impl Route {
                 let calls = METRICS.calls("https", hook.name(), handler);
                 (path.trim_end_matches('/').to_owned(), calls)
             }
-            Action::Review => {
-                let calls = METRICS.calls("https", "AdmissionReview", "");
-                (admission::PATH.to_owned(), calls)
+            Action::Review(webhook) => {
+                let calls = METRICS.calls("https", "AdmissionReview", webhook.handler());
+                (webhook.path().to_owned(), calls)
             }
             Action::Grpc(Method { service, name, .. }) => (
                 format!("/{service}/{name}"),
@@ -64,7 +64,7 @@ impl Route {
 
     /// The API server has no client certificate for a webhook, unless its own flags give it one.
     pub(super) fn is_webhook(&self) -> bool {
-        matches!(self.action, Action::Review)
+        matches!(self.action, Action::Review(_))
     }
 
     /// Its request may never end, so nobody waits for that.
@@ -76,7 +76,7 @@ impl Route {
     pub(super) fn syntax(&self) -> Option<Syntax> {
         match self.action {
             Action::Hook(..) => Some(Syntax::Json),
-            Action::Review => Some(Syntax::Review),
+            Action::Review(_) => Some(Syntax::Review),
             Action::Grpc(method) => match method.shape {
                 Shape::Sandboxed(_) => None,
                 Shape::Unary | Shape::Streaming => Some(Syntax::Protobuf),
@@ -91,7 +91,9 @@ impl Routes {
         let hooks = hooks.chain([(Hook::Discovery, String::new())]);
         let actions = hooks.map(|(hook, handler)| Action::Hook(hook, handler));
         let actions = actions.chain(Grpc::methods().map(Action::Grpc));
-        let routes = actions.chain([Action::Review]).map(Route::new);
+        let routes = actions
+            .chain(Webhook::ALL.map(Action::Review))
+            .map(Route::new);
         Self {
             by_path: routes.map(|r| (r.path.clone(), Arc::new(r))).collect(),
             extension,
@@ -111,7 +113,7 @@ impl Routes {
     ) -> Result<Answer, Refusal> {
         match &route.action {
             Action::Hook(hook, handler) => self.hook(*hook, handler, request.body()).await,
-            Action::Review => Box::pin(self.review(request.body())).await,
+            Action::Review(webhook) => Box::pin(self.review(*webhook, request.body())).await,
             Action::Grpc(method) => Box::pin(self.unary(method.shape, request)).await,
         }
     }
@@ -142,6 +144,9 @@ impl Routes {
             (Hook::BeforeClusterCreate, live) => {
                 Box::pin(before_create::answer(extension, live, body)).await
             }
+            (Hook::GeneratePatches, Some(live)) => {
+                Box::pin(before_create::patches(extension, live, handler, body)).await
+            }
             (Hook::ValidateTopology, Some(live)) => {
                 (validate::answer(extension, live, handler, body).await).response
             }
@@ -151,11 +156,13 @@ impl Routes {
         json(response.to_json(), response.status == Status::Success)
     }
 
-    async fn review(&self, body: &[u8]) -> Result<Answer, Refusal> {
+    async fn review(&self, webhook: Webhook, body: &[u8]) -> Result<Answer, Refusal> {
         let review: Review =
             serde_json::from_slice(body).map_err(|error| Refusal::NotAReview(error.to_string()))?;
         let extension = Arc::clone(&self.extension);
-        let response = admission::review(extension, self.live.as_deref(), review.request).await;
+        let response = webhook
+            .review(extension, self.live.as_deref(), review.request)
+            .await;
         let is_allowed = response.allowed;
         json(serde_json::to_vec(&response.into_review()), is_allowed)
     }

@@ -4,6 +4,7 @@ mod fixture;
 mod frozen;
 mod fuzz;
 mod goldens;
+mod keys;
 mod layers;
 mod management;
 mod properties;
@@ -12,6 +13,7 @@ mod reference;
 use std::path::{Path, PathBuf};
 
 pub(crate) use fixture::Fixture;
+pub(crate) use keys::{key_id, key_secret};
 pub(crate) use management::{Management, edit, example};
 
 const UPDATE: &str = "UPDATE_GOLDENS";

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::control_plane::ControlPlane;
 use super::endpoints::OUR_PAUSE;
-use super::{condition, etcdadm_cluster, members};
+use super::{etcdadm_cluster, members};
 use crate::json::items;
 use crate::keys::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
+use crate::plan::condition;
 use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen, Subject, Write};
 use crate::variables::PAUSED;
@@ -51,7 +52,7 @@ fn has_workers(subject: &Subject, seen: &Seen) -> bool {
 fn finish(subject: &Subject, seen: &Seen, object: &Value) -> Option<Write> {
     let finalizers = || items(&object["metadata"]["finalizers"]).iter();
     finalizers().find(|finalizer| *finalizer == FINALIZER)?;
-    let can_act = condition(subject.object, "InfrastructureReady") == Some("True");
+    let can_act = condition::status(subject.object, "InfrastructureReady") == Some("True");
     if can_act
         && !members::machines(name_of(object), seen)
             .iter()

@@ -3,14 +3,12 @@
 //! Without the Cluster's condition, the bootstrap provider has a Machine found a second etcd. A
 //! restore loses every status, so all of this is checked for as long as the Cluster lives.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::condition;
 use super::control_plane::ControlPlane;
 use super::members::{Etcd, Member};
 use crate::finding::Finding;
-use crate::json::items;
-use crate::plan::{Kind, Seen, Subject, Verb, Write};
+use crate::plan::{Kind, Seen, Subject, Verb, Write, condition};
 use crate::{etcd, secrets};
 
 const CONDITION: &str = "ManagedEtcdInitialized";
@@ -40,7 +38,7 @@ pub(super) fn enable(
     }
     let has_secret = existing.is_some() || address.is_some();
     if (has_secret || control_plane.may_run())
-        && condition(subject.object, CONDITION) != Some("True")
+        && condition::status(subject.object, CONDITION) != Some("True")
     {
         let initialized = json!({
             "type": CONDITION,
@@ -50,7 +48,11 @@ pub(super) fn enable(
             // A plan has no clock.
             "lastTransitionTime": etcd.object["metadata"]["creationTimestamp"],
         });
-        writes.extend(set_condition(subject, Some(initialized)));
+        writes.extend(condition::replace(
+            subject.object,
+            CONDITION,
+            Some(initialized),
+        ));
     }
     if has_secret {
         // Despite its name, the field holds the Secret's.
@@ -64,20 +66,11 @@ pub(super) fn enable(
 pub(super) fn disable(subject: &Subject, seen: &Seen) -> Result<Vec<Write>, Finding> {
     let secret = seen.get(Kind::SECRET, &secret_name(subject));
     secret.map_or(Ok(()), |secret| subject.claim(secret))?;
-    let unset = condition(subject.object, CONDITION).and_then(|_| set_condition(subject, None));
+    let unset = condition::find(subject.object, CONDITION);
+    let unset = unset.and_then(|_| condition::replace(subject.object, CONDITION, None));
     Ok(secret.map(Write::delete).into_iter().chain(unset).collect())
 }
 
 fn secret_name(subject: &Subject) -> String {
     format!("{}-init", etcd::name(&subject.cluster.name))
-}
-
-/// A merge patch replaces the whole list, which its precondition makes safe.
-fn set_condition(subject: &Subject, ours: Option<Value>) -> Option<Write> {
-    let others = items(&subject.object["status"]["conditions"])
-        .iter()
-        .filter(|c| c["type"] != CONDITION);
-    let conditions: Vec<_> = others.cloned().chain(ours).collect();
-    let status = json!({"status": {"conditions": conditions}});
-    Write::merge(Verb::PatchStatus, subject.object, status)
 }

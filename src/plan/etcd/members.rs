@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::{condition, is_observed};
+use super::is_observed;
 use crate::json::{items, text};
 use crate::keys::CLONED_FROM_NAME;
+use crate::plan::condition;
 use crate::plan::subject::{is_deleting, name_of};
 use crate::plan::{Kind, Seen};
 use crate::variables::etcd::{Endpoint, Endpoints, MEMBER_LABEL, Published};
@@ -71,7 +72,7 @@ impl<'a> Etcd<'a> {
             !is_deleting(member.machine) && member.template.is_none_or(|t| t == self.template())
         };
         is_observed(self.object)
-            && condition(self.object, "EtcdMachinesSpecUpToDate") != Some("False")
+            && condition::status(self.object, "EtcdMachinesSpecUpToDate") != Some("False")
             && self.owned.len() == self.replicas()
             && self.owned.iter().all(is_current)
     }

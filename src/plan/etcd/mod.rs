@@ -25,7 +25,6 @@ use super::subject::is_deleting;
 use super::{Kind, Plan, Seen, Subject, Write};
 use crate::etcd::{self, Machines};
 use crate::finding::Finding;
-use crate::json::items;
 use crate::rules::nutanix::managed_etcd;
 use crate::variables::Config;
 use crate::variables::etcd::{ANNOTATION, EXTERNAL, PENDING};
@@ -119,12 +118,6 @@ pub(super) fn writes(
 
 fn etcdadm_cluster<'a>(subject: &Subject, seen: &'a Seen) -> Option<&'a Value> {
     seen.get(Kind::ETCDADM_CLUSTER, &etcd::name(&subject.cluster.name))
-}
-
-/// The `status` of one of an object's conditions.
-fn condition<'a>(object: &'a Value, r#type: &str) -> Option<&'a str> {
-    let mut conditions = items(&object["status"]["conditions"]).iter();
-    conditions.find(|condition| condition["type"] == r#type)?["status"].as_str()
 }
 
 /// Whether the status is about the spec that the object has now.

@@ -1,13 +1,12 @@
 //! The two objects that describe managed etcd.
 
-use aws_lc_rs::digest::{SHA256, digest};
-use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 
 use crate::etcd::{self, Machines};
 use crate::finding::{Finding, Place};
 use crate::plan::{Kind, Seen, Subject, Verb, Write};
 use crate::secrets;
+use crate::values::fingerprint;
 use crate::variables::ClusterBuiltin;
 use crate::variables::etcd::MEMBER_LABEL;
 
@@ -26,10 +25,9 @@ pub(in crate::plan) struct Objects {
 impl Objects {
     pub(super) fn of(cluster: &ClusterBuiltin, machines: &Machines) -> Self {
         let (machine, bootstrap) = (machines.machine.clone(), machines.bootstrap.clone());
-        let hash = digest(&SHA256, json!([machine, bootstrap]).to_string().as_bytes());
-        let hash = HEXLOWER.encode(hash.as_ref());
+        let hash = fingerprint(json!([machine, bootstrap]).to_string().as_bytes());
         Self {
-            template_name: format!("{}-{hash:.10}", etcd::name(&cluster.name)),
+            template_name: format!("{}-{hash}", etcd::name(&cluster.name)),
             replicas: machines.replicas.try_into().unwrap_or_default(),
             place: machines.place(""),
             cluster: cluster.clone(),

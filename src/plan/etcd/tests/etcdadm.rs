@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::world::{CLUSTER, ETCD, World};
 use crate::json::text;
-use crate::plan::etcd::condition;
+use crate::plan::condition::status as condition;
 use crate::plan::etcd::members::{DELETE_MACHINE, has_etcdadm_owner};
 use crate::plan::subject::{is_deleting, name_of};
 use crate::variables::etcd::MEMBER_LABEL;
