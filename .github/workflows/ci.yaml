@@ -24,6 +24,8 @@ jobs:
     - uses: actions/checkout@v4
       with:
         persist-credentials: false
+        # The upgrade test builds the last release.
+        fetch-depth: 0
     - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
     - uses: actions/setup-go@v5
       with:

@@ -15,6 +15,7 @@ import (
 
 const (
 	allowEncryptionChange = "metadata.annotations[topopatch.io/allow-encryption-change]"
+	allowChange           = "metadata.annotations[topopatch.io/allow-change]"
 	controlPlaneDomains   = clusterConfig + ".controlPlane.nutanix.failureDomains"
 )
 
@@ -242,6 +243,39 @@ func TestAdmissionWantsAnAnnotationToChangeEncryption(t *testing.T) {
 	}
 }
 
+func TestAdmissionJudgesAMoveToAClassWithoutTopopatch(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUpGuarded(t, nutanixClass, nutanixExample)
+	class := harness.One(t, harness.Load(t, nutanixClass, nil), "ClusterClass")
+	class.Set("metadata.name", "theirs")
+	class.Delete("spec.patches")
+	ns.Apply(class)
+	cluster.Set(clusterConfig+".encryptionAtRest", object.Object{})
+	expectApplied(t, ns, cluster)
+	ns.Reconciled(cluster)
+
+	expectDenied(t, ns, cluster, func(leaving object.Object) {
+		leaving.Set("spec.topology.classRef.name", "theirs")
+		leaving.Delete("spec.topology.variables")
+	}, "[encryption-changed]", "[virtual-ip-changed]")
+}
+
+func TestAdmissionWantsAnAnnotationToCutAClusterOff(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUpGuarded(t, nutanixClass, nutanixExample)
+	expectApplied(t, ns, cluster)
+	ns.Reconciled(cluster)
+	for change, edit := range map[string]func(object.Object){
+		"virtual-ip:none":         removing(endpoint + ".virtualIP"),
+		"pod-range:100.64.0.0/16": setting("spec.clusterNetwork.pods.cidrBlocks", []string{"100.64.0.0/16"}),
+	} {
+		expectDenied(t, ns, cluster, edit, "topopatch.io/allow-change="+change)
+		edit(cluster)
+		cluster.Set(allowChange, change)
+		expectApplied(t, ns, cluster)
+	}
+}
+
 func TestAdmissionKeepsImmutableAWSFields(t *testing.T) {
 	t.Parallel()
 	for provider, files := range map[string][2]string{"aws": {awsClass, awsExample}, "eks": {eksClass, eksExample}} {
@@ -266,7 +300,9 @@ func TestAdmissionKeepsImmutableAWSFields(t *testing.T) {
 			for message, edit := range edits {
 				expectDenied(t, ns, cluster, edit, "[immutable-field]", message)
 			}
+			expectDenied(t, ns, cluster, setting(at+".identityRef.name", "other"), "[account-changed]")
 			cluster.Set(at+".identityRef.name", "other")
+			cluster.Set(allowChange, "aws-identity:AWSClusterRoleIdentity/other")
 			expectApplied(t, ns, cluster)
 		})
 	}

@@ -3,14 +3,13 @@ package conformance
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"topopatch/tests/conformance/internal/apiserver"
 	"topopatch/tests/conformance/internal/harness"
@@ -49,38 +48,6 @@ func setUpWithCCM(t *testing.T) (*harness.Namespace, object.Object) {
 	return ns, cluster
 }
 
-// provision does what the Nutanix provider and the control plane do to make a cluster reachable.
-func provision(t *testing.T, ns *harness.Namespace, topology harness.Topology, workload *apiserver.Server) {
-	t.Helper()
-	content, err := os.ReadFile(workload.Kubeconfig)
-	if err != nil {
-		t.Fatal(err)
-	}
-	kubeconfig := ref("Secret", "demo-kubeconfig")
-	kubeconfig.Set("stringData.value", string(content))
-	kubeconfig.Set("metadata.labels[cluster.x-k8s.io/cluster-name]", "demo")
-	ns.Apply(kubeconfig)
-	ready := client.RawPatch(types.MergePatchType, []byte(`{"status": {"ready": true}}`))
-	if err := harness.Server.Client.Status().Patch(t.Context(), topology.Infrastructure.Unstructured(), ready); err != nil {
-		t.Fatal(err)
-	}
-}
-
-// delivered waits until an object is in a cluster's kube-system, and has some text at a path.
-func delivered(ns *harness.Namespace, workload *apiserver.Server, o object.Object, path, want string) object.Object {
-	live := o.Unstructured()
-	ns.Eventually(func(ctx context.Context) error {
-		if err := workload.Client.Get(ctx, client.ObjectKey{Namespace: "kube-system", Name: o.Name()}, live); err != nil {
-			return err
-		}
-		if got := object.Object(live.Object).Text(path); got != want {
-			return fmt.Errorf("%s has %q at %s, want %q", o.ID(), got, path, want)
-		}
-		return nil
-	})
-	return live.Object
-}
-
 func TestTheCCMArrivesWithItsSecret(t *testing.T) {
 	t.Parallel()
 	t.Run("in a workload cluster", func(t *testing.T) {
@@ -102,22 +69,22 @@ func TestTheCCMArrivesWithItsSecret(t *testing.T) {
 func expectDelivery(t *testing.T, workload *apiserver.Server) {
 	ns, cluster := setUpWithCCM(t)
 	ns.Apply(viewer(password), cluster)
-	provision(t, ns, ns.Reconciled(cluster), workload)
+	ns.Provision(ns.Reconciled(cluster), workload)
 
 	expectCredentials := func(password string) {
 		t.Helper()
-		delivered(ns, workload, deliveredSecret, "data.credentials", ns.Get(viewer(password)).Text("data.credentials"))
+		ns.Delivered(workload, deliveredSecret, "data.credentials", ns.Get(viewer(password)).Text("data.credentials"))
 	}
 	expectCredentials(password)
 	const container = "spec.template.spec.containers[nutanix-cloud-controller-manager]"
-	deployment := delivered(ns, workload, deliveredDeployment, container+".env[KUBERNETES_SERVICE_HOST].value", "192.0.2.10")
+	deployment := ns.Delivered(workload, deliveredDeployment, container+".env[KUBERNETES_SERVICE_HOST].value", "192.0.2.10")
 	account := deployment.Text("spec.template.spec.serviceAccountName")
-	delivered(ns, workload, ref("ServiceAccount", account), "metadata.name", account)
+	ns.Delivered(workload, ref("ServiceAccount", account), "metadata.name", account)
 	const rbac, role = "rbac.authorization.k8s.io/v1", "system:cloud-controller-manager"
-	delivered(ns, workload, named(rbac, "ClusterRole", role), "metadata.name", role)
-	delivered(ns, workload, named(rbac, "ClusterRoleBinding", role), "subjects["+account+"].namespace", "kube-system")
+	ns.Delivered(workload, named(rbac, "ClusterRole", role), "metadata.name", role)
+	ns.Delivered(workload, named(rbac, "ClusterRoleBinding", role), "subjects["+account+"].namespace", "kube-system")
 	configMap := ref("ConfigMap", deployment.Text("spec.template.spec.volumes[config].configMap.name"))
-	config := delivered(ns, workload, configMap, "kind", "ConfigMap").Text("data[nutanix_config.json]")
+	config := ns.Delivered(workload, configMap, "kind", "ConfigMap").Text("data[nutanix_config.json]")
 	harness.Equal(t, harness.Parse(t, config)[0], "prismCentral", `
 address: prism.example.com
 port: 9440
@@ -130,14 +97,14 @@ credentialRef: {kind: Secret, name: nutanix-ccm-credentials, namespace: kube-sys
 	const image = "registry.example.com/ccm:v1"
 	cluster.Set(ccm+".image", image)
 	ns.Apply(cluster)
-	delivered(ns, workload, deliveredDeployment, container+".image", image)
+	ns.Delivered(workload, deliveredDeployment, container+".image", image)
 
 	// The manual's way to restore what was deleted in the workload cluster.
 	if err := workload.Client.Delete(t.Context(), deployment.Unstructured()); err != nil {
 		t.Fatal(err)
 	}
 	ns.Delete(ccmSet)
-	delivered(ns, workload, deliveredDeployment, container+".image", image)
+	ns.Delivered(workload, deliveredDeployment, container+".image", image)
 	ns.ExpectUnspoken(canary)
 }
 
@@ -176,6 +143,44 @@ func TestTheCCMsObjectsFollowTheCluster(t *testing.T) {
 	}
 	ns.Get(viewer(password))
 	ns.ExpectUnspoken(canary)
+}
+
+func TestTheCCMsPasswordReachesNoClusterWithCopiedLabels(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUpWithCCM(t)
+	ns.Apply(viewer(password), cluster)
+	ns.Reconciled(cluster)
+	const ours = "metadata.labels[topopatch.io/cluster-name]"
+	binding := named("addons.cluster.x-k8s.io/v1beta2", "ClusterResourceSetBinding", "demo")
+	ns.WaitFor(binding, harness.Has("spec.clusterName"))
+
+	twin := named("cluster.x-k8s.io/v1beta2", "Cluster", "twin")
+	twin.Set("spec.infrastructureRef", object.Object{"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "NutanixCluster", "name": "twin"})
+	twin.Set("metadata.labels", ns.Get(cluster).At("metadata.labels"))
+
+	t.Log("without the webhook, the loop takes our label off")
+	ns.Apply(twin)
+	live := ns.WaitFor(twin, func(live object.Object) error {
+		if harness.Has(ours)(live) == nil {
+			return errors.New("it has the label")
+		}
+		return nil
+	})
+	harness.Equal(t, live, "metadata.labels[cluster.x-k8s.io/cluster-name]", "demo")
+	harness.Equal(t, ns.Get(ccmSet), "spec.clusterSelector", "{matchLabels: {topopatch.io/cluster-name: demo}}")
+
+	t.Log("with it, the label is refused, and the others select nothing")
+	guard(ns, cluster)
+	twin.Set("metadata.name", "third")
+	expectDenied(t, ns, twin, func(object.Object) {}, "remove the label topopatch.io/cluster-name")
+	twin.Delete(ours)
+	expectApplied(t, ns, twin)
+	// The set is reconciled again for every Cluster that it selects.
+	ns.Delete(binding)
+	ns.Delete(ccmSet)
+	ns.WaitFor(binding, harness.Has("spec.clusterName"))
+	output, _ := ns.Kubectl(nil, "get", "clusterresourcesetbinding", "third")
+	harness.Contains(t, output, "NotFound")
 }
 
 func TestTheCCMIsWithheldWhileAHelmChartProxyInstallsIt(t *testing.T) {

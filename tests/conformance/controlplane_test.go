@@ -35,7 +35,7 @@ func TestHardenedExample(t *testing.T) {
 	ns.Apply(cluster)
 	after := ns.Reconciled(cluster)
 	harness.Equal(t, after.ControlPlane, "spec.rollout.before", "{certificatesExpiryDays: 30}")
-	expectRolled(t, got, after)
+	harness.ExpectRolled(t, got, after)
 }
 
 func TestGenericHandlersServeAClassOnOtherInfrastructure(t *testing.T) {

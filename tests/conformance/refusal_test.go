@@ -67,5 +67,5 @@ func TestRefusedEditLeavesARunningClusterAlone(t *testing.T) {
 
 	cluster.Set(workerDetails+".memorySize", "16Gi")
 	ns.Apply(cluster)
-	expectRolled(t, before, ns.Reconciled(cluster))
+	harness.ExpectRolled(t, before, ns.Reconciled(cluster))
 }

@@ -90,7 +90,7 @@ func TestARegistrySecretIsRecordedOnceAndItsPasswordFollowed(t *testing.T) {
 	after := ns.Reconciled(cluster)
 	harness.Equal(t, after.Workers["md-0"].Owner, "spec.replicas", "5")
 	harness.Equal(t, after.Cluster, secretKeys, record)
-	expectRolled(t, before, after)
+	harness.ExpectRolled(t, before, after)
 	harness.Contains(t, entry(t, ns.Get(logins), loginsKey), rotated)
 	ns.ExpectUnspoken(canary)
 }

@@ -1,8 +1,6 @@
 package conformance
 
 import (
-	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -24,7 +22,7 @@ func TestSecondReconcileRollsNothing(t *testing.T) {
 		after := ns.Reconciled(cluster)
 
 		harness.Equal(t, after.Workers[pool].Owner, "spec.replicas", "2")
-		expectRolled(t, before, after)
+		harness.ExpectRolled(t, before, after)
 		if diff := cmp.Diff(before.Objects.IDs(), after.Objects.IDs()); diff != "" {
 			t.Errorf("objects (-before +after):\n%s", diff)
 		}
@@ -48,43 +46,14 @@ func TestChangedVariableRollsOnlyTheMachinesThatReadIt(t *testing.T) {
 		{workerDetails + ".memorySize", "16384Mi", nil}, // Another spelling of 16Gi.
 		{workerDetails + ".memorySize", "24Gi", []string{"md-1", "md-2", "md-3"}},
 		{storageDetails + ".memorySize", "24Gi", []string{"storage"}},
-		{controlPlaneDetails + ".memorySize", "24Gi", []string{controlPlane}},
-		{clusterConfig + ".extraAPIServerCertSANs", []string{"new.example.com"}, []string{controlPlane}},
+		{controlPlaneDetails + ".memorySize", "24Gi", []string{harness.ControlPlane}},
+		{clusterConfig + ".extraAPIServerCertSANs", []string{"new.example.com"}, []string{harness.ControlPlane}},
 	} {
 		t.Logf("setting %s to %v", edit.path, edit.value)
 		cluster.Set(edit.path, edit.value)
 		ns.Apply(cluster)
 		after := ns.Reconciled(cluster)
-		expectRolled(t, before, after, edit.rolled...)
+		harness.ExpectRolled(t, before, after, edit.rolled...)
 		before = after
 	}
-}
-
-// controlPlane stands beside the names of pools in expectRolled. No pool can have this name.
-const controlPlane = "(control plane)"
-
-// expectRolled checks that exactly the named sets of machines got a rotated template or, for the
-// control plane, new kubeadm settings.
-func expectRolled(t *testing.T, before, after harness.Topology, want ...string) {
-	t.Helper()
-	was, is := machineInputs(before), machineInputs(after)
-	var rolled []string
-	for name := range was {
-		if was[name] != is[name] {
-			rolled = append(rolled, name)
-		}
-	}
-	if slices.Sort(rolled); !slices.Equal(rolled, slices.Sorted(slices.Values(want))) {
-		t.Errorf("got %q rolled, want %q", rolled, want)
-	}
-}
-
-func machineInputs(topology harness.Topology) map[string]string {
-	inputs := map[string]string{
-		controlPlane: fmt.Sprint(topology.ControlPlaneMachines.ID(), topology.ControlPlane.At("spec.kubeadmConfigSpec")),
-	}
-	for name, pool := range topology.Workers {
-		inputs[name] = pool.Bootstrap.ID() + " " + pool.Machines.ID()
-	}
-	return inputs
 }

@@ -107,7 +107,7 @@ func TestARestoredClusterKeepsItsKeyAndRollsNothing(t *testing.T) {
 	ns.Apply(mirror, cluster)
 	before := ns.Reconciled(cluster)
 	key := ns.Get(encryptionKey)
-	expectOwned(t, key, before.Cluster)
+	expectUsersOwn(t, ns, key)
 	material := regexp.MustCompile(`secret: "(.{44})"`).FindStringSubmatch(entry(t, key, "config"))
 	if material == nil {
 		t.Fatal("the Secret has no key of 32 bytes")
@@ -133,9 +133,9 @@ func TestARestoredClusterKeepsItsKeyAndRollsNothing(t *testing.T) {
 				restored.Apply(backedUp(key), mirror, backedUp(before.Cluster))
 			}
 			after := restored.Reconciled(cluster)
-			expectRolled(t, before, after)
-			adopted := restored.WaitFor(encryptionKey, ownedBy(after.Cluster))
-			harness.Equal(t, adopted, "data.config", key.Text("data.config"))
+			harness.ExpectRolled(t, before, after)
+			restored.HasCondition(cluster, "EncryptionKeyReady", "Ready")
+			harness.Equal(t, restored.Get(encryptionKey), "data.config", key.Text("data.config"))
 			restored.ExpectUnspoken(material[1])
 		})
 	}
@@ -145,12 +145,13 @@ func TestAnExistingKeyIsAdopted(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUp(t, nutanixClass, nutanixExample)
 	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
-	config := "resources: [{providers: [{secretbox: {keys: [{name: key1, secret: " + canary + "}]}}]}]"
+	config := `{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration, resources: [{resources: [secrets], ` +
+		`providers: [{secretbox: {keys: [{name: key1, secret: "` + base64.StdEncoding.EncodeToString([]byte(canary)[:32]) + `"}]}}]}]}`
 	ns.Apply(secret(encryptionKey.Name(), map[string]string{"config": config}), cluster)
 
-	live := ns.Reconciled(cluster).Cluster
+	ns.Reconciled(cluster)
 	key := ns.Get(encryptionKey)
-	expectOwned(t, key, live)
+	expectUsersOwn(t, ns, key)
 	if got := entry(t, key, "config"); got != config {
 		t.Errorf("got %q, want %q", got, config)
 	}
@@ -163,19 +164,45 @@ func TestTheAnnotationAddsOneKeyToARunningCluster(t *testing.T) {
 	ns, cluster := setUp(t, nutanixClass, nutanixExample)
 	ns.Apply(cluster)
 	ns.Reconciled(cluster)
+	ns.HasCondition(cluster, "EncryptionKeyReady", "NotNeeded")
 
 	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
 	cluster.Set(allowEncryptionChange, "aescbc")
 	ns.Apply(cluster)
 	waitForEntry(t, ns, encryptionKey, "config", "aescbc")
-	ns.WaitFor(cluster, func(live object.Object) error {
-		if live.Text("metadata.annotations[topopatch.io/encryption-change-done]") != "aescbc" {
-			return fmt.Errorf("the annotations are %v", live.At("metadata.annotations"))
-		}
-		return nil
-	})
+	ns.HasCondition(cluster, "EncryptionKeyReady", "Ready")
 
 	ns.Delete(encryptionKey)
 	ns.Warned(cluster, "EncryptionKeyLost", "restore it from a backup")
 	ns.Gone(encryptionKey)
+}
+
+// The webhook is off here.
+func TestAnEditThatGetsThroughRaisesAConditionAndAnEvent(t *testing.T) {
+	t.Parallel()
+	ns, cluster := setUp(t, nutanixClass, nutanixExample)
+	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
+	ns.Apply(cluster)
+	ns.Reconciled(cluster)
+	ns.WaitFor(cluster, harness.Has("metadata.annotations[topopatch.io/encryption-keys]"))
+	original := entry(t, ns.Get(encryptionKey), "config")
+	withKey := func(key string) object.Object {
+		config := regexp.MustCompile(`secret: ".*"`).ReplaceAllString(original, "secret: "+key)
+		o := encryptionKey.Clone()
+		o.Set("data.config", []byte(config))
+		return o
+	}
+
+	ns.Apply(withKey(base64.StdEncoding.EncodeToString([]byte(canary)[:32])))
+	ns.Warned(cluster, "EncryptionKeyLost", "no longer has aescbc/key1/")
+	ns.HasCondition(cluster, "EncryptionKeyReady", "KeyDropped")
+	ns.Apply(withKey(canary))
+	ns.Warned(cluster, "EncryptionKeyLost", "API servers refuse")
+	ns.HasCondition(cluster, "EncryptionKeyReady", "KeyUnusable")
+	ns.ExpectUnspoken(canary)
+
+	restored := encryptionKey.Clone()
+	restored.Set("data.config", []byte(original))
+	ns.Apply(restored)
+	ns.HasCondition(cluster, "EncryptionKeyReady", "Ready")
 }

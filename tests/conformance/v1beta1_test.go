@@ -42,5 +42,5 @@ imageLookup: {baseOS: ubuntu-24.04, format: "capx-{{.BaseOS}}-{{.K8sVersion}}-*"
 	ns.Apply(cluster)
 	after := ns.Reconciled(cluster)
 	harness.Equal(t, after.Workers["md-1"].Owner, "spec.replicas", "2")
-	expectRolled(t, got, after)
+	harness.ExpectRolled(t, got, after)
 }

@@ -9,8 +9,6 @@ import (
 	"testing"
 
 	clusterctl "sigs.k8s.io/cluster-api/cmd/clusterctl/client"
-	"sigs.k8s.io/cluster-api/cmd/clusterctl/client/cluster"
-	"sigs.k8s.io/cluster-api/cmd/clusterctl/client/config"
 
 	"topopatch/tests/conformance/internal/capi"
 	"topopatch/tests/conformance/internal/harness"
@@ -84,13 +82,6 @@ providers:
 - {name: topopatch, type: InfrastructureProvider, url: %[1]s/infrastructure-topopatch/%[4]s/metadata.yaml}
 `, repository, coreRelease, release, filepath.Base(release)), 0o600))
 
-	settings := must(config.New(t.Context(), file))(t)
-	inventory := cluster.New(cluster.Kubeconfig{Path: harness.Server.Kubeconfig}, settings).ProviderInventory()
-	check(t, inventory.EnsureCustomResourceDefinitions(t.Context()))
-	provider := named("clusterctl.cluster.x-k8s.io/v1alpha3", "Provider", "default", "cluster-api")
-	provider["providerName"], provider["type"], provider["version"] = "cluster-api", "CoreProvider", "v1.14.0"
-	check(t, harness.Server.Client.Create(t.Context(), provider.Unstructured()))
-	crd := named("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "extensionconfigs.runtime.cluster.x-k8s.io")
-	check(t, mergePatch(t, crd, `{"metadata": {"labels": {"cluster.x-k8s.io/provider": "cluster-api"}}}`))
+	check(t, capi.RegisterWithClusterctl(t.Context(), harness.Server, file))
 	return must(clusterctl.New(t.Context(), file))(t)
 }

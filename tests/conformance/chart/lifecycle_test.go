@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	everything    = "--values=testdata/everything.yaml"
-	clusterConfig = "spec.topology.variables[clusterConfig].value"
-	unreachable   = `failed calling webhook "clusters.topopatch.io"`
+	everything     = "--values=testdata/everything.yaml"
+	clusterConfig  = "spec.topology.variables[clusterConfig].value"
+	startupTimeout = "spec.controlPlane.healthCheck.checks.nodeStartupTimeoutSeconds"
+	unreachable    = `failed calling webhook "clusters.topopatch.io"`
 )
 
 var (
@@ -50,7 +51,10 @@ func TestFromInstallToUninstall(t *testing.T) {
 
 	t.Log("an upgrade's schema gets past Cluster API's cache, which the old Pods have filled")
 	next, description := withAnotherSchema(t)
+	// The class stands for one of an earlier release, which the upgrade must leave as it is.
+	check(t, mergePatch(t, nutanixClass, `{"spec": {"controlPlane": {"healthCheck": {"checks": {"nodeStartupTimeoutSeconds": 901}}}}}`))
 	runHelm(t, append(install, "--set=image.tag=next")...)
+	harness.Equal(t, must(get(t.Context(), nutanixClass))(t), startupTimeout, "901")
 	var current []*pod
 	for _, leaving := range old {
 		current = append(current, startPod(t, "topopatch", next))
@@ -90,7 +94,8 @@ func TestFromInstallToUninstall(t *testing.T) {
 	replica.kill()
 	coreManager().Stop()
 	runHelm(t, "uninstall", "topopatch")
-	expectGone(t, extensionConfig, webhookConfig)
+	expectGone(t, extensionConfig)
+	expectGone(t, webhookConfigs...)
 	restartCoreAndAwait(t, "registry is warmed up")
 	for _, o := range harness.Load(t, "clusterclass/nutanix/clusterclass.yaml", nil) {
 		must(get(t.Context(), named(o.Text("apiVersion"), o.Kind(), "default", o.Name())))(t)
@@ -103,7 +108,8 @@ func TestFromInstallToUninstall(t *testing.T) {
 	eventually(t, func(context.Context) error {
 		return patch(t, ns, third, `{"metadata": {"labels": {"webhooks": "up"}}}`)
 	})
-	runHelm(t, append(install, "--set=tls.existingSecret=own,render.enabled=false", "--set-file=tls.caBundle="+ca)...)
+	runHelm(t, append(install, "--set=tls.existingSecret=own,render.enabled=false", "--set-file=tls.caBundle="+ca, "--set=clusterClasses.update=true", "--force-conflicts")...)
+	harness.Equal(t, must(get(t.Context(), nutanixClass))(t), startupTimeout, "900")
 	startPod(t, "topopatch", binary)
 	expectWorking(t, ns, "fourth")
 	check(t, patch(t, ns, third, `{"spec": {"topology": {"controlPlane": {"replicas": 5}}}}`))

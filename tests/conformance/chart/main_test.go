@@ -38,7 +38,10 @@ var (
 	network = &services{}
 
 	extensionConfig = named("runtime.cluster.x-k8s.io/v1beta2", "ExtensionConfig", "", "topopatch")
-	webhookConfig   = named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", "topopatch")
+	webhookConfigs  = object.List{
+		named("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "", "topopatch"),
+		named("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", "topopatch"),
+	}
 )
 
 func TestMain(m *testing.M) {

@@ -149,7 +149,6 @@ func storeCertificate(t *testing.T, secretName string, names ...string) []byte {
 func issueCertificates(t *testing.T) {
 	t.Helper()
 	issuers := must(list(t.Context(), "cert-manager.io/v1", "Issuer"))(t)
-	webhook := must(get(t.Context(), webhookConfig))(t)
 	for _, certificate := range must(list(t.Context(), "cert-manager.io/v1", "Certificate"))(t) {
 		spec := certificate.At("spec")
 		if issuer := spec.At("issuerRef"); !slices.Contains(issuers.IDs(), issuer.Text("kind")+"/"+issuer.Text("name")) {
@@ -163,9 +162,15 @@ func issueCertificates(t *testing.T) {
 			names = append(names, name.(string))
 		}
 		ca := storeCertificate(t, spec.Text("secretName"), names...)
-		if webhook.Text("metadata.annotations[cert-manager.io/inject-ca-from]") == namespace+"/"+certificate.Name() {
-			patch := fmt.Appendf(nil, `[{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": %q}]`, base64.StdEncoding.EncodeToString(ca))
-			check(t, harness.Server.Client.Patch(t.Context(), webhook.Unstructured(), client.RawPatch(types.JSONPatchType, patch)))
+		for _, config := range webhookConfigs {
+			config = must(get(t.Context(), config))(t)
+			if config.Text("metadata.annotations[cert-manager.io/inject-ca-from]") != namespace+"/"+certificate.Name() {
+				continue
+			}
+			for i := range config.Items("webhooks") {
+				patch := fmt.Appendf(nil, `[{"op": "add", "path": "/webhooks/%d/clientConfig/caBundle", "value": %q}]`, i, base64.StdEncoding.EncodeToString(ca))
+				check(t, harness.Server.Client.Patch(t.Context(), config.Unstructured(), client.RawPatch(types.JSONPatchType, patch)))
+			}
 		}
 	}
 }

@@ -19,6 +19,7 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 	t.Cleanup(func() { runHelm(t, "uninstall", "topopatch") })
 	needed := []string{
 		"patch clusters.cluster.x-k8s.io default/demo",
+		"patch clusters.cluster.x-k8s.io/status default/demo",
 		"get secrets default/demo-encryption-config",
 		"patch leases.coordination.k8s.io topopatch-system/topopatch",
 		"patch extensionconfigs.runtime.cluster.x-k8s.io/status /topopatch",
@@ -28,7 +29,6 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 		"create etcdadmclusters.etcdcluster.cluster.x-k8s.io default/",
 		"create nutanixmachinetemplates.infrastructure.cluster.x-k8s.io default/",
 		"get kubeadmconfigs.bootstrap.cluster.x-k8s.io default/demo",
-		"patch clusters.cluster.x-k8s.io/status default/demo",
 		"patch kubeadmcontrolplanes.controlplane.cluster.x-k8s.io default/demo",
 		"patch machines.cluster.x-k8s.io default/demo",
 	}

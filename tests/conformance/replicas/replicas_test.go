@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +32,9 @@ func TestTheLoopOutlivesItsLeaderAndTheAPIServer(t *testing.T) {
 	p.addCluster(map[string]string{"NAME": "older"})
 	p.addCluster(map[string]string{"NAME": "paused", "PAUSED": "true"})
 	p.addCluster(map[string]string{"NAME": "foreign", "CLASS": "foreign"})
+
+	// The key of a Cluster that is any younger would wait for a later reconcile.
+	time.Sleep(6 * time.Second)
 
 	t.Log("the leader is killed between the CCM's Secret and its ClusterResourceSet")
 	leader := make(chan *process.Process)
@@ -100,12 +104,14 @@ func TestTheLoopOutlivesItsLeaderAndTheAPIServer(t *testing.T) {
 	cluster := p.await(core, "Cluster", "older", "spec")
 	harness.Equal(t, cluster, "spec.controlPlaneEndpoint", "{host: 192.0.2.10, port: 6443}")
 	ours := slices.DeleteFunc(cluster.Items("metadata.managedFields"), func(entry object.Object) bool {
-		return entry.Text("manager") != "topopatch"
+		return entry.Text("manager") != "topopatch" || entry.Text("subresource") == "status"
 	})
 	if len(ours) != 1 {
 		t.Fatalf("got the field managers %v, want topopatch once", ours)
 	}
-	harness.Equal(t, ours[0], "fieldsV1", `{"f:metadata": {"f:annotations": {".": {}, "f:topopatch.io/registry-secret-keys": {}}}}`)
+	harness.Equal(t, ours[0], "fieldsV1", `{"f:metadata": {
+  "f:annotations": {".": {}, "f:topopatch.io/registry-secret-keys": {}},
+  "f:labels": {".": {}, "f:topopatch.io/cluster-name": {}}}}`)
 }
 
 func (p *plane) addCluster(env map[string]string) {
@@ -116,7 +122,7 @@ func (p *plane) addCluster(env map[string]string) {
 // awaitDelivery waits for the last write of each of a Cluster's chains.
 func (p *plane) awaitDelivery(cluster string) {
 	p.t.Helper()
-	p.awaitRequest(0, "patch clusters "+cluster)
+	p.await(core, "Cluster", cluster, "status.conditions[EncryptionKeyReady]")
 	p.awaitRequest(0, "patch clusterresourcesets "+cluster+"-nutanix-ccm")
 	p.awaitRequest(0, "patch secrets "+cluster+"-given")
 }
@@ -143,6 +149,9 @@ func (p *plane) expectWrites(since int, cluster string, uncertain ...string) {
 	want := []string{
 		"create secrets " + cluster + "-encryption-config",
 		"patch clusterresourcesets " + cluster + "-nutanix-ccm",
+		// The record of the registry's keys, the label, and the condition.
+		"patch clusters " + cluster,
+		"patch clusters " + cluster,
 		"patch clusters " + cluster,
 		"patch configmaps " + cluster + "-nutanix-ccm",
 		"patch secrets " + cluster + "-given",

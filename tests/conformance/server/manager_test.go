@@ -40,7 +40,9 @@ func TestTheRealManagerCallsWithAClientCertificate(t *testing.T) {
 	r.reaches(1, "certificate_reloads_total", "serving", "success")
 	installation.Address = r.address
 	check(t, installation.Register(ctx))
-	check(t, server.Client.Create(ctx, installation.Webhook("https://"+r.address, server.Certificate.CABundle).Unstructured()))
+	for _, config := range installation.Webhooks("https://"+r.address, server.Certificate.CABundle) {
+		check(t, server.Client.Create(ctx, config.Unstructured()))
+	}
 
 	create := func(o object.Object, options ...client.CreateOption) {
 		check(t, group.Wait(patience, func(ctx context.Context) error {

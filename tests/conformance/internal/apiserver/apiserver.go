@@ -103,6 +103,19 @@ func StartOn(group *process.Group, binaries, etcdURL string, extraArgs ...string
 	return server, WriteKubeconfig(server.Config, server.Kubeconfig)
 }
 
+// CollectGarbage starts Kubernetes' garbage collector, which takes half a minute to notice a kind
+// that is installed after it.
+func (s *Server) CollectGarbage() error {
+	_, err := s.group.Start("garbage-collector", exec.Command(
+		filepath.Join(filepath.Dir(s.command[0]), "kube-controller-manager"),
+		"--kubeconfig="+s.Kubeconfig,
+		"--controllers=garbage-collector-controller",
+		"--leader-elect=false",
+		"--secure-port=0",
+	))
+	return err
+}
+
 // Kill ends kube-apiserver, and leaves etcd running.
 func (s *Server) Kill() { s.process.Stop() }
 

@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +8,9 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"testing"
 
+	"topopatch/tests/conformance/internal/apiserver"
 	"topopatch/tests/conformance/internal/object"
 )
 
@@ -36,14 +37,15 @@ var registerWebhook = sync.OnceValue(func() error {
 	}
 	client := extension.At("spec.clientConfig")
 	for state, prefix := range map[string]string{working: "", broken: "/no-such-route"} {
-		config := installation.Webhook(client.Text("url")+prefix, client.Text("caBundle"))
-		config.Set("metadata.name", state+"-"+config.Name())
-		for _, webhook := range config.Items("webhooks") {
-			webhook.Set("name", state+"."+webhook.Text("name"))
-			webhook.Set("namespaceSelector.matchLabels", map[string]string{webhookLabel: state})
-		}
-		if _, err := apply(ctx, config.Unstructured()); err != nil {
-			return err
+		for _, config := range installation.Webhooks(client.Text("url")+prefix, client.Text("caBundle")) {
+			config.Set("metadata.name", state+"-"+config.Name())
+			for _, webhook := range config.Items("webhooks") {
+				webhook.Set("name", state+"."+webhook.Text("name"))
+				webhook.Set("namespaceSelector.matchLabels", map[string]string{webhookLabel: state})
+			}
+			if _, err := apply(ctx, config.Unstructured()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -92,16 +94,22 @@ func (n *Namespace) useWebhook(state string, probe object.Object, refusal string
 // returns all that kubectl printed, and whether it succeeded.
 func (n *Namespace) Kubectl(input object.Object, args ...string) (string, bool) {
 	n.t.Helper()
-	common := []string{"--kubeconfig", Server.Kubeconfig, "--cache-dir", servers.Path("kubectl"), "--namespace", n.Name}
-	cmd := exec.CommandContext(n.t.Context(), os.Getenv("KUBECTL"), append(common, args...)...)
 	manifest, err := json.Marshal(input)
 	if err != nil {
 		n.t.Fatal(err)
 	}
-	cmd.Stdin = bytes.NewReader(manifest)
+	return Kubectl(n.t, Server, string(manifest), append([]string{"--namespace", n.Name}, args...)...)
+}
+
+// Kubectl is Namespace.Kubectl for any API server.
+func Kubectl(t *testing.T, server *apiserver.Server, input string, args ...string) (string, bool) {
+	t.Helper()
+	common := []string{"--kubeconfig", server.Kubeconfig, "--cache-dir", servers.Path("kubectl")}
+	cmd := exec.CommandContext(t.Context(), os.Getenv("KUBECTL"), append(common, args...)...)
+	cmd.Stdin = strings.NewReader(input)
 	output, err := cmd.CombinedOutput()
 	if exit := new(exec.ExitError); err != nil && !errors.As(err, &exit) {
-		n.t.Fatal(err)
+		t.Fatal(err)
 	}
 	return string(output), err == nil
 }

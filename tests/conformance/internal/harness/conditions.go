@@ -46,3 +46,24 @@ func describe(condition object.Object) string {
 	return fmt.Sprintf("%s is %s (%s): %s",
 		condition.Text("type"), condition.Text("status"), condition.Text("reason"), condition.Text("message"))
 }
+
+// HasCondition waits until a condition of a Cluster has a reason.
+func (n *Namespace) HasCondition(cluster object.Object, conditionType, reason string) {
+	n.t.Helper()
+	n.WaitFor(asV1beta2(cluster), func(live object.Object) error {
+		if condition := live.At("status.conditions[" + conditionType + "]"); condition.Text("reason") != reason {
+			return fmt.Errorf("want %s for %s, got %v", reason, conditionType, condition)
+		}
+		return nil
+	})
+}
+
+// Has returns a check that there is a value at a path.
+func Has(path string) func(object.Object) error {
+	return func(o object.Object) error {
+		if _, found := o.Get(path); !found {
+			return fmt.Errorf("%s has no %s", o.ID(), path)
+		}
+		return nil
+	}
+}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,6 +22,8 @@ import (
 type Installation struct {
 	// Address is where Start listens, and where Register points.
 	Address string
+	// Binary, if set, is started in place of the one under test.
+	Binary string
 
 	chart      object.List
 	group      *process.Group
@@ -46,13 +49,15 @@ func Install(ctx context.Context, group *process.Group, server *apiserver.Server
 	if err != nil {
 		return nil, err
 	}
-	i := &Installation{fmt.Sprint("127.0.0.1:", port), chart, group, server, group.Path("topopatch.kubeconfig")}
+	i := &Installation{fmt.Sprint("127.0.0.1:", port), "", chart, group, server, group.Path("topopatch.kubeconfig")}
 	return i, server.WriteAccountKubeconfig(ctx, "default", "topopatch", i.kubeconfig)
 }
 
 // Command returns `topopatch serve` with the ServiceAccount's token, and with further arguments.
 func (i *Installation) Command(args ...string) *exec.Cmd {
-	return Topopatch(append([]string{"serve", "--kubeconfig", i.kubeconfig}, args...)...)
+	cmd := Topopatch(append([]string{"serve", "--kubeconfig", i.kubeconfig}, args...)...)
+	cmd.Path = cmp.Or(i.Binary, cmd.Path)
+	return cmd
 }
 
 // Start runs a replica at Address. Once it has been stopped, another can take its place.
@@ -105,13 +110,20 @@ func (i *Installation) Register(ctx context.Context) error {
 	})
 }
 
-// Webhook returns the chart's ValidatingWebhookConfiguration, with a URL in place of the Service.
-func (i *Installation) Webhook(baseURL string, caBundle any) object.Object {
-	config := i.chart.OfKind("ValidatingWebhookConfiguration")[0].Clone()
-	for _, webhook := range config.Items("webhooks") {
-		webhook.Set("clientConfig", object.Object{"url": baseURL + webhook.Text("clientConfig.service.path"), "caBundle": caBundle})
-		// A debug build shares a few cores with every other server.
-		webhook.Set("timeoutSeconds", 30)
+// Webhooks returns the chart's webhook configurations, with a URL in place of the Service.
+func (i *Installation) Webhooks(baseURL string, caBundle any) object.List {
+	var configs object.List
+	for _, o := range i.chart {
+		if !strings.HasSuffix(o.Kind(), "WebhookConfiguration") {
+			continue
+		}
+		config := o.Clone()
+		for _, webhook := range config.Items("webhooks") {
+			webhook.Set("clientConfig", object.Object{"url": baseURL + webhook.Text("clientConfig.service.path"), "caBundle": caBundle})
+			// A debug build shares a few cores with every other server.
+			webhook.Set("timeoutSeconds", 30)
+		}
+		configs = append(configs, config)
 	}
-	return config
+	return configs
 }

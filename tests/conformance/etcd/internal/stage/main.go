@@ -5,8 +5,6 @@ package stage
 import (
 	"context"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -35,12 +33,13 @@ func Main(m *testing.M) int {
 		if err := StartTopopatch(); err != nil {
 			return err
 		}
-		webhook := installation.Webhook("https://"+installation.Address, harness.Server.Certificate.CABundle)
-		for _, hook := range webhook.Items("webhooks") {
-			hook.Set("objectSelector.matchLabels["+guarded+"]", "true")
-		}
-		if err := harness.Server.Client.Create(ctx, webhook.Unstructured()); err != nil {
-			return err
+		for _, config := range installation.Webhooks("https://"+installation.Address, harness.Server.Certificate.CABundle) {
+			for _, hook := range config.Items("webhooks") {
+				hook.Set("objectSelector.matchLabels["+guarded+"]", "true")
+			}
+			if err := harness.Server.Client.Create(ctx, config.Unstructured()); err != nil {
+				return err
+			}
 		}
 		return installation.Register(ctx)
 	})
@@ -65,12 +64,5 @@ var InstallControllers = sync.OnceValue(func() error {
 	if err := capi.InstallEtcdadm(context.Background(), servers, harness.Server, os.Getenv("CAPI_MANAGERS")); err != nil {
 		return err
 	}
-	_, err := servers.Start("garbage-collector", exec.Command(
-		filepath.Join(os.Getenv("KUBEBUILDER_ASSETS"), "kube-controller-manager"),
-		"--kubeconfig="+harness.Server.Kubeconfig,
-		"--controllers=garbage-collector-controller",
-		"--leader-elect=false",
-		"--secure-port=0",
-	))
-	return err
+	return harness.Server.CollectGarbage()
 })
