@@ -96,9 +96,11 @@ fn change(
         let paths = written(difference, &paths, side).into_iter();
         paths.filter_map(|path| Some((position?, path))).collect()
     });
+    let side = usize::from(difference.values[1].is_some());
     Change {
         spots,
         encodings,
+        keys: mask::keys(&views[side], &paths[side]),
         is_secret: is_secret.contains(&true),
         ..plain(members[1], field, effect, values)
     }
@@ -137,6 +139,7 @@ pub(super) fn plain(
         causes: Vec::new(),
         values,
         encodings: [None, None],
+        keys: Vec::new(),
         is_secret: false,
     }
 }

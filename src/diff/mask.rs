@@ -8,15 +8,41 @@ use serde_json::Value;
 
 use crate::finding::{FieldPath, Segment};
 use crate::json::text;
-use crate::manifest::{MASK, is_sensitive_key, mask_lines};
+use crate::manifest::{MASK, is_sensitive_key, mask_field};
 
 /// A file is cut here after unpacking, so that a small gzip stream cannot fill the memory.
 const MAX_UNPACKED: u64 = 1 << 20;
 
 /// The value at `path` of `object`, or one that was there, as it may be shown.
 pub(crate) fn masked(object: &Value, path: &FieldPath, value: &Value) -> Value {
-    let value = readable(value, encoding(object, path).as_deref());
-    mask(&value, is_secret(object, path))
+    let value = unmasked(object, path, value);
+    mask(&value, &keys(object, path), is_secret(object, path))
+}
+
+/// The same with its credentials, which is for comparing only.
+pub(crate) fn unmasked(object: &Value, path: &FieldPath, value: &Value) -> Value {
+    readable(value, encoding(object, path).as_deref())
+}
+
+/// The keys of `path`, each as its [`label`].
+pub(super) fn keys(object: &Value, path: &FieldPath) -> Vec<String> {
+    let (mut keys, mut holder) = (Vec::new(), object);
+    for step in path.segments() {
+        holder = match step {
+            Segment::Key(key) => {
+                keys.push(label(holder, key).to_owned());
+                &holder[key]
+            }
+            Segment::Index(index) => &holder[index],
+        };
+    }
+    keys
+}
+
+/// What a field is called. The `value` of a variable or an argument goes by the `name` beside it.
+fn label<'a>(holder: &'a Value, key: &'a str) -> &'a str {
+    let name = holder["name"].as_str();
+    name.filter(|_| key == "value").unwrap_or(key)
 }
 
 /// Whether all of the value at `path` is a credential.
@@ -64,26 +90,23 @@ pub(super) fn readable(value: &Value, encoding: Option<&str>) -> Value {
     }
 }
 
-/// Text keeps its number of lines, so that a line diff can be made before masking and shown after.
-pub(super) fn mask(value: &Value, is_secret: bool) -> Value {
+/// `value`, which stands at `keys`, without its credentials.
+pub(super) fn mask(value: &Value, keys: &[String], is_secret: bool) -> Value {
     match value {
-        Value::String(text) if is_secret => {
-            let lines: Vec<_> = text
-                .split('\n')
-                .map(|l| if l.is_empty() { l } else { MASK })
-                .collect();
-            lines.join("\n").into()
-        }
-        Value::String(text) => mask_lines(text).into(),
+        Value::String(text) => mask_field(keys, is_secret, text).into(),
         Value::Number(_) if is_secret => MASK.into(),
-        Value::Array(items) => items.iter().map(|item| mask(item, is_secret)).collect(),
+        Value::Array(items) => items
+            .iter()
+            .map(|item| mask(item, keys, is_secret))
+            .collect(),
         Value::Object(fields) => {
             let field = |(key, field): (&String, &Value)| {
                 let is_data = value["kind"] == "Secret" && key.to_lowercase().ends_with("data");
                 // `secret: {name: …}` only refers to one.
                 let is_named = !field.is_object() && names_secret(value, key);
                 let hides = is_secret || is_named || (is_data && key != "metadata");
-                (key.clone(), mask(field, hides))
+                let keys = [keys, &[label(value, key).to_owned()]].concat();
+                (key.clone(), mask(field, &keys, hides))
             };
             fields.iter().map(field).collect()
         }

@@ -31,7 +31,7 @@ mod verdict;
 use serde_json::Value;
 
 pub(crate) use fleet::{Fleet, Total, signature};
-pub(crate) use mask::masked;
+pub(crate) use mask::{masked, unmasked};
 pub(crate) use verdict::{Cause, Change, Part, PartKind, Verdict};
 
 use crate::finding::Finding;

@@ -16,7 +16,7 @@ const NO_NEWLINE: &str = "\\ no line break at the end";
 impl Change {
     /// The old and the new value, without credentials.
     pub(crate) fn masked(&self) -> [Option<Value>; 2] {
-        (self.readable()).map(|value| Some(mask(&value?, self.is_secret)))
+        (self.readable()).map(|value| Some(mask(&value?, &self.keys, self.is_secret)))
     }
 
     /// A unified diff without its headers, unless each value fits on a line.

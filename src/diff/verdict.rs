@@ -69,6 +69,8 @@ pub(crate) struct Change {
     pub(super) values: [Option<Value>; 2],
     /// The `encoding` beside each value, if it is the content of a file.
     pub(super) encodings: [Option<String>; 2],
+    /// The keys that lead to the field, which say what it holds.
+    pub(super) keys: Vec<String>,
     /// Whether the whole value is a credential.
     pub(super) is_secret: bool,
 }

@@ -1,18 +1,32 @@
 //! A field's values as they may be shown.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use crate::blame::{Blamed, Field};
-use crate::diff::masked;
+use crate::diff::{masked, unmasked};
 use crate::finding::{FieldPath, Segment};
 use crate::manifest::yaml;
 use crate::report::plain;
 
 /// `value`, which `field` has or had, without any credential.
 pub(super) fn safe(blamed: &Blamed, field: &Field, value: &Value) -> Value {
+    let (object, path) = surroundings(blamed, field);
+    masked(&object, &path, value)
+}
+
+/// The same with its credentials, which is for comparing only.
+pub(super) fn bare(blamed: &Blamed, field: &Field, value: &Value) -> Value {
+    let (object, path) = surroundings(blamed, field);
+    unmasked(&object, &path, value)
+}
+
+/// An object that has `field`, and the path in it.
+fn surroundings<'a>(blamed: &'a Blamed, field: &Field) -> (Cow<'a, Value>, FieldPath) {
     let is_there = field.history.last().is_some_and(|e| e.value.is_some());
     if is_there {
-        return masked(&blamed.object, &field.path, value);
+        return (Cow::Borrowed(&blamed.object), field.path.clone());
     }
     // What gives a credential away is often beside it, and went with it.
     let parent = |field: &Field| Some(field.path.segments().split_last()?.1.to_vec());
@@ -24,10 +38,16 @@ pub(super) fn safe(blamed: &Blamed, field: &Field, value: &Value) -> Value {
         let mut edits = other.history.iter().rev();
         Some((key, edits.find_map(|edit| edit.value.clone())?))
     });
-    let steps = field.path.segments().iter();
-    let key = steps.rev().find(|step| matches!(step, Segment::Key(_)));
-    let path = FieldPath::from("holder").join(key.cloned().into_iter().collect::<FieldPath>());
-    masked(&json!({"holder": beside.collect::<Value>()}), &path, value)
+    let keys = field.path.segments().iter().filter_map(|step| match step {
+        Segment::Key(key) => Some(key),
+        Segment::Index(_) => None,
+    });
+    let holders = keys.clone().rev().skip(1);
+    let object = holders.fold(beside.collect::<Value>(), |inner, key| json!({key: inner}));
+    (
+        Cow::Owned(object),
+        keys.fold(FieldPath::default(), FieldPath::key),
+    )
 }
 
 /// The lines of a text that has several.

@@ -1,9 +1,8 @@
 //! All that happened to single fields, the newest first.
 
-use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
-use super::shown::{as_block, in_line, safe};
+use super::shown::{as_block, bare, in_line, safe};
 use super::{DIM, Subject};
 use crate::blame::{Author, Cause, Field};
 use crate::finding::Place;
@@ -17,7 +16,7 @@ pub(super) fn of(subject: &Subject, fields: &[&Field]) -> String {
             format!(" {DIM}(in {}){DIM:#}", plain(name))
         });
         lines.push(format!("{}{name}", plain(&field.path.to_string())));
-        let mut newer: Option<Value> = None;
+        let mut newer = None;
         for (age, edit) in field.history.iter().rev().enumerate() {
             let value = edit.value.as_ref();
             let value = value.map(|value| safe(subject.blamed, field, value));
@@ -25,10 +24,15 @@ pub(super) fn of(subject: &Subject, fields: &[&Field]) -> String {
             let shown = value.as_ref().map_or("removed".to_owned(), in_line);
             lines.push(format!("  {verb} {shown}"));
             lines.extend(cause(subject, &edit.cause));
-            if let Some(text) = value.as_ref().and_then(as_block) {
-                lines.extend(block(text, newer.as_ref().and_then(as_block)));
-            }
-            newer = value;
+            let text = value.as_ref().and_then(as_block).zip(edit.value.as_ref());
+            let text = text.and_then(|(shown, value)| {
+                Some(Text::new(
+                    shown,
+                    bare(subject.blamed, field, value).as_str()?,
+                ))
+            });
+            lines.extend(text.iter().flat_map(|text| block(text, newer.as_ref())));
+            newer = text;
         }
     }
     lines.join("\n") + "\n"
@@ -52,20 +56,41 @@ fn cause(subject: &Subject, cause: &Cause) -> Vec<String> {
     [by].into_iter().chain(inputs).collect()
 }
 
+/// The lines of a text.
+struct Text {
+    shown: Vec<String>,
+    /// Masked lines would hide that a password has changed.
+    compared: Vec<String>,
+}
+
+impl Text {
+    fn new(shown: &str, bare: &str) -> Self {
+        let [shown, bare] = [shown, bare].map(|text| text.split_inclusive('\n'));
+        let compared = shown.clone().zip(bare.chain(std::iter::repeat("")));
+        Self {
+            compared: compared.map(|(_, bare)| bare.to_owned()).collect(),
+            shown: shown.map(|line| line.trim_end().to_owned()).collect(),
+        }
+    }
+}
+
 /// All of `text`, or only how it differs from the `newer` one above it.
-fn block(text: &str, newer: Option<&str>) -> Vec<String> {
+fn block(text: &Text, newer: Option<&Text>) -> Vec<String> {
     let line = |sign, text: &str| format!("    {sign} {}", plain(text)).trim_end().to_owned();
     let Some(newer) = newer else {
-        return text.lines().map(|text| line('|', text)).collect();
+        return text.shown.iter().map(|text| line('|', text)).collect();
     };
-    let diff = TextDiff::from_lines(text, newer);
-    let changes = diff.iter_all_changes().filter_map(|change| {
+    let diff = capture_diff_slices(Algorithm::Myers, &text.compared, &newer.compared);
+    let changes = diff
+        .iter()
+        .flat_map(|op| op.iter_changes(&text.shown, &newer.shown));
+    let changes = changes.filter_map(|change: similar::Change<String>| {
         let sign = match change.tag() {
             ChangeTag::Equal => return None,
             ChangeTag::Delete => '-',
             ChangeTag::Insert => '+',
         };
-        Some(line(sign, change.value().trim_end_matches('\n')))
+        Some(line(sign, &change.value()))
     });
     changes.collect()
 }

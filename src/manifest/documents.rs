@@ -23,6 +23,8 @@ pub(super) struct Document {
     /// Parsed again when a finding needs a position, since most documents never have one.
     tree: OnceCell<Option<Node>>,
     may_hold_secret: OnceCell<bool>,
+    /// What no excerpt may show, in [`Source::written`].
+    pub(super) credentials: OnceCell<Vec<Range<usize>>>,
 }
 
 impl Document {
@@ -31,6 +33,7 @@ impl Document {
             span,
             tree: OnceCell::new(),
             may_hold_secret: OnceCell::new(),
+            credentials: OnceCell::new(),
         }
     }
 

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use crate::finding::FieldPath;
 use documents::{Document, Parsed};
-pub(crate) use excerpt::{Excerpt, MASK, is_sensitive_key, mask_lines, mask_urls};
+pub(crate) use excerpt::{Excerpt, MASK, is_sensitive_key, mask_field, mask_urls};
 pub(crate) use files::{File, is_manifest, is_visible, read_all};
 pub(crate) use locate::{Locator, variable_path};
 pub(crate) use problem::CODES;

@@ -35,7 +35,8 @@ pub(super) fn in_document(source: &Source, document: &Document, path: &FieldPath
     let shown = excerpt::Field {
         span: key.start..value.as_ref().unwrap_or(&key).end.min(line.end),
         line,
-        hidden: value.filter(|_| entry.is_sensitive || entry.is_in_secret),
+        hidden: (document.credentials)
+            .get_or_init(|| excerpt::credentials_of(source, document, root)),
         has_secret_nearby: shares_line || document.may_hold_secret(source),
     };
     Location {
@@ -51,9 +52,6 @@ struct Entry<'a> {
     key: Option<&'a Node>,
     value: &'a Node,
     is_root: bool,
-    /// The key, or the `name` beside it, says that the value is a credential.
-    is_sensitive: bool,
-    is_in_secret: bool,
 }
 
 impl<'a> Entry<'a> {
@@ -63,8 +61,6 @@ impl<'a> Entry<'a> {
             key: None,
             value,
             is_root: true,
-            is_sensitive: false,
-            is_in_secret: false,
         }
     }
 
@@ -90,24 +86,11 @@ impl<'a> Entry<'a> {
             }
         };
         let (key, value) = self.value.entry(self.text, name)?;
-        let label = match name.as_str() {
-            "value" => self.string("name"),
-            _ => None,
-        };
-        let is_secret = self.string("kind").is_none_or(|kind| kind == "Secret");
         Some(Self {
             key: Some(key),
             value,
-            is_sensitive: excerpt::is_sensitive_key(label.as_ref().unwrap_or(name))
-                || self.is_sensitive && matches!(name.as_str(), "default" | "example" | "enum"),
-            is_in_secret: self.is_in_secret
-                || is_secret && matches!(name.as_str(), "data" | "stringData"),
             ..parent
         })
-    }
-
-    fn string(&self, key: &str) -> Option<String> {
-        self.value.entry(self.text, key)?.1.to_key(self.text).ok()
     }
 
     /// A mapping without a key has no text of its own, so its first field stands for it.

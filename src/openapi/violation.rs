@@ -44,7 +44,17 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
     let mut help = None;
     let message = match error.kind() {
         Kind::AdditionalProperties { unexpected } => {
-            let unknown = |name: &String| unknown_field(&field, name, schema, above);
+            let mut keys = value.as_object().into_iter().flatten().map(|(key, _)| key);
+            let has_password = keys.any(|key| key.to_lowercase().ends_with("password"));
+            let is_torn = (unexpected.iter())
+                .any(|name| may_be_credential(name) || (has_password && value[name].is_null()));
+            let unknown = |name: &String| {
+                if is_torn {
+                    torn_value(&field)
+                } else {
+                    unknown_field(&field, name, schema, above)
+                }
+            };
             return unexpected.iter().map(unknown).collect();
         }
         Kind::Required { property } => {
@@ -133,6 +143,28 @@ fn locate<'a>(
         }
     }
     (field, schema, above)
+}
+
+/// Whether an unknown key may be a piece of a credential. Between braces, YAML makes a key of what
+/// follows a comma, and of a whole entry that has no space after its colon.
+pub(crate) fn may_be_credential(key: &str) -> bool {
+    let is_joined = |(name, _): (&str, &str)| {
+        let name = name.to_lowercase();
+        ["pass", "http", "url"]
+            .iter()
+            .any(|word| name.contains(word))
+    };
+    key.contains('@') || key.matches('$').count() > 1 || key.split_once(':').is_some_and(is_joined)
+}
+
+fn torn_value(parent: &FieldPath) -> Violation {
+    Violation {
+        field: parent.clone(),
+        message: "has an unknown field, whose name may be part of a credential".to_owned(),
+        help: Some(
+            "put a space after each colon, and quotes around a value with a comma".to_owned(),
+        ),
+    }
 }
 
 fn unknown_field(parent: &FieldPath, name: &str, schema: &Value, above: &Value) -> Violation {

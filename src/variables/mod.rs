@@ -21,6 +21,7 @@ pub(crate) mod nutanix;
 pub(crate) mod registries;
 mod secret;
 pub(crate) mod secret_keys;
+pub(crate) mod sensitive;
 mod structural;
 mod variable;
 

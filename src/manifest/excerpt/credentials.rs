@@ -1,4 +1,4 @@
-//! What a credential looks like in a manifest. In doubt, text is taken for one.
+//! What a credential looks like where no schema says so. In doubt, text is taken for one.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -6,29 +6,33 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::address::{in_address, login_end};
+use super::harmless::is_harmless;
+use super::{pattern, without};
+
 /// The end of a key whose value is a credential. `secretRef` and `tokenTTL` do not end so. The
 /// word "password" counts anywhere and loosely, since a finding is often about a misspelt key.
 const KEY: &str = r"(?i-u:(?:pas+w|pas+ord|pas+phrase)[\w.-]*|(?:pass|pwd|token|secret|credential|auth|authorization|(?:private|api|access|secret|license|client)[_-]?key(?:-data)?)s?\b)";
 
-/// The login in a URL. It may be a bare token, and it runs to the last `@`, since people do not
-/// always escape an `@`, a space or a quote.
-static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://|:\\/\\/)(?<login>.+)@"));
+/// The end of a key whose value is the address of a server.
+const ADDRESS_KEY: &str =
+    r"(?i-u:(?:proxy|proxies|http|url|uri|endpoint|external|mirror|registry|registries)s?)";
+
+/// A login with no scheme before it, as a proxy's address may have. It captures the password.
+const BARE_LOGIN: &str = r#"[^\s:"'=,]:((?:\\"|[^\s"/])(?:\\"|[^\s"])*)@(?:[A-Za-z0-9_.-]+|\[[[:xdigit:]:]+\])(?::[0-9]{1,5})?(?:$|[^A-Za-z0-9_.:-]|:\s)"#;
+
+static SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(r"://|:\\/\\/"));
+static WITHOUT_SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(BARE_LOGIN));
 
 /// Each pattern captures a value that gives itself away wherever it stands.
-static VALUES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+static VALUES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
-        // A login in a URL, where nothing says where the value ends.
-        r#"(?:://|:\\/\\/)([^\s"]+)@"#,
-        // A proxy's address needs no scheme.
-        r#"(?:^|[\s"'=])[\w.%-]+:([^\s"/]+)@[\w.-]+(?::\d+)?/?(?:$|[\s"',])"#,
         // A command's argument.
         r#"--[\w-]*(?:password|token|secret|key)\s+("[^"]*"|'[^']*'|\S+)"#,
         // What makes a signed URL valid.
         r#"[?&;](?i-u:[\w-]*signature|sig|key)=([^\s"'&]+)"#,
         // A crypt(3) hash.
         r#"(\$+(?:\d[a-z]?|g?y|argon2\w*)\$[^\s"']+)"#,
-        // A key in base64.
-        r"([A-Za-z0-9+/]{60,}=*)",
     ]
     .map(pattern)
 });
@@ -56,20 +60,26 @@ static AFTER_KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 static AFTER_BROKEN_KEY: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r#"{KEY}[\s"':=]*(.*)"#)));
+static ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{ADDRESS_KEY}$")));
+static BROKEN_ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r#"{ADDRESS_KEY}["']?\s*:(?:$|[^/])"#)));
+/// What stands before the value in a line of YAML.
+static BEFORE_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?-u)^[\s-]*(?:["']?[\w.-]+["']?:(?:\s+|$))?"#));
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?m)kind\W{1,8}Secret|stringData|(?:^|[{,])\s*\\?["']?data\\?["']?\s*:"#)
 });
 
-#[expect(
-    clippy::expect_used,
-    reason = "the patterns are constants, and tests use each"
-)]
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
-
 pub(crate) fn is_sensitive_key(key: &str) -> bool {
     SENSITIVE_KEY.is_match(key)
+}
+
+pub(super) fn is_address_key(key: &str) -> bool {
+    ADDRESS.is_match(key)
+}
+
+pub(super) fn is_address_named_in(line: &str) -> bool {
+    BROKEN_ADDRESS.is_match(line)
 }
 
 pub(crate) fn may_hold_secret(document: &str) -> bool {
@@ -80,38 +90,57 @@ pub(super) fn is_named_in(line: &str) -> bool {
     AFTER_BROKEN_KEY.is_match(line)
 }
 
-/// The credentials in a line of a valid document.
+/// The credentials in a line of a valid document, apart from the logins of URLs.
 pub(super) fn in_line(line: &str) -> Vec<Range<usize>> {
-    captured(line, VALUES.iter().chain([&*AFTER_KEY]))
-}
-
-pub(super) fn in_command(line: &str) -> Vec<Range<usize>> {
-    captured(line, IN_COMMAND.iter())
+    let others = [&*WITHOUT_SCHEME, &*AFTER_KEY];
+    captured(line, VALUES.iter().chain(others).chain(&*IN_COMMAND))
 }
 
 /// The credentials in a line where quotes and colons cannot be trusted, so that a value runs to the end.
-pub(super) fn in_broken_line(line: &str) -> Vec<Range<usize>> {
-    let mut found = captured(line, VALUES.iter().chain([&*AFTER_BROKEN_KEY]));
-    found.extend(in_url(line, 0..line.len()));
+pub(super) fn in_broken_line(line: &str, is_below_address: bool) -> Vec<Range<usize>> {
+    let mut found = in_line(line);
+    found.extend(captured(line, [&*AFTER_BROKEN_KEY]));
+    if is_below_address || is_address_named_in(line) || login_end(line).is_some() {
+        let start = BEFORE_VALUE.find(line).map_or(0, |lead| lead.end());
+        found.extend(in_address(line, start..line.len()));
+    }
     found
 }
 
-/// The login of a URL in `part` of a line. An `@` beyond that part belongs to another value.
+/// The login of a URL in `part` of a line. It may be a bare token, and it runs to the last `@`, since
+/// people do not always escape an `@`, a space or a quote. One beyond that part belongs to another value.
 pub(super) fn in_url(line: &str, part: Range<usize>) -> Option<Range<usize>> {
-    let login = URL_LOGIN.captures_at(&line[..part.end], part.start)?;
-    Some(login.name("login")?.range())
+    let start = SCHEME.find_at(&line[..part.end], part.start)?.end();
+    Some(start..start + login_end(&line[start..part.end])?).filter(|login| !login.is_empty())
 }
 
-/// `text` without the login of any URL in it.
+/// `text` without the login of any address in it.
 pub(crate) fn mask_urls(text: &str) -> Cow<'_, str> {
-    URL_LOGIN.replace_all(text, format!("${{1}}{}@", super::MASK))
+    if !text.contains('@') {
+        return text.into();
+    }
+    let lines = text.split_inclusive('\n').map(|line| {
+        let mut logins = captured(line, [&*WITHOUT_SCHEME]);
+        logins.extend(in_url(line, 0..line.len()));
+        without(line, logins)
+    });
+    lines.collect()
 }
 
-fn captured<'a>(line: &str, patterns: impl Iterator<Item = &'a Regex>) -> Vec<Range<usize>> {
-    let matches = patterns.flat_map(|pattern| pattern.captures_iter(line));
-    let values = matches.filter_map(|captures| captures.get(1));
-    values
-        .map(|value| value.range())
-        .filter(|value| !value.is_empty())
-        .collect()
+fn captured<'a>(line: &str, patterns: impl IntoIterator<Item = &'a Regex>) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for pattern in patterns {
+        let mut from = 0;
+        while let Some(value) = pattern.captures_at(line, from).and_then(|all| all.get(1)) {
+            // A value may run to the end of the line, and a credential may follow a harmless one.
+            let is_shown = value.is_empty() || is_harmless(&line[..value.start()], value.as_str());
+            found.extend((!is_shown).then(|| value.range()));
+            let next = if is_shown { value.start() } else { value.end() };
+            if next == from {
+                break;
+            }
+            from = next;
+        }
+    }
+    found
 }

@@ -1,17 +1,38 @@
 //! Credentials in text of any format, such as a file that is written to a node.
 
-use super::credentials::{self, is_sensitive_key};
-use super::{Excerpt, MASK};
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-/// `text` without its credentials, line for line.
-pub(crate) fn mask_lines(text: &str) -> String {
+use regex::Regex;
+
+use super::address::in_environment;
+use super::credentials::{self, is_sensitive_key};
+use super::{MASK, harmless, pattern, without};
+
+static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^([ -]*)"?kind"?:(.*)"#));
+
+/// `text`, which is the value of the field `field`, without its credentials, line for line.
+pub(super) fn mask_lines(field: &str, text: &str) -> String {
+    let lines = text
+        .split('\n')
+        .map(|line| without(line, in_environment(line)));
+    let text = &lines.collect::<Vec<_>>().join("\n");
     let has_secret = text.contains("Secret") && credentials::may_hold_secret(text);
+    let kinds = if has_secret {
+        secrets_by_indent(text)
+    } else {
+        BTreeMap::new()
+    };
+    let certificates = harmless::certificates(text);
+    let mut next_line = 0;
     // The indentation of a line that announces a credential below it.
     let mut announced = None;
     let mut is_in_key = false;
     // Whether the line above is a list's item like `- --password`, whose value is the next one.
     let mut is_after_flag = false;
     let lines = text.split('\n').map(|line| {
+        let offset = next_line;
+        next_line += line.len() + 1;
         let content = line.trim_start();
         let indent = line.len() - content.len();
         if line.contains("-----END") {
@@ -29,26 +50,33 @@ pub(crate) fn mask_lines(text: &str) -> String {
         is_in_key = line.contains("PRIVATE KEY") && !line.contains("-----END");
         let name =
             content.trim_end_matches([':', '=', '|', '>', '-', '+', '"', '\'', '\\', ' ', '\r']);
-        let is_data = has_secret && ["data", "stringData"].contains(&name);
-        announced = (is_data || is_sensitive_key(name)).then_some(indent);
+        let key_indent = line.len() - content.trim_start_matches("- ").len();
+        let is_data = has_secret
+            && ["data", "stringData"].contains(&name.trim_start_matches("- "))
+            && kinds.get(&key_indent) != Some(&false);
+        announced = (is_data.then_some(key_indent)).or(is_sensitive_key(name).then_some(indent));
         is_after_flag = is_flag_item(name) && !name.contains('=') && is_sensitive_key(name);
-        let mut masks = credentials::in_line(line);
-        masks.extend(credentials::in_url(line, 0..line.len()));
-        masks.extend(credentials::in_command(line));
-        // A rule for sudo, which only sounds like a password.
-        masks.retain(|mask| {
-            !line
-                .get(..mask.start)
-                .is_some_and(|head| head.trim_end().ends_with("NOPASSWD:"))
+        let mut masks = harmless::keys(field, line);
+        masks.retain(|key| {
+            let at = offset + key.start;
+            let around = certificates.get(certificates.partition_point(|pem| pem.end <= at));
+            !around.is_some_and(|pem| pem.contains(&at))
         });
-        let whole = Excerpt {
-            text: line.to_owned(),
-            start: 0,
-            end: 0,
-        };
-        whole.masked(masks).text
+        masks.extend(credentials::in_line(line));
+        masks.extend(credentials::in_url(line, 0..line.len()));
+        without(line, masks)
     });
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// For each indentation at which objects stand, whether one may be a Secret. A ConfigMap that only
+/// refers to a Secret has that kind further in.
+fn secrets_by_indent(text: &str) -> BTreeMap<usize, bool> {
+    let mut kinds = BTreeMap::new();
+    for (_, [indent, kind]) in KIND.captures_iter(text).map(|line| line.extract()) {
+        *kinds.entry(indent.len()).or_default() |= kind.contains("Secret");
+    }
+    kinds
 }
 
 fn is_flag_item(content: &str) -> bool {

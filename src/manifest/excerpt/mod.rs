@@ -1,15 +1,24 @@
 //! The piece of a source line that a report shows. Reports end up in CI logs, so it never holds a
 //! credential.
 
+mod address;
 mod credentials;
+mod document;
+mod fields;
+mod harmless;
 mod lines;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
+
+use regex::Regex;
 
 use super::documents::SEPARATOR;
 pub(super) use credentials::may_hold_secret;
 pub(crate) use credentials::{is_sensitive_key, mask_urls};
-pub(crate) use lines::mask_lines;
+pub(super) use document::credentials_of;
+pub(crate) use fields::mask_field;
 
 pub(crate) const MASK: &str = "***";
 const CUT: &str = "...";
@@ -24,12 +33,12 @@ pub(crate) struct Excerpt {
 }
 
 /// A field of a document that could be parsed. All ranges are in the file's text.
-pub(super) struct Field {
+pub(super) struct Field<'a> {
     pub(super) line: Range<usize>,
     /// The key and, if it is on the line, the value.
     pub(super) span: Range<usize>,
-    /// A value that is known to be a credential.
-    pub(super) hidden: Option<Range<usize>>,
+    /// What is known to be a credential, anywhere in the document.
+    pub(super) hidden: &'a [Range<usize>],
     pub(super) has_secret_nearby: bool,
 }
 
@@ -41,26 +50,30 @@ impl Excerpt {
 
     pub(super) fn of_field(file: &str, field: &Field) -> Self {
         let Field { line, span, .. } = field;
-        let (before, after) = (&file[line.start..span.start], &file[span.end..line.end]);
         // Other objects may share the line, as in compact JSON, and are then left out.
         let is_shared = field.has_secret_nearby || line.len() > 2 * MARGIN;
         let keeps = |side: &str| !is_shared || side.chars().all(|c| " \t-,:{[".contains(c));
-        let before = if keeps(before) { before } else { CUT };
-        let after = if keeps(after) { after } else { CUT };
-        let own = match &field.hidden {
-            Some(value) => format!("{}{MASK}", &file[span.start..value.start]),
-            None => file[span.clone()].to_owned(),
+        let (from, head) = if keeps(&file[line.start..span.start]) {
+            (line.start, "")
+        } else {
+            (span.start, CUT)
         };
-        let excerpt = Self {
-            text: format!("{before}{own}{after}"),
-            start: before.len(),
-            end: before.len() + own.len(),
+        let (to, tail) = if keeps(&file[span.end..line.end]) {
+            (line.end, "")
+        } else {
+            (span.end, CUT)
         };
-        let Self { text, start, end } = &excerpt;
-        let mut masks = credentials::in_line(text);
-        let parts = [0..*start, *start..*end, *end..text.len()].into_iter();
-        masks.extend(parts.filter_map(|part| credentials::in_url(text, part)));
-        excerpt.masked(masks).cropped()
+        let moved = |offset: usize| offset.clamp(from, to) - from + head.len();
+        let text = format!("{head}{}{tail}", &file[from..to]);
+        let (start, end) = (moved(span.start), moved(span.end));
+        let hidden = field.hidden.iter().map(|it| moved(it.start)..moved(it.end));
+        let mut masks: Vec<_> = hidden.filter(|mask| !mask.is_empty()).collect();
+        masks.extend(credentials::in_line(&text));
+        masks.extend(address::in_environment(&text));
+        masks.extend(harmless::keys("", &text));
+        let parts = [0..start, start..end, end..text.len()].into_iter();
+        masks.extend(parts.filter_map(|part| credentials::in_url(&text, part)));
+        Self { text, start, end }.masked(masks).cropped()
     }
 
     /// The excerpt for an error at `offset`, in text whose structure is therefore unknown.
@@ -69,7 +82,10 @@ impl Excerpt {
         let above = file[..line.start].rsplit(&separator).next()?;
         let rest = file[line.start..].split(&separator).next()?;
         let text = &file[line.clone()];
-        if may_hold_secret(above) || may_hold_secret(rest) || may_continue_credential(above, text) {
+        if may_hold_secret(above)
+            || may_hold_secret(rest)
+            || may_continue(above, text, credentials::is_named_in)
+        {
             return None;
         }
         let start = offset - line.start;
@@ -78,7 +94,10 @@ impl Excerpt {
             start,
             end: text.ceil_char_boundary(start + 1),
         };
-        Some(excerpt.masked(credentials::in_broken_line(text)).cropped())
+        let is_below_address = may_continue(above, text, credentials::is_address_named_in);
+        let mut masks = credentials::in_broken_line(text, is_below_address);
+        masks.extend(harmless::keys("", text));
+        Some(excerpt.masked(masks).cropped())
     }
 
     fn masked(mut self, mut masks: Vec<Range<usize>>) -> Self {
@@ -130,14 +149,32 @@ impl Excerpt {
     }
 }
 
-/// Whether the line before `line`, or one that `line` is indented under, names a credential.
-fn may_continue_credential(above: &str, line: &str) -> bool {
-    let indent = |line: &str| line.len() - line.trim_start().len();
+/// `text` with a mask in place of each of `masks`.
+fn without(text: &str, masks: Vec<Range<usize>>) -> String {
+    let whole = Excerpt {
+        text: text.to_owned(),
+        start: 0,
+        end: 0,
+    };
+    whole.masked(masks).text
+}
+
+#[expect(
+    clippy::expect_used,
+    reason = "the patterns are constants, and tests use each"
+)]
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
+
+/// Whether the line before `line`, or one that `line` is indented under, `is_named`.
+fn may_continue(above: &str, line: &str, is_named: fn(&str) -> bool) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t', '-']).len();
     let mut depth = indent(line);
     let lines = above.lines().rev().filter(|line| !line.trim().is_empty());
     lines.enumerate().any(|(distance, line)| {
         let encloses = indent(line) < depth;
         depth = depth.min(indent(line));
-        (encloses || distance == 0) && credentials::is_named_in(line)
+        (encloses || distance == 0) && is_named(line)
     })
 }

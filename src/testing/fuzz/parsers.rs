@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{damage, fuzz};
 use crate::gotemplate::{self, Template};
-use crate::manifest::{File, Variables, mask_lines, mask_urls};
+use crate::manifest::{File, Variables, mask_field, mask_urls};
 use crate::openapi::{Rules, Schema};
 use crate::values::{self, Duration, Host, PastedText, Quantity, RegistryUrl, Version};
 
@@ -151,5 +151,9 @@ fn env_files_and_masks() {
         },
     );
     let sound = ["password: |\n  a\nurl: https://b:c@example.com\n--token=d $6$e$f"];
-    fuzz_text(2000, &sound, |text| mask_urls(&mask_lines(text)) == text);
+    for keys in [Vec::new(), vec!["proxy".to_owned(), "http".to_owned()]] {
+        fuzz_text(2000, &sound, move |text| {
+            mask_urls(&mask_field(&keys, false, text)) == text
+        });
+    }
 }
