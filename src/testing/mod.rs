@@ -5,6 +5,7 @@ mod frozen;
 mod fuzz;
 mod goldens;
 mod layers;
+mod leaks;
 mod management;
 mod properties;
 mod reference;

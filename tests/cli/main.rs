@@ -13,6 +13,7 @@ mod init;
 mod input;
 mod kubeadm;
 mod manual;
+mod masking;
 mod mistakes;
 mod previous;
 mod render;
