@@ -6,6 +6,7 @@ mod fuzz;
 mod goldens;
 mod keys;
 mod layers;
+mod leaks;
 mod management;
 mod properties;
 mod reference;
