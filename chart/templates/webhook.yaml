@@ -37,6 +37,8 @@ webhooks:
     expression: >-
       oldObject == null || ['topology', 'controlPlaneEndpoint', 'clusterNetwork'].exists(field,
       object.?spec[?field] != oldObject.?spec[?field]) ||
+      object.metadata.?annotations[?'topopatch.io/registry-secret-keys'] !=
+      oldObject.metadata.?annotations[?'topopatch.io/registry-secret-keys'] ||
       [oldObject, object].map(cluster,
       cluster.metadata.?annotations[?'topopatch.io/etcd-endpoints'].orValue('') == 'pending') == [false, true]
   {{- with $.Values.webhook.extraMatchConditions }}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::finding::{Code, Finding, Place};
 use crate::hooks::Extension;
-use crate::offline::Registered;
+use crate::offline::{Registered, names_caren};
 use crate::variables::Root;
 use crate::{engine, topology};
 
@@ -35,6 +35,17 @@ impl Side {
     pub(super) fn is_ours(&self, extension: &Extension) -> bool {
         let class = self.class.as_ref();
         class.is_some_and(|class| extension.engine_of_class(&class.object).is_some())
+    }
+
+    /// The Cluster, less its variables where nothing shows that its class still acts on them.
+    pub(super) fn effective_cluster(&self, extension: &Extension, judged: &Judged) -> Value {
+        let is_carens = (self.class.as_ref()).is_some_and(|class| names_caren(&class.object));
+        let mut cluster = self.cluster.clone();
+        if judged.objects.is_empty() && !self.is_ours(extension) && !is_carens {
+            crate::json::take(&mut cluster, "spec.topology.variables");
+            crate::json::take(&mut cluster, "spec.topology.controlPlane.variables");
+        }
+        cluster
     }
 
     pub(super) fn judge(&self, extension: &Arc<Extension>) -> Judged {

@@ -23,7 +23,7 @@ use crate::hooks::Extension;
 use crate::keys::OWN_NAME_LABEL;
 use crate::live::Live;
 use crate::metrics::METRICS;
-use crate::variables::etcd;
+use crate::variables::{etcd, secret_keys};
 use judge::Side;
 use wire::{Request, Response};
 
@@ -132,11 +132,14 @@ fn copied_label<'a>(old: Option<&Value>, new: &'a Value) -> Option<&'a Value> {
 fn needs_judging(old: Option<&Value>, new: &Value) -> bool {
     let is_pending =
         |cluster: &Value| cluster["metadata"]["annotations"][etcd::ANNOTATION] == etcd::PENDING;
+    let record =
+        |cluster: &Value| cluster["metadata"]["annotations"][secret_keys::ANNOTATION].clone();
     let differs = |old: &Value| {
         JUDGED
             .iter()
             .any(|key| old["spec"][key] != new["spec"][key])
             || (is_pending(new) && !is_pending(old))
+            || record(old) != record(new)
     };
     new["kind"] == "Cluster"
         && new["spec"]["topology"].is_object()

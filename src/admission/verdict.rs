@@ -18,7 +18,11 @@ pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> 
     let judged = new.judge(extension);
     let old = old.map(|old| (old, old.judge(extension)));
     let before = old.as_ref().map(|(side, judged)| state(side, judged));
-    let after = state(new, &judged);
+    let cluster = new.effective_cluster(extension, &judged);
+    let after = State {
+        cluster: &cluster,
+        objects: &judged.objects,
+    };
 
     // What is wrong with a Cluster does not hold it back until its class is one of ours.
     let mut known = Vec::new();

@@ -30,7 +30,7 @@ pub(super) const REFUSED_AFTER_MOVE: Code = Code::warning(
 );
 
 /// Whether any patch of `class` is CAREN's.
-pub(super) fn is_named_by(class: &Value) -> bool {
+pub(crate) fn names_caren(class: &Value) -> bool {
     live::patch_handlers(class).any(|name| split(name).1 == EXTENSION)
 }
 

@@ -51,7 +51,7 @@ impl Registered {
             let settings = Settings::deserialize(&config["spec"]["settings"]).ok()?;
             Some((config["metadata"]["name"].as_str()?.to_owned(), settings))
         });
-        let of_caren = objects.iter().filter(|object| caren::is_named_by(object));
+        let of_caren = objects.iter().filter(|object| caren::names_caren(object));
         Self {
             of_caren: of_caren.map(|class| ObjectId::of(class).name).collect(),
             ours: ours.into(),

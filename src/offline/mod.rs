@@ -18,7 +18,7 @@ use crate::finding::{Code, Finding, ObjectId, Severity};
 use crate::manifest::{File, Locator, Manifests, Problem, Variables};
 use crate::report::Report;
 use crate::topology::{self, Memo, NOT_SUBSTITUTED, Rendered};
-pub(crate) use caren::CAREN_HANDLERS;
+pub(crate) use caren::{CAREN_HANDLERS, names_caren};
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
 pub(crate) use kinds::misspelt;

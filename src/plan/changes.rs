@@ -72,10 +72,10 @@ impl Changes {
 /// There is no write once everything is as planned. `new_key` is as for [`plan`].
 pub(crate) fn changes(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Changes {
     if subject.is_paused() {
-        return Changes::of(encryption::disown(subject, seen));
+        return Changes::of(encryption::protect_existing(subject, seen));
     }
     if is_deleting(subject.object) {
-        let key = encryption::disown(subject, seen).into_iter();
+        let key = encryption::protect_existing(subject, seen).into_iter();
         return Changes::of(key.chain(etcd::deletion::step(subject, seen)));
     }
     let plan = plan(subject, seen, new_key);
@@ -103,7 +103,7 @@ pub(crate) fn changes(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Cha
     let key = match subject.provider.name {
         EKS => encryption::Key::default(),
         _ if subject.is_faulty() => encryption::Key {
-            write: encryption::disown(subject, seen),
+            write: encryption::protect_existing(subject, seen),
             ..encryption::Key::default()
         },
         _ => encryption::keep(subject, seen, wanted_key),

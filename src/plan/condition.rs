@@ -32,11 +32,8 @@ impl Condition {
     /// `None` if the Cluster has it already.
     pub(super) fn write(&self, cluster: &Value, now: Timestamp) -> Option<Write> {
         let same_status = find(cluster, self.r#type).filter(|old| old["status"] == self.status);
-        // v1beta1 stores no empty message.
-        let says_the_same = |old: &Value| {
-            old["reason"] == self.reason
-                && old["message"].as_str().unwrap_or_default() == self.message
-        };
+        let says_the_same =
+            |old: &Value| old["reason"] == self.reason && old["message"] == self.message;
         if same_status.is_some_and(says_the_same) {
             return None;
         }

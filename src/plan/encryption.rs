@@ -62,7 +62,7 @@ pub(super) fn keep(subject: &Subject, seen: &Seen, wanted: Option<Value>) -> Key
     let cipher = wanted.as_ref().and_then(|wanted| Keyring::of(wanted).ok());
     let cipher = cipher.as_ref().map(Keyring::cipher);
     match (existing, wanted.zip(cipher)) {
-        (Some(existing), Some((_, cipher))) => check(subject, existing, Some(cipher)),
+        (Some(existing), Some((_, cipher))) => check(subject, seen, existing, Some(cipher)),
         (None, Some((wanted, cipher))) => create(subject, seen, wanted, cipher),
         (_, None) => {
             // The key of a cluster that has dropped encryption is still that of its snapshots.
@@ -71,17 +71,17 @@ pub(super) fn keep(subject: &Subject, seen: &Seen, wanted: Option<Value>) -> Key
             Key {
                 finding: None,
                 condition: Some(Condition::new(CONDITION, true, NOT_NEEDED, message)),
-                ..earlier.map_or_else(Key::default, |secret| check(subject, secret, None))
+                ..earlier.map_or_else(Key::default, |secret| check(subject, seen, secret, None))
             }
         }
     }
 }
 
-/// Removes the Cluster from the owners of its key. This cannot wait, whatever state it is in.
-pub(super) fn disown(subject: &Subject, seen: &Seen) -> Option<Write> {
+/// The part of [`keep`] that cannot wait, whatever state the Cluster is in.
+pub(super) fn protect_existing(subject: &Subject, seen: &Seen) -> Option<Write> {
     let secret = seen.get(Kind::SECRET, &secret_name(&subject.cluster.name));
     let secret = secret.filter(|secret| subject.has_our_labels(secret))?;
-    Write::patch(secret, &without_clusters(secret))
+    protect(subject, secret)
 }
 
 /// Whether an entry of `ownerReferences` names a Cluster.
@@ -90,10 +90,8 @@ pub(crate) fn is_cluster(owner: &Value) -> bool {
     owner["kind"] == Kind::CLUSTER.name && group == GROUP
 }
 
-fn check(subject: &Subject, secret: &Value, cipher: Option<&str>) -> Key {
-    let mut metadata = without_clusters(secret);
-    metadata["labels"] = labels(subject);
-    let write = Write::patch(secret, &metadata);
+fn check(subject: &Subject, seen: &Seen, secret: &Value, cipher: Option<&str>) -> Key {
+    let write = protect(subject, secret);
     let keyring = match Keyring::of(secret) {
         Ok(keyring) => keyring,
         Err(fault) => {
@@ -104,7 +102,8 @@ fn check(subject: &Subject, secret: &Value, cipher: Option<&str>) -> Key {
     };
     let recorded = Keyring::recorded(subject.object).unwrap_or_default();
     let dropped = recorded.dropped(&keyring, secret);
-    if !dropped.is_empty() {
+    let is_restore = || Keyring::is_unused(subject.object, secret) && has_ca(subject, seen);
+    if !dropped.is_empty() && !is_restore() {
         let dropped = dropped.iter().join(",");
         let message = format!("no longer has {dropped}, which stored data may need");
         let help = format!(
@@ -122,7 +121,12 @@ fn check(subject: &Subject, secret: &Value, cipher: Option<&str>) -> Key {
         finding: other.map(|cipher| KEY_DIFFERS.at(place, format!("does not list {cipher} first"))),
         // Until then the user's own key may still take the place of a new one.
         record: Keyring::is_in_use(subject.object).then_some(keyring),
-        condition: Some(Condition::new(CONDITION, true, "Ready", "")),
+        condition: Some(Condition::new(
+            CONDITION,
+            true,
+            "Ready",
+            "The key is usable",
+        )),
     }
 }
 
@@ -139,8 +143,7 @@ fn create(subject: &Subject, seen: &Seen, mut wanted: Value, cipher: &str) -> Ke
         );
         return lost("KeyMissing", &help);
     }
-    let ca = format!("{}-ca", subject.cluster.name);
-    if Keyring::is_in_use(subject.object) || seen.get(Kind::SECRET, &ca).is_some() {
+    if Keyring::is_in_use(subject.object) || has_ca(subject, seen) {
         let reason = condition::find(subject.object, CONDITION).map(|found| text(&found["reason"]));
         if !matches!(reason, Some(NOT_NEEDED | NOT_ALLOWED)) {
             let help = "restore it from a backup; only if the cluster never had a key, create the \
@@ -156,6 +159,8 @@ fn create(subject: &Subject, seen: &Seen, mut wanted: Value, cipher: &str) -> Ke
         }
     }
     wanted["metadata"]["labels"] = labels(subject);
+    wanted["metadata"]["annotations"][keyring::MADE_FOR] =
+        subject.object["metadata"]["uid"].clone();
     Key {
         write: Some(Write::new(Verb::Create, wanted)),
         ..Key::default()
@@ -169,9 +174,18 @@ fn labels(subject: &Subject) -> Value {
     labels
 }
 
-/// The patch to the Secret's metadata that leaves only its other owners, such as a SealedSecret.
-fn without_clusters(secret: &Value) -> Value {
+/// Gives the Secret its labels, and leaves it only its other owners, such as a `SealedSecret`.
+fn protect(subject: &Subject, secret: &Value) -> Option<Write> {
     let owners = items(&secret["metadata"]["ownerReferences"]);
     let others: Vec<_> = owners.iter().filter(|owner| !is_cluster(owner)).collect();
-    json!({"ownerReferences": (!others.is_empty()).then_some(others)})
+    let others = (!others.is_empty()).then_some(others);
+    Write::patch(
+        secret,
+        &json!({"labels": labels(subject), "ownerReferences": others}),
+    )
+}
+
+fn has_ca(subject: &Subject, seen: &Seen) -> bool {
+    let name = secrets::ca_name(&subject.cluster.name);
+    seen.get(Kind::SECRET, &name).is_some()
 }

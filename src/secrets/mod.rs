@@ -24,7 +24,7 @@ use crate::variables::{ClusterBuiltin, Config};
 pub(crate) use given::Given;
 pub(crate) use keyring::Keyring;
 pub(crate) use made::{Made, REDACTED, RESOURCE_SET_TYPE};
-pub(crate) use object::{MOVE_LABEL, entry, metadata};
+pub(crate) use object::{MOVE_LABEL, ca_name, entry, metadata};
 
 pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
 

@@ -10,6 +10,11 @@ use crate::variables::ClusterBuiltin;
 /// Has `clusterctl move` take an object along, with or without an owner.
 pub(crate) const MOVE_LABEL: &str = "clusterctl.cluster.x-k8s.io/move";
 
+/// The Secret with a cluster's CA, which Cluster API makes once the infrastructure is ready.
+pub(crate) fn ca_name(cluster: &str) -> String {
+    format!("{cluster}-ca")
+}
+
 /// The metadata of any object that is made for a Cluster.
 pub(crate) fn metadata(cluster: &ClusterBuiltin, name: &str) -> Value {
     json!({

@@ -8,12 +8,12 @@ use crate::secrets::Keyring;
 /// The key of the Cluster `team/demo`. Each word of `providers` is `identity` or the name of an
 /// aescbc key, whose bytes follow from the name.
 pub(crate) fn key_secret(providers: &str) -> Value {
-    let provider = |name: &str| match name {
-        "identity" => json!({"identity": {}}),
-        _ => {
-            let secret = BASE64_STANDARD.encode(format!("{name:-<32}"));
-            json!({"aescbc": {"keys": [{"name": name, "secret": secret}]}})
+    let provider = |name: &str| {
+        if name == "identity" {
+            return json!({"identity": {}});
         }
+        let secret = BASE64_STANDARD.encode(format!("{name:-<32}"));
+        json!({"aescbc": {"keys": [{"name": name, "secret": secret}]}})
     };
     let providers: Vec<_> = providers.split(' ').map(provider).collect();
     let config = json!({

@@ -29,7 +29,7 @@ pub(super) async fn validate(live: Option<&dyn Live>, request: Request) -> Respo
     if is_unchanged || is_moved {
         return Response::allow(uid);
     }
-    let verdict = match cluster(live, &old).await {
+    let verdict = match user(live, &old).await {
         Ok(Some(cluster)) => judge(&cluster, &old, &new),
         Ok(None) => Ok(None),
         // A lost key cannot be had back, so this webhook does not pass what it cannot check.
@@ -74,11 +74,32 @@ pub(super) async fn mutate(live: Option<&dyn Live>, request: Request) -> Respons
 
 /// The Cluster whose key `secret` holds.
 async fn cluster(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> {
-    let Some(name) = cluster_of(text_at(secret, "metadata.name")) else {
+    match cluster_of(text_at(secret, "metadata.name")) {
+        Some(name) => beside(live, secret, Query::named(Kind::CLUSTER, name)).await,
+        None => Ok(None),
+    }
+}
+
+/// The Cluster, if its data may need the keys in `secret`.
+async fn user(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> {
+    let is_running = |cluster: &Value| {
+        Keyring::is_in_use(cluster) && cluster["metadata"]["deletionTimestamp"].is_null()
+    };
+    let Some(cluster) = cluster(live, secret).await?.filter(is_running) else {
         return Ok(None);
     };
+    let ca = Query::named(
+        Kind::SECRET,
+        &secrets::ca_name(text_at(&cluster, "metadata.name")),
+    );
+    let is_restore =
+        Keyring::is_unused(&cluster, secret) && beside(live, secret, ca).await?.is_some();
+    Ok((!is_restore).then_some(cluster))
+}
+
+/// An object in the namespace of `secret`.
+async fn beside(live: Option<&dyn Live>, secret: &Value, query: Query) -> Result<Option<Value>> {
     let live = live.context("it runs without access to the API server")?;
-    let query = Query::named(Kind::CLUSTER, name);
     let read = timeout(
         PATIENCE,
         query.ask(live, text_at(secret, "metadata.namespace")),
@@ -88,9 +109,6 @@ async fn cluster(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value
 
 /// A refusal, or else any warning. `new` is null in a deletion.
 fn judge(cluster: &Value, old: &Value, new: &Value) -> Result<Option<String>, String> {
-    if !Keyring::is_in_use(cluster) || !cluster["metadata"]["deletionTimestamp"].is_null() {
-        return Ok(None);
-    }
     // A Secret that has lost a recorded key may be put back as it was.
     let recorded = Keyring::recorded(cluster).unwrap_or_default();
     let stored = Keyring::of(old).ok();

@@ -1,7 +1,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::*;
-use crate::secrets::keyring::RECORD;
+use crate::secrets::keyring::{MADE_FOR, RECORD};
 use crate::testing::{Management, edit, example, key_id, key_secret};
 
 /// A management cluster whose Cluster runs, and has recorded `providers`.
@@ -119,6 +119,28 @@ async fn a_key_can_be_deleted_once_no_cluster_needs_it() {
     live.is_down = true;
     let refusal = ask(&live, &key, &Value::Null).await.unwrap_err();
     assert!(refusal.contains("cannot tell"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_restored_key_may_replace_ours_until_there_can_be_a_machine() {
+    let ours = annotated(key_secret("new identity"), MADE_FOR, "1");
+    let restored = key_secret("old identity");
+    let mut live = running("new identity");
+    assert!(ask(&live, &ours, &restored).await.is_err());
+    let metadata = json!({"name": "demo-ca", "namespace": "team"});
+    live.stored
+        .push(json!({"kind": "Secret", "metadata": metadata}));
+    assert_eq!(ask(&live, &ours, &restored).await, Ok(None));
+
+    let moved = annotated(ours.clone(), MADE_FOR, "0");
+    assert!(ask(&live, &moved, &restored).await.is_err());
+    let provisioned = json!({"infrastructureProvisioned": true});
+    edit(
+        &mut live.stored,
+        "Cluster.status.initialization",
+        &provisioned,
+    );
+    assert!(ask(&live, &ours, &restored).await.is_err());
 }
 
 #[tokio::test]

@@ -25,6 +25,7 @@ impl World {
         self.reconcile();
         let cluster = self.cluster();
         let found = condition::find(&cluster, "EncryptionKeyReady").unwrap();
+        assert_ne!(found["message"], "", "Cluster API v1.10 refuses that");
         ["status", "reason"]
             .map(|key| found[key].as_str().unwrap())
             .join(" ")
@@ -66,11 +67,14 @@ fn the_key_loses_its_cluster_as_owner_in_every_state() {
     for (target, state) in states {
         let mut world = World::encrypted();
         world.reconcile();
-        world.edit("Secret.metadata.ownerReferences", &json!([cluster, sealed]));
+        let released =
+            json!({"ownerReferences": [cluster, sealed], "labels": {OWN_NAME_LABEL: null}});
+        world.edit("Secret.metadata", &released);
         world.edit(target, &state);
         assert_eq!(world.reconcile(), PATCH, "{state}");
-        let owners = &world.get(Kind::SECRET, KEY)["metadata"]["ownerReferences"];
-        assert_eq!(*owners, json!([sealed]), "{state}");
+        let metadata = &world.get(Kind::SECRET, KEY)["metadata"];
+        assert_eq!(metadata["ownerReferences"], json!([sealed]), "{state}");
+        assert_eq!(metadata["labels"][OWN_NAME_LABEL], "demo", "{state}");
     }
 }
 
@@ -185,5 +189,22 @@ fn a_new_cluster_gives_its_secrets_time_to_follow() {
             (delay.map(|d| d.as_secs()), changes.chains.len()),
             (rest, writes)
         );
+    }
+}
+
+#[test]
+fn a_late_restore_replaces_our_key_if_no_machine_can_have_it() {
+    for (is_provisioned, condition) in [(false, "True Ready"), (true, "False KeyDropped")] {
+        let mut world = World::encrypted();
+        world.reconcile();
+        world.start();
+        world.reconcile();
+        world.edit("Cluster.status.infrastructureReady", &json!(is_provisioned));
+        world.edit(
+            "Secret.stringData",
+            &key_secret("from-git identity")["stringData"],
+        );
+        world.secret("demo-ca", &json!({}));
+        assert_eq!(world.condition(), condition);
     }
 }

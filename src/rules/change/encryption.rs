@@ -10,7 +10,7 @@ pub(super) const CODE: Code = Code::error(
     "An update adds, drops or switches encryption at rest. While the control plane rolls, old API \
      servers cannot read what new ones write, and after a drop nothing can read what is stored. \
      The annotation `topopatch.io/allow-encryption-change` allows it, with the cipher being moved \
-     to, or `none`, as its value.",
+     to as its value, or `none`, or `class` for a class with keys of its own.",
 );
 
 const CONTROL_PLANE: &str = "KubeadmControlPlane";
@@ -51,12 +51,12 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         _ => "the keys cannot move between the class and encryptionAtRest".to_owned(),
     };
     let allowed = new.cluster["metadata"]["annotations"][ALLOW_ENCRYPTION_CHANGE].as_str();
-    let (needed, is_allowed) = match to {
-        Encryption::None => (NO_ENCRYPTION, allowed == Some(NO_ENCRYPTION)),
-        Encryption::Cipher(cipher) => (cipher, allowed == Some(cipher)),
-        Encryption::OfClass => ("<cipher>", allowed.is_some_and(|a| a != NO_ENCRYPTION)),
+    let needed = match to {
+        Encryption::None => NO_ENCRYPTION,
+        Encryption::Cipher(cipher) => cipher,
+        Encryption::OfClass => "class",
     };
-    if !is_allowed {
+    if allowed != Some(needed) {
         let place = new.blame(&variable(old), variable(new));
         let first = match (from, to) {
             (Encryption::Cipher(_), Encryption::Cipher(_)) => {

@@ -2,7 +2,8 @@ use serde_json::{Value, json};
 
 use super::{State, consent};
 use crate::finding::{Code, Finding};
-use crate::values::fingerprint;
+use crate::json;
+use crate::values::{Quantity, fingerprint};
 use crate::variables::etcd::{IMAGE, MANAGED};
 use crate::variables::node::{NTP, PROXY, USERS};
 
@@ -49,7 +50,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     if before["replicas"] == 1 && machine_settings(old) != settings {
         let message = "the only etcd member cannot be replaced, since etcd would stop if its \
                        replacement failed to start";
-        let target = fingerprint(json!(settings).to_string().as_bytes());
+        let target = fingerprint(settings.to_string().as_bytes());
         let precondition = "first raise replicas to 3 by itself; or, once you have a snapshot";
         let refusal = ONLY_MEMBER.at(place(""), message);
         let change = ("etcd-member", target.as_str());
@@ -73,14 +74,25 @@ fn stacked(old: &State, new: &State) -> Option<Finding> {
     })
 }
 
-/// All that reaches etcd's machines.
-fn machine_settings<'a>(state: &State<'a>) -> Vec<Option<&'a Value>> {
+/// All that reaches etcd's machines, with one spelling for the version and for each size.
+fn machine_settings(state: &State) -> Value {
     let own = ["version", "releaseURL", "etcdadmInstallCommands", "nutanix"];
     let own = own.map(|field| (MANAGED.definition, field));
     let shared = [USERS.definition, NTP.definition, PROXY.definition].map(|shared| (shared, ""));
     let all = own.into_iter().chain(shared);
-    all.map(|(variable, field)| state.of_control_plane(&variable, field).value)
-        .collect()
+    let values = all.map(|(variable, field)| state.of_control_plane(&variable, field).value);
+    let mut settings = json!(values.collect::<Vec<_>>());
+    settings[0] = json::text(&settings[0]).trim_start_matches('v').into();
+    for size in ["memorySize", "systemDiskSize", "dataDisks.*.diskSize"] {
+        json::visit(
+            &mut settings,
+            &format!("*.machineDetails.{size}"),
+            &mut |size, _| {
+                *size = json!(Quantity::from_json(size).ok());
+            },
+        );
+    }
+    settings
 }
 
 fn minor(version: &Value) -> Option<(u64, u64)> {

@@ -21,6 +21,9 @@ pub(crate) const RECORD: &str = "topopatch.io/encryption-keys";
 /// The Secret's annotation with the keys that no stored data needs, separated by commas.
 pub(crate) const RETIRED: &str = "topopatch.io/retired-keys";
 
+/// The annotation of a key that topopatch made, with the uid of the Cluster that it was made for.
+pub(crate) const MADE_FOR: &str = "topopatch.io/made-for";
+
 /// The provider that reads and writes plain text. Data needs it as it needs a key.
 const IDENTITY: &str = "identity";
 
@@ -55,6 +58,15 @@ impl Keyring {
     pub(crate) fn is_in_use(cluster: &Value) -> bool {
         !text(&cluster["spec"]["controlPlaneRef"]["name"]).is_empty()
             || Self::recorded(cluster).is_some()
+    }
+
+    /// Whether topopatch made the key in `secret` for this very Cluster, which has had no machine.
+    /// If its CA is there all the same, it is being restored, and its own key may yet follow.
+    pub(crate) fn is_unused(cluster: &Value, secret: &Value) -> bool {
+        let status = &cluster["status"];
+        secret["metadata"]["annotations"].get(MADE_FOR) == Some(&cluster["metadata"]["uid"])
+            && status["initialization"]["infrastructureProvisioned"] != true
+            && status["infrastructureReady"] != true
     }
 
     /// The provider that Secrets are written with.

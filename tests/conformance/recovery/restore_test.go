@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -86,6 +87,21 @@ func TestARestoreFromGitKeepsTheKeyInEveryOrder(t *testing.T) {
 			expectKey(t, ns, want)
 		})
 	}
+
+	t.Run("the Secrets come after a new key has been made", func(t *testing.T) {
+		t.Parallel()
+		ns, _ := setUp(t)
+		run(ns, cluster)
+		fresh := ns.Get(cluster).Text(record)
+		ns.Apply(ca, inGit["key"])
+		ns.WaitFor(cluster, func(live object.Object) error {
+			if live.Text(record) == fresh {
+				return errors.New("the record has the new key")
+			}
+			return nil
+		})
+		expectKey(t, ns, want)
+	})
 
 	recorded := cluster.Clone()
 	recorded.Set(record, saved["cluster"].Text(record))
