@@ -4,7 +4,9 @@ mod fixture;
 mod frozen;
 mod fuzz;
 mod goldens;
+mod keys;
 mod layers;
+mod leaks;
 mod management;
 mod properties;
 mod reference;
@@ -12,6 +14,7 @@ mod reference;
 use std::path::{Path, PathBuf};
 
 pub(crate) use fixture::Fixture;
+pub(crate) use keys::{key_id, key_secret};
 pub(crate) use management::{Management, edit, example};
 
 const UPDATE: &str = "UPDATE_GOLDENS";

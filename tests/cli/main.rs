@@ -15,6 +15,7 @@ mod kubeadm;
 mod kubeconfig;
 mod limits;
 mod manual;
+mod masking;
 mod mistakes;
 mod previous;
 mod render;
