@@ -44,19 +44,18 @@ func setUpGuarded(t *testing.T, class, example string) (*harness.Namespace, obje
 	return ns, cluster
 }
 
-// accept expects kubectl to succeed, and returns what it printed.
-func accept(t *testing.T, ns *harness.Namespace, input object.Object, args ...string) string {
+// applyTheirClass applies a copy of the Nutanix class that has no patches, named "theirs".
+func applyTheirClass(t *testing.T, ns *harness.Namespace) {
 	t.Helper()
-	output, ok := ns.Kubectl(input, args...)
-	if !ok {
-		t.Fatalf("kubectl %q failed:\n%s", args, output)
-	}
-	return output
+	class := harness.One(t, harness.Load(t, nutanixClass, nil), "ClusterClass")
+	class.Set("metadata.name", "theirs")
+	class.Delete("spec.patches")
+	ns.Apply(class)
 }
 
 func expectApplied(t *testing.T, ns *harness.Namespace, cluster object.Object) string {
 	t.Helper()
-	return accept(t, ns, cluster, "apply", "-f", "-")
+	return ns.Accepted(cluster, "apply", "-f", "-")
 }
 
 // expectDenied expects `kubectl apply` of an edited copy to fail, and to print every part.
@@ -246,10 +245,7 @@ func TestAdmissionWantsAnAnnotationToChangeEncryption(t *testing.T) {
 func TestAdmissionJudgesAMoveToAClassWithoutTopopatch(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUpGuarded(t, nutanixClass, nutanixExample)
-	class := harness.One(t, harness.Load(t, nutanixClass, nil), "ClusterClass")
-	class.Set("metadata.name", "theirs")
-	class.Delete("spec.patches")
-	ns.Apply(class)
+	applyTheirClass(t, ns)
 	cluster.Set(clusterConfig+".encryptionAtRest", object.Object{})
 	expectApplied(t, ns, cluster)
 	ns.Reconciled(cluster)
@@ -389,7 +385,7 @@ func TestAdmissionNeverTrapsACluster(t *testing.T) {
 			accept(t, target, moved, "create", "-f", "-")
 			expectPatched(t, target, cluster, `{"spec": {"paused": false}}`)
 			expectPatched(t, ns, cluster, `{"metadata": {"annotations": {"clusterctl.cluster.x-k8s.io/delete-for-move": ""}}}`)
-			accept(t, ns, cluster, "delete", "--wait=false", "-f", "-")
+			ns.Accepted(cluster, "delete", "--wait=false", "-f", "-")
 			expectPatched(t, ns, cluster, `{"metadata": {"finalizers": null}}`)
 			output, _ := ns.Kubectl(cluster, "get", "-f", "-")
 			harness.Contains(t, output, "NotFound")
@@ -407,17 +403,14 @@ func TestAdmissionOutageLetsAClusterBePausedAndDeleted(t *testing.T) {
 	ns.BreakWebhook(scaled)
 
 	expectPatched(t, ns, cluster, `{"spec": {"paused": true}}`)
-	accept(t, ns, cluster, "delete", "--wait=false", "-f", "-")
+	ns.Accepted(cluster, "delete", "--wait=false", "-f", "-")
 	expectPatched(t, ns, cluster, `{"metadata": {"finalizers": null}}`)
 }
 
 func TestAdmissionLeavesOtherClustersAlone(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUpGuarded(t, nutanixClass, nutanixExample)
-	class := harness.One(t, harness.Load(t, nutanixClass, nil), "ClusterClass")
-	class.Set("metadata.name", "theirs")
-	class.Delete("spec.patches")
-	ns.Apply(class)
+	applyTheirClass(t, ns)
 
 	// With our class, the templates' placeholders would be refused.
 	cluster.Set("spec.topology.variables", object.List{{"name": "clusterConfig", "value": object.Object{}}})
@@ -426,7 +419,7 @@ func TestAdmissionLeavesOtherClustersAlone(t *testing.T) {
 	for _, name := range []string{"theirs", "missing"} {
 		cluster.Set("metadata.name", name)
 		cluster.Set("spec.topology.classRef.name", name)
-		output := accept(t, ns, cluster, "apply", "--dry-run=server", "-f", "-")
+		output := ns.Accepted(cluster, "apply", "--dry-run=server", "-f", "-")
 		if strings.Contains(output, "topopatch") {
 			t.Errorf("topopatch spoke of a Cluster that is not its own:\n%s", output)
 		}

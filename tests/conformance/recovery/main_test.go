@@ -166,20 +166,10 @@ func run(ns *harness.Namespace, cluster object.Object) string {
 	return ns.Get(key).Text("data.config")
 }
 
-// kubectl expects success, and returns the output.
-func kubectl(t *testing.T, ns *harness.Namespace, input object.Object, args ...string) string {
-	t.Helper()
-	output, ok := ns.Kubectl(input, args...)
-	if !ok {
-		t.Fatalf("kubectl %q failed:\n%s", args, output)
-	}
-	return output
-}
-
 // save returns an object as `kubectl get -o yaml` prints it.
 func save(t *testing.T, ns *harness.Namespace, o object.Object) object.Object {
 	t.Helper()
-	return harness.Parse(t, kubectl(t, ns, o, "get", "-f", "-", "-o", "yaml"))[0]
+	return harness.Parse(t, ns.Accepted(nil, "get", o.Kind(), o.Name(), "-o", "yaml"))[0]
 }
 
 // expectKey checks the key's content, once the garbage collector has had its chance.

@@ -54,7 +54,7 @@ func TestARestoreFromKubectlKeepsTheKeyInEveryOrder(t *testing.T) {
 			ns, _ := setUp(t)
 			steps := strings.Split(order, ",")
 			for i, step := range steps {
-				kubectl(t, ns, saved[step], "apply", "-f", "-")
+				ns.Accepted(saved[step], "apply", "-f", "-")
 				if step == "cluster" && slices.Index(steps, "key") > i {
 					ns.HasCondition(cluster, keyReady, "KeyMissing")
 				}
@@ -82,7 +82,7 @@ func TestARestoreFromGitKeepsTheKeyInEveryOrder(t *testing.T) {
 			for step := range strings.SplitSeq(order, ",") {
 				items = append(items, inGit[step])
 			}
-			kubectl(t, ns, object.Object{"apiVersion": "v1", "kind": "List", "items": items}, "apply", "-f", "-")
+			ns.Accepted(object.Object{"apiVersion": "v1", "kind": "List", "items": items}, "apply", "-f", "-")
 			ns.Reconciled(cluster)
 			expectKey(t, ns, want)
 		})

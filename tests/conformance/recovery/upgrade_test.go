@@ -1,10 +1,12 @@
 package recovery
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"topopatch/tests/conformance/internal/apiserver"
@@ -82,6 +84,12 @@ func TestAnUpgradeFromTheReleaseLosesAndRollsNothing(t *testing.T) {
 	workload, err := apiserver.Start(group, os.Getenv("KUBEBUILDER_ASSETS"))
 	check(t, err)
 	check(t, topopatch.unguard(t.Context()))
+	// The tests that follow need the binary under test, even if this one fails half way.
+	upgrade := sync.OnceFunc(func() {
+		ctx := context.Background()
+		check(t, errors.Join(topopatch.start(ctx, ""), topopatch.guard(ctx)))
+	})
+	t.Cleanup(upgrade)
 	check(t, topopatch.start(t.Context(), filepath.Join(os.Getenv("TOPOPATCH_RELEASED"), "topopatch")))
 
 	t.Log("the release sets up Clusters, two of them with a login that is now refused")
@@ -111,7 +119,7 @@ func TestAnUpgradeFromTheReleaseLosesAndRollsNothing(t *testing.T) {
 	}
 
 	t.Log("after the upgrade, the keys have no owner and nothing rolls")
-	check(t, errors.Join(topopatch.start(t.Context(), ""), topopatch.guard(t.Context())))
+	upgrade()
 	for _, s := range []stored{full, adopted} {
 		s.ns.WaitFor(key, hasNoOwner)
 	}
@@ -136,7 +144,7 @@ func TestAnUpgradeFromTheReleaseLosesAndRollsNothing(t *testing.T) {
 	for _, backup := range backups {
 		ns := harness.NewNamespace(t)
 		backup.Delete("metadata.namespace")
-		kubectl(t, ns, backup, "apply", "-f", "-")
+		ns.Accepted(backup, "apply", "-f", "-")
 		expectKey(t, ns, want)
 	}
 }

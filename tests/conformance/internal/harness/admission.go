@@ -101,6 +101,16 @@ func (n *Namespace) Kubectl(input object.Object, args ...string) (string, bool) 
 	return Kubectl(n.t, Server, string(manifest), append([]string{"--namespace", n.Name}, args...)...)
 }
 
+// Accepted is Kubectl for a command that must succeed.
+func (n *Namespace) Accepted(input object.Object, args ...string) string {
+	n.t.Helper()
+	output, ok := n.Kubectl(input, args...)
+	if !ok {
+		n.t.Fatalf("kubectl %q failed:\n%s", args, output)
+	}
+	return output
+}
+
 // Kubectl is Namespace.Kubectl for any API server.
 func Kubectl(t *testing.T, server *apiserver.Server, input string, args ...string) (string, bool) {
 	t.Helper()
