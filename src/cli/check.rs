@@ -10,12 +10,13 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{FOUND_ERRORS, USAGE, output};
-use crate::finding::{Severity, counted};
-use crate::hooks::Extension;
-use crate::offline::{Endpoint, Input, Paths, Registered, Remote, Run};
-use crate::report::Format;
-use crate::server::tls;
-use crate::topology::Rendered;
+use crate::analysis::render::{Input, Paths, Registered, Run};
+use crate::base::finding::{Severity, counted};
+use crate::clients::extension::{Endpoint, Remote};
+use crate::engine::hooks::Extension;
+use crate::input::report::Format;
+use crate::server::http::tls;
+use crate::simulator::Rendered;
 
 #[derive(clap::Args)]
 #[group(skip)]

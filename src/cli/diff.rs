@@ -8,12 +8,12 @@ use anyhow::{Context, Result, ensure};
 
 use super::output::fail;
 use super::{FOUND_ERRORS, USAGE, check, output};
-use crate::diff::print::{self, Format};
-use crate::diff::{Fleet, Verdict};
-use crate::hooks::Extension;
-use crate::report::{self};
-use crate::values::is_dns_label;
-use crate::{management, preview};
+use crate::analysis::diff::print::{self, Format};
+use crate::analysis::diff::{Fleet, Verdict};
+use crate::analysis::fleet;
+use crate::base::scalars::is_dns_label;
+use crate::engine::hooks::Extension;
+use crate::input::report;
 
 /// Say what a change will do, and which machines it will replace
 ///
@@ -26,7 +26,7 @@ use crate::{management, preview};
   topopatch diff --from-cluster --to clusterclass.yaml --output markdown")]
 pub(super) struct Args {
     #[command(flatten)]
-    paths: preview::Paths,
+    paths: fleet::Paths,
 
     #[command(flatten)]
     remotes: check::Remotes,
@@ -80,7 +80,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
             "--namespace is not the name of a namespace"
         );
         let (kubeconfig, context) = (args.kubeconfig.as_deref(), args.context.as_deref());
-        let snapshot = management::snapshot(kubeconfig, context, namespace, given);
+        let snapshot = fleet::snapshot(kubeconfig, context, namespace, given);
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
@@ -91,7 +91,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
         );
     }
     let progress = check::spinner()?.with_message("Comparing");
-    let preview = preview::run(&sources, extension, remotes);
+    let preview = fleet::run(&sources, extension, remotes);
     // The process is about to end, and one core alone would free the whole fleet.
     std::mem::forget(sources);
     drop(progress);

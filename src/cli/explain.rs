@@ -8,13 +8,13 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 
 use super::{check, output};
-use crate::blame;
-use crate::explain::manual::Manual;
-use crate::explain::{self, lookup};
-use crate::finding::{ObjectId, Severity};
-use crate::hooks::Extension;
-use crate::manifest::is_manifest;
-use crate::report::{Format, headline};
+use crate::analysis::explain::manual::Manual;
+use crate::analysis::explain::{self, lookup};
+use crate::analysis::provenance;
+use crate::base::finding::{ObjectId, Severity};
+use crate::engine::hooks::Extension;
+use crate::input::files::is_manifest;
+use crate::input::report::{Format, headline};
 
 /// Say who set each rendered field, or print an entry of the manual
 ///
@@ -82,7 +82,7 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
         );
         let names_none = !run.clusters.iter().any(|c| is_named(&c.cluster));
         let is_wanted = |id: &ObjectId| names_none || is_named(id);
-        let blames = blame::record(input.objects(), input.crds(), &extensions, is_wanted);
+        let blames = provenance::record(input.objects(), input.crds(), &extensions, is_wanted);
         explain::objects(&blames, &input.locator(), object, field)?
     };
     output::to_stdout_styled(|to| to.write_all(text.as_bytes()))?;

@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod diff;
+pub(crate) mod embed;
 mod explain;
 mod init;
 mod logging;
@@ -20,9 +21,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
-use crate::grpc::worker;
-use crate::hooks::Extension;
-use crate::openapi::CEL_STACK;
+use crate::base::openapi::CEL_STACK;
+use crate::engine::hooks::Extension;
+use crate::server::grpc::worker;
 
 /// The exit code for input that has errors.
 const FOUND_ERRORS: u8 = 1;

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anstream::AutoStream;
 use anyhow::{Context, Result};
 
-use crate::finding::Severity;
-use crate::report::headline;
+use crate::base::finding::Severity;
+use crate::input::report::headline;
 
 /// A closed pipe is no error: the reader has all that it wants.
 pub(super) fn to_stdout(

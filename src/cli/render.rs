@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{check, output};
-use crate::hooks::Extension;
-use crate::manifest::yaml;
-use crate::report;
+use crate::base::yaml;
+use crate::engine::hooks::Extension;
+use crate::input::report;
 
 /// Print the objects that Cluster API would create for each Cluster
 ///

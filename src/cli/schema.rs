@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::output;
-use crate::hooks::Extension;
-use crate::offline::editor_schema;
+use crate::analysis::render::editor_schema;
+use crate::engine::hooks::Extension;
 
 /// Print a JSON Schema with which an editor completes and checks a Cluster
 ///

@@ -16,12 +16,12 @@ use tokio::runtime;
 use tracing::{error, info, warn};
 
 use super::{USAGE, logging};
-use crate::grpc::Grpc;
-use crate::hooks::{EXTENSION_NAME, Extension};
-use crate::live::Live;
-use crate::management::Management;
-use crate::server::tls::{ClientAuthorities, Identity, Tls};
-use crate::server::{self, Phase, Routes, Signals, listener, ops};
+use crate::capi::reader::Live;
+use crate::engine::hooks::{EXTENSION_NAME, Extension};
+use crate::server::controller::Management;
+use crate::server::grpc::Grpc;
+use crate::server::http::tls::{ClientAuthorities, Identity, Tls};
+use crate::server::http::{self, Phase, Routes, Signals, listener, ops};
 
 /// A Pod with no CPU limit sees every core of its node, and each thread keeps memory of its own.
 const MOST_THREADS: usize = 8;
@@ -128,7 +128,7 @@ async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
     let leaving = lifecycle.clone().reached(Phase::Leaving);
     let reconcile = management.clone().map(|m| m.reconcile(extension, leaving));
     let reconciling = OptionFuture::from(reconcile.transpose()?.map(tokio::spawn));
-    let serving = tokio::spawn(server::serve(listener, tls, routes, lifecycle));
+    let serving = tokio::spawn(http::serve(listener, tls, routes, lifecycle));
     // A loop that has panicked ends the process, so that it is started again.
     let reconciling =
         async { (reconciling.await.transpose()).context("the reconcile loop failed") };

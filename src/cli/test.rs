@@ -9,10 +9,10 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::{FOUND_ERRORS, check, output};
-use crate::golden::{self, Results, Suites, junit, text};
-use crate::hooks::Extension;
-use crate::offline::Registered;
-use crate::report::Format;
+use crate::analysis::golden::{self, Results, Suites, junit, text};
+use crate::analysis::render::Registered;
+use crate::engine::hooks::Extension;
+use crate::input::report::Format;
 
 /// Compare what each Cluster file renders with the expectations beside it
 ///

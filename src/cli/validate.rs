@@ -8,9 +8,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{check, output};
-use crate::finding::counted;
-use crate::hooks::Extension;
-use crate::report::Format;
+use crate::base::finding::counted;
+use crate::engine::hooks::Extension;
+use crate::input::report::Format;
 
 /// Check Clusters and ClusterClasses, and print only what is wrong
 ///

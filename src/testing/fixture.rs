@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::finding::{Finding, Owner};
-use crate::hooks::wire::{Hook, Request, Variable};
-use crate::hooks::{Extension, Reply};
-use crate::manifest::yaml;
-use crate::rules::Facts;
-use crate::variables::Memo;
+use crate::base::finding::{Finding, Owner};
+use crate::base::yaml;
+use crate::capi::wire::{Hook, Request, Variable};
+use crate::engine::hooks::{Extension, Reply};
+use crate::engine::rules::Facts;
+use crate::engine::variables::Memo;
 
 /// One Cluster, named `demo` in the namespace `team`, whose class is in `classes`.
 #[derive(Clone, Deserialize)]

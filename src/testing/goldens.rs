@@ -10,13 +10,12 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Fixture, check_generated, project_path};
-use crate::engine;
-use crate::explain::manual::Manual;
-use crate::finding::{Code, Finding};
-use crate::generators::Generator;
-use crate::hooks::Extension;
-use crate::manifest::yaml;
-use crate::providers;
+use crate::analysis::explain::manual::Manual;
+use crate::base::finding::{Code, Finding};
+use crate::base::yaml;
+use crate::engine::generators::Generator;
+use crate::engine::hooks::Extension;
+use crate::engine::{registry, runner};
 
 /// Every generator of every provider, once.
 pub(super) fn generators() -> Vec<&'static Generator> {
@@ -25,14 +24,14 @@ pub(super) fn generators() -> Vec<&'static Generator> {
 
 /// Every code that a hook can answer with, once.
 fn codes() -> BTreeSet<&'static Code> {
-    let rules = providers::all().into_iter().flat_map(|p| p.rules);
-    let engine = engine::CODES.iter().copied();
+    let rules = registry::all().into_iter().flat_map(|p| p.rules);
+    let engine = runner::CODES.iter().copied();
     rules.map(|rule| rule.code).chain(engine).collect()
 }
 
 /// The fixture's provider with no generator but `name`.
 fn only(name: &str, fixture: &Fixture) -> Extension {
-    let mut providers = providers::all();
+    let mut providers = registry::all();
     providers.retain(|provider| provider.name == fixture.provider);
     for provider in &mut providers {
         let read = provider.generators.iter().flat_map(|g| g.reads);
@@ -79,7 +78,7 @@ fn every_generator_has_a_fixture_that_makes_it_fire() {
 #[test]
 fn every_provider_has_a_fixture_that_passes_its_rules() {
     let extension = Extension::new().unwrap();
-    for provider in providers::all() {
+    for provider in registry::all() {
         let fixtures = Fixture::all_in(&format!("providers/{}", provider.name));
         assert!(!fixtures.is_empty(), "{} has no fixture", provider.name);
         for (path, fixture) in fixtures {

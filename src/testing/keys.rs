@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::secrets::Keyring;
+use crate::resources::secrets::Keyring;
 
 /// The key of the Cluster `team/demo`. Each word of `providers` is `identity` or the name of an
 /// aescbc key, whose bytes follow from the name.

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::project_path;
-use crate::live::{Fetch, Labels, Live};
-use crate::manifest::{self, Manifests, Variables};
+use crate::capi::reader::{Fetch, Labels, Live};
+use crate::input::files::{self, Manifests, Variables};
 
 #[derive(Default)]
 pub(crate) struct Management {
@@ -72,7 +72,7 @@ pub(crate) fn example(name: &str) -> Vec<Value> {
         project_path(&format!("examples/{name}.yaml")),
     ];
     let mut problems = Vec::new();
-    let files = manifest::read_all(&paths, &mut problems);
+    let files = files::read_all(&paths, &mut problems);
     let manifests = Manifests::parse(files, Some(&Variables::new(HashMap::new())), &mut problems);
     assert!(problems.is_empty(), "{problems:#?}");
     let mut objects = manifests.objects().to_vec();

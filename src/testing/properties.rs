@@ -9,11 +9,11 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::Fixture;
-use crate::engine::{Detail, Edited};
-use crate::hooks::Extension;
-use crate::hooks::wire::{Hook, Request};
-use crate::rules::Facts;
-use crate::variables::Memo;
+use crate::capi::wire::{Hook, Request};
+use crate::engine::hooks::Extension;
+use crate::engine::rules::Facts;
+use crate::engine::runner::{Detail, Edited};
+use crate::engine::variables::Memo;
 
 const VARIATIONS: usize = 3;
 

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::{check_generated, project_path};
-use crate::explain::manual::{Manual, VariableEntry, describe};
-use crate::hooks::Extension;
-use crate::variables::Root;
+use crate::analysis::explain::manual::{Manual, VariableEntry, describe};
+use crate::engine::hooks::Extension;
+use crate::engine::variables::Root;
 
 fn check_page(name: &str, title: &str, introduction: &str, body: &str) {
     let notice = "<!-- Generated from the code by `UPDATE_GOLDENS=1 cargo test`. -->";

@@ -13,10 +13,9 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::{Fixture, edit, example, project_path};
-use crate::engine::Detail;
-use crate::engine::{Engine, Step};
-use crate::hooks::Extension;
-use crate::variables::Root;
+use crate::engine::hooks::Extension;
+use crate::engine::runner::{Detail, Engine, Step};
+use crate::engine::variables::Root;
 use record::Record;
 
 const FOLDER: &str = "tests/frozen";

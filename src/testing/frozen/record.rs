@@ -7,12 +7,12 @@ use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::engine::Engine;
-use crate::hooks::Extension;
-use crate::hooks::wire::{Hook, Request, Status};
-use crate::plan::{self, Seen, Subject};
+use crate::capi::wire::{Hook, Request, Status};
+use crate::engine::hooks::Extension;
+use crate::engine::runner::Engine;
+use crate::engine::variables::Root;
+use crate::resources::plan::{self, Seen, Subject};
 use crate::testing::Fixture;
-use crate::variables::Root;
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(tag = "record", rename_all = "camelCase")]

@@ -7,17 +7,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{departures, unfrozen};
-use crate::finding::{Code, Finding};
-use crate::generators::Generator;
-use crate::hooks::Extension;
-use crate::hooks::wire::Hook;
-use crate::item::{Base, Item};
-use crate::providers::{self, Provider};
-use crate::rules::{Facts, Rule, Topology};
-use crate::template::{Node, Target, Template};
+use crate::base::finding::{Code, Finding};
+use crate::capi::wire::Hook;
+use crate::engine::generators::Generator;
+use crate::engine::hooks::Extension;
+use crate::engine::item::{Base, Item};
+use crate::engine::registry::{self, Provider};
+use crate::engine::rules::{Facts, Rule, Topology};
+use crate::engine::template::{Node, Target, Template};
+use crate::engine::variables::{Definition, Memo, Variable};
 use crate::testing::Fixture;
-use crate::variables::Memo;
-use crate::variables::{Definition, Variable};
 
 const CLUSTER: &str = "
 provider: generic
@@ -55,7 +54,7 @@ fn served(generator: &'static Generator, rules: &[&'static Rule]) -> Extension {
     let version = |version| Provider {
         generators: vec![generator],
         rules: rules.to_vec(),
-        ..providers::of(Base {
+        ..registry::of(Base {
             name: "generic",
             version,
         })

@@ -8,13 +8,15 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::{damage, damaged_json, fuzz};
-use crate::finding::Severity;
-use crate::hooks::Extension;
-use crate::manifest::{File, Manifests, Variables, yaml};
-use crate::offline::{Files, Registered};
-use crate::preview::{self, Sources};
+use crate::analysis::diff;
+use crate::analysis::fleet::{self, Sources};
+use crate::analysis::render::{Files, Registered};
+use crate::base::finding::Severity;
+use crate::base::yaml;
+use crate::engine::hooks::Extension;
+use crate::input::files::{File, Manifests, Variables};
+use crate::input::report;
 use crate::testing::{example, project_path};
-use crate::{diff, report};
 
 fn files(bytes: &[u8]) -> Vec<File> {
     Vec::from_iter(File::from_reader("input.yaml", bytes).ok())
@@ -103,7 +105,7 @@ fn diffing() {
             files(after.as_bytes()),
         ];
         let sources = Sources::parse(sides, Vec::new(), None, Vec::new());
-        let preview = preview::run(&sources, &extension, Default::default());
+        let preview = fleet::run(&sources, &extension, Default::default());
         let formats = diff::print::Format::value_variants().iter();
         for (fleet, format) in preview.fleet.iter().cycle().zip(formats) {
             diff::print::write(fleet, *format, &mut sink()).unwrap();

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::{damage, fuzz};
-use crate::gotemplate::{self, Template};
-use crate::manifest::{File, Variables, mask_field, mask_urls};
-use crate::openapi::{Rules, Schema};
-use crate::values::{self, Duration, Host, PastedText, Quantity, RegistryUrl, Version};
+use crate::base::gotemplate::{self, Template};
+use crate::base::openapi::{Rules, Schema};
+use crate::base::scalars::{self, Duration, Host, PastedText, Quantity, RegistryUrl, Version};
+use crate::input::files::{File, Variables, mask_field, mask_urls};
 
 #[track_caller]
 fn fuzz_text(cases: u64, sound: &[&str], target: impl Fn(&str) -> bool + Send + 'static) {
@@ -40,7 +40,7 @@ fn names_and_addresses() {
     });
     let urls = ["https://a.example.com:5000/v2/b", "http://[fd00::1]/"];
     fuzz_text(2000, &urls, |text| text.parse::<RegistryUrl>().is_ok());
-    fuzz_text(2000, &["example.com/a-b", "a"], values::is_qualified_name);
+    fuzz_text(2000, &["example.com/a-b", "a"], scalars::is_qualified_name);
     fuzz_text(2000, &["ssh-ed25519 AAAA a@b"], |text| {
         text.parse::<PastedText>().is_ok()
     });

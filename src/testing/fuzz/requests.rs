@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
 use super::{damaged_json, fuzz};
-use crate::admission::{self, wire::Review};
-use crate::hooks::wire::{Hook, Status};
-use crate::hooks::{Extension, before_create};
+use crate::capi::wire::{Hook, Status};
+use crate::engine::hooks::Extension;
+use crate::server::lifecycle;
+use crate::server::webhook::wire::Review;
+use crate::server::webhook::{self};
 use crate::testing::{Fixture, Management, example};
 
 #[test]
@@ -63,7 +65,7 @@ fn admission_reviews() {
         let Ok(Review { request, .. }) = serde_json::from_slice(body) else {
             return false;
         };
-        let review = admission::review(Arc::clone(&extension), Some(&live), request);
+        let review = webhook::review(Arc::clone(&extension), Some(&live), request);
         let response = json!(runtime.block_on(review).into_review());
         // The webhook catches a panic, and admits the Cluster.
         assert!(!response.to_string().contains("rendering it failed"));
@@ -78,7 +80,7 @@ fn before_cluster_create() {
     let request = json!({"cluster": cluster});
     let extension = Extension::new().unwrap();
     let answer = move |body: &[u8]| {
-        let response = runtime.block_on(before_create::answer(&extension, Some(&live), body));
+        let response = runtime.block_on(lifecycle::answer(&extension, Some(&live), body));
         response.status == Status::Success
     };
     fuzz(100, |rng| damaged_json(&request, rng), answer);

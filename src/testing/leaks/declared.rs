@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::hooks::Extension;
-use crate::variables::Root;
-use crate::variables::sensitive::{self, FIELDS};
+use crate::engine::hooks::Extension;
+use crate::engine::variables::Root;
+use crate::engine::variables::sensitive::{self, FIELDS};
 
 /// The ends of the paths of fields that only sound like an address or a credential.
 const HARMLESS: [&str; 7] = [

@@ -8,7 +8,7 @@ mod source_lines;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fastrand::Rng;
 
-use crate::variables::sensitive::Holds;
+use crate::engine::variables::sensitive::Holds;
 
 /// It repeats after three bytes, so that base64 has only three spellings of it.
 const MARKER: &str = "zqjzqjzqj";

@@ -13,18 +13,19 @@ use tracing::{Dispatch, Level};
 
 use super::planted::{EXAMPLES, Planted};
 use super::{MARKER, assert_clean};
-use crate::diff::print;
-use crate::engine::Engine;
-use crate::golden::{self, Suites};
-use crate::hooks::wire::Hook;
-use crate::hooks::{Extension, before_create};
-use crate::manifest::yaml;
-use crate::offline::{self, Registered};
-use crate::plan::{self, Seen, Subject};
-use crate::report::{Format, Report};
+use crate::analysis::diff::print;
+use crate::analysis::golden::{self, Suites};
+use crate::analysis::render::{self, Registered};
+use crate::analysis::{explain, fleet, provenance};
+use crate::base::yaml;
+use crate::capi::wire::Hook;
+use crate::engine::hooks::Extension;
+use crate::engine::runner::Engine;
+use crate::engine::variables::sensitive::FIELDS;
+use crate::input::report::{Format, Report};
+use crate::resources::plan::{self, Seen, Subject};
+use crate::server::{lifecycle, webhook};
 use crate::testing::{Fixture, Management};
-use crate::variables::sensitive::FIELDS;
-use crate::{admission, blame, explain, preview};
 
 /// Checks each text that it hears, and keeps it by where it came from.
 struct Listener {
@@ -167,12 +168,12 @@ impl Listener {
 
     /// Runs `validate`, then `explain` if the Cluster is valid, and says whether it is.
     fn validate(&mut self, class: &Path, file: &Path) -> bool {
-        let paths: offline::Paths = flags(&[("-f", class), ("-f", file)]);
+        let paths: render::Paths = flags(&[("-f", class), ("-f", file)]);
         let input = paths.read(&[]).parse();
         let extension = Arc::clone(&self.extension);
         let extensions = Registered::new(extension, BTreeMap::new(), input.objects());
         self.report("validate", &input.render(&extensions).report);
-        let blames = blame::record(input.objects(), input.crds(), &extensions, |_| true);
+        let blames = provenance::record(input.objects(), input.crds(), &extensions, |_| true);
         for field in [None, Some("content"), Some("passwd"), Some("proxy.http")] {
             let told = explain::objects(&blames, &input.locator(), field, None);
             self.hear("explain", told.unwrap_or_else(|error| format!("{error:#}")));
@@ -181,8 +182,8 @@ impl Listener {
     }
 
     fn diff(&mut self, class: &Path, from: &Path, to: &Path) {
-        let paths: preview::Paths = flags(&[("-f", class), ("--from", from), ("--to", to)]);
-        let preview = preview::run(&paths.read(), &self.extension, Default::default());
+        let paths: fleet::Paths = flags(&[("-f", class), ("--from", from), ("--to", to)]);
+        let preview = fleet::run(&paths.read(), &self.extension, Default::default());
         self.report("diff", &preview.report);
         for format in print::Format::value_variants() {
             let mut text = Vec::new();
@@ -241,14 +242,14 @@ impl Listener {
         for before in [None, Some(&old_cluster)] {
             let request = json!({"uid": "u", "object": cluster, "oldObject": before});
             let request = serde_json::from_value(request).unwrap();
-            let review = admission::review(Arc::clone(&self.extension), Some(&live), request);
+            let review = webhook::review(Arc::clone(&self.extension), Some(&live), request);
             self.hear(
                 "webhook",
                 runtime.block_on(review).into_review().to_string(),
             );
         }
         let body = json!({"cluster": cluster}).to_string();
-        let answer = before_create::answer(&self.extension, Some(&live), body.as_bytes());
+        let answer = lifecycle::answer(&self.extension, Some(&live), body.as_bytes());
         let answer = json!(runtime.block_on(answer));
         self.hear("hook", answer.to_string());
 

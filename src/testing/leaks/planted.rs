@@ -7,12 +7,12 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{MARKER, credential, password};
-use crate::engine::Engine;
-use crate::finding::Owner;
-use crate::json;
+use crate::base::finding::Owner;
+use crate::base::json;
+use crate::engine::runner::Engine;
+use crate::engine::variables::Root;
+use crate::engine::variables::sensitive::FIELDS;
 use crate::testing::{edit, example};
-use crate::variables::Root;
-use crate::variables::sensitive::FIELDS;
 
 pub(super) const EXAMPLES: [&str; 5] = [
     "nutanix/managed-etcd",

@@ -6,9 +6,9 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{MARKER, assert_clean, credential, pick};
-use crate::finding::{Code, FieldPath, ObjectId, Place};
-use crate::manifest::{File, Locator, Manifests, Variables};
-use crate::variables::sensitive::{FIELDS, Holds};
+use crate::base::finding::{Code, FieldPath, ObjectId, Place};
+use crate::engine::variables::sensitive::{FIELDS, Holds};
+use crate::input::files::{File, Locator, Manifests, Variables};
 
 const CODE: Code = Code::error("example", "An example.");
 const HEAD: &str = "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {name: c}\n";

@@ -1,0 +1,179 @@
+//! From the changes of a part's objects to its verdict.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::changes::{self, Context, Names};
+use super::effect::{self, Subject};
+use super::parts::{Members, Parts, Slot, references};
+use super::verdict::{Part, PartId, PartKind, Verdict};
+use super::{Trust, holds, refusal, replicas, timing};
+use crate::base::json::text;
+use crate::engine::generators::kubeadm::encryption_config::secret_name;
+use crate::simulator::NO_UID;
+
+const GUESSED: &str = "a field that only the live object has counts as removed, since nothing \
+    shows who set it; give the providers' --crds, and dump with --show-managed-fields";
+const RELEASED: &str = "an annotation no longer holds the pool's upgrade, and only live objects \
+    show whether one is waiting";
+
+/// Judges every part of either side, and takes the foreign fields out of the live objects.
+pub(super) fn all(old: &mut Parts, new: &Parts) -> Vec<Part> {
+    let ids: BTreeSet<_> = old.all.keys().chain(new.all.keys()).cloned().collect();
+    let judge = |id: PartId| {
+        let mut part = Part::new(id.clone());
+        match (old.all.contains_key(&id), new.all.get(&id)) {
+            (true, Some(members)) => changed(&mut part, old, new, members),
+            (true, None) => {
+                (part.verdict, part.machines) = (Verdict::Deleted, replicas::count(old, &id));
+            }
+            (false, _) => {
+                (part.verdict, part.machines) = (Verdict::Created, replicas::first(new, &id));
+            }
+        }
+        part
+    };
+    let mut parts: Vec<_> = ids.into_iter().map(judge).collect();
+    follow_etcd(&mut parts, old);
+    holds::spare(&mut parts, new);
+    parts
+}
+
+fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
+    let id = part.id.clone();
+    let mut foreign = Vec::new();
+    let Some(before) = old.all.get(&id) else {
+        return;
+    };
+    let names = names(old, before, after);
+    let has_machines = replicas::has_machines(new, &id);
+    let doubt = match old.trust {
+        Trust::None(reason) => Some(reason),
+        Trust::Stored | Trust::Written => None,
+    };
+    let mut is_unsure = false;
+    for slot in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+        let (was, is) = (before.get(slot), after.get(slot));
+        let is_unknown = doubt.is_some()
+            && was.is_none_or(|was| !was.is_live)
+            && (id.kind, slot) != (PartKind::Cluster, &Slot::Main);
+        is_unsure |= is_unknown && matches!(slot, Slot::Main | Slot::Machines | Slot::Bootstrap);
+        match (was, is) {
+            (Some(_), _) if is_key(slot, new) => {}
+            (Some(was), Some(is)) if was.object["kind"] == is.object["kind"] => {
+                let context = Context {
+                    subject: Subject {
+                        part: id.kind,
+                        slot,
+                        object: &is.object,
+                        has_machines,
+                    },
+                    names: &names,
+                    is_exact: old.trust == Trust::Stored,
+                };
+                let found = changes::between(was, is, &context);
+                part.changes.extend(found.changes);
+                if found.has_guessed && part.reasons.is_empty() {
+                    part.reasons.push(GUESSED.to_owned());
+                }
+                if *slot == Slot::Main {
+                    foreign = found.foreign;
+                }
+            }
+            _ if is_unknown => {}
+            (Some(was), None) => part.changes.push(changes::of_whole(was, slot, 0)),
+            (None, Some(is)) => part.changes.push(changes::of_whole(is, slot, 1)),
+            // A change of kind is refused.
+            _ => {}
+        }
+    }
+    let scaling = replicas::scaling(old, new, &id);
+    if let Some((counts, main)) = scaling.zip(after.get(&Slot::Main)) {
+        let values = counts.map(|count| Some(count.map_or("unknown".into(), Value::from)));
+        let mut change = changes::plain(main, "spec.replicas".into(), Verdict::Scaled, values);
+        change.spots[1] = Vec::from_iter(main.rendered.map(|(at, _)| (at, "spec.replicas".into())));
+        part.changes.push(change);
+    }
+    spare_first_machine(part, old, new);
+    let gravest = part.changes.iter().map(|change| change.effect).max();
+    part.verdict = gravest.unwrap_or(Verdict::Unchanged);
+    part.machines = match (part.verdict, scaling) {
+        (Verdict::Scaled, Some([from, to])) => from.zip(to).map(|(from, to)| from.abs_diff(to)),
+        (verdict, _) if verdict.rolls() => replicas::count(old, &id),
+        _ => Some(0),
+    };
+    part.shrinks = matches!(scaling, Some([Some(from), Some(to)]) if to < from);
+    if let Some(reason) = doubt.filter(|_| is_unsure) {
+        assume_the_worst(part, old, has_machines, reason);
+    } else if !part.verdict.rolls() && holds::may_release(&id, old, new) {
+        assume_the_worst(part, old, has_machines, RELEASED);
+    } else {
+        timing::qualify(part, new);
+    }
+    refusal::of_part(part, before, after);
+    let main = old.all.get_mut(&id).and_then(|p| p.get_mut(&Slot::Main));
+    if let Some(main) = main.filter(|_| !foreign.is_empty()) {
+        changes::strip(main.object.to_mut(), &foreign);
+    }
+}
+
+/// Whether it is the Secret with the encryption key, which is written once and stays.
+fn is_key(slot: &Slot, parts: &Parts) -> bool {
+    let cluster = text(&parts.cluster["metadata"]["name"]);
+    matches!(slot, Slot::Made(kind, name) if kind == "Secret" && *name == secret_name(cluster))
+}
+
+fn assume_the_worst(part: &mut Part, old: &Parts, has_machines: bool, reason: &str) {
+    (part.verdict, part.machines) = match part.id.kind {
+        _ if !has_machines => (Verdict::Updated, Some(0)),
+        PartKind::MachinePool => (Verdict::ProviderDecides, replicas::count(old, &part.id)),
+        _ => (Verdict::Replaced, replicas::count(old, &part.id)),
+    };
+    part.reasons.push(format!("assumed, since {reason}"));
+}
+
+/// A change to `initConfiguration` reaches one machine at most, and often none.
+fn spare_first_machine(part: &mut Part, old: &Parts, new: &Parts) {
+    let [Some(was), Some(is)] = [old, new].map(|parts| parts.object(&part.id, &Slot::Main)) else {
+        return;
+    };
+    if effect::first_machine_matches_join(was, is) && timing::is_about_init(part) {
+        for change in part.changes.iter_mut().filter(|c| c.effect.rolls()) {
+            change.effect = Verdict::Updated;
+        }
+    }
+}
+
+/// New etcd members have new addresses, which the API servers learn only by being replaced.
+fn follow_etcd(parts: &mut [Part], old: &Parts) {
+    let moves = |part: &Part| {
+        part.id.kind == PartKind::Etcd
+            && matches!(part.verdict, Verdict::Replaced | Verdict::Scaled)
+    };
+    if !parts.iter().any(moves) {
+        return;
+    }
+    let is_open =
+        |p: &&mut Part| p.id.kind == PartKind::ControlPlane && p.verdict <= Verdict::Replaced;
+    for part in parts.iter_mut().filter(is_open) {
+        (part.verdict, part.machines) = (Verdict::Replaced, replicas::count(old, &part.id));
+        let reason = "etcd's members change, and with them the endpoints of the API servers";
+        part.reasons.push(reason.to_owned());
+    }
+}
+
+/// The longest real name comes first, since a template's may start with its pool's.
+fn names(old: &Parts, before: &Members, after: &Members) -> Names {
+    let mut names = vec![(NO_UID, old.uid)];
+    if let Some((was, is)) = before.get(&Slot::Main).zip(after.get(&Slot::Main)) {
+        let [old_name, new_name] = [was, is].map(|main| text(&main.object["metadata"]["name"]));
+        names.push((new_name, old_name));
+        let pairs = references(&is.object).zip(references(&was.object));
+        names.extend(pairs.map(|((_, is), (_, was))| (text(&is["name"]), text(&was["name"]))));
+    }
+    names.retain(|(new, old)| !old.is_empty() && new != old);
+    names.sort_by_key(|(_, old)| std::cmp::Reverse(old.len()));
+    let owned = |(new, old): (&str, &str)| (new.to_owned(), old.to_owned());
+    names.into_iter().map(owned).collect()
+}

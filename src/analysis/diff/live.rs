@@ -1,0 +1,162 @@
+//! The objects that Cluster API has really made, among all that a dump holds.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+pub(crate) use super::parts::ETCD;
+use super::parts::{Member, Parts, Slot, references};
+use super::verdict::{PartId, PartKind};
+use super::{Side, Trust};
+use crate::base::json::{self, items, text};
+use crate::capi::labels::{CLUSTER_NAME_LABEL, OWNED};
+use crate::engine::rules::change::State;
+use crate::simulator;
+
+/// The kinds that belong to a Cluster by their labels, and that lead on to templates.
+const LABELLED: [&str; 4] = [
+    "MachineDeployment",
+    "MachinePool",
+    "MachineHealthCheck",
+    ETCD,
+];
+
+pub(crate) struct Index<'a> {
+    /// By namespace, kind and name.
+    named: HashMap<[&'a str; 3], &'a Value>,
+    /// By namespace and Cluster.
+    labelled: HashMap<[&'a str; 2], Vec<&'a Value>>,
+}
+
+/// Whether `object` comes from an API server.
+pub(crate) fn is_stored(object: &Value) -> bool {
+    !text(&object["metadata"]["uid"]).is_empty()
+}
+
+/// Whether the topology controller made `object`.
+pub(crate) fn is_generated(object: &Value) -> bool {
+    object["metadata"]["labels"][OWNED].is_string() && object["kind"] != "Cluster"
+}
+
+/// The references of a Cluster, a control plane or a pool to its providers' objects.
+pub(crate) fn referents(object: &Value) -> impl Iterator<Item = &Value> {
+    let own = ["infrastructureRef", "controlPlaneRef"].map(|field| &object["spec"][field]);
+    let own = own.into_iter().filter(|to| to.is_object());
+    own.chain(references(object).map(|(_, to)| to))
+}
+
+impl<'a> Index<'a> {
+    pub(crate) fn new(objects: impl IntoIterator<Item = &'a Value>) -> Self {
+        let (mut named, mut labelled) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for object in objects {
+            let (metadata, kind) = (&object["metadata"], text(&object["kind"]));
+            let namespace = text(&metadata["namespace"]);
+            named.insert([namespace, kind, text(&metadata["name"])], object);
+            let is_topology = kind == ETCD || is_generated(object);
+            if LABELLED.contains(&kind) && is_topology && metadata["deletionTimestamp"].is_null() {
+                let cluster = text(&metadata["labels"][CLUSTER_NAME_LABEL]);
+                labelled
+                    .entry([namespace, cluster])
+                    .or_default()
+                    .push(object);
+            }
+        }
+        Self { named, labelled }
+    }
+
+    /// The objects that `cluster` uses now. Templates that have been rotated out are left out.
+    pub(crate) fn of(&self, cluster: &Value) -> Vec<Value> {
+        let namespace = text(&cluster["metadata"]["namespace"]);
+        let follow = |to: &Value| {
+            let key = [namespace, text(&to["kind"]), text(&to["name"])];
+            self.named.get(&key).map(|object| (*object).clone())
+        };
+        let mut found: Vec<_> = referents(cluster).filter_map(follow).collect();
+        let key = [namespace, text(&cluster["metadata"]["name"])];
+        found.extend(
+            self.labelled
+                .get(&key)
+                .into_iter()
+                .flatten()
+                .map(|o| (*o).clone()),
+        );
+        let templates = found.iter().flat_map(referents);
+        let templates: Vec<_> = templates.filter_map(follow).collect();
+        found.extend(templates);
+        found
+    }
+}
+
+/// The earlier Cluster in v1beta2, where rendering has not brought it there.
+pub(super) fn cluster(side: &Side) -> Option<Value> {
+    let is_needed = side.rendered.is_empty();
+    let mut cluster = is_needed.then(|| simulator::normalised(side.cluster))??;
+    // Rendering adds these, and they are no part of the change.
+    let name = text(&side.cluster["metadata"]["name"]);
+    for (label, value) in [(CLUSTER_NAME_LABEL, name), (OWNED, "")] {
+        let path = ["metadata", "labels", label];
+        *path.into_iter().fold(&mut cluster, json::entry) = value.into();
+    }
+    Some(cluster)
+}
+
+/// The earlier side's parts: each live object, and for one that is not given what is rendered.
+pub(super) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a> {
+    let state = State {
+        cluster: side.cluster,
+        objects: &[],
+    };
+    let mut parts = match cluster {
+        Some(cluster) => Parts::of(std::slice::from_ref(cluster)),
+        None => Parts::of(side.rendered),
+    };
+    parts.uid = text(&side.cluster["metadata"]["uid"]);
+    parts.trust = match side.trust {
+        Trust::Stored if !is_reconciled(side.cluster) => Trust::Written,
+        trust => trust,
+    };
+    if is_stored(side.cluster) && !state.has_objects() {
+        parts.all.retain(|id, _| id.kind == PartKind::Cluster);
+        parts.entries.clear();
+        return parts;
+    }
+    let is_trusted = !matches!(parts.trust, Trust::None(_));
+    // The parts of which nothing is given exist all the same.
+    let infrastructure = PartId::of(PartKind::Infrastructure);
+    for id in parts.entries.keys().cloned().chain([infrastructure]) {
+        parts.all.entry(id).or_default();
+    }
+    for (id, members) in Parts::sorted(parts.cluster, side.live, true).all {
+        let part = parts.all.entry(id).or_default();
+        for (slot, Member { object, .. }) in members {
+            let rendered = part.get(&slot).and_then(|member| member.rendered);
+            let member = Member {
+                object,
+                is_live: true,
+                rendered: rendered.filter(|_| is_trusted),
+            };
+            part.insert(slot, member);
+        }
+    }
+    parts
+}
+
+/// The objects as the rules about change read them: the Cluster first, and no foreign setting.
+pub(super) fn state<'a>(side: &Side<'a>, parts: &Parts) -> Cow<'a, [Value]> {
+    if side.live.is_empty() {
+        return Cow::Borrowed(side.rendered);
+    }
+    let mains = parts.all.values().filter_map(|part| part.get(&Slot::Main));
+    mains.map(|main| main.object.clone().into_owned()).collect()
+}
+
+fn is_reconciled(cluster: &Value) -> bool {
+    let generation = &cluster["metadata"]["generation"];
+    items(&cluster["status"]["conditions"]).iter().any(|found| {
+        let observed = found.get("observedGeneration");
+        found["type"] == "TopologyReconciled"
+            && found["status"] == "True"
+            && observed.is_none_or(|observed| observed == generation)
+    })
+}

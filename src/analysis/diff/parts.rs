@@ -1,0 +1,154 @@
+//! A Cluster's objects, sorted by the part that they belong to and their job in it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Trust;
+use super::verdict::{PartId, PartKind};
+use crate::base::finding::Owner;
+use crate::base::json::text;
+use crate::capi::kind::Kind;
+use crate::capi::labels::{DEPLOYMENT_NAME, POOL_NAME};
+
+pub(crate) const ETCD: &str = Kind::ETCDADM_CLUSTER.name;
+const POOL_LABELS: [(PartKind, &str); 2] = [
+    (PartKind::MachineDeployment, DEPLOYMENT_NAME),
+    (PartKind::MachinePool, POOL_NAME),
+];
+
+/// An object's job in its part. Names are random, so this is what pairs two objects.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Slot {
+    Main,
+    Machines,
+    Bootstrap,
+    HealthCheck,
+    /// What topopatch's loop makes, by kind and name.
+    Made(String, String),
+}
+
+#[derive(Clone)]
+pub(super) struct Member<'a> {
+    pub(super) object: Cow<'a, Value>,
+    pub(super) is_live: bool,
+    /// The object of this slot among the rendered ones, and its position there.
+    pub(super) rendered: Option<(usize, &'a Value)>,
+}
+
+pub(super) type Members<'a> = BTreeMap<Slot, Member<'a>>;
+
+pub(super) struct Parts<'a> {
+    pub(super) all: BTreeMap<PartId, Members<'a>>,
+    /// The Cluster, in v1beta2.
+    pub(super) cluster: &'a Value,
+    /// Each pool's entry in the topology, and the control plane's.
+    pub(super) entries: BTreeMap<PartId, &'a Value>,
+    pub(super) trust: Trust<'a>,
+    pub(super) uid: &'a str,
+}
+
+impl Default for Parts<'_> {
+    fn default() -> Self {
+        Self::sorted(&Value::Null, &[], false)
+    }
+}
+
+impl<'a> Parts<'a> {
+    pub(super) fn of(rendered: &'a [Value]) -> Self {
+        let cluster = rendered.first().unwrap_or(&Value::Null);
+        Self::sorted(cluster, rendered, false)
+    }
+
+    pub(super) fn sorted(cluster: &'a Value, objects: &'a [Value], is_live: bool) -> Self {
+        let mut all = BTreeMap::<_, Members>::new();
+        let mains = objects
+            .iter()
+            .filter_map(|o| Some((main_of(cluster, o)?, o)));
+        let mains: BTreeMap<_, _> = mains.collect();
+        for (position, object) in objects.iter().enumerate() {
+            let (id, slot) = place(cluster, &mains, object);
+            let member = Member {
+                object: Cow::Borrowed(object),
+                is_live,
+                rendered: (!is_live).then_some((position, object)),
+            };
+            all.entry(id).or_default().insert(slot, member);
+        }
+        Self {
+            all,
+            cluster,
+            entries: entries(&cluster["spec"]["topology"]),
+            trust: Trust::Written,
+            uid: "",
+        }
+    }
+
+    pub(super) fn object(&self, id: &PartId, slot: &Slot) -> Option<&Value> {
+        Some(&self.all.get(id)?.get(slot)?.object)
+    }
+}
+
+/// The references in a part's main object, with the slot of what each leads to.
+pub(super) fn references(main: &Value) -> impl Iterator<Item = (Slot, &Value)> {
+    let spec = &main["spec"];
+    let (pool, control_plane) = (&spec["template"]["spec"], &spec["machineTemplate"]);
+    let references = [
+        (Slot::Bootstrap, &pool["bootstrap"]["configRef"]),
+        (Slot::Machines, &pool["infrastructureRef"]),
+        (Slot::Machines, &control_plane["infrastructureRef"]),
+        (Slot::Machines, &control_plane["spec"]["infrastructureRef"]),
+        (Slot::Machines, &spec["infrastructureTemplate"]),
+    ];
+    references.into_iter().filter(|(_, to)| to.is_object())
+}
+
+fn entries(topology: &Value) -> BTreeMap<PartId, &Value> {
+    let groups = Owner::groups(topology).filter(|_| topology.is_object());
+    groups.map(|(owner, entry)| (owner.into(), entry)).collect()
+}
+
+fn pool_of(labels: &Value) -> Option<PartId> {
+    POOL_LABELS.into_iter().find_map(|(kind, label)| {
+        let name = Some(labels[label].as_str()?.to_owned());
+        Some(PartId { kind, name })
+    })
+}
+
+/// The part whose main object this is.
+fn main_of(cluster: &Value, object: &Value) -> Option<PartId> {
+    let is = |field: &str| cluster["spec"][field]["kind"] == object["kind"];
+    let kind = match text(&object["kind"]) {
+        "MachineDeployment" | "MachinePool" => return pool_of(&object["metadata"]["labels"]),
+        "Cluster" => PartKind::Cluster,
+        ETCD => PartKind::Etcd,
+        _ if is("controlPlaneRef") => PartKind::ControlPlane,
+        _ if is("infrastructureRef") => PartKind::Infrastructure,
+        _ => return None,
+    };
+    Some(PartId::of(kind))
+}
+
+fn place(cluster: &Value, mains: &BTreeMap<PartId, &Value>, object: &Value) -> (PartId, Slot) {
+    if let Some(id) = main_of(cluster, object) {
+        return (id, Slot::Main);
+    }
+    let control_plane = PartId::of(PartKind::ControlPlane);
+    let (kind, name) = (&object["kind"], &object["metadata"]["name"]);
+    if kind == "MachineHealthCheck" {
+        let pool = pool_of(&object["spec"]["selector"]["matchLabels"]);
+        return (pool.unwrap_or(control_plane), Slot::HealthCheck);
+    }
+    let pool = pool_of(&object["metadata"]["labels"]);
+    let mut holders = (pool.into_iter()).chain([control_plane, PartId::of(PartKind::Etcd)]);
+    let held = holders.find_map(|id| {
+        let mut references = references(mains.get(&id)?);
+        let (slot, _) = references.find(|(_, to)| to["kind"] == *kind && to["name"] == *name)?;
+        Some((id, slot))
+    });
+    held.unwrap_or_else(|| {
+        let slot = Slot::Made(text(kind).to_owned(), text(name).to_owned());
+        (PartId::of(PartKind::Cluster), slot)
+    })
+}

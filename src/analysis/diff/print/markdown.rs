@@ -1,0 +1,93 @@
+//! Verdicts as a comment on a pull request.
+//!
+//! Text from the input stands only inside code, where it can neither mention a user nor add a
+//! link, an image or markup.
+
+use std::io::{self, Write};
+
+use super::outline::{self, Line, Section};
+use crate::analysis::diff::{Fleet, Verdict};
+
+/// GitHub refuses a comment of over 65,536 characters. This leaves room for a job's own words.
+const MAX_BYTES: usize = 60_000;
+const MAX_ROWS: usize = 50;
+/// One group must not crowd out the others.
+const MAX_SECTION_BYTES: usize = 20_000;
+
+pub(super) fn write(fleet: &Fleet, to: &mut impl Write) -> io::Result<()> {
+    let mut comment = format!("**{}**\n", outline::headline(fleet));
+    if fleet.any(|verdict| verdict != Verdict::Unchanged) {
+        comment += &table(&outline::table(fleet));
+    }
+    let mut sections = outline::sections(fleet);
+    while let Some(section) = sections.next() {
+        let details = details(&section);
+        if comment.len() + details.len() > MAX_BYTES {
+            let rest = sections.count() + 1;
+            return writeln!(
+                to,
+                "{comment}\nThe details of {rest} more do not fit into a comment."
+            );
+        }
+        comment += &details;
+    }
+    to.write_all(comment.as_bytes())
+}
+
+/// Only the first column holds names.
+fn table(rows: &[Vec<String>]) -> String {
+    let mut lines = vec![String::new()];
+    for (index, row) in rows.iter().enumerate().take(MAX_ROWS + 1) {
+        let mut cells = row.clone();
+        if let Some(name) = cells.first_mut().filter(|_| index > 0) {
+            *name = code(name).replace('|', "\\|");
+        }
+        lines.push(format!("| {} |", cells.join(" | ")));
+        if index == 0 {
+            lines.push(format!("|{}", "---|".repeat(cells.len())));
+        }
+    }
+    if let Some(rest @ 1..) = rows.len().checked_sub(MAX_ROWS + 1) {
+        lines.push(format!("\nThe table has {rest} more rows."));
+    }
+    lines.join("\n") + "\n"
+}
+
+fn details(section: &Section) -> String {
+    let mut lines = section.parts.iter().flat_map(|(heading, part)| {
+        let lines = outline::lines(part).into_iter().map(|line| match line {
+            Line::Reason(text) => format!("! {text}"),
+            Line::Field(text) => format!("  {text}"),
+            Line::Cause(text) => format!("#   {text}"),
+            Line::Value(text) => {
+                let (sign, rest) = text.split_at_checked(1).unwrap_or_default();
+                format!("{sign}   {rest}")
+            }
+        });
+        [format!("@@ {heading} @@")].into_iter().chain(lines)
+    });
+    let mut body = String::new();
+    while let Some(line) = lines.next() {
+        if body.len() > MAX_SECTION_BYTES {
+            body.extend([format!("# and {} more lines\n", lines.count() + 1)]);
+            break;
+        }
+        body.extend([&line, "\n"]);
+    }
+    let (title, fence) = (code(&section.title), fence(&body, 3));
+    format!(
+        "\n{title}\n<details><summary>Changes</summary>\n\n{fence}diff\n{body}{fence}\n\n</details>\n"
+    )
+}
+
+fn code(text: &str) -> String {
+    let fence = fence(text, 1);
+    let space = if fence.len() > 1 { " " } else { "" };
+    format!("{fence}{space}{text}{space}{fence}")
+}
+
+/// More backticks than `text` has in a row.
+fn fence(text: &str, least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}

@@ -1,0 +1,257 @@
+//! What text and Markdown both say, as lines that are safe to display.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use crate::analysis::diff::fleet::{Entry, Fleet, Total};
+use crate::analysis::diff::verdict::{Change, Part, PartKind, Verdict};
+use crate::base::finding::{ObjectId, counted, first_few};
+use crate::input::files::mask_urls;
+use crate::input::report::plain;
+
+/// A line is cut here. JSON has all of it.
+const MAX_LINE: usize = 400;
+
+/// The Clusters that have one change, and what it is.
+pub(super) struct Section<'a> {
+    pub(super) title: String,
+    /// The parts that change, each under a heading that names all to which the same happens.
+    pub(super) parts: Vec<(String, &'a Part)>,
+}
+
+/// A line below a part's heading.
+pub(super) enum Line {
+    Reason(String),
+    Field(String),
+    /// It starts with `-`, `+` or a space.
+    Value(String),
+    Cause(String),
+}
+
+/// The verdict on everything, in one sentence.
+pub(super) fn headline(fleet: &Fleet) -> String {
+    let clusters =
+        |is_it: &dyn Fn(&Entry) -> bool| fleet.clusters.iter().filter(|e| is_it(e)).count();
+    let changed = clusters(&|entry| entry.gravest() != Verdict::Unchanged);
+    let all = counted(fleet.clusters.len() + fleet.untouched, "Cluster");
+    if changed == 0 {
+        return format!("No change in {all}.");
+    }
+    let total = |verdict| Total::of(fleet.parts(), verdict);
+    let mut clauses = vec![format!("{} replaced", machines(total(Verdict::Replaced)))];
+    let shrinking = fleet.parts().filter(|part| part.shrinks);
+    for (total, words) in [
+        (total(Verdict::Deleted), "deleted"),
+        (Total::of(shrinking, Verdict::Scaled), "removed by scaling"),
+        (total(Verdict::ProviderDecides), "left to the provider"),
+    ] {
+        if total.count() != Some(0) {
+            clauses.push(format!("{} {words}", machines(total)));
+        }
+    }
+    let clauses = clauses.join(", ");
+    let refused = clusters(&|entry| entry.gravest() == Verdict::Refused);
+    match (fleet.clusters.len() + fleet.untouched, changed, refused) {
+        (1, _, 0) => format!("The Cluster changes: {clauses}."),
+        (1, ..) => format!("The change is refused. Apart from what is refused: {clauses}."),
+        (_, 1, 0) => format!("1 of {all} changes: {clauses}."),
+        (.., 0) => format!("{changed} of {all} change: {clauses}."),
+        _ => format!(
+            "The change is refused for {refused} of {all}. Apart from what is refused: {clauses}."
+        ),
+    }
+}
+
+/// The heading and the rows: one for each part of a lone Cluster, or else one for each group.
+pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
+    if let [entry] = &fleet.clusters[..] {
+        let rows = entry.parts.iter().map(|part| {
+            let count = match part.machines {
+                Some(0) if !part.verdict.rolls() || part.id.kind < PartKind::ControlPlane => {
+                    String::new()
+                }
+                count => number(count),
+            };
+            vec![
+                safe(&part.id.to_string()),
+                part.verdict.name().into(),
+                count,
+            ]
+        });
+        let heading = ["Part", "Verdict", "Machines"].map(str::to_owned).into();
+        return [heading].into_iter().chain(rows).collect();
+    }
+    let mut columns = vec![
+        ("Cluster", PartKind::Cluster),
+        ("Infrastructure", PartKind::Infrastructure),
+        ("Control plane", PartKind::ControlPlane),
+        ("etcd", PartKind::Etcd),
+        ("Workers", PartKind::MachineDeployment),
+    ];
+    let changes =
+        |kind| (fleet.parts()).any(|p| p.id.kind == kind && p.verdict != Verdict::Unchanged);
+    columns.retain(|(_, kind)| *kind == PartKind::ControlPlane || kind.is_pool() || changes(*kind));
+    let titles = columns.iter().map(|(title, _)| *title);
+    let heading = ["Clusters"].into_iter().chain(titles).chain(["Replaced"]);
+    let rows = fleet.sorted_groups().into_iter().map(|group| {
+        let parts = || group.iter().flat_map(|entry| &entry.parts);
+        let cells = columns.iter().map(|(_, kind)| {
+            let is_in = |p: &&Part| p.id.kind == *kind || (kind.is_pool() && p.id.kind.is_pool());
+            cell(parts().filter(is_in).map(|part| part.verdict).collect())
+        });
+        let first = group.first().map(|e| qualified(&e.id)).unwrap_or_default();
+        let name = match group.len() {
+            0 | 1 => first,
+            all => format!("{first} and {} more", all - 1),
+        };
+        let total = Total::of(parts(), Verdict::Replaced);
+        let more = if total.known > 0 && total.unknown > 0 {
+            " or more"
+        } else {
+            ""
+        };
+        let total = format!("{}{more}", number(total.count()));
+        [name].into_iter().chain(cells).chain([total]).collect()
+    });
+    let heading = heading.map(str::to_owned).collect();
+    [heading].into_iter().chain(rows).collect()
+}
+
+pub(super) fn sections(fleet: &Fleet) -> impl Iterator<Item = Section<'_>> {
+    fleet.sorted_groups().into_iter().filter_map(|group| {
+        let first = *group
+            .first()
+            .filter(|e| e.gravest() != Verdict::Unchanged)?;
+        let names = first_few(group.iter().map(|entry| qualified(&entry.id)))?;
+        let title = match group.len() {
+            1 => format!("Cluster {names}"),
+            _ => format!("Clusters {names}, as shown for the first"),
+        };
+        let (mut alike, mut seen) = (Vec::<Vec<&Part>>::new(), HashMap::new());
+        for part in first
+            .parts
+            .iter()
+            .filter(|p| p.verdict != Verdict::Unchanged)
+        {
+            let at = *seen.entry(part.signature(&first.id)).or_insert(alike.len());
+            match alike.get_mut(at) {
+                Some(parts) => parts.push(part),
+                None => alike.push(vec![part]),
+            }
+        }
+        let parts = (alike.iter()).filter_map(|parts| Some((heading(parts), *parts.first()?)));
+        Some(Section {
+            title,
+            parts: parts.collect(),
+        })
+    })
+}
+
+/// As in `MachineDeployment a, b: 5 machines replaced`.
+pub(super) fn heading(parts: &[&Part]) -> String {
+    let Some(first) = parts.first() else {
+        return String::new();
+    };
+    let names: Vec<_> = parts.iter().filter_map(|p| p.id.name.as_ref()).collect();
+    let names = first_few(names.iter()).map(|names| format!(" {names}"));
+    let total = Total::of(parts.iter().copied(), first.verdict);
+    let verdict = match first.verdict {
+        Verdict::Replaced => format!("{} replaced", machines(total)),
+        Verdict::Created | Verdict::Deleted | Verdict::ProviderDecides
+            if total.count() != Some(0) =>
+        {
+            format!("{} ({})", first.verdict.name(), machines(total))
+        }
+        Verdict::Scaled if first.shrinks => format!("scaled down by {}", machines(total)),
+        verdict => verdict.name().to_owned(),
+    };
+    let kind = first.id.kind.name();
+    safe(&format!("{kind}{}: {verdict}", names.unwrap_or_default()))
+}
+
+pub(super) fn lines(part: &Part) -> Vec<Line> {
+    let mut lines: Vec<_> = part.reasons.iter().map(|r| Line::Reason(safe(r))).collect();
+    for change in &part.changes {
+        let is_milder = part.verdict.rolls() && !change.effect.rolls();
+        let remark = if is_milder { " (replaces nothing)" } else { "" };
+        let field = format!("{} {}{remark}", change.kind, change.field);
+        lines.push(Line::Field(safe(&field)));
+        lines.extend(
+            values(change)
+                .iter()
+                .map(|line| Line::Value(cut(plain(line)))),
+        );
+        lines.extend(change.causes.iter().map(|cause| {
+            let place = cause.file.as_ref().zip(cause.line);
+            let place = place.map(|(file, line)| format!(" ({file}:{line})"));
+            Line::Cause(safe(&format!(
+                "{}{}",
+                cause.description,
+                place.unwrap_or_default()
+            )))
+        }));
+    }
+    lines
+}
+
+fn values(change: &Change) -> Vec<String> {
+    change.lines().unwrap_or_else(|| {
+        let signed = ['-', '+'].into_iter().zip(change.masked());
+        let line = |(sign, value): (char, Option<Value>)| match value? {
+            Value::String(text) if is_bare(&text) => Some(format!("{sign}{text}")),
+            value => Some(format!("{sign}{value}")),
+        };
+        signed.filter_map(line).collect()
+    })
+}
+
+/// Whether a string reads the same without its quotes.
+fn is_bare(text: &str) -> bool {
+    !text.is_empty() && text.trim() == text && serde_json::from_str::<Value>(text).is_err()
+}
+
+fn cell(mut verdicts: BTreeSet<Verdict>) -> String {
+    if verdicts.len() > 1 {
+        verdicts.remove(&Verdict::Unchanged);
+    }
+    let words = verdicts.iter().rev().map(|verdict| match verdict {
+        Verdict::Replaced => "replaced",
+        Verdict::Updated => "updated",
+        other => other.name(),
+    });
+    words.collect::<Vec<_>>().join(", ")
+}
+
+fn machines(total: Total) -> String {
+    let count = usize::try_from(total.known).unwrap_or(usize::MAX);
+    match (total.known, total.unknown) {
+        (0, 0) => "no machine".to_owned(),
+        (_, 0) => counted(count, "machine"),
+        (0, _) => "an unknown number of machines".to_owned(),
+        _ => format!("at least {}", counted(count, "machine")),
+    }
+}
+
+fn number(count: Option<u64>) -> String {
+    count.map_or("unknown".to_owned(), |count| count.to_string())
+}
+
+fn qualified(id: &ObjectId) -> String {
+    match id.namespace.as_str() {
+        "default" => safe(&id.name),
+        namespace => safe(&format!("{namespace}/{}", id.name)),
+    }
+}
+
+fn safe(text: &str) -> String {
+    cut(plain(&mask_urls(text)))
+}
+
+fn cut(mut line: String) -> String {
+    if line.len() > MAX_LINE {
+        line.truncate(line.floor_char_boundary(MAX_LINE));
+        line.push_str("...");
+    }
+    line
+}

@@ -1,0 +1,169 @@
+//! What a comparison finds.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::base::finding::{FieldPath, Owner};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum PartKind {
+    /// The Cluster itself, and what topopatch makes for it other than etcd.
+    Cluster,
+    Infrastructure,
+    ControlPlane,
+    Etcd,
+    MachineDeployment,
+    MachinePool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PartId {
+    pub(crate) kind: PartKind,
+    /// A pool's name in the topology. Other parts have none.
+    pub(crate) name: Option<String>,
+}
+
+/// From the mildest to the gravest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Verdict {
+    Unchanged,
+    Updated,
+    Scaled,
+    Created,
+    ProviderDecides,
+    Replaced,
+    Deleted,
+    Refused,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub(crate) id: PartId,
+    pub(crate) verdict: Verdict,
+    /// How many machines the verdict is about. `None` if that is not known.
+    pub(crate) machines: Option<u64>,
+    /// Whether it is to have fewer machines.
+    pub(crate) shrinks: bool,
+    /// What the changes alone do not tell.
+    pub(crate) reasons: Vec<String>,
+    pub(crate) changes: Vec<Change>,
+}
+
+/// One changed field.
+#[derive(Clone, Debug)]
+pub(crate) struct Change {
+    /// The kind of the object.
+    pub(crate) kind: String,
+    /// The path, with the items of lists named by their keys.
+    pub(crate) field: String,
+    /// What this change would do alone.
+    pub(crate) effect: Verdict,
+    /// Where the field is or would be among the rendered objects of the earlier and the later side.
+    pub(crate) spots: [Vec<(usize, FieldPath)>; 2],
+    pub(crate) causes: Vec<Cause>,
+    /// The old and the new value. They may hold credentials: show only `masked` or `lines`.
+    pub(super) values: [Option<Value>; 2],
+    /// The `encoding` beside each value, if it is the content of a file.
+    pub(super) encodings: [Option<String>; 2],
+    /// The keys that lead to the field, which say what it holds.
+    pub(super) keys: Vec<String>,
+    /// Whether the whole value is a credential.
+    pub(super) is_secret: bool,
+}
+
+/// Who wrote a field.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Cause {
+    pub(crate) description: String,
+    pub(crate) file: Option<String>,
+    pub(crate) line: Option<usize>,
+}
+
+impl PartKind {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Cluster => "Cluster",
+            Self::Infrastructure => "infrastructure",
+            Self::ControlPlane => "control plane",
+            Self::Etcd => "etcd",
+            Self::MachineDeployment => "MachineDeployment",
+            Self::MachinePool => "MachinePool",
+        }
+    }
+
+    pub(super) fn is_pool(self) -> bool {
+        matches!(self, Self::MachineDeployment | Self::MachinePool)
+    }
+}
+
+impl From<Owner> for PartId {
+    fn from(owner: Owner) -> Self {
+        let (kind, name) = match owner {
+            Owner::Cluster => (PartKind::Cluster, None),
+            Owner::ControlPlane => (PartKind::ControlPlane, None),
+            Owner::Pool { kind, name } if kind == "MachinePool" => {
+                (PartKind::MachinePool, Some(name))
+            }
+            Owner::Pool { name, .. } => (PartKind::MachineDeployment, Some(name)),
+        };
+        Self { kind, name }
+    }
+}
+
+impl PartId {
+    pub(super) const fn of(kind: PartKind) -> Self {
+        Self { kind, name: None }
+    }
+}
+
+impl fmt::Display for PartId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind.name())?;
+        self.name.iter().try_for_each(|name| write!(f, " {name}"))
+    }
+}
+
+impl Verdict {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Unchanged => "unchanged",
+            Self::Updated => "updated in place",
+            Self::Scaled => "scaled",
+            Self::Created => "created",
+            Self::ProviderDecides => "provider decides",
+            Self::Replaced => "machines replaced",
+            Self::Deleted => "deleted",
+            Self::Refused => "refused",
+        }
+    }
+
+    /// Whether running machines go, or may go, other than by scaling. Renaming a pool deletes it.
+    pub(crate) fn rolls(self) -> bool {
+        matches!(self, Self::ProviderDecides | Self::Replaced | Self::Deleted)
+    }
+}
+
+impl Part {
+    pub(super) fn new(id: PartId) -> Self {
+        Self {
+            id,
+            verdict: Verdict::Unchanged,
+            machines: Some(0),
+            shrinks: false,
+            reasons: Vec::new(),
+            changes: Vec::new(),
+        }
+    }
+
+    pub(super) fn refuse(&mut self, reason: String) {
+        if self.verdict != Verdict::Refused {
+            self.reasons.clear();
+        }
+        (self.verdict, self.machines) = (Verdict::Refused, Some(0));
+        self.reasons.push(reason);
+    }
+}

@@ -1,0 +1,49 @@
+//! Classes and templates that are given twice. Only the last counts, which can hide a change.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::classes::is_class_or_template;
+use crate::analysis::diff::live;
+use crate::base::finding::{Code, Finding, ObjectId, Place};
+use crate::simulator::DUPLICATE_OBJECT;
+
+pub(super) const NOT_SHARED: Code = Code::error(
+    "not-shared",
+    "`diff` was given a ClusterClass or a template with `-f`, which is for what both sides share, \
+     and a different one of that name with `--from`. The change between them would not show.",
+);
+
+/// What `-f` would replace on the earlier side. A dump has live objects to tell what was before.
+pub(super) fn not_shared(own: &[Value], shared: &[Value]) -> Vec<Finding> {
+    let shared: HashMap<_, _> = written(shared).collect();
+    let hidden = written(own).filter_map(|(id, object)| {
+        shared.get(&id).filter(|other| **other != object)?;
+        let message = format!("{id} is given with -f, and --from has a different one");
+        let help = "give this one with --to, or leave it out of --from";
+        Some(NOT_SHARED.at(name_of(id), message).help(help))
+    });
+    hidden.collect()
+}
+
+pub(super) fn within(later: &[Value]) -> Vec<Finding> {
+    let mut seen = HashMap::new();
+    let doubles = written(later).filter_map(|(id, object)| {
+        seen.insert(id.clone(), object).filter(|o| *o != object)?;
+        let message = format!("{id} is defined more than once in --to; only the last one is used");
+        Some(DUPLICATE_OBJECT.at(name_of(id), message))
+    });
+    doubles.collect()
+}
+
+fn written(objects: &[Value]) -> impl Iterator<Item = (ObjectId, &Value)> {
+    let objects = objects.iter().filter(|object| !live::is_stored(object));
+    let objects = objects.filter(|object| is_class_or_template(object));
+    objects.map(|object| (ObjectId::of(object), object))
+}
+
+fn name_of(id: ObjectId) -> Place {
+    let field = "metadata.name".into();
+    Place::Object { id, field }
+}

@@ -1,0 +1,168 @@
+//! The pipeline behind `diff`: two sets of manifests in, the verdicts on a fleet out.
+//!
+//! Classes are prepared for a batch of Clusters at a time. Each Cluster is then rendered, compared
+//! and dropped, so that memory does not grow with what a fleet renders.
+
+mod applied;
+mod batch;
+mod causes;
+mod classes;
+mod doubles;
+mod pairs;
+mod reach;
+mod snapshot;
+mod sources;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::analysis::diff::{Fleet, live};
+use crate::analysis::render::{NOTHING_TO_CHECK, Registered, has_error, misspelt, report};
+use crate::base::finding::{Code, Finding, ObjectId};
+use crate::base::json;
+use crate::clients::extension::Remote;
+use crate::engine::hooks::Extension;
+use crate::input::report::Report;
+pub(crate) use causes::causes;
+use classes::Classes;
+use pairs::Pair;
+use reach::Reach;
+pub(crate) use snapshot::snapshot;
+pub(crate) use sources::{Paths, Sources};
+
+/// Enough Clusters to keep every core busy, and to spread the cost of preparing their class.
+const BATCH: usize = 512;
+
+/// Every code of this module, for the manual.
+pub(crate) const CODES: &[&Code] = &[
+    &reach::CLASS_NOT_USED,
+    &pairs::AMBIGUOUS_CLUSTER,
+    &pairs::NAMESPACE_ADDED,
+    &doubles::NOT_SHARED,
+];
+
+pub(crate) struct Preview {
+    /// `None` if the input could not be read, or holds nothing to compare.
+    pub(crate) fleet: Option<Fleet>,
+    /// The errors of the later side, and those of its warnings that the earlier one lacks.
+    pub(crate) report: Report,
+}
+
+/// One side's classes, and the extensions that they call.
+struct World<'a> {
+    classes: Classes<'a>,
+    extensions: Registered,
+}
+
+/// What all Clusters are compared in.
+struct Stage<'a> {
+    /// The earlier and the later side.
+    worlds: [World<'a>; 2],
+    live: live::Index<'a>,
+    crds: &'a [Value],
+}
+
+/// Findings, each with the Cluster that was being rendered, if one was.
+type Findings = BTreeSet<(Option<ObjectId>, Finding)>;
+
+pub(crate) fn run(
+    sources: &Sources,
+    extension: &Arc<Extension>,
+    remotes: [BTreeMap<String, Remote>; 2],
+) -> Preview {
+    let mut problems = sources.problems.clone();
+    let (earlier, later) = (sources.earlier(), sources.later());
+    let is_readable = !has_error(&problems);
+    let [own, shared] = sources.own_and_shared();
+    let scope = sources.namespace.as_deref();
+    let mut pairs = pairs::of(&earlier, shared, later, scope, &mut problems);
+    let given = earlier.iter().copied().chain(later);
+    let typos: Vec<_> = given.filter_map(misspelt).collect();
+    if is_readable && typos.is_empty() && (later.is_empty() || pairs.is_empty()) {
+        let (message, help) = match later {
+            [] => (
+                "--to holds no object",
+                "give it a Cluster, a ClusterClass or a template",
+            ),
+            _ => (
+                "neither side holds a Cluster",
+                "give the Clusters with --from or -f",
+            ),
+        };
+        problems.push(NOTHING_TO_CHECK.about(message).help(help));
+    }
+    let locators = sources.locators(&pairs);
+    let hidden = doubles::not_shared(own, shared);
+    problems.extend(hidden.iter().map(|found| locators[0].place(found, None)));
+    let mut findings: Findings = typos.into_iter().map(|typo| (None, typo)).collect();
+    let is_sound = findings.is_empty() && !has_error(&problems);
+
+    let fleet = is_sound.then(|| {
+        let stage = Stage::new(sources, &pairs, extension, remotes);
+        findings.extend(
+            reach::unused(&stage, later, &pairs)
+                .into_iter()
+                .chain(doubles::within(later))
+                .map(|found| (None, found)),
+        );
+        let mut fleet = Fleet::default();
+        let all = pairs.len();
+        let reach = Reach::of(&earlier, later);
+        pairs.retain(|pair| reach.touches(pair, &stage.worlds[1].classes));
+        fleet.untouched = all - pairs.len();
+        for pairs in pairs.chunks(BATCH) {
+            batch::compare(&stage, pairs, &locators, &mut fleet, &mut findings);
+        }
+        fleet
+    });
+    let findings = findings.iter().map(|(id, finding)| (id.as_ref(), finding));
+    let report = report(problems, findings, &locators[1]);
+    Preview { fleet, report }
+}
+
+impl<'a> Stage<'a> {
+    fn new(
+        sources: &'a Sources,
+        pairs: &[Pair],
+        extension: &Arc<Extension>,
+        [old_remotes, new_remotes]: [BTreeMap<String, Remote>; 2],
+    ) -> Self {
+        let (earlier, later) = (sources.earlier(), sources.later());
+        let world = |side: usize, later: &'a [Value], remotes, surroundings: Vec<&Value>| {
+            let surroundings = surroundings.into_iter().filter(|o| is_surrounding(o));
+            let surroundings: Vec<_> = surroundings.cloned().collect();
+            let clusters = pairs
+                .iter()
+                .filter_map(|pair| pair.clusters[side].as_deref());
+            World {
+                classes: Classes::new(&earlier, later, clusters),
+                extensions: Registered::new(Arc::clone(extension), remotes, &surroundings),
+            }
+        };
+        // A Secret that only the later side shows is taken to have been there all along.
+        let secrets = later.iter().filter(|object| object["kind"] == "Secret");
+        let old_surroundings = secrets.chain(earlier.iter().copied()).collect();
+        let new_surroundings = earlier.iter().copied().chain(later).collect();
+        Self {
+            worlds: [
+                world(0, &[], old_remotes, old_surroundings),
+                world(1, later, new_remotes, new_surroundings),
+            ],
+            live: live::Index::new(earlier.iter().copied()),
+            crds: &sources.crds,
+        }
+    }
+}
+
+/// Whether an extension, or the stand-in for the loop, may read the object.
+fn is_surrounding(object: &Value) -> bool {
+    let kind = json::text(&object["kind"]);
+    !kind.ends_with("Template")
+        && !matches!(
+            kind,
+            "Cluster" | "ClusterClass" | "Machine" | "MachineSet" | "KubeadmConfig"
+        )
+        && !live::is_generated(object)
+}

@@ -1,0 +1,159 @@
+//! Each Cluster's earlier and later state.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::applied;
+use crate::analysis::diff::live;
+use crate::analysis::render::is_cluster;
+use crate::base::finding::{Code, ObjectId, first_few};
+use crate::base::json;
+use crate::input::files::Problem;
+
+pub(super) const AMBIGUOUS_CLUSTER: Code = Code::error(
+    "ambiguous-cluster",
+    "`diff` cannot tell which Cluster is meant: one side defines it twice, `--to` names no \
+     namespace and `--from` has a Cluster of that name in several, or it is outside `--namespace`.",
+);
+
+pub(super) const NAMESPACE_ADDED: Code = Code::warning(
+    "namespace-added",
+    "A Cluster has no namespace in `--from`, and its namesake in `--to` has one. `diff` takes the \
+     first to be in `default`, and so shows one deleted and the other created.",
+);
+
+pub(super) struct Pair<'a> {
+    pub(super) id: ObjectId,
+    /// Before and after. One is absent if the Cluster is created or deleted.
+    pub(super) clusters: [Option<Cow<'a, Value>>; 2],
+    /// Where the later side has it.
+    pub(super) position: Option<usize>,
+    /// Whether the later side leaves it as it is.
+    pub(super) is_kept: bool,
+}
+
+/// In the order of their namespaces and names. A Cluster without a topology renders nothing, and
+/// is left out unless it had one.
+pub(super) fn of<'a>(
+    earlier: &[&'a Value],
+    shared: &[Value],
+    later: &'a [Value],
+    scope: Option<&str>,
+    problems: &mut Vec<Problem>,
+) -> Vec<Pair<'a>> {
+    let mut pairs = BTreeMap::new();
+    let mut namespaces = BTreeMap::<_, Vec<_>>::new();
+    // Applying a file deletes nothing from a management cluster.
+    let lists_all = later.iter().any(is_cluster);
+    let shared: BTreeSet<_> = shared.iter().map(ObjectId::of).collect();
+    for cluster in earlier.iter().copied().filter(|o| is_cluster(o)) {
+        let id = ObjectId::of(cluster);
+        let is_kept = !lists_all || live::is_stored(cluster) || shared.contains(&id);
+        let pair = Pair {
+            id: id.clone(),
+            clusters: [Some(cluster), is_kept.then_some(cluster)].map(|c| c.map(Cow::Borrowed)),
+            position: None,
+            is_kept,
+        };
+        match pairs.insert(id.clone(), pair) {
+            Some(Pair {
+                clusters: [Some(other), _],
+                ..
+            }) if *other != *cluster => {
+                problems.push(twice(&id, "before the change"));
+            }
+            Some(_) => {}
+            None => namespaces.entry(id.name).or_default().push(id.namespace),
+        }
+    }
+    for (position, written) in later.iter().enumerate().filter(|(_, o)| is_cluster(o)) {
+        let mut cluster = Cow::Borrowed(written);
+        let homes = namespaces.get(json::text_at(written, "metadata.name"));
+        match home(written, homes.map_or(&[], Vec::as_slice), scope) {
+            Ok("default") => {}
+            Ok(home) => json::set(cluster.to_mut(), "metadata.namespace", home),
+            Err(problem) => problems.push(problem),
+        }
+        let id = ObjectId::of(&cluster);
+        let before = pairs.remove(&id);
+        let other = before.as_ref().and_then(|pair| later.get(pair.position?));
+        if other.is_some_and(|other| other != written) {
+            problems.push(twice(&id, "in --to"));
+        }
+        let old = before.and_then(
+            |Pair {
+                 clusters: [old, _], ..
+             }| old,
+        );
+        if let Some(old) = old.as_deref().filter(|old| live::is_stored(old)) {
+            cluster = Cow::Owned(applied::onto(old, &cluster));
+        }
+        let pair = Pair {
+            id: id.clone(),
+            clusters: [old, Some(cluster)],
+            position: Some(position),
+            is_kept: false,
+        };
+        pairs.insert(id, pair);
+    }
+    problems.extend(namespaces_added(&pairs));
+    let has_topology = |pair: &Pair| {
+        let mut clusters = pair.clusters.iter().flatten();
+        pair.position.is_some() || clusters.any(|c| c["spec"]["topology"].is_object())
+    };
+    pairs.into_values().filter(has_topology).collect()
+}
+
+fn namespaces_added(pairs: &BTreeMap<ObjectId, Pair>) -> impl Iterator<Item = Problem> {
+    let created = pairs.values().filter(|pair| pair.clusters[0].is_none());
+    created.filter_map(|Pair { id, .. }| {
+        let namespace = "default".to_owned();
+        let [old, new] = &pairs
+            .get(&ObjectId {
+                namespace,
+                ..id.clone()
+            })?
+            .clusters;
+        let is_unplaced = json::text_at(old.as_ref()?, "metadata.namespace").is_empty();
+        let message = format!("{id} has the namespace {} only in --to", id.namespace);
+        let help = "if it was there all along, set metadata.namespace in --from too";
+        (is_unplaced && new.is_none()).then(|| NAMESPACE_ADDED.about(message).help(help))
+    })
+}
+
+/// A manifest without a namespace lands wherever it is applied: beside its namesake in `homes`, or
+/// else in the only namespace that was read.
+fn home<'a>(
+    cluster: &'a Value,
+    homes: &'a [String],
+    scope: Option<&'a str>,
+) -> Result<&'a str, Problem> {
+    let name = json::text_at(cluster, "metadata.name");
+    match (json::text_at(cluster, "metadata.namespace"), homes, scope) {
+        ("", [sole], _) => Ok(sole),
+        ("", [], _) => Ok(scope.unwrap_or("default")),
+        ("", ..) if homes.iter().any(|home| home == "default") => Ok("default"),
+        ("", ..) => {
+            let all = first_few(homes.iter()).unwrap_or_default();
+            let message = format!("there is a Cluster {name} in each of the namespaces {all}");
+            Err(AMBIGUOUS_CLUSTER
+                .about(message)
+                .help("set metadata.namespace in --to"))
+        }
+        (own, _, Some(scope)) if own != scope => {
+            let message =
+                format!("Cluster {name} is in the namespace {own}, and only {scope} was read");
+            Err(AMBIGUOUS_CLUSTER
+                .about(message)
+                .help("leave --namespace out"))
+        }
+        (own, ..) => Ok(own),
+    }
+}
+
+fn twice(id: &ObjectId, side: &str) -> Problem {
+    let message = format!("{id} in namespace {} is defined twice {side}", id.namespace);
+    AMBIGUOUS_CLUSTER.about(message)
+}

@@ -1,0 +1,105 @@
+//! Which Clusters the later side has a bearing on. A dump holds others too, whose classes may not
+//! even be renderable here.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::Stage;
+use super::classes::{Classes, identity, is_class_or_template};
+use super::pairs::Pair;
+use crate::analysis::diff::live;
+use crate::base::finding::{Code, Finding, ObjectId, Place};
+use crate::base::json;
+use crate::simulator::template_references;
+
+pub(super) const CLASS_NOT_USED: Code = Code::warning(
+    "class-not-used",
+    "`diff` was given a new or changed ClusterClass or template that no Cluster of either side \
+     uses, so it can say nothing of it. The Clusters may be missing from the input, or it may have \
+     another name or namespace than they ask for.",
+);
+
+/// What the later side has besides Clusters, classes and templates.
+pub(super) struct Reach<'a> {
+    /// The extensions whose settings change.
+    extensions: Vec<&'a str>,
+    has_secrets: bool,
+}
+
+impl<'a> Reach<'a> {
+    pub(super) fn of(earlier: &[&Value], later: &'a [Value]) -> Self {
+        let is_config = |object: &&Value| object["kind"] == "ExtensionConfig";
+        let before: Vec<_> = earlier.iter().copied().filter(is_config).collect();
+        let name = |config| json::text_at(config, "metadata.name");
+        let changed = later.iter().filter(is_config).filter(|config| {
+            let old = before
+                .iter()
+                .rfind(|old| old["metadata"]["name"] == name(config));
+            old.map_or(&Value::Null, |old| &old["spec"]["settings"]) != &config["spec"]["settings"]
+        });
+        Self {
+            extensions: changed.map(name).collect(),
+            has_secrets: later.iter().any(|object| object["kind"] == "Secret"),
+        }
+    }
+
+    pub(super) fn touches(&self, pair: &Pair, classes: &Classes) -> bool {
+        let Some(cluster) = pair.clusters[1].as_deref().filter(|_| pair.is_kept) else {
+            return true;
+        };
+        // A stored Cluster has recorded the keys of its Secrets, and no longer follows them.
+        let reads_secrets = self.has_secrets && !live::is_stored(cluster);
+        let is_changed = match classes.of(cluster) {
+            Some(class) if class.object.is_some() => {
+                class.is_changed || class.object.is_some_and(|class| self.is_called_by(class))
+            }
+            // A manifest whose class is missing is a mistake in the input, which must show.
+            _ => !live::is_stored(cluster),
+        };
+        reads_secrets || is_changed
+    }
+
+    fn is_called_by(&self, class: &Value) -> bool {
+        let patches = json::items(&class["spec"]["patches"]).iter();
+        let handlers = patches
+            .filter_map(|patch| patch["external"].as_object())
+            .flatten();
+        let mut names = handlers.filter_map(|(_, name)| name.as_str()?.split_once('.'));
+        names.any(|(_, extension)| self.extensions.contains(&extension))
+    }
+}
+
+/// The new and changed classes and templates that reach no Cluster. A class stands for its templates.
+pub(super) fn unused(stage: &Stage, later: &[Value], pairs: &[Pair]) -> Vec<Finding> {
+    let [old, new] = &stage.worlds;
+    let clusters = pairs.iter().filter_map(|pair| pair.clusters[1].as_deref());
+    let classes = clusters.filter_map(|cluster| new.classes.of(cluster));
+    let classes: BTreeMap<_, _> = classes
+        .filter_map(|class| Some((identity(class.object?), &class.objects)))
+        .collect();
+    let used = classes.into_values().flatten();
+    let used: BTreeSet<_> = used.map(|object| ObjectId::of(object)).collect();
+    let is_idle = |object: &&Value| {
+        is_class_or_template(object)
+            && !old.classes.holds(object)
+            && !used.contains(&ObjectId::of(object))
+    };
+    let idle = later.iter().filter(is_idle);
+    let (classes, mut templates): (Vec<&Value>, Vec<_>) =
+        idle.partition(|object| object["kind"] == "ClusterClass");
+    let references = classes.iter().flat_map(|class| template_references(class));
+    let named: BTreeSet<_> = references.map(|to| (to.kind, to.name)).collect();
+    templates.retain(|template| {
+        let ObjectId { kind, name, .. } = ObjectId::of(template);
+        // Other projects have kinds that end in `Template` too.
+        template["spec"]["template"].is_object() && !named.contains(&(kind, name))
+    });
+    let finding = |id| {
+        let message = format!("no Cluster of the input uses {id}");
+        let field = "metadata.name".into();
+        CLASS_NOT_USED.at(Place::Object { id, field }, message)
+    };
+    let idle = classes.into_iter().chain(templates);
+    idle.map(ObjectId::of).map(finding).collect()
+}

@@ -1,0 +1,183 @@
+//! How a case's result differs from what it expects.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use serde_json::Value;
+
+use crate::analysis::diff::{self, Part, Verdict, print};
+use crate::analysis::fleet;
+use crate::analysis::provenance::{Blame, differences};
+use crate::analysis::render::is_cluster;
+use crate::base::finding::{ObjectId, counted};
+use crate::input::files::Locator;
+use crate::input::report::{Brief, plain};
+
+#[derive(Default)]
+pub(super) struct Difference {
+    /// On one line.
+    pub(super) summary: String,
+    pub(super) details: String,
+}
+
+impl Difference {
+    pub(super) fn showing(summary: &str, findings: &[Brief]) -> Self {
+        Self {
+            summary: summary.to_owned(),
+            details: findings.iter().map(|found| indented(&found.text)).collect(),
+        }
+    }
+
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            summary: [self.summary, other.summary].join("; "),
+            details: [self.details, other.details].concat(),
+        }
+    }
+}
+
+/// Order does not count, but a finding that is made twice is expected twice.
+pub(super) fn findings(mut expected: Vec<String>, actual: &[Brief]) -> Option<Difference> {
+    let mut unexpected = Vec::new();
+    for found in actual {
+        match expected.iter().position(|line| *line == found.identity) {
+            Some(at) => drop(expected.remove(at)),
+            None => unexpected.push(found.clone()),
+        }
+    }
+    let new = counted(unexpected.len(), "new finding");
+    let new = (!unexpected.is_empty()).then(|| Difference::showing(&new, &unexpected));
+    let lines = expected
+        .iter()
+        .map(|line| format!("  no longer found: {}\n", plain(line)));
+    let gone = (!expected.is_empty()).then(|| Difference {
+        summary: format!("{} gone", counted(expected.len(), "finding")),
+        details: lines.collect::<Vec<_>>().concat(),
+    });
+    new.into_iter().chain(gone).reduce(Difference::and)
+}
+
+/// Any difference counts, apart from the order of objects. [`diff`] only says what it means.
+pub(super) fn objects(
+    expected: &[Value],
+    actual: &[Value],
+    blames: &[Blame],
+    locator: &Locator,
+) -> io::Result<Option<Difference>> {
+    let summary = match (expected, actual) {
+        _ if only_in(expected, actual).is_empty() && expected.len() == actual.len() => {
+            return Ok(None);
+        }
+        ([], _) => "it is no longer refused",
+        (_, []) => "it is now refused",
+        _ => return changes(expected, actual, blames, locator).map(Some),
+    };
+    Ok(Some(Difference::showing(summary, &[])))
+}
+
+fn changes(
+    expected: &[Value],
+    actual: &[Value],
+    blames: &[Blame],
+    locator: &Locator,
+) -> io::Result<Difference> {
+    let mut clusters: BTreeMap<ObjectId, [&[Value]; 2]> = BTreeMap::new();
+    for (side, objects) in [expected, actual].into_iter().enumerate() {
+        for group in objects.chunk_by(|_, next| !is_cluster(next)) {
+            let id = ObjectId::of(group.first().unwrap_or(&Value::Null));
+            clusters.entry(id).or_default()[side] = group;
+        }
+    }
+    let (mut details, mut all) = (Vec::new(), Vec::new());
+    for (id, [old, new]) in &clusters {
+        let mut parts = diff::compare(old, new);
+        parts.retain(|part| part.verdict != Verdict::Unchanged);
+        if let Some(blame) = blames.iter().find(|blame| blame.cluster == *id) {
+            for change in parts.iter_mut().flat_map(|part| &mut part.changes) {
+                change.causes = fleet::causes(blame, change, 1, locator, "");
+            }
+        }
+        let mut text = Vec::new();
+        parts
+            .iter()
+            .try_for_each(|part| print::write_part(part, &mut text))?;
+        if parts.is_empty() {
+            text = unjudged(old, new).into_bytes();
+        }
+        if clusters.len() > 1 && !text.is_empty() {
+            details.push(format!("  In {}:\n", plain(&id.to_string())));
+        }
+        details.push(String::from_utf8_lossy(&text).into_owned());
+        all.extend(parts);
+    }
+    Ok(Difference {
+        summary: verdict(&all),
+        details: details.concat(),
+    })
+}
+
+/// What the change would do to a cluster that has the expected objects.
+fn verdict(parts: &[Part]) -> String {
+    let rolling = || parts.iter().filter(|part| part.verdict.rolls());
+    let machines: Option<u64> = rolling().map(|part| part.machines).sum();
+    let machines = machines.and_then(|count| usize::try_from(count).ok());
+    let is_certain = rolling().all(|part| part.verdict != Verdict::ProviderDecides);
+    let effect = match machines.filter(|count| *count > 0 && is_certain) {
+        _ if parts.iter().any(|p| p.verdict == Verdict::Refused) => "would be refused".to_owned(),
+        _ if rolling().next().is_none() => "would roll no machine".to_owned(),
+        Some(count) => format!("would roll {}", counted(count, "machine")),
+        None if is_certain => "would roll machines".to_owned(),
+        None => "may roll machines".to_owned(),
+    };
+    format!("the objects differ, which {effect}")
+}
+
+/// The differences that Cluster API would not act on, such as a name or a variable's spelling.
+fn unjudged(expected: &[Value], actual: &[Value]) -> String {
+    let (old, mut new) = (only_in(expected, actual), only_in(actual, expected));
+    let mut lines = Vec::new();
+    for old in old {
+        let id = ObjectId::of(old);
+        let Some(at) = new.iter().position(|new| new["kind"] == id.kind) else {
+            lines.push(format!("{id} is gone"));
+            continue;
+        };
+        let new = new.remove(at);
+        let paths = [differences(old, new), differences(new, old)].concat();
+        if paths.is_empty() {
+            lines.push(format!("{id} has a list in another order"));
+        }
+        for path in BTreeSet::from_iter(paths) {
+            lines.push(format!("{} {path}", id.kind));
+            lines.extend(
+                [('-', old), ('+', new)]
+                    .into_iter()
+                    .filter_map(|(sign, object)| {
+                        let value = diff::masked(object, &path, path.find(object)?);
+                        Some(format!("  {sign} {value}"))
+                    }),
+            );
+        }
+    }
+    lines.extend(
+        new.iter()
+            .map(|new| format!("{} is new", ObjectId::of(new))),
+    );
+    let lines = lines.iter().map(|line| format!("    {}\n", plain(line)));
+    lines.collect::<Vec<_>>().concat()
+}
+
+/// Each object of `other` accounts for one of `these`.
+fn only_in<'a>(these: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
+    let mut left: Vec<_> = other.iter().collect();
+    let is_unmatched = |object: &&Value| {
+        let found = left.iter().position(|other| other == object);
+        found.map(|at| left.remove(at)).is_none()
+    };
+    these.iter().filter(is_unmatched).collect()
+}
+
+fn indented(text: &str) -> String {
+    let lines = text.trim_end().lines().map(|line| format!("  {line}\n"));
+    lines.collect::<Vec<_>>().concat()
+}

@@ -1,0 +1,88 @@
+//! The two files beside a case. Their format is a promise to users: see `docs/golden-tests.md`.
+//!
+//! Neither name ends as a manifest's does, so that nothing which reads the case's folder takes the
+//! expected objects for input, or applies them to a cluster.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::base::yaml;
+use crate::input::files::{File, Manifests, Problem, is_manifest};
+use crate::input::report::{Brief, plain};
+
+const OBJECTS: &str = "expected-objects";
+const FINDINGS: &str = "expected-findings";
+
+pub(super) struct Expected {
+    objects: PathBuf,
+    findings: PathBuf,
+}
+
+/// The case that the file at `path` belongs to, if it is an expectation.
+pub(super) fn case_of(path: &Path) -> Option<PathBuf> {
+    let (extension, case) = (path.extension()?, path.with_extension(""));
+    ((extension == OBJECTS || extension == FINDINGS) && is_manifest(&case)).then_some(case)
+}
+
+impl Expected {
+    pub(super) fn of(case: &Path) -> Self {
+        Self {
+            objects: case.with_added_extension(OBJECTS),
+            findings: case.with_added_extension(FINDINGS),
+        }
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.objects.exists() || self.findings.exists()
+    }
+
+    pub(super) fn objects(&self, problems: &mut Vec<Problem>) -> Vec<Value> {
+        let files = Vec::from_iter(read(&self.objects, problems));
+        Manifests::parse(files, None, problems).into_objects()
+    }
+
+    /// Each as [`Brief::identity`] has it.
+    pub(super) fn findings(&self, problems: &mut Vec<Problem>) -> Vec<String> {
+        let file = read(&self.findings, problems);
+        let lines = file
+            .iter()
+            .flat_map(|file| file.text().lines().map(str::trim));
+        let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+        lines.map(str::to_owned).collect()
+    }
+
+    pub(super) fn write_objects(&self, objects: &[Value]) -> Result<()> {
+        let documents = objects.iter().map(yaml::to_document);
+        write(&self.objects, &documents.collect::<Result<String, _>>()?)
+    }
+
+    /// The message is only a comment, for whoever reviews the file.
+    pub(super) fn write_findings(&self, findings: &[Brief]) -> Result<()> {
+        let entry = |found: &Brief| format!("# {}\n{}\n", plain(&found.message), found.identity);
+        write(
+            &self.findings,
+            &findings.iter().map(entry).collect::<String>(),
+        )
+    }
+}
+
+fn read(path: &Path, problems: &mut Vec<Problem>) -> Option<File> {
+    let file = path.exists().then(|| File::read(path))?;
+    file.map_err(|problem| problems.push(problem)).ok()
+}
+
+/// A file that would be empty is removed.
+pub(super) fn write(path: &Path, text: &str) -> Result<()> {
+    let result = match text {
+        "" => fs::remove_file(path),
+        _ => fs::write(path, text),
+    };
+    match result {
+        Err(error) if text.is_empty() && error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot write {}", path.display())),
+    }
+}

@@ -1,0 +1,126 @@
+//! Golden tests for a ClusterClass: each Cluster file against the objects or findings beside it.
+
+mod case;
+mod compare;
+mod config;
+mod coverage;
+mod expected;
+pub(crate) mod junit;
+mod suite;
+pub(crate) mod text;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::analysis::render::Registered;
+use crate::base::finding::Severity;
+use crate::input::files::is_manifest;
+use crate::input::report::Report;
+use coverage::Coverage;
+use suite::Suite;
+
+/// Gives the extensions for a case with these objects.
+pub(crate) type Register<'a> = dyn Fn(&[Value]) -> Result<Registered> + Sync + 'a;
+
+/// What became of one suite.
+pub(crate) struct Results {
+    folder: PathBuf,
+    outcomes: Vec<Outcome>,
+    /// What no case exercised.
+    gaps: Vec<String>,
+}
+
+/// What became of one case, or of an expectation that has none.
+struct Outcome {
+    path: PathBuf,
+    status: Status,
+    summary: String,
+    details: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Passed,
+    Updated,
+    Removed,
+    Failed,
+    /// There was nothing to compare.
+    Error,
+}
+
+/// Every suite, read and ready to run.
+pub(crate) struct Suites(Vec<Suite>);
+
+impl Suites {
+    /// The report is of files that cannot be read. Nothing may run then: a case that cannot be told
+    /// from other files would lose its expectations to an update.
+    pub(crate) fn find(path: &Path) -> Result<Result<Self, Report>> {
+        let mut problems = Vec::new();
+        let suites = suite::find(path, &mut problems)?;
+        problems.retain(|problem| problem.code.severity == Severity::Error);
+        if !problems.is_empty() {
+            return Ok(Err(problems.into()));
+        }
+        ensure!(
+            suites.iter().any(|suite| !suite.cases.is_empty()),
+            "found no case in {}: a case is a .yaml, .yml or .json file that holds a Cluster, and \
+             if any folder has a {}, only those in such folders count",
+            path.display(),
+            config::NAME
+        );
+        Ok(Ok(Self(suites)))
+    }
+
+    /// Writes only with `updates`.
+    pub(crate) fn run(&self, register: &Register, updates: bool) -> Result<Vec<Results>> {
+        let suites = self.0.par_iter();
+        suites.map(|suite| run(suite, register, updates)).collect()
+    }
+}
+
+/// Whether a file of this name would be read as part of a suite.
+pub(crate) fn is_input(path: &Path) -> bool {
+    is_manifest(path) || path.ends_with(config::NAME) || expected::case_of(path).is_some()
+}
+
+impl Results {
+    pub(crate) fn have_failed(&self) -> bool {
+        let mut statuses = self.outcomes.iter().map(|outcome| outcome.status);
+        statuses.any(|status| matches!(status, Status::Failed | Status::Error))
+    }
+}
+
+fn run(suite: &Suite, register: &Register, updates: bool) -> Result<Results> {
+    let cases = suite.cases.par_iter();
+    let ran = cases.map(|(path, file)| case::run(path, &suite.input(file), register, updates));
+    let (mut outcomes, mut coverage) = (Vec::new(), Coverage::default());
+    for (outcome, exercised) in ran.collect::<Result<Vec<_>>>()? {
+        outcomes.push(outcome);
+        coverage.add(exercised);
+    }
+    for path in &suite.orphans {
+        if updates {
+            expected::write(path, "")?;
+        }
+        outcomes.push(Outcome {
+            path: path.clone(),
+            status: if updates {
+                Status::Removed
+            } else {
+                Status::Error
+            },
+            summary: "it has no case".to_owned(),
+            details: String::new(),
+        });
+    }
+    Ok(Results {
+        folder: suite.folder.clone(),
+        outcomes,
+        gaps: Some(coverage.gaps())
+            .filter(|_| suite.is_whole)
+            .unwrap_or_default(),
+    })
+}

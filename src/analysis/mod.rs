@@ -1,0 +1,8 @@
+//! Questions about rendered Clusters.
+
+pub(crate) mod diff;
+pub(crate) mod explain;
+pub(crate) mod fleet;
+pub(crate) mod golden;
+pub(crate) mod provenance;
+pub(crate) mod render;

@@ -1,0 +1,231 @@
+//! Which field of a variable a written field comes from.
+//!
+//! Nothing declares it, so nothing can misreport it: each field of the variable is altered in
+//! turn, the step is run again, and the output shows what followed. That also finds a value which
+//! the template happened to hold already.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::history::{Change, entries, is_leaf};
+use super::pairs::pair;
+use crate::base::finding::{FieldPath, Segment};
+use crate::engine::runner::Engine;
+use crate::engine::variables::Config;
+
+/// A variable with more fields is matched by value alone, since each costs a run.
+const MOST_FIELDS: usize = 256;
+
+/// What follows from one variable in the output of one step.
+pub(super) struct Probe<'a> {
+    pub(super) config: &'a Config,
+    /// The variable's path in `config`.
+    pub(super) variable: FieldPath,
+    /// For each field of the output, the variable's fields that alter it.
+    altered: Effects,
+    /// Likewise, the fields and the objects without which it would not be there.
+    needed: Effects,
+    /// The fields that take no value near their own, such as one of a few words.
+    fixed: Vec<FieldPath>,
+}
+
+type Effects = BTreeMap<FieldPath, BTreeSet<FieldPath>>;
+
+impl<'a> Probe<'a> {
+    /// `run` repeats the step that gave `output`, with another value in place of `config`.
+    pub(super) fn new(
+        engine: &Engine,
+        config: &'a Config,
+        variable: FieldPath,
+        output: &Value,
+        mut run: impl FnMut(Config) -> Option<Value>,
+    ) -> Self {
+        let (mut altered, mut needed) = (Effects::new(), Effects::new());
+        let mut try_with = |field: &FieldPath, value: Option<Value>| {
+            let mut whole = config.value.clone();
+            put(&mut whole, field.segments(), value);
+            let other = engine.parse(config.root, config.set_by.clone(), whole);
+            let result = other.faults.is_empty().then(|| run(other))??;
+            let (root, is_value) = (
+                FieldPath::default(),
+                field.find(&config.value).is_some_and(is_leaf),
+            );
+            compare(output, Some(&result), root, &mut |path, is_there| {
+                let effects = if is_there && is_value {
+                    &mut altered
+                } else {
+                    &mut needed
+                };
+                effects.entry(path).or_default().insert(field.clone());
+            });
+            Some(())
+        };
+
+        let mut fields = Vec::new();
+        if let Some(value) = variable.find(&config.value) {
+            compare(value, None, variable.clone(), &mut |at, _| fields.push(at));
+        }
+        let mut holders = BTreeSet::from([variable.clone()]);
+        if fields.len() <= MOST_FIELDS {
+            for steps in fields.iter().map(FieldPath::segments) {
+                let depths = variable.segments().len()..steps.len();
+                holders.extend(depths.map(|depth| steps.iter().take(depth).cloned().collect()));
+            }
+            fields.retain(|field| {
+                let others = field.find(&config.value).map(neighbours).into_iter();
+                let taken = others.flatten().filter_map(|v| try_with(field, Some(v)));
+                let is_fixed = taken.count() == 0;
+                if is_fixed {
+                    try_with(field, None);
+                }
+                is_fixed
+            });
+        }
+        for holder in &holders {
+            try_with(holder, None);
+        }
+        Self {
+            config,
+            variable,
+            altered,
+            needed,
+            fixed: fields,
+        }
+    }
+
+    pub(super) fn has_effect(&self) -> bool {
+        !(self.altered.is_empty() && self.needed.is_empty())
+    }
+
+    /// The path in the config of what `change` comes from, as closely as that can be told.
+    pub(super) fn source(&self, change: Change) -> Option<FieldPath> {
+        let value = change.value?;
+        let holds_it = |field: &&FieldPath| field.find(&self.config.value) == Some(value);
+        if let Some(fields) = self.altered.get(change.path) {
+            let copied = common_parent(fields.iter().filter(holds_it));
+            return copied.or_else(|| common_parent(fields.iter()));
+        }
+        let copied = self.fixed.iter().filter(holds_it).filter_map(|field| {
+            let theirs = change.path.segments().iter().rev();
+            let ends = theirs.zip(field.segments().iter().rev());
+            let shared = ends.take_while(|(a, b)| a == b).count();
+            let is_beside = shared > 0 && self.has_sibling(change.path, field);
+            let is_likely = is_beside || (change.differs && (shared > 0 || value.is_string()));
+            is_likely.then_some((is_beside, shared, field))
+        });
+        let needed = || {
+            let fields = self.needed.get(change.path).filter(|_| change.differs)?;
+            let is_innermost = |field: &&FieldPath| {
+                let mut others = fields.iter().filter(|other| other != field);
+                !others.any(|other| other.segments().starts_with(field.segments()))
+            };
+            common_parent(fields.iter().filter(is_innermost))
+        };
+        copied.max().map(|(.., f)| f.clone()).or_else(needed)
+    }
+
+    /// Whether a field beside `written` comes from one beside `field`.
+    fn has_sibling(&self, written: &FieldPath, field: &FieldPath) -> bool {
+        let are_siblings = |a: &FieldPath, b: &FieldPath| {
+            let [a, b] = [a, b].map(|path| path.segments().split_last().map(|(_, rest)| rest));
+            a == b
+        };
+        let beside = self
+            .altered
+            .iter()
+            .filter(|(o, _)| are_siblings(o, written));
+        let mut sources = beside.flat_map(|(_, sources)| sources);
+        sources.any(|source| are_siblings(source, field))
+    }
+}
+
+/// The fields of `value` that `other` lacks or holds another value in.
+pub(crate) fn differences(value: &Value, other: &Value) -> Vec<FieldPath> {
+    let (root, mut paths) = (FieldPath::default(), Vec::new());
+    compare(value, Some(other), root, &mut |path, _| paths.push(path));
+    paths
+}
+
+/// Calls `differs` for each of the [`differences`], with whether `other` has the field.
+fn compare(
+    value: &Value,
+    other: Option<&Value>,
+    path: FieldPath,
+    differs: &mut dyn FnMut(FieldPath, bool),
+) {
+    match value {
+        _ if Some(value) == other => {}
+        Value::Object(members) if !is_leaf(value) => {
+            for (key, member) in members {
+                let other = other.and_then(|other| other.get(key));
+                compare(member, other, path.clone().key(key), differs);
+            }
+        }
+        Value::Array(own) if !is_leaf(value) => {
+            let others = entries(other);
+            let pairs = own.iter().zip(pair(others, own, |_, _| true));
+            for (index, (entry, from)) in pairs.enumerate() {
+                let other = from.and_then(|at| others.get(at));
+                compare(entry, other, path.clone().index(index), differs);
+            }
+        }
+        _ => differs(path, other.is_some()),
+    }
+}
+
+/// Values so close to `value` that they are likely to be as valid.
+fn neighbours(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Bool(flag) => vec![(!flag).into()],
+        Value::Number(number) => {
+            let steps = [i64::checked_add, i64::checked_sub].into_iter();
+            let others = steps.filter_map(|step| step(number.as_i64()?, 1));
+            others.map(Value::from).collect()
+        }
+        // Several, since a URL gives one field its host, another its port and a third its path.
+        Value::String(text) => {
+            let is_letter = |c: char| c.is_ascii_lowercase();
+            let label = text.split('.').next().unwrap_or_default();
+            let spots = [
+                text.rfind(|c: char| c.is_ascii_digit()),
+                text.rfind(is_letter),
+                label.rfind(is_letter),
+            ];
+            let spots: BTreeSet<_> = spots.into_iter().flatten().collect();
+            let others = spots.into_iter().filter_map(|at| {
+                let new = match text.as_bytes().get(at)? {
+                    b'1' => '2',
+                    b'0'..=b'9' => '1',
+                    b'a' => 'b',
+                    _ => 'a',
+                };
+                Some(format!("{}{new}{}", text.get(..at)?, text.get(at + 1..)?).into())
+            });
+            others.collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Replaces the field at `path`, or with `None` removes it.
+pub(super) fn put(node: &mut Value, path: &[Segment], value: Option<Value>) -> Option<()> {
+    match (path, node, value) {
+        ([], node, value) => *node = value?,
+        ([Segment::Key(key)], Value::Object(members), None) => drop(members.remove(key)),
+        ([Segment::Index(at)], Value::Array(list), None) if *at < list.len() => {
+            list.remove(*at);
+        }
+        ([Segment::Key(key), rest @ ..], node, value) => put(node.get_mut(key)?, rest, value)?,
+        ([Segment::Index(at), rest @ ..], node, value) => put(node.get_mut(at)?, rest, value)?,
+    }
+    Some(())
+}
+
+fn common_parent<'p>(paths: impl Iterator<Item = &'p FieldPath>) -> Option<FieldPath> {
+    paths.cloned().reduce(|shared, path| {
+        let steps = shared.segments().iter().zip(path.segments());
+        let same = steps.take_while(|(a, b)| a == b);
+        same.map(|(step, _)| step.clone()).collect()
+    })
+}

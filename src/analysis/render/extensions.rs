@@ -1,0 +1,232 @@
+//! The runtime extensions that an offline run can call: ours in process, others over HTTPS.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::secrets::Secrets;
+use super::{Remote, caren};
+use crate::base::finding::{Finding, ObjectId, Place, did_you_mean};
+use crate::capi::reader;
+use crate::capi::wire::{Hook, Lent, Response, Settings};
+use crate::clients::extension::UNKNOWN_EXTENSION;
+use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
+use crate::engine::rules::Facts;
+use crate::engine::runner::Engine;
+use crate::engine::variables::Memo;
+use crate::simulator::{self, ClusterContext, Extensions, Rendered, patch_entry};
+
+/// The extensions that a management cluster would have registered.
+pub(crate) struct Registered {
+    ours: Arc<Extension>,
+    /// By name. An entry for our own name, or for CAREN's, is called instead of `ours`.
+    remotes: BTreeMap<String, Remote>,
+    /// `spec.settings` of each ExtensionConfig in the input, by name.
+    settings: BTreeMap<String, Settings>,
+    /// The names of the classes that name CAREN's handlers.
+    of_caren: BTreeSet<String>,
+    pub(super) secrets: Secrets,
+    /// The input leaves some of the class out. See [`Facts::partial`].
+    pub(crate) partial: bool,
+}
+
+impl Registered {
+    pub(crate) fn new(
+        ours: impl Into<Arc<Extension>>,
+        remotes: BTreeMap<String, Remote>,
+        objects: &[Value],
+    ) -> Self {
+        let configs = objects
+            .iter()
+            .filter(|object| object["kind"] == "ExtensionConfig");
+        let settings = configs.filter_map(|config| {
+            let settings = Settings::deserialize(&config["spec"]["settings"]).ok()?;
+            Some((config["metadata"]["name"].as_str()?.to_owned(), settings))
+        });
+        let of_caren = objects.iter().filter(|object| caren::names_caren(object));
+        Self {
+            of_caren: of_caren.map(|class| ObjectId::of(class).name).collect(),
+            ours: ours.into(),
+            remotes,
+            settings: settings.collect(),
+            secrets: Secrets::new(objects),
+            partial: false,
+        }
+    }
+
+    /// The engine behind a GeneratePatches `handler` that runs in process, and `request` as that
+    /// receives it.
+    pub(crate) fn as_received<'r>(
+        &self,
+        handler: &str,
+        request: &Lent<'r>,
+        cluster: &ObjectId,
+    ) -> Option<(&Engine, Lent<'r>)> {
+        let handler = self.in_process(handler)?;
+        let mut request = self.with_settings(EXTENSION_NAME, request.clone());
+        let memo = &Memo::default();
+        self.secrets
+            .prepare(&self.ours, handler, &mut request, cluster, memo);
+        Some((self.ours.engine(Hook::GeneratePatches, handler)?, request))
+    }
+
+    pub(crate) fn add_made(&self, rendered: &mut Rendered, memo: &simulator::Memo) {
+        self.secrets.add_made(&self.ours, rendered, &memo.parsed);
+    }
+
+    /// Turns into warnings what would be refused only once `cluster` has left CAREN.
+    pub(crate) fn soften(&self, cluster: Option<&Value>, findings: &mut [Finding]) {
+        let class = cluster.and_then(reader::class_of);
+        if class.is_some_and(|(_, name)| self.of_caren.contains(name)) {
+            findings.iter_mut().for_each(caren::soften);
+        }
+    }
+
+    /// The own name of a handler that this process answers.
+    fn in_process<'h>(&self, full_name: &'h str) -> Option<&'h str> {
+        let (handler, extension) = split(full_name);
+        (extension == EXTENSION_NAME && !self.remotes.contains_key(extension)).then_some(handler)
+    }
+
+    fn call_ours(
+        &self,
+        hook: Hook,
+        handler: &str,
+        request: &Lent,
+        facts: &Facts,
+        memo: &Memo,
+    ) -> Reply {
+        let mut reply = self.ours.call(hook, handler, request, facts, memo);
+        for finding in &mut reply.findings {
+            if self.ours.engine(hook, handler).is_none() {
+                finding.code = &UNKNOWN_EXTENSION;
+            }
+            // Only the caller knows which entry of which class the settings came from.
+            if let Place::Setting(_) = finding.place {
+                finding.message = format!("{}: {}", finding.place, finding.message);
+                finding.place = patch_entry();
+            }
+        }
+        reply
+    }
+
+    fn facts(&self, cluster: Option<&ClusterContext>) -> Facts {
+        Facts {
+            failure_domains: cluster
+                .map(|cluster| cluster.failure_domains.clone())
+                .unwrap_or_default(),
+            partial: self.partial,
+            ..Facts::default()
+        }
+    }
+
+    /// Puts the ExtensionConfig's settings under the patch's own.
+    fn with_settings<'r>(&self, extension: &str, mut request: Lent<'r>) -> Lent<'r> {
+        for (key, value) in self.settings.get(extension).into_iter().flatten() {
+            request
+                .settings
+                .entry(key.clone())
+                .or_insert_with(|| value.clone());
+        }
+        request
+    }
+
+    fn unknown(&self, handler: &str, extension: &str) -> Finding {
+        if extension.is_empty() {
+            let message = format!("{handler:?} does not say which extension serves it");
+            let help =
+                format!("write <handler>.<ExtensionConfig>, as in {handler}.{EXTENSION_NAME}");
+            return UNKNOWN_EXTENSION.at(patch_entry(), message).help(help);
+        }
+        let known = self
+            .remotes
+            .keys()
+            .map(String::as_str)
+            .chain([EXTENSION_NAME]);
+        let help = did_you_mean(extension, known).unwrap_or_else(|| {
+            format!("to call it, pass --extension {extension}=URL --extension-ca FILE")
+        });
+        let message = format!(
+            "the handler {handler} belongs to the extension {extension:?}, which is not topopatch"
+        );
+        UNKNOWN_EXTENSION.at(patch_entry(), message).help(help)
+    }
+}
+
+impl Extensions for Registered {
+    fn adapt(&self, class: &ObjectId, patches: &mut Vec<Value>) -> Vec<Finding> {
+        if self.remotes.contains_key(caren::EXTENSION) {
+            return Vec::new();
+        }
+        caren::adapt(class, patches, &self.ours)
+    }
+
+    fn call(
+        &self,
+        hook: Hook,
+        handler: &str,
+        request: Lent,
+        cluster: Option<&ClusterContext>,
+    ) -> Reply {
+        let (handler, extension) = split(handler);
+        let mut request = self.with_settings(extension, request);
+        let answer = match self.remotes.get(extension) {
+            Some(remote) => remote.call(hook, handler, &request),
+            None if extension == EXTENSION_NAME => {
+                let prepare = |cluster: &ClusterContext| {
+                    let secrets = &self.secrets;
+                    secrets.prepare(&self.ours, handler, &mut request, &cluster.id, cluster.memo)
+                };
+                let about_secrets = cluster.map(prepare).unwrap_or_default();
+                let (facts, none) = (self.facts(cluster), Memo::default());
+                let memo = cluster.map_or(&none, |cluster| cluster.memo);
+                let mut reply = self.call_ours(hook, handler, &request, &facts, memo);
+                reply.findings.extend(about_secrets);
+                return reply;
+            }
+            None => Err(self.unknown(handler, extension)),
+        };
+        let (response, findings) = match answer {
+            Ok(response) => (response, Vec::new()),
+            Err(finding) => (Response::default(), vec![finding]),
+        };
+        Reply { response, findings }
+    }
+
+    fn rules_of(&self, generator: &str) -> Option<String> {
+        let handler = self.in_process(generator)?;
+        let engine = self.ours.engine(Hook::GeneratePatches, handler)?;
+        hooks::full_name(engine, Hook::ValidateTopology)
+    }
+
+    fn check_unpatched(
+        &self,
+        handler: &str,
+        request: Lent,
+        cluster: &ClusterContext,
+    ) -> Vec<Finding> {
+        let Some(handler) = self.in_process(handler) else {
+            return Vec::new();
+        };
+        let facts = Facts {
+            unpatched: true,
+            ..self.facts(Some(cluster))
+        };
+        let request = self.with_settings(EXTENSION_NAME, request);
+        self.call_ours(
+            Hook::ValidateTopology,
+            handler,
+            &request,
+            &facts,
+            cluster.memo,
+        )
+        .findings
+    }
+}
+
+/// The handler's own name and its ExtensionConfig's.
+pub(super) fn split(handler: &str) -> (&str, &str) {
+    handler.split_once('.').unwrap_or((handler, ""))
+}

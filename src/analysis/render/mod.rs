@@ -1,0 +1,212 @@
+//! The pipeline behind `render` and `validate`: files in, objects and a report out.
+
+mod caren;
+mod editor_schema;
+mod etcd;
+mod extensions;
+mod kinds;
+mod paths;
+mod previous;
+mod secrets;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::base::finding::{Code, Finding, ObjectId, Severity};
+use crate::clients::extension::{EXTENSION_UNREACHABLE, Remote};
+use crate::input::files::{File, Locator, Manifests, Problem, Variables};
+use crate::input::report::Report;
+use crate::simulator::{self, Memo, NOT_SUBSTITUTED, Rendered};
+pub(crate) use caren::{CAREN_HANDLERS, names_caren};
+pub(crate) use editor_schema::editor_schema;
+pub(crate) use extensions::Registered;
+pub(crate) use kinds::misspelt;
+pub(crate) use paths::{Paths, Substitution};
+use previous::Previous;
+pub(crate) use previous::is_cluster;
+
+pub(crate) const NOTHING_TO_CHECK: Code = Code::error(
+    "nothing-to-check",
+    "The input holds no Cluster for `render`, or neither a Cluster nor a ClusterClass for \
+     `validate` or in its `--previous`, or `--crds` holds no CustomResourceDefinition. For \
+     `diff`, `--to` holds no object, or neither side holds a Cluster. This is an error \
+     so that a wrong path cannot pass in CI.",
+);
+
+/// Every code of this module, for the manual.
+pub(crate) const CODES: &[&Code] = &[
+    &NOTHING_TO_CHECK,
+    &kinds::MISSPELT_TYPE,
+    &crate::clients::extension::UNKNOWN_EXTENSION,
+    &EXTENSION_UNREACHABLE,
+    &caren::CAREN_HANDLERS,
+    &caren::REFUSED_AFTER_MOVE,
+    &secrets::SECRET_NOT_GIVEN,
+    &crate::resources::secrets::INVALID_SECRET,
+    &crate::resources::secrets::SECRET_KEY_UNUSED,
+];
+
+/// The text of everything that [`Paths`] names.
+pub(crate) struct Files {
+    pub(crate) manifests: Vec<File>,
+    pub(crate) crds: Vec<File>,
+    pub(crate) previous: Vec<File>,
+    pub(crate) variables: Option<Variables>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+/// The parsed input.
+pub(crate) struct Input {
+    manifests: Manifests,
+    crds: Arc<[Value]>,
+    /// The state before a change.
+    previous: Manifests,
+    problems: Vec<Problem>,
+}
+
+/// What became of the input.
+pub(crate) struct Run<Kept = Rendered> {
+    pub(crate) clusters: Vec<Kept>,
+    pub(crate) report: Report,
+    /// If not, nothing was checked: what is missing would only cause false findings.
+    pub(crate) was_readable: bool,
+}
+
+impl Files {
+    pub(crate) fn parse(self) -> Input {
+        let mut problems = self.problems;
+        let crds = parse_crds(self.crds, &mut problems).into_objects().into();
+        let wants_previous = !self.previous.is_empty();
+        let previous = Manifests::parse(self.previous, self.variables.as_ref(), &mut problems);
+        let lacks = |kind| kinds::count(previous.objects(), kind) == 0;
+        if wants_previous && !has_error(&problems) && lacks("Cluster") && lacks("ClusterClass") {
+            problems
+                .push(NOTHING_TO_CHECK.about("--previous holds no Cluster and no ClusterClass"));
+        }
+        Input {
+            manifests: Manifests::parse(self.manifests, self.variables.as_ref(), &mut problems),
+            crds,
+            previous,
+            problems,
+        }
+    }
+}
+
+impl Input {
+    pub(crate) fn of(manifests: Manifests, crds: Arc<[Value]>, problems: Vec<Problem>) -> Self {
+        Self {
+            manifests,
+            crds,
+            previous: Manifests::default(),
+            problems,
+        }
+    }
+
+    pub(crate) fn objects(&self) -> &[Value] {
+        self.manifests.objects()
+    }
+
+    pub(crate) fn crds(&self) -> &[Value] {
+        &self.crds
+    }
+
+    pub(crate) fn locator(&self) -> Locator<'_> {
+        Locator::new(&self.manifests)
+    }
+
+    /// How many objects there are of one of Cluster API's own kinds.
+    pub(crate) fn count(&self, kind: &str) -> usize {
+        kinds::count(self.objects(), kind)
+    }
+
+    /// Refuses an input that has none of the `wanted` kinds.
+    pub(crate) fn require_any(&mut self, wanted: &[&str]) {
+        let is_explained = has_error(&self.problems)
+            || self
+                .objects()
+                .iter()
+                .any(|object| kinds::misspelt(object).is_some());
+        if is_explained || wanted.iter().any(|kind| self.count(kind) > 0) {
+            return;
+        }
+        let help = if self.count("ClusterClass") > 0 {
+            "add a Cluster with -f, or check the class alone with `topopatch validate`"
+        } else {
+            "give -f a Cluster of cluster.x-k8s.io, its ClusterClass and the class's templates"
+        };
+        let message = format!("the input holds no {}", wanted.join(" and no "));
+        self.problems
+            .push(NOTHING_TO_CHECK.about(message).help(help));
+    }
+
+    pub(crate) fn render(&self, extensions: &Registered) -> Run {
+        self.render_keeping(extensions, |rendered| rendered)
+    }
+
+    /// Holds only what `keep` makes of each Cluster. Its findings go into the report.
+    pub(crate) fn render_keeping<Kept: Send>(
+        &self,
+        extensions: &Registered,
+        keep: impl Fn(Rendered) -> Kept + Sync,
+    ) -> Run<Kept> {
+        let was_readable = !has_error(&self.problems);
+        let objects = if was_readable { self.objects() } else { &[] };
+        let before = previous::completed(self.previous.objects(), objects);
+        let previous = Previous::new(&before, objects, extensions);
+        let finish = |mut rendered: Rendered, memo: &Memo| {
+            extensions.add_made(&mut rendered, memo);
+            previous.check(&mut rendered);
+            let mut findings = std::mem::take(&mut rendered.findings);
+            extensions.soften(rendered.objects.first(), &mut findings);
+            ((rendered.cluster.clone(), findings), keep(rendered))
+        };
+        let outcome = simulator::render_keeping(objects, self.crds(), extensions, finish);
+        let (own, clusters): (Vec<_>, _) = outcome.clusters.into_iter().unzip();
+
+        let mut general = outcome.findings;
+        general.extend(objects.iter().filter_map(kinds::misspelt));
+        let general = general.iter().map(|finding| (None, finding));
+        let particular = (own.iter())
+            .flat_map(|(id, findings)| findings.iter().map(move |finding| (Some(id), finding)));
+        Run {
+            report: report(
+                self.problems.clone(),
+                general.chain(particular),
+                &self.locator(),
+            ),
+            clusters,
+            was_readable,
+        }
+    }
+}
+
+/// As [`Report::new`], but with no warning of a `${VAR}` that was escaped on purpose.
+pub(crate) fn report<'a>(
+    problems: Vec<Problem>,
+    findings: impl Iterator<Item = (Option<&'a ObjectId>, &'a Finding)>,
+    locator: &Locator,
+) -> Report {
+    let is_meant = |(cluster, finding): &(Option<&ObjectId>, &Finding)| {
+        *finding.code == NOT_SUBSTITUTED
+            && cluster.is_some_and(|id| locator.has_only_escaped_variables(id))
+    };
+    Report::new(problems, findings.filter(|found| !is_meant(found)), locator)
+}
+
+pub(crate) fn parse_crds(files: Vec<File>, problems: &mut Vec<Problem>) -> Manifests {
+    let wants_crds = !files.is_empty();
+    // A provider's components file asks for credentials that its CRDs do not need.
+    let crds = Manifests::parse(files, None, problems);
+    let is_crd = |object: &Value| object["kind"] == "CustomResourceDefinition";
+    if wants_crds && !has_error(problems) && !crds.objects().iter().any(is_crd) {
+        problems.push(NOTHING_TO_CHECK.about("--crds holds no CustomResourceDefinition"));
+    }
+    crds
+}
+
+pub(crate) fn has_error(problems: &[Problem]) -> bool {
+    problems
+        .iter()
+        .any(|problem| problem.code.severity == Severity::Error)
+}

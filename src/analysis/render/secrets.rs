@@ -1,0 +1,229 @@
+//! Stands in for the reconcile loop, with the input in place of a management cluster.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::{Value, json};
+
+use crate::base::finding::{Code, Finding, ObjectId, Place, normalise};
+use crate::base::json;
+use crate::capi::kind::Kind;
+use crate::capi::wire::{Hook, Lent};
+use crate::engine::hooks::Extension;
+use crate::engine::rules::change::CCM_SHARES_ACCOUNT;
+use crate::engine::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
+use crate::engine::variables::{BUILTIN, Memo};
+use crate::resources::addons::nutanix_ccm::Credentials;
+use crate::resources::plan::{self, Certificate, Query, Seen, Select, Subject};
+use crate::resources::secrets::{self, Given, Reference};
+use crate::simulator::Rendered;
+
+pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
+    "secret-not-given",
+    "A variable names a Secret that is not in the input. The CCM's and etcd's are assumed to be \
+     valid. A registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` \
+     lists it, is assumed to hold `username` and `password` only, so the result lacks any CA \
+     that it has.",
+);
+
+pub(super) struct Secrets {
+    /// What a plan may read, by kind and namespace, which may be empty, and then by name.
+    input: BTreeMap<(Kind, String), BTreeMap<String, Value>>,
+    /// The Clusters that called our patches.
+    ours: Mutex<BTreeMap<ObjectId, Arc<Ours>>>,
+}
+
+struct Ours {
+    /// Its handler for GeneratePatches.
+    handler: String,
+    /// The Secrets that its variables name, given or assumed.
+    secrets: BTreeMap<String, Value>,
+}
+
+impl Secrets {
+    pub(super) fn new(objects: &[Value]) -> Self {
+        let mut input = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for object in objects {
+            let metadata = |key| json::text(&object["metadata"][key]).to_owned();
+            if let Some(kind) = Kind::PLANNED_FROM
+                .into_iter()
+                .find(|kind| kind.matches(object))
+            {
+                let by_name = input.entry((kind, metadata("namespace"))).or_default();
+                by_name.insert(metadata("name"), object.clone());
+            }
+        }
+        Self {
+            input,
+            ours: Mutex::default(),
+        }
+    }
+
+    /// Completes the record in a GeneratePatches request, and notes the Secrets that it rests on.
+    pub(super) fn prepare(
+        &self,
+        ours: &Extension,
+        handler: &str,
+        request: &mut Lent,
+        id: &ObjectId,
+        memo: &Memo,
+    ) -> Vec<Finding> {
+        let Some((cluster, configs)) = ours.cluster_configs(handler, request, memo) else {
+            return Vec::new();
+        };
+        let references = secrets::references(&cluster.builtin, &configs);
+        let (mut secrets, mut findings) = (BTreeMap::new(), Vec::new());
+        if !references.is_empty() {
+            // The generators report a record that cannot be read.
+            let Ok(mut record) = Record::of(&cluster.builtin) else {
+                return findings;
+            };
+            for reference in references {
+                let secret = self.registry_secret(id, &reference, &record, &mut findings);
+                if reference.fixed_keys.is_none() {
+                    let entry = record.0.entry(reference.name.clone());
+                    entry.or_insert_with(|| usable(Given::of(&secret).keys()));
+                }
+                secrets.insert(reference.name, secret);
+            }
+            annotate(request, &record);
+        }
+        if let Some((name, place)) = plan::ccm_secret(&configs) {
+            let secret = self.readable(id, name, place, &mut findings);
+            let secret = secret.unwrap_or_else(Credentials::assumed_secret);
+            secrets.entry(name.to_owned()).or_insert(secret);
+            secrets.extend(plan::machines_secret(&configs).and_then(|name| {
+                Some((name.to_owned(), self.find(id, Kind::SECRET, name)?.clone()))
+            }));
+        }
+        for Certificate { name, place, .. } in plan::certificates(&cluster.builtin, &configs) {
+            let secret = self.readable(id, &name, place, &mut findings);
+            secrets.insert(name, secret.unwrap_or_else(Certificate::assumed_secret));
+        }
+        super::etcd::assume_pending(&cluster.builtin, &configs, request);
+        let handler = handler.to_owned();
+        let mut all = self.ours.lock().unwrap_or_else(PoisonError::into_inner);
+        all.insert(id.clone(), Arc::new(Ours { handler, secrets }));
+        findings
+    }
+
+    /// Appends what the loop would make to a Cluster's objects, unless it was refused.
+    pub(super) fn add_made(&self, extension: &Extension, rendered: &mut Rendered, memo: &Memo) {
+        let all = self.ours.lock().unwrap_or_else(PoisonError::into_inner);
+        let ours = all.get(&rendered.cluster).cloned();
+        // Clusters are planned side by side.
+        drop(all);
+        let Some((ours, cluster)) = ours.zip(rendered.objects.first()) else {
+            return;
+        };
+        let Some(engine) = extension.engine(Hook::GeneratePatches, &ours.handler) else {
+            return;
+        };
+        let answer = |query: &Query| match (query.kind, &query.select) {
+            (Kind::SECRET, Select::Named(name)) => Vec::from_iter(ours.secrets.get(name).cloned()),
+            (Kind::NUTANIX_CLUSTER, _) => query.answer_from(&rendered.objects),
+            (kind, Select::Named(name)) => {
+                Vec::from_iter(self.find(&rendered.cluster, kind, name).cloned())
+            }
+            (kind, _) => query.answer_from(
+                self.near(&rendered.cluster, kind)
+                    .flat_map(BTreeMap::values),
+            ),
+        };
+        let subject = Subject::recalling(engine, cluster, memo);
+        let mut plan = Seen::settle(|seen| plan::plan(&subject, seen, &[0; 32]), answer);
+        let findings = normalise(std::mem::take(&mut plan.findings));
+        let made = plan.redacted(&subject);
+        // Cluster API goes on with such a Cluster, if it runs already.
+        let stops = |finding: &Finding| finding.is_error() && *finding.code != CCM_SHARES_ACCOUNT;
+        if findings.iter().any(stops) {
+            rendered.objects.clear();
+        } else {
+            rendered.objects.extend(made);
+        }
+        rendered.findings.extend(findings);
+    }
+
+    /// The Secret from the input, or else one with the keys that it is known or likely to have.
+    fn registry_secret(
+        &self,
+        cluster: &ObjectId,
+        reference: &Reference,
+        record: &Record,
+        findings: &mut Vec<Finding>,
+    ) -> Value {
+        let name = &reference.name;
+        if let Some(secret) = self.find(cluster, Kind::SECRET, name) {
+            return secret.clone();
+        }
+        if let Some(keys) = reference.fixed_keys.as_ref().or(record.0.get(name)) {
+            return assumed(keys);
+        }
+        let message =
+            format!("Secret {name:?} is not in the input: assuming username and password only");
+        let help = format!("add it with -f, or list its keys in the annotation {ANNOTATION}");
+        findings.push(
+            SECRET_NOT_GIVEN
+                .at(reference.place.clone(), message)
+                .help(help),
+        );
+        assumed(&Key::LOGIN.into())
+    }
+
+    /// The Secret from the input, unless it is missing or encrypted.
+    fn readable(
+        &self,
+        cluster: &ObjectId,
+        name: &str,
+        place: Place,
+        findings: &mut Vec<Finding>,
+    ) -> Option<Value> {
+        match self.find(cluster, Kind::SECRET, name) {
+            Some(secret) if secret.get("sops").is_none() => return Some(secret.clone()),
+            Some(_encrypted) => {}
+            None => {
+                let message = format!("Secret {name:?} is not in the input, so it is not checked");
+                findings.push(SECRET_NOT_GIVEN.at(place, message).help("add it with -f"));
+            }
+        }
+        None
+    }
+
+    fn find(&self, cluster: &ObjectId, kind: Kind, name: &str) -> Option<&Value> {
+        self.near(cluster, kind)
+            .find_map(|objects| objects.get(name))
+    }
+
+    /// The objects in the Cluster's namespace, and then those without one.
+    fn near(
+        &self,
+        cluster: &ObjectId,
+        kind: Kind,
+    ) -> impl Iterator<Item = &BTreeMap<String, Value>> {
+        let namespaces = [cluster.namespace.clone(), String::new()].into_iter();
+        namespaces.filter_map(move |namespace| self.input.get(&(kind, namespace)))
+    }
+}
+
+/// A Secret of which only the keys are known.
+fn assumed(keys: &Keys) -> Value {
+    let values: Value = keys.iter().map(|key| (key.name(), key.name())).collect();
+    json!({"stringData": values})
+}
+
+/// A faulty Secret is reported as such, and not again as a fault of a record that nobody wrote.
+fn usable(keys: Keys) -> Keys {
+    match secret_keys::fault(&keys) {
+        Some(_) => Key::LOGIN.into(),
+        None => keys,
+    }
+}
+
+fn annotate(request: &mut Lent, record: &Record) {
+    let patch = json!({
+        "cluster": {"metadata": {"annotations": {ANNOTATION: record.to_string()}}},
+    });
+    for builtin in request.variables.iter_mut().filter(|v| v.name == BUILTIN) {
+        json_patch::merge(builtin.value.to_mut(), &patch);
+    }
+}

@@ -1,0 +1,9 @@
+//! What knows nothing of Cluster API.
+
+pub(crate) mod finding;
+pub(crate) mod gotemplate;
+pub(crate) mod json;
+pub(crate) mod metrics;
+pub(crate) mod openapi;
+pub(crate) mod scalars;
+pub(crate) mod yaml;

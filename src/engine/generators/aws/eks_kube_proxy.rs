@@ -1,0 +1,23 @@
+use crate::base::finding::Finding;
+use crate::engine::generators::{Generator, Runs};
+use crate::engine::item::Item;
+use crate::engine::template::{Target, Template};
+use crate::engine::variables::aws::{EksKubeProxyMode, KUBE_PROXY};
+
+pub(super) const GENERATOR: Generator = Generator {
+    name: "eks-kube-proxy",
+    description: "With the mode `disabled`, sets `kubeProxy.disable`, and the AWS provider \
+                  deletes kube-proxy from the EKS cluster. Without a mode, the class decides.",
+    runs: Runs::WhenSet,
+    reads: &[KUBE_PROXY.definition],
+    targets: &[Target::EKS_CONTROL_PLANE],
+    apply,
+};
+
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
+    let mode = item.get(&KUBE_PROXY).and_then(|proxy| proxy.mode.as_ref());
+    template.set(
+        "kubeProxy.disable",
+        mode.map(|EksKubeProxyMode::Disabled| true),
+    )
+}

@@ -1,0 +1,167 @@
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+
+use super::containerd_apply::add_fragment;
+use super::registries::{self, DOCKER_HUB, HOSTS_FOLDER, docker_hub_alias, file_from_secret};
+use crate::base::finding::Finding;
+use crate::base::scalars::RegistryUrl;
+use crate::engine::generators::{Generator, Runs};
+use crate::engine::item::Item;
+use crate::engine::template::{Bootstrap, File, Node, Target, Template};
+use crate::engine::variables::Root;
+use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR, REGISTRY_ADDON};
+use crate::engine::variables::secret_keys::Key;
+
+pub(crate) const GENERATOR: Generator = Generator {
+    name: "registry-mirrors",
+    description: "Writes containerd's `/etc/containerd/certs.d`: the global mirror and then the \
+                  registry add-on are tried before any image's own registry, and each host whose \
+                  Secret has a `ca.crt` gets that CA. On kubeadm nodes it also points containerd \
+                  at that folder, which the EKS images read already.",
+    runs: Runs::WhenSet,
+    reads: &[
+        MIRROR.definition,
+        IMAGE_REGISTRIES.definition,
+        REGISTRY_ADDON.definition,
+    ],
+    targets: Target::NODES,
+    apply,
+};
+
+const FRAGMENT: &str = include_str!("registry_mirrors.toml");
+
+#[derive(Default)]
+struct Hosts {
+    /// In the order in which containerd tries them.
+    mirrors: Vec<RegistryUrl>,
+    /// The Secret with each host's CA.
+    cas: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+struct HostsFile<'a> {
+    /// The image's own registry, which comes last. With a CA it speaks HTTPS, even on loopback.
+    server: Option<String>,
+    ca: Option<String>,
+    /// containerd 1.6 ignores a file without this table, so it is written even when empty.
+    #[serde(serialize_with = "in_order")]
+    host: Vec<(&'a str, Mirror)>,
+}
+
+#[derive(Serialize)]
+struct Mirror {
+    capabilities: [&'static str; 2],
+    ca: Option<String>,
+    override_path: bool,
+}
+
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
+    let hosts = Hosts::of(item)?;
+    if hosts.mirrors.is_empty() && hosts.cas.is_empty() {
+        return Ok(());
+    }
+    let mut node = Node::of(template);
+    let cause = &GENERATOR.cause(item);
+    if !hosts.mirrors.is_empty() {
+        put_hosts_file(&mut node, cause, "_default", &hosts.file_for("_default"))?;
+    }
+    for (host, secret) in &hosts.cas {
+        node.add_file(
+            cause,
+            file_from_secret(&ca_path(host), secret, Key::Ca.name()),
+        )?;
+        // containerd reads `_default` only for a host that has no folder of its own.
+        let file = hosts.file_for(host);
+        let alias = docker_hub_alias(host).into_iter();
+        let alias = alias.filter(|alias| !hosts.cas.contains_key(*alias));
+        for name in [host.as_str()].into_iter().chain(alias) {
+            put_hosts_file(&mut node, cause, name, &file)?;
+        }
+    }
+    match node.bootstrap() {
+        Bootstrap::Kubeadm => add_fragment(template, "registry-config.toml", FRAGMENT),
+        Bootstrap::EksConfig | Bootstrap::Nodeadm => Ok(()),
+    }
+}
+
+impl Hosts {
+    fn of(item: &Item) -> Result<Self, Finding> {
+        let mut hosts = Self::default();
+        let Some(config) = item.config(Root::Cluster) else {
+            return Ok(hosts);
+        };
+        let cluster = &item.cluster.builtin;
+        let mut registries = registries::recorded(config, cluster)?;
+        registries.sort_by_key(|registry| !registry.is_mirror);
+        for registry in registries {
+            hosts.add(registry.url, registry.is_mirror, registry.ca);
+        }
+        if let Some((secret, _)) = registries::addon_secret(config, cluster) {
+            let url = registries::addon_url(cluster).ok_or_else(|| {
+                let message = "needs the first of spec.clusterNetwork.services.cidrBlocks to be a \
+                               range of at least 32 addresses";
+                item.refuse(&REGISTRY_ADDON, "", message)
+            })?;
+            hosts.add(&url, true, Some(&secret));
+        }
+        Ok(hosts)
+    }
+
+    /// Entries that share a host share the first one's CA.
+    fn add(&mut self, url: &RegistryUrl, is_mirror: bool, ca: Option<&str>) {
+        if is_mirror && !self.mirrors.contains(url) {
+            self.mirrors.push(url.clone());
+        }
+        if let Some(secret) = ca {
+            let entry = self.cas.entry(url.host().to_owned());
+            entry.or_insert_with(|| secret.to_owned());
+        }
+    }
+
+    /// An image that names a mirror's host is not asked of that mirror under a second prefix.
+    fn file_for(&self, host: &str) -> HostsFile<'_> {
+        let ca = |host: &str| self.cas.contains_key(host).then(|| ca_path(host));
+        let others = self.mirrors.iter().filter(|url| url.host() != host);
+        let mirrors = others.map(|url| {
+            let mirror = Mirror {
+                capabilities: ["pull", "resolve"],
+                ca: ca(url.host()),
+                override_path: true,
+            };
+            (url.endpoint(), mirror)
+        });
+        // containerd knows the host behind Docker Hub's name.
+        let has_server = self.cas.contains_key(host) && host != DOCKER_HUB;
+        HostsFile {
+            server: has_server.then(|| format!("https://{host}")),
+            ca: ca(host),
+            host: mirrors.collect(),
+        }
+    }
+}
+
+fn ca_path(host: &str) -> String {
+    format!("{HOSTS_FOLDER}/{host}/ca.crt")
+}
+
+fn put_hosts_file(
+    node: &mut Node,
+    cause: &str,
+    host: &str,
+    file: &HostsFile,
+) -> Result<(), Finding> {
+    let content = toml::to_string(file).map_err(|e| node.fault("files".into(), e.to_string()))?;
+    node.add_file(
+        cause,
+        File {
+            path: &format!("{HOSTS_FOLDER}/{host}/hosts.toml"),
+            permissions: "0600",
+            content: &content,
+        },
+    )
+}
+
+fn in_order<S: Serializer>(mirrors: &[(&str, Mirror)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(mirrors.iter().map(|(url, mirror)| (url, mirror)))
+}

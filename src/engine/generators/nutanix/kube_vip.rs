@@ -1,0 +1,88 @@
+use serde_json::{Value, json};
+
+use crate::base::finding::{FieldPath, Finding};
+use crate::base::gotemplate;
+use crate::engine::generators::{Generator, Runs};
+use crate::engine::item::Item;
+use crate::engine::template::{File, Node, Target, Template};
+use crate::engine::variables::nutanix::ENDPOINT;
+
+pub(crate) const GENERATOR: Generator = Generator {
+    name: "kube-vip",
+    description: "With `virtualIP`, renders the class's file \
+                  `/etc/kubernetes/manifests/kube-vip.yaml` as a Go template over `.Address` and \
+                  `.Port`. From Kubernetes 1.29 it adds a script that maps the name `kubernetes` \
+                  to 127.0.0.1 and, during `kubeadm init`, lends kube-vip `super-admin.conf`. For \
+                  an endpoint without `virtualIP` the file is removed. With no endpoint it is \
+                  removed only if it still needs rendering.",
+    runs: Runs::AsNeeded,
+    reads: &[ENDPOINT.definition],
+    targets: &[Target::KUBEADM_CONTROL_PLANE],
+    apply,
+};
+
+pub(crate) const MANIFEST: &str = "/etc/kubernetes/manifests/kube-vip.yaml";
+const SCRIPT: File = File {
+    path: "/etc/topopatch/configure-for-kube-vip.sh",
+    permissions: "0700",
+    content: include_str!("kube_vip.sh"),
+};
+
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
+    let mut node = Node::of(template);
+    let Some(endpoint) = item.get(&ENDPOINT) else {
+        if node.file(MANIFEST)?.is_some_and(|(_, f)| is_template(f)) {
+            node.remove_file(MANIFEST)?;
+        }
+        return Ok(());
+    };
+    let Some(virtual_ip) = &endpoint.virtual_ip else {
+        return node.remove_file(MANIFEST);
+    };
+    let data = json!({
+        "Address": virtual_ip.address().unwrap_or(&endpoint.host),
+        "Port": virtual_ip.port().unwrap_or(endpoint.port),
+    });
+    node.put_file(render(&node, &data)?)?;
+
+    // From 1.29, admin.conf has no rights until `kubeadm init` ends.
+    if item.version()?.at_least(1, 29) {
+        node.add_file("virtualIP", SCRIPT)?;
+        node.run_before(&format!("/bin/bash {} before-kubeadm", SCRIPT.path))?;
+        node.run_after_kubeadm(&format!("/bin/bash {} after-kubeadm", SCRIPT.path))?;
+    }
+    Ok(())
+}
+
+/// A manifest that the class completed itself is not ours to remove.
+fn is_template(file: &Value) -> bool {
+    let content = file["content"].as_str().unwrap_or_default();
+    let mut actions = content.split("{{").skip(1);
+    actions.any(|action| action.contains(".Address") || action.contains(".Port"))
+}
+
+/// The class's entry for the manifest, with its content rendered.
+fn render(node: &Node, data: &Value) -> Result<Value, Finding> {
+    let Some((index, file)) = node.file(MANIFEST)? else {
+        let message = format!("has no file {MANIFEST}, which virtualIP needs");
+        let help = "add kube-vip's static Pod to the class, or remove virtualIP from the Cluster";
+        return Err(node.fault("files".into(), message).help(help));
+    };
+    let field = || FieldPath::from("files").index(index).key("content");
+    let content = file["content"].as_str().filter(|text| !text.is_empty());
+    let (Some(content), None) = (content, file.get("encoding")) else {
+        let message = "must hold kube-vip's manifest as plain text, which virtualIP fills in";
+        return Err(node.fault(field(), message));
+    };
+    let rendered = gotemplate::Template::plain(content)
+        .and_then(|manifest| manifest.render(data))
+        .map_err(|error| {
+            let finding = node.fault(field(), format!("cannot be rendered: {error}"));
+            finding.help("the manifest is a Go template over .Address and .Port")
+        })?;
+    let mut file = file.clone();
+    file["content"] = rendered.into();
+    file["owner"] = "root:root".into();
+    file["permissions"] = "0600".into();
+    Ok(file)
+}

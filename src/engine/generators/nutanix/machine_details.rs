@@ -1,0 +1,73 @@
+use crate::base::finding::{FieldPath, Finding};
+use crate::engine::generators::{Generator, Runs};
+use crate::engine::item::Item;
+use crate::engine::template::{Target, Template};
+use crate::engine::variables::nutanix::{MACHINE_DETAILS, MachineDetails, ONE_IMAGE};
+
+pub(crate) const GENERATOR: Generator = Generator {
+    name: "machine-details",
+    description: "Sets the size, image, placement, categories, GPUs and data disks of control \
+                  plane and worker machines. Of `image` and `imageLookup`, only the given one \
+                  remains. With neither `cluster` nor `subnets`, the class's `cluster` and \
+                  `subnet` are removed, so that a failure domain places the machine. Quantities \
+                  are written in canonical form, so `4096Mi` for `4Gi` replaces no machine.",
+    runs: Runs::WhenSet,
+    reads: &[MACHINE_DETAILS.definition],
+    targets: &[Target::NUTANIX_MACHINE],
+    apply,
+};
+
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
+    let Some(details) = item.get(&MACHINE_DETAILS) else {
+        return Ok(());
+    };
+    write(details, template, |field, message| {
+        item.refuse(&MACHINE_DETAILS, field, message)
+    })
+}
+
+/// `refuse` makes the finding about a field of `details`.
+pub(crate) fn write(
+    details: &MachineDetails,
+    template: &mut Template,
+    refuse: impl Fn(FieldPath, &str) -> Finding,
+) -> Result<(), Finding> {
+    template.set("vcpuSockets", details.vcpu_sockets)?;
+    template.set("vcpusPerSocket", details.vcpus_per_socket)?;
+    template.set("memorySize", details.memory_size)?;
+    template.set("systemDiskSize", details.system_disk_size)?;
+    template.set("bootType", &details.boot_type)?;
+    template.set("project", &details.project)?;
+
+    match (&details.image, &details.image_lookup) {
+        (Some(_), None) => template.remove("imageLookup"),
+        (None, Some(_)) => template.remove("image"),
+        _ => return Err(refuse(FieldPath::default(), ONE_IMAGE)),
+    }
+    template.set("image", &details.image)?;
+    template.set("imageLookup", &details.image_lookup)?;
+
+    template.set("cluster", &details.cluster)?;
+    if !details.subnets.is_empty() {
+        template.set("subnet", &details.subnets)?;
+    } else if details.cluster.is_none() {
+        template.remove("cluster");
+        template.remove("subnet");
+    }
+
+    if let Some(categories) = &details.additional_categories {
+        let mut entries = categories.iter();
+        if let Some(index) = entries.position(|c| c.key.is_empty() && c.value.is_empty()) {
+            let field = FieldPath::from("additionalCategories").index(index);
+            return Err(refuse(field, "needs a key and a value"));
+        }
+        template.set_list("additionalCategories", categories)?;
+    }
+    if let Some(gpus) = &details.gpus {
+        template.set_list("gpus", gpus)?;
+    }
+    if let Some(disks) = &details.data_disks {
+        template.set_list("dataDisks", disks)?;
+    }
+    Ok(())
+}

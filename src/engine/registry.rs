@@ -1,0 +1,114 @@
+//! The registry: which generators and rules each set of handlers runs.
+
+use crate::engine::generators::{self, Generator, aws, containerd, docker, kubeadm, nutanix};
+use crate::engine::item::Base;
+use crate::engine::rules::{self, Rule};
+use crate::engine::template::Target;
+use crate::engine::variables::{self, Definition, Section, addons};
+
+/// Each provider, and its newest version. Every version before that is served too.
+const NEWEST: [(&str, u32); 5] = [
+    (Base::NUTANIX, 1),
+    (variables::aws::EKS, 1),
+    ("aws", 1),
+    (Base::DOCKER, 1),
+    ("generic", 1),
+];
+
+/// One set of handlers, such as `nutanix-variables-v1`, `nutanix-patches-v1` and
+/// `nutanix-validate-v1`.
+pub(crate) struct Provider {
+    pub(crate) name: &'static str,
+    pub(crate) version: u32,
+    /// The set of ours that it builds on, which for one of ours is itself.
+    pub(crate) base: Base,
+    /// The objects that its variables may stand in.
+    pub(crate) sections: &'static [Section],
+    /// In running order, which is part of the output: files and commands are appended.
+    pub(crate) generators: Vec<&'static Generator>,
+    pub(crate) rules: Vec<&'static Rule>,
+    /// Variables that are accepted although no generator reads them. Setting one gives a warning.
+    pub(crate) also_accepts: Vec<Definition>,
+}
+
+impl Provider {
+    /// The name of the handler for `task`: `variables`, `patches` or `validate`.
+    pub(crate) fn handler(&self, task: &str) -> String {
+        format!("{}-{task}-v{}", self.name, self.version)
+    }
+}
+
+/// Every version of every provider, the older first.
+pub(crate) fn all() -> Vec<Provider> {
+    let versions = |(name, newest)| (1..=newest).map(move |version| of(Base { name, version }));
+    NEWEST.into_iter().flat_map(versions).collect()
+}
+
+/// Versions share their generators. One whose output has changed asks `Item::since`.
+pub(crate) fn of(base: Base) -> Provider {
+    match base.name {
+        Base::NUTANIX => on_kubeadm(
+            base,
+            nutanix::ALL,
+            rules::nutanix::RULES,
+            &[addons::NUTANIX, addons::COMMON],
+        ),
+        variables::aws::EKS => eks(base),
+        "aws" => on_kubeadm(
+            base,
+            aws::ALL,
+            rules::aws::RULES,
+            &[addons::COMMON, addons::AWS],
+        ),
+        Base::DOCKER => on_kubeadm(
+            base,
+            docker::ALL,
+            rules::docker::RULES,
+            &[addons::COMMON, addons::DOCKER, variables::docker::UNREAD],
+        ),
+        _ => on_kubeadm(base, &[], &[], &[]),
+    }
+}
+
+/// A provider's own generators and rules, followed by those of every kubeadm cluster.
+fn on_kubeadm(
+    base: Base,
+    generators: &[&'static Generator],
+    rules: &'static [Rule],
+    also_accepts: &[&[Definition]],
+) -> Provider {
+    let families = [
+        generators,
+        kubeadm::ALL,
+        generators::node::ALL,
+        // After the proxy, which containerd's restart picks up.
+        containerd::ALL,
+        &[&kubeadm::argument_order::GENERATOR],
+    ];
+    let rules = [rules, rules::kubeadm::RULES, rules::node::RULES];
+    Provider {
+        name: base.name,
+        version: base.version,
+        base,
+        sections: Section::ALL,
+        generators: families.concat(),
+        rules: rules.into_iter().flatten().collect(),
+        also_accepts: also_accepts.concat(),
+    }
+}
+
+/// EKS has no control plane machines, and its nodes take only the settings that need no kubeadm.
+fn eks(base: Base) -> Provider {
+    let kinds = [Target::EKS_CONFIG.kind, Target::NODEADM.kind];
+    let mut for_nodes = [generators::node::ALL, containerd::ALL].concat();
+    for_nodes.retain(|generator| generator.targets.iter().any(|t| kinds.contains(&t.kind)));
+    Provider {
+        name: base.name,
+        version: base.version,
+        base,
+        sections: &[Section::Cluster, Section::Worker],
+        generators: [aws::EKS, &for_nodes].concat(),
+        rules: rules::aws::RULES.iter().chain(rules::node::RULES).collect(),
+        also_accepts: [addons::COMMON, addons::EKS].concat(),
+    }
+}

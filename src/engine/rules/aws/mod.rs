@@ -1,0 +1,56 @@
+//! Rules for self-managed AWS clusters and for EKS.
+//!
+//! Most repeat a check of the AWS provider's, which it makes only once the object is created, and
+//! in a message that names no variable.
+
+mod ami;
+mod bootstrap;
+mod eks_addons;
+mod eks_name;
+mod eks_version;
+mod machine;
+mod network;
+mod placeholder;
+mod region;
+mod service_range;
+mod ssh_key;
+mod tags;
+mod unlikely_name;
+mod volumes;
+
+use serde_json::Value;
+
+use super::{Rule, Topology};
+use crate::engine::item::Item;
+use crate::engine::template::Target;
+
+pub(crate) const RULES: &[Rule] = &[
+    ami::RULE,
+    ami::LOOKUP_UNUSED,
+    bootstrap::RULE,
+    bootstrap::CUSTOM_AMI,
+    eks_addons::RULE,
+    eks_name::RULE,
+    eks_version::RULE,
+    machine::RULE,
+    network::RULE,
+    placeholder::RULE,
+    region::RULE,
+    service_range::RULE,
+    ssh_key::RULE,
+    tags::RULE,
+    unlikely_name::RULE,
+    volumes::RULE,
+];
+
+/// The templates that describe the cluster as a whole. Both kinds have the same fields for that.
+fn clusters<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a Value)> {
+    let eks = topology.templates(&Target::EKS_CONTROL_PLANE);
+    topology.templates(&Target::AWS_CLUSTER).chain(eks)
+}
+
+fn clusters_and_machines<'a>(
+    topology: &Topology<'a>,
+) -> impl Iterator<Item = (&'a Item, &'a Value)> {
+    clusters(topology).chain(topology.templates(&Target::AWS_MACHINE))
+}

@@ -1,0 +1,25 @@
+use crate::base::finding::{Code, Finding};
+use crate::engine::rules::{Rule, Topology};
+use crate::engine::template::Target;
+
+const CODE: Code = Code::warning(
+    "no-service-range",
+    "A Cluster with nodeadm workers names no range for Services. The AWS provider then tells nodes \
+     172.20.0.0/16 while EKS chooses a range by itself. If the two differ, Pods are given the wrong \
+     address for DNS.",
+);
+
+pub(super) const RULE: Rule = Rule { code: &CODE, check };
+
+fn check(topology: &Topology, findings: &mut Vec<Finding>) {
+    if let Some((item, _)) = topology.templates(&Target::NODEADM).next()
+        && item.cluster.builtin.network.services.is_empty()
+    {
+        let place = item
+            .cluster
+            .builtin
+            .place("spec.clusterNetwork.services.cidrBlocks");
+        let finding = CODE.at(place, "is not set, so nodeadm assumes 172.20.0.0/16");
+        findings.push(finding.help("set it; for an existing cluster, to the range that EKS chose"));
+    }
+}

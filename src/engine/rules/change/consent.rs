@@ -1,0 +1,27 @@
+//! The annotation that allows a change which cuts a running cluster off unless it is prepared for.
+
+use super::State;
+use crate::base::finding::Finding;
+use crate::base::json;
+
+/// A list of changes, separated by commas. Each says what changes and what it becomes, so an
+/// annotation that is left behind does not allow the next change too.
+const ANNOTATION: &str = "topopatch.io/allow-change";
+
+/// The target of a change that removes something.
+pub(super) const NONE: &str = "none";
+
+/// `refusal`, unless the Cluster allows `subject` to become `target`. `precondition` says when that
+/// is safe, as in "once a load balancer serves the endpoint".
+pub(super) fn require(
+    new: &State,
+    (subject, target): (&str, &str),
+    precondition: &str,
+    refusal: Finding,
+) -> Option<Finding> {
+    let change = format!("{subject}:{}", target.replace(',', "+"));
+    let allowed = json::text(&new.cluster["metadata"]["annotations"][ANNOTATION]);
+    let is_allowed = allowed.split(',').any(|entry| entry.trim() == change);
+    let help = format!("{precondition}, annotate the Cluster with {ANNOTATION}={change}");
+    (!is_allowed).then(|| refusal.help(help))
+}

@@ -1,0 +1,167 @@
+use serde_json::Value;
+
+use super::State;
+use super::state::given;
+use crate::base::finding::{Code, FieldPath, Finding};
+use crate::engine::variables::Definition;
+use crate::engine::variables::aws::{IDENTITY, LOAD_BALANCER, NETWORK, REGION};
+
+pub(super) const CODE: Code = Code::error(
+    "immutable-field",
+    "An update changes a field that cannot change on a running AWSCluster, \
+     AWSManagedControlPlane or KubeadmControlPlane. Most are refused by that object's own \
+     webhook, which then blocks every other update to the Cluster's topology. A changed VPC on \
+     EKS is not, and a removed `identityRef` moves the cluster to the controller's own account.",
+);
+
+const DEFAULT_IDENTITY: &str = "AWSClusterControllerIdentity";
+
+/// What may become of a field.
+#[derive(Clone, Copy)]
+enum Policy {
+    Fixed,
+    /// It has this value when it is not set.
+    FixedWithDefault(&'static str),
+    /// Unless the load balancer is a classic one, as it is by default.
+    FixedUnlessClassic,
+    /// The provider fills it in, so a first value may only spell that out.
+    FixedOnceSet,
+    /// Its content may change, but it can be neither added nor removed.
+    Presence,
+    /// An identity can be added and changed. Only the default one can be removed.
+    Identity,
+}
+
+struct Field {
+    /// Below `spec`.
+    path: &'static str,
+    policy: Policy,
+    /// The variable, and the field in it, that is written here.
+    variable: Option<(Definition, &'static str)>,
+}
+
+impl Policy {
+    const fn at(self, path: &'static str) -> Field {
+        Field {
+            path,
+            policy: self,
+            variable: None,
+        }
+    }
+}
+
+impl Field {
+    const fn set_by(mut self, variable: Definition, field: &'static str) -> Self {
+        self.variable = Some((variable, field));
+        self
+    }
+}
+
+const AWS_CLUSTER: &[Field] = &[
+    Policy::Fixed.at("region").set_by(REGION.aws.definition, ""),
+    Policy::FixedOnceSet
+        .at("network.vpc.id")
+        .set_by(NETWORK.aws.definition, "vpc.id"),
+    Policy::Identity
+        .at("identityRef")
+        .set_by(IDENTITY.aws.definition, ""),
+    Policy::FixedWithDefault("internet-facing")
+        .at("controlPlaneLoadBalancer.scheme")
+        .set_by(LOAD_BALANCER.definition, "scheme"),
+    Policy::Fixed.at("controlPlaneLoadBalancer.name"),
+    Policy::Fixed.at("controlPlaneLoadBalancer.targetGroupIPType"),
+    Policy::FixedUnlessClassic.at("controlPlaneLoadBalancer.healthCheckProtocol"),
+];
+
+const EKS_CONTROL_PLANE: &[Field] = &[
+    Policy::Fixed.at("region").set_by(REGION.eks.definition, ""),
+    Policy::FixedOnceSet
+        .at("network.vpc.id")
+        .set_by(NETWORK.eks.definition, "vpc.id"),
+    Policy::Identity
+        .at("identityRef")
+        .set_by(IDENTITY.eks.definition, ""),
+    Policy::FixedOnceSet.at("eksClusterName"),
+    Policy::Presence.at("network.vpc.ipv6"),
+    Policy::FixedOnceSet.at("encryptionConfig.provider"),
+];
+
+const KUBEADM_CONTROL_PLANE: &[Field] = &[
+    Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.controlPlaneEndpoint"),
+    Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.certificatesDir"),
+    Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.caCertificateValidityPeriodDays"),
+];
+
+pub(super) fn check_infrastructure(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    findings.extend(check("AWSCluster", AWS_CLUSTER, old, new));
+}
+
+pub(super) fn check_control_plane(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    findings.extend(check("AWSManagedControlPlane", EKS_CONTROL_PLANE, old, new));
+    findings.extend(check(
+        "KubeadmControlPlane",
+        KUBEADM_CONTROL_PLANE,
+        old,
+        new,
+    ));
+}
+
+fn check(kind: &str, fields: &[Field], old: &State, new: &State) -> Vec<Finding> {
+    // A failing state may never have been applied, and then the change is the way back.
+    if !old.may_be_running() || old.is_failing() {
+        return Vec::new();
+    }
+    let changes = fields
+        .iter()
+        .filter_map(|field| field.check(kind, old, new));
+    changes.collect()
+}
+
+impl Field {
+    fn check(&self, kind: &str, old: &State, new: &State) -> Option<Finding> {
+        let settings = self
+            .variable
+            .map(|(variable, field)| [old, new].map(|state| state.variable(&variable, field)));
+        let fate = if old.is_rendered() && new.is_rendered() {
+            let [before, after] = [old.object(kind)?, new.object(kind)?].map(|o| &o["spec"]);
+            let balancer = &before["controlPlaneLoadBalancer"]["loadBalancerType"];
+            let is_classic = balancer.as_str().is_none_or(|name| name == "classic");
+            if is_classic && matches!(self.policy, Policy::FixedUnlessClassic) {
+                return None;
+            }
+            let path = FieldPath::from(self.path);
+            self.policy.judge(given(before, &path), given(after, &path))
+        } else {
+            // The class may supply what a variable leaves out.
+            let [before, after] = settings.as_ref()?;
+            self.policy.judge(Some(before.value?), Some(after.value?))
+        }?;
+        let place = match settings {
+            Some([before, after]) => new.blame(&before, after),
+            None => new.place("spec.topology"),
+        };
+        Some(CODE.at(place, format!("{kind} spec.{} cannot {fate}", self.path)))
+    }
+}
+
+impl Policy {
+    /// What the change does, if it is not allowed.
+    fn judge(self, before: Option<&Value>, after: Option<&Value>) -> Option<String> {
+        let default = match self {
+            Self::FixedWithDefault(default) => Some(Value::from(default)),
+            _ => None,
+        };
+        let default = default.as_ref();
+        match (self, before.or(default), after.or(default)) {
+            (_, None, None)
+            | (Self::FixedOnceSet | Self::Identity, None, _)
+            | (Self::Presence | Self::Identity, Some(_), Some(_)) => None,
+            (Self::Identity, Some(before), None) if before["kind"] == DEFAULT_IDENTITY => None,
+            (_, None, Some(_)) => Some("be added".to_owned()),
+            (_, Some(_), None) => Some("be removed".to_owned()),
+            (_, Some(before), Some(after)) => {
+                (before != after).then(|| format!("change from {before} to {after}"))
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Rules about change: pure checks of a Cluster against its previous state, which no hook sees.
+//! Checks of one state stand here too if they read a field that no hook is sent, or if they must
+//! refuse an edit without stopping a Cluster that already runs with the fault.
+//!
+//! They compare what the two states render, so that a rebase or a default of the class counts too.
+//! Where either cannot be rendered they compare variables, and say nothing of what those leave
+//! open.
+
+mod account;
+mod aws_network;
+mod consent;
+mod core_dns;
+mod encryption;
+mod endpoint;
+mod etcd;
+mod etcd_roll;
+mod image;
+mod immutable;
+mod kube_proxy;
+mod leaks;
+mod network;
+mod overrides;
+mod replicas;
+mod state;
+mod virtual_ip;
+
+use serde_json::Value;
+
+use crate::base::finding::{Code, Finding, normalise};
+use crate::engine::variables::Definition;
+use crate::engine::variables::aws::Twin;
+pub(crate) use leaks::{CCM_SHARES_ACCOUNT, shared_account};
+pub(crate) use state::State;
+
+pub(crate) const CODES: &[&Code] = &[
+    &account::CODE,
+    &core_dns::REFUSED,
+    &core_dns::RISKY,
+    &encryption::CODE,
+    &endpoint::CHANGED,
+    &endpoint::MISMATCH,
+    &etcd::CODE,
+    &etcd::ENDPOINTS_REPLACED,
+    &etcd_roll::ONLY_MEMBER,
+    &etcd_roll::RISKY,
+    &etcd_roll::SKIPPED,
+    &image::CODE,
+    &immutable::CODE,
+    &kube_proxy::KEPT,
+    &leaks::CCM_SHARES_ACCOUNT,
+    &leaks::IN_USER_DATA,
+    &leaks::OVER_HTTP,
+    &network::CHANGED,
+    &network::OVERLAP,
+    &overrides::CODE,
+    &replicas::CODE,
+    &virtual_ip::CODE,
+];
+
+/// The errors that protect etcd, beside the control plane.
+pub(crate) const OF_ETCD: [&Code; 3] = [&etcd::CODE, &etcd_roll::ONLY_MEMBER, &etcd_roll::SKIPPED];
+
+/// The errors that only topopatch raises of a Cluster that would work, to keep it safe.
+pub(crate) const OF_SAFETY: [&Code; 4] = [
+    &leaks::CCM_SHARES_ACCOUNT,
+    &leaks::IN_USER_DATA,
+    &leaks::OVER_HTTP,
+    &overrides::CODE,
+];
+
+/// Whether the change is not carried out, be it by our webhook or by the control plane provider's.
+pub(crate) fn is_refusal(finding: &Finding) -> bool {
+    finding.is_error() || finding.code == &core_dns::REFUSED
+}
+
+/// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
+pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
+    normalise([of_infrastructure(old, new), of_control_plane(old, new)].concat())
+}
+
+/// Those of [`check`] that protect the infrastructure cluster.
+pub(crate) fn of_infrastructure(old: Option<&State>, new: &State) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    endpoint::check(old, new, &mut findings);
+    if let Some(old) = old {
+        for check in [
+            account::check,
+            aws_network::check,
+            immutable::check_infrastructure,
+        ] {
+            check(old, new, &mut findings);
+        }
+    }
+    normalise(findings)
+}
+
+/// The rest of [`check`].
+pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    network::check(old, new, &mut findings);
+    for check in [leaks::check, overrides::check, replicas::check] {
+        check(new, &mut findings);
+    }
+    if let Some(old) = old {
+        for check in [
+            core_dns::check,
+            encryption::check,
+            etcd::check,
+            etcd_roll::check,
+            image::check,
+            immutable::check_control_plane,
+            kube_proxy::check,
+            virtual_ip::check,
+        ] {
+            check(old, new, &mut findings);
+        }
+    }
+    normalise(findings)
+}
+
+/// The object of each state that describes an AWS or an EKS cluster, and that provider's `variable`.
+fn aws_clusters<'a, T>(
+    old: &State<'a>,
+    new: &State<'a>,
+    variable: &Twin<T>,
+) -> Option<(Definition, [&'a Value; 2])> {
+    let kinds = [
+        ("AWSCluster", variable.aws.definition),
+        ("AWSManagedControlPlane", variable.eks.definition),
+    ];
+    let mut kinds = kinds.into_iter();
+    kinds.find_map(|(kind, variable)| Some((variable, [old.object(kind)?, new.object(kind)?])))
+}

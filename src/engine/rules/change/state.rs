@@ -1,0 +1,155 @@
+//! One side of a change.
+
+use serde_json::Value;
+
+use crate::base::finding::{FieldPath, ObjectId, Owner, Place};
+use crate::engine::rules::{entries, text};
+use crate::engine::variables::{Definition, Root, Section};
+
+/// A Cluster and what it renders. Only fields that v1beta1 and v1beta2 share are read.
+#[derive(Clone, Copy)]
+pub(crate) struct State<'a> {
+    /// As it was given, with any `metadata.uid` and `status`.
+    pub(crate) cluster: &'a Value,
+    /// The Cluster with its defaults, then its objects. Empty if it cannot be rendered.
+    pub(crate) objects: &'a [Value],
+}
+
+impl<'a> State<'a> {
+    pub(crate) fn is_rendered(&self) -> bool {
+        !self.objects.is_empty()
+    }
+
+    /// If not, the class is someone else's and cannot be rendered, so a setting that is not seen
+    /// may still be there.
+    pub(super) fn shows_settings(&self) -> bool {
+        let mut variables = entries(&self.topology()["variables"]);
+        self.is_rendered() || variables.any(|(_, v)| v["name"] == Root::Cluster.name())
+    }
+
+    /// Whether the Cluster comes from an API server, and so shows how far it has got.
+    pub(crate) fn is_stored(&self) -> bool {
+        text(&self.cluster["metadata"]["uid"]).is_some()
+    }
+
+    /// Whether the topology controller has made the Cluster's objects, here or elsewhere.
+    pub(crate) fn has_objects(&self) -> bool {
+        let references = ["infrastructureRef", "controlPlaneRef"];
+        let mut names = references.iter().map(|r| &self.cluster["spec"][r]["name"]);
+        names.any(|name| text(name).is_some())
+    }
+
+    /// A manifest cannot say that nothing was made of it, so it is taken to be running.
+    pub(super) fn may_be_running(&self) -> bool {
+        !self.is_stored() || self.has_objects()
+    }
+
+    /// Whether the topology controller reports that it cannot carry this state out.
+    pub(super) fn is_failing(&self) -> bool {
+        entries(&self.cluster["status"]["conditions"]).any(|(_, condition)| {
+            // v1beta1 has `TopologyReconcileFailed`.
+            let reason = text(&condition["reason"]).unwrap_or_default();
+            condition["type"] == "TopologyReconciled" && reason.ends_with("ReconcileFailed")
+        })
+    }
+
+    pub(super) fn object(&self, kind: &str) -> Option<&'a Value> {
+        self.objects.iter().find(|object| object["kind"] == kind)
+    }
+
+    pub(super) fn infrastructure(&self) -> Option<&'a Value> {
+        self.object(text(&self.spec()["infrastructureRef"]["kind"])?)
+    }
+
+    /// Whether the rendered control plane runs etcd itself. `None` if it is not kubeadm's.
+    pub(super) fn has_stacked_etcd(&self) -> Option<bool> {
+        let spec = &self.object("KubeadmControlPlane")?["spec"]["kubeadmConfigSpec"];
+        Some(spec["clusterConfiguration"]["etcd"]["external"].is_null())
+    }
+
+    pub(super) fn topology(&self) -> &'a Value {
+        &self.spec()["topology"]
+    }
+
+    /// The control plane and each pool, with its entry in the topology.
+    pub(super) fn groups(&self) -> impl Iterator<Item = (Owner, &'a Value)> + use<'a> {
+        Owner::groups(self.topology())
+    }
+
+    /// `field` of `variable`, as the Cluster sets it.
+    pub(super) fn variable(&self, variable: &Definition, field: &str) -> Setting<'a> {
+        self.variable_for((&Owner::Cluster, &Value::Null), variable, field)
+    }
+
+    /// `field` of `variable`, as the control plane sees it.
+    pub(super) fn of_control_plane(&self, variable: &Definition, field: &str) -> Setting<'a> {
+        let group = (&Owner::ControlPlane, &self.topology()["controlPlane"]);
+        self.variable_for(group, variable, field)
+    }
+
+    /// `field` of `variable`, as the templates of one of [`Self::groups`] see it.
+    pub(super) fn variable_for(
+        &self,
+        (owner, entry): (&Owner, &'a Value),
+        variable: &Definition,
+        field: impl Into<FieldPath>,
+    ) -> Setting<'a> {
+        let section = variable.section(matches!(owner, Owner::Pool { .. }));
+        let section = section.unwrap_or(Section::Cluster);
+        let name = section.root().name();
+        let find = |list: &'a Value| {
+            entries(list).find_map(|(_, v)| (v["name"] == name).then_some(&v["value"]))
+        };
+        let (set_by, root) = match find(&entry["variables"]["overrides"]) {
+            Some(root) => (owner.clone(), Some(root)),
+            None => (Owner::Cluster, find(&self.topology()["variables"])),
+        };
+        let field = section.field(variable.path).join(field);
+        Setting {
+            value: root.and_then(|root| given(root, &field)),
+            place: Place::Variable {
+                set_by,
+                name: name.to_owned(),
+                field,
+            },
+        }
+    }
+
+    pub(super) fn place(&self, field: &str) -> Place {
+        Place::Object {
+            id: ObjectId::of(self.cluster),
+            field: field.into(),
+        }
+    }
+
+    /// Who is to blame for a change to a rendered field: its variable if that changed, and
+    /// otherwise the class.
+    pub(super) fn blame(&self, old: &Setting, new: Setting) -> Place {
+        if old.value == new.value {
+            self.place("spec.topology")
+        } else {
+            new.place
+        }
+    }
+
+    /// The Cluster, with its defaults if it can be rendered.
+    pub(crate) fn defaulted(&self) -> &'a Value {
+        self.objects.first().unwrap_or(self.cluster)
+    }
+
+    fn spec(&self) -> &'a Value {
+        &self.defaulted()["spec"]
+    }
+}
+
+/// A field of a variable, and where it is or would be set.
+pub(super) struct Setting<'a> {
+    pub(super) value: Option<&'a Value>,
+    pub(super) place: Place,
+}
+
+/// The value at `field`, unless it is null or Go's unset string.
+pub(super) fn given<'a>(object: &'a Value, field: &FieldPath) -> Option<&'a Value> {
+    let value = field.find(object)?;
+    (!value.is_null() && value != "").then_some(value)
+}

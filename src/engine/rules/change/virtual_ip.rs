@@ -1,0 +1,111 @@
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{State, consent};
+use crate::base::finding::{Code, Finding};
+use crate::base::json;
+use crate::engine::generators::nutanix::kube_vip::MANIFEST;
+use crate::engine::rules::text;
+use crate::engine::variables::nutanix::{ENDPOINT, MACHINE_DETAILS};
+
+pub(super) const CODE: Code = Code::error(
+    "virtual-ip-changed",
+    "An update adds, removes or moves the virtual IP of a running cluster, or moves the machines \
+     that hold it to another subnet. Once the control plane has rolled, nothing answers at the \
+     endpoint, or two things do. If the change is prepared for, the annotation \
+     `topopatch.io/allow-change` allows it.",
+);
+
+#[derive(PartialEq)]
+struct VirtualIp<'a> {
+    address: &'a str,
+    port: u64,
+}
+
+impl<'a> VirtualIp<'a> {
+    fn of(state: &State<'a>) -> Option<Self> {
+        let endpoint = state.of_control_plane(&ENDPOINT.definition, "").value?;
+        let own = &endpoint.get("virtualIP").filter(|v| v.is_object())?["configuration"];
+        // A class without our patch, or a later patch, leaves the variable without effect.
+        if state.object("KubeadmControlPlane").is_some() && manifest(state).is_none() {
+            return None;
+        }
+        Some(Self {
+            address: text(&own["address"]).or(text(&endpoint["host"]))?,
+            port: own["port"].as_u64().or(endpoint["port"].as_u64())?,
+        })
+    }
+
+    /// Whether the class runs a kube-vip of its own for this address.
+    fn is_held_by_class(&self, state: &State) -> bool {
+        let is_separator = |c: char| c.is_whitespace() || "\"',{}".contains(c);
+        manifest(state).is_some_and(|text| text.split(is_separator).any(|w| w == self.address))
+    }
+}
+
+impl fmt::Display for VirtualIp<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.address, self.port)
+    }
+}
+
+pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    let endpoint = |state: &State| {
+        let variable = state.variable(&ENDPOINT.definition, "").value?;
+        Some([variable["host"].clone(), variable["port"].clone()])
+    };
+    // `endpoint-changed` judges that, and lets it return to the endpoint in use.
+    let endpoint_moves = (endpoint(old).zip(endpoint(new))).is_some_and(|(a, b)| a != b);
+    if !old.may_be_running() || endpoint_moves {
+        return;
+    }
+    let [from, to] = [old, new].map(VirtualIp::of);
+    let (message, precondition) = match (&from, &to) {
+        (Some(from), Some(to)) if from == to => return findings.extend(subnet(old, new, from)),
+        (Some(from), Some(to)) => (
+            format!("the virtual IP cannot move from {from} to {to}"),
+            "once the endpoint leads to both addresses",
+        ),
+        (Some(from), None) if !from.is_held_by_class(new) => (
+            format!("the virtual IP cannot be removed, since nothing would answer at {from}"),
+            "once a load balancer serves the endpoint",
+        ),
+        (None, Some(to)) if old.shows_settings() && !to.is_held_by_class(old) => (
+            format!("a virtual IP cannot be added, since something else may answer at {to}"),
+            "once nothing else holds that address",
+        ),
+        _ => return,
+    };
+    let [before, after] = [old, new].map(|s| s.of_control_plane(&ENDPOINT.definition, "virtualIP"));
+    let target = to.map_or(consent::NONE.to_owned(), |to| to.to_string());
+    let refusal = CODE.at(new.blame(&before, after), message);
+    let change = ("virtual-ip", target.as_str());
+    findings.extend(consent::require(new, change, precondition, refusal));
+}
+
+/// kube-vip announces the address on the machine's first network only.
+fn subnet(old: &State, new: &State, held: &VirtualIp) -> Option<Finding> {
+    fn first(subnets: Option<&Value>) -> Option<&str> {
+        let subnet = subnets?.get(0)?;
+        text(&subnet[text(&subnet["type"])?])
+    }
+    let [before, after] =
+        [old, new].map(|state| state.of_control_plane(&MACHINE_DETAILS.definition, "subnets"));
+    let (from, to) = (first(before.value)?, first(after.value)?);
+    (from != to).then_some(())?;
+    let message = format!(
+        "the machines that hold the virtual IP {} cannot move from the subnet {from:?} to {to:?}",
+        held.address
+    );
+    let refusal = CODE.at(after.place, message);
+    let precondition = "if that address is part of the new subnet too";
+    consent::require(new, ("control-plane-subnet", to), precondition, refusal)
+}
+
+/// The text of kube-vip's static Pod, which is empty if it comes from a Secret.
+fn manifest<'a>(state: &State<'a>) -> Option<&'a str> {
+    let files = &state.object("KubeadmControlPlane")?["spec"]["kubeadmConfigSpec"]["files"];
+    let file = json::items(files).iter().find(|f| f["path"] == MANIFEST)?;
+    Some(json::text(&file["content"]))
+}

@@ -1,0 +1,30 @@
+use crate::base::finding::{Code, Finding};
+use crate::engine::rules::{Rule, Topology};
+use crate::engine::template::Target;
+use crate::engine::variables::control_plane::{POD_SECURITY_ADMISSION, PodSecurityLevel};
+
+const CODE: Code = Code::warning(
+    "system-pods-refused",
+    "A Pod Security Standard is enforced, and `kube-system` is not exempt. Until that namespace is \
+     labelled `privileged`, the API server refuses kube-proxy and the mirror Pods by which Cluster \
+     API judges the control plane's health.",
+);
+
+pub(super) const RULE: Rule = Rule { code: &CODE, check };
+
+fn check(topology: &Topology, findings: &mut Vec<Finding>) {
+    for (item, _) in topology.templates(&Target::KUBEADM_CONTROL_PLANE) {
+        let Some(security) = item.get(&POD_SECURITY_ADMISSION) else {
+            continue;
+        };
+        let mut exempt = security.exemptions.namespaces.iter();
+        if security.enforce != PodSecurityLevel::Privileged
+            && !exempt.any(|namespace| namespace.as_str() == "kube-system")
+        {
+            let place = item.place(&POD_SECURITY_ADMISSION.definition, "exemptions.namespaces");
+            let finding = CODE.at(place, "should list kube-system");
+            let help = "a list of your own replaces the default";
+            findings.push(finding.help(help).affecting(&item.owner));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Rules: pure checks of a patched topology, each of which reports all that it finds.
+//!
+//! A rule reads templates where it can, since a validator gets our variables only if our patch is
+//! the class's last. It then blames the variable if that is in sight, and else the template.
+
+pub(crate) mod aws;
+pub(crate) mod change;
+pub(crate) mod docker;
+pub(crate) mod kubeadm;
+pub(crate) mod node;
+pub(crate) mod nutanix;
+mod placeholder;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::base::finding::{Code, Finding, Owner};
+use crate::base::json;
+use crate::engine::item::Item;
+use crate::engine::template::Target;
+
+/// A check of a Cluster's patched templates.
+#[derive(Debug)]
+pub struct Rule {
+    pub(crate) code: &'static Code,
+    pub(crate) check: fn(&Topology, &mut Vec<Finding>),
+}
+
+impl Rule {
+    /// A rule whose `check` adds a finding of `code` for each fault that it sees.
+    #[must_use]
+    pub const fn new(code: &'static Code, check: fn(&Topology, &mut Vec<Finding>)) -> Self {
+        Self { code, check }
+    }
+}
+
+/// What a caller knows beyond the request.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Facts {
+    /// Whether each pool has a failure domain. No hook request says so, and a pool that is missing
+    /// here may or may not have one.
+    pub(crate) failure_domains: BTreeMap<Owner, bool>,
+    /// Patching failed, so the templates are the class's own. Only findings about variables are
+    /// then reported.
+    pub(crate) unpatched: bool,
+    /// Some of the class's patches or templates are out of sight, and may supply what the templates
+    /// lack.
+    pub(crate) partial: bool,
+}
+
+/// The templates of one Cluster.
+pub struct Topology<'a> {
+    /// Each item with its `spec.template.spec`.
+    pub(crate) items: Vec<(&'a Item, &'a Value)>,
+    pub(crate) facts: &'a Facts,
+}
+
+impl<'a> Topology<'a> {
+    /// Each template of one kind, with its `spec.template.spec`.
+    pub fn templates(&self, target: &Target) -> impl Iterator<Item = (&'a Item, &'a Value)> {
+        self.items
+            .iter()
+            .copied()
+            .filter(|(item, _)| target.matches(&item.r#type) && target.knows_version(&item.r#type))
+    }
+
+    /// Each template that a node boots from.
+    fn nodes(&self) -> impl Iterator<Item = &'a Item> {
+        let nodes = Target::NODES.iter().flat_map(|kind| self.templates(kind));
+        nodes.map(|(item, _)| item)
+    }
+}
+
+/// The entries of a list that may be absent, with their positions.
+fn entries(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    json::items(list).iter().enumerate()
+}
+
+/// Each entry of a list that equals an earlier one, as its position and that of the first.
+fn repeats(list: &Value) -> impl Iterator<Item = (usize, usize)> {
+    entries(list).filter_map(|(index, entry)| {
+        let (first, _) = entries(list).find(|(_, other)| *other == entry)?;
+        (first < index).then_some((index, first))
+    })
+}
+
+/// A string that is present and not empty. Go programs write an unset one as `""`.
+fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}

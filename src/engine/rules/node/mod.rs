@@ -1,0 +1,42 @@
+//! Rules for a node's operating system and kubelet, under any bootstrap provider.
+
+mod cpu_manager;
+mod eviction_threshold;
+mod impossible_value;
+mod incomplete_setting;
+mod login;
+mod pull_limit;
+mod registry_scheme;
+mod reservations;
+
+use super::{Rule, Topology};
+use crate::base::finding::{Code, FieldPath, Finding};
+use crate::engine::item::Item;
+use crate::engine::variables::kubelet::{KUBELET, Kubelet};
+
+pub(crate) const RULES: &[Rule] = &[
+    cpu_manager::RULE,
+    eviction_threshold::RULE,
+    impossible_value::RULE,
+    incomplete_setting::RULE,
+    login::RULE,
+    pull_limit::RULE,
+    registry_scheme::RULE,
+    reservations::RULE,
+];
+
+/// Takes a field of `kubeletConfiguration`, and what a rule has to say about it.
+type Report<'a> = &'a mut dyn FnMut(FieldPath, &str);
+
+/// Each kind of node that has a `kubeletConfiguration`, with it.
+fn kubelets<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a Kubelet)> {
+    topology
+        .nodes()
+        .filter_map(|item| Some((item, item.get(&KUBELET)?)))
+}
+
+/// A finding about `field` of the `kubeletConfiguration` that `item` gets.
+fn about(code: &'static Code, item: &Item, field: impl Into<FieldPath>, message: &str) -> Finding {
+    let place = item.place(&KUBELET.definition, field);
+    code.at(place, message).affecting(&item.owner)
+}

@@ -1,0 +1,27 @@
+use crate::base::finding::{Code, Finding, Place};
+use crate::engine::rules::{Rule, Topology};
+use crate::engine::template::Target;
+use crate::engine::variables::addons::NUTANIX_CCM;
+
+const CODE: Code = Code::error(
+    "ccm-credentials",
+    "`addons.ccm` names no Secret. The account that creates and deletes machines is not used in \
+     its place, because the Secret is copied into the workload cluster.",
+);
+
+pub(super) const RULE: Rule = Rule { code: &CODE, check };
+
+fn check(topology: &Topology, findings: &mut Vec<Finding>) {
+    for (item, _) in topology.templates(&Target::NUTANIX_CLUSTER) {
+        let ccm = item.get(&NUTANIX_CCM);
+        if ccm.is_some_and(|ccm| ccm.is_installed() && ccm.credentials.is_none()) {
+            findings.push(not_named(item.place(&NUTANIX_CCM.definition, "")));
+        }
+    }
+}
+
+/// `place` is that of `addons.ccm`.
+pub(crate) fn not_named(place: Place) -> Finding {
+    CODE.at(place, "must have credentials.secretRef.name")
+        .help("name a Secret with a read-only account: it is copied to the cluster's kube-system")
+}

@@ -1,0 +1,82 @@
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::blame_machine;
+use crate::base::finding::{Code, FieldPath, Finding};
+use crate::engine::rules::{Rule, Topology, entries, repeats, text};
+use crate::engine::template::Target;
+use crate::engine::variables::nutanix::MACHINE_DETAILS;
+
+const CODE: Code = Code::error(
+    "invalid-machine-details",
+    "A machine repeats a subnet, has a GPU or a category that lacks a value, a CD-ROM on a bus \
+     that takes none, or two data disks at one position. The Nutanix provider would refuse it.",
+);
+
+pub(super) const RULE: Rule = Rule { code: &CODE, check };
+
+fn check(topology: &Topology, findings: &mut Vec<Finding>) {
+    for (item, spec) in topology.templates(&Target::NUTANIX_MACHINE) {
+        let mut report = |place, message: String| {
+            findings.push(CODE.at(place, message).affecting(&item.owner));
+        };
+        for (index, first) in repeats(&spec["subnet"]) {
+            let (variable, template) = (entry("subnets", index), entry("subnet", index));
+            let place = item.blame(&MACHINE_DETAILS.definition, variable, template);
+            report(place, format!("repeats entry {first}"));
+        }
+        for (field, message) in gpus(spec).chain(categories(spec)).chain(data_disks(spec)) {
+            report(blame_machine(item, field), message);
+        }
+    }
+}
+
+fn entry(list: &str, index: usize) -> FieldPath {
+    FieldPath::from(list).index(index)
+}
+
+fn gpus(spec: &Value) -> impl Iterator<Item = (FieldPath, String)> {
+    entries(&spec["gpus"]).filter_map(|(index, gpu)| {
+        let kind = text(&gpu["type"])?;
+        let has_value = gpu[kind].is_number() || text(&gpu[kind]).is_some();
+        let message = || format!("{kind:?} must be set when type is {kind}");
+        (!has_value).then(|| (entry("gpus", index), message()))
+    })
+}
+
+fn categories(spec: &Value) -> impl Iterator<Item = (FieldPath, String)> {
+    entries(&spec["additionalCategories"])
+        .filter(|(_, category)| {
+            text(&category["key"])
+                .and(text(&category["value"]))
+                .is_none()
+        })
+        .map(|(index, _)| {
+            let message = "needs a key and a value".to_owned();
+            (entry("additionalCategories", index), message)
+        })
+}
+
+fn data_disks(spec: &Value) -> Vec<(FieldPath, String)> {
+    let mut faults = Vec::new();
+    let mut taken = BTreeMap::new();
+    for (index, disk) in entries(&spec["dataDisks"]) {
+        let device = &disk["deviceProperties"];
+        let field = |name| entry("dataDisks", index).key("deviceProperties").key(name);
+        let adapter = text(&device["adapterType"]).unwrap_or_default();
+        if device["deviceType"] == "CDRom" && !matches!(adapter, "IDE" | "PCI") {
+            let message = "must be IDE or PCI for a CD-ROM".to_owned();
+            faults.push((field("adapterType"), message));
+        }
+        // At 0 the provider picks a free position.
+        if let Some(position) = device["deviceIndex"].as_u64().filter(|at| *at != 0) {
+            let first = *taken.entry((adapter, position)).or_insert(index);
+            if first != index {
+                let message = format!("{adapter} index {position} is taken by dataDisks[{first}]");
+                faults.push((field("deviceIndex"), message));
+            }
+        }
+    }
+    faults
+}

@@ -1,0 +1,220 @@
+//! Turns a request into items, each with the variables that apply to it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Holder, Input, InputItem, Object};
+use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place};
+use crate::base::json;
+use crate::engine::item::{Cluster, Item, MALFORMED_REQUEST};
+use crate::engine::registry::Provider;
+use crate::engine::template::{Role, TemplateType};
+use crate::engine::variables::{
+    BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, Memo, PAUSED, Root,
+};
+
+pub(super) struct Resolved<'a> {
+    /// Each item with its template's top-level `spec`, or null if it has none.
+    pub(super) items: Vec<(Item, &'a Value)>,
+    /// The Cluster's values, then each holder's overrides.
+    pub(super) configs: Vec<Rc<Config>>,
+    /// Variables that were sent but are not ours.
+    pub(super) foreign: Vec<(Owner, String)>,
+}
+
+pub(super) fn resolve<'a>(
+    provider: &Provider,
+    catalog: &Arc<Catalog>,
+    input: &Input<'a>,
+    findings: &mut Vec<Finding>,
+) -> Resolved<'a> {
+    let mut resolver = Resolver {
+        catalog,
+        memo: input.memo,
+        findings,
+        resolved: Resolved {
+            items: Vec::with_capacity(input.items.len()),
+            configs: Vec::new(),
+            foreign: Vec::new(),
+        },
+        recent: [None, None],
+    };
+    let mut builtin: ClusterBuiltin = resolver.builtin(&input.variables, |key| key == "cluster");
+    if builtin.namespace.is_empty()
+        && let Some(item) = input.items.first()
+    {
+        // Every holder is in the Cluster's namespace.
+        item.holder.namespace.clone_into(&mut builtin.namespace);
+    }
+    let infrastructure = input.items.iter().find_map(|item| {
+        let role = Role::of(item.holder.kind, item.holder.field_path);
+        let kind = item.object.kind.as_str()?;
+        (role == Role::InfrastructureCluster).then(|| kind.to_owned())
+    });
+    let cluster = Rc::new(Cluster {
+        provider: provider.base,
+        handler_version: provider.version,
+        builtin,
+        infrastructure,
+    });
+    let inherited = resolver.configs(&Owner::Cluster, &input.variables);
+    for (index, item) in input.items.iter().enumerate() {
+        resolver.item(index, item, &cluster, &inherited);
+    }
+    resolver.resolved
+}
+
+struct Resolver<'a, 'r> {
+    catalog: &'r Arc<Catalog>,
+    memo: Option<&'a Memo>,
+    findings: &'r mut Vec<Finding>,
+    resolved: Resolved<'a>,
+    /// The last value of each root variable, as it was given and as it was parsed.
+    recent: [Option<(&'a Value, Rc<Config>)>; 2],
+}
+
+#[derive(Default)]
+struct Configs {
+    cluster: Option<Rc<Config>>,
+    worker: Option<Rc<Config>>,
+}
+
+impl<'a> Resolver<'a, '_> {
+    fn item(
+        &mut self,
+        index: usize,
+        input: &InputItem<'a>,
+        cluster: &Rc<Cluster>,
+        inherited: &Configs,
+    ) {
+        let InputItem {
+            holder,
+            object,
+            variables,
+        } = input;
+        let role = Role::of(holder.kind, holder.field_path);
+        let Some((id, r#type)) = identify(object, role) else {
+            let field = FieldPath::from("items").index(index).key("object");
+            return self.malformed(field, "must be an object with an apiVersion and a kind");
+        };
+        let builtin: HolderBuiltin = self.builtin(variables, |key| key != "cluster");
+        let is_known = matches!(holder.kind, "MachineDeployment" | "MachinePool");
+        let version = match builtin.version {
+            // A holder that has no builtins of its own cannot lag behind the Cluster.
+            None if role.is_worker() && !is_known => cluster.builtin.topology.version.clone(),
+            version => version,
+        };
+        let owner = owner(role, holder, builtin.topology_name);
+        let overrides = self.configs(&owner, variables);
+        let item = Item {
+            id,
+            r#type,
+            owner,
+            cluster: Rc::clone(cluster),
+            version,
+            is_paused: builtin.metadata.annotations.contains_key(PAUSED),
+            cluster_config: overrides.cluster.or_else(|| inherited.cluster.clone()),
+            worker_config: overrides.worker.or_else(|| inherited.worker.clone()),
+        };
+        self.resolved.items.push((item, object.spec));
+    }
+
+    /// Reads the part of `builtin` whose key `wanted` picks.
+    fn builtin<T: DeserializeOwned + Default>(
+        &mut self,
+        variables: &[(&str, &Value)],
+        wanted: impl Fn(&str) -> bool,
+    ) -> T {
+        let builtin = variables.iter().find(|(name, _)| *name == BUILTIN);
+        let mut parts = builtin
+            .and_then(|(_, value)| value.as_object())
+            .into_iter()
+            .flatten();
+        let Some((key, part)) = parts.find(|(key, part)| wanted(key) && !part.is_null()) else {
+            return T::default();
+        };
+        T::deserialize(part).unwrap_or_else(|error| {
+            let field = FieldPath::from("variables.builtin").key(key);
+            self.malformed(field, error.to_string());
+            T::default()
+        })
+    }
+
+    fn configs(&mut self, owner: &Owner, variables: &[(&str, &'a Value)]) -> Configs {
+        let mut configs = Configs::default();
+        for &(name, value) in variables {
+            let (root, slot) = match Root::ALL.into_iter().find(|root| root.name() == name) {
+                Some(root @ Root::Cluster) => (root, &mut configs.cluster),
+                Some(root @ Root::Worker) => (root, &mut configs.worker),
+                None if name == BUILTIN => continue,
+                None => {
+                    self.resolved.foreign.push((owner.clone(), name.to_owned()));
+                    continue;
+                }
+            };
+            if slot.replace(self.parse(root, owner, value)).is_some() {
+                self.malformed("variables".into(), format!("{owner} sets {name} twice"));
+            }
+        }
+        configs
+    }
+
+    fn parse(&mut self, root: Root, owner: &Owner, given: &'a Value) -> Rc<Config> {
+        // A holder's templates come one after another, each with a copy of its overrides.
+        let recent = &mut self.recent[usize::from(root == Root::Worker)];
+        if let Some((earlier, config)) = recent
+            && config.set_by == *owner
+            && (std::ptr::eq(*earlier, given) || *earlier == given)
+        {
+            return Rc::clone(config);
+        }
+        let config = match self.memo {
+            Some(memo) => memo.parse(self.catalog, root, owner, given),
+            None => Rc::new(self.catalog.parse(root, owner.clone(), given.clone())),
+        };
+        *recent = Some((given, Rc::clone(&config)));
+        self.findings.extend_from_slice(&config.faults);
+        self.resolved.configs.push(Rc::clone(&config));
+        config
+    }
+
+    fn malformed(&mut self, field: FieldPath, message: impl Into<String>) {
+        let finding = MALFORMED_REQUEST.at(Place::Request(field), message);
+        self.findings.push(finding);
+    }
+}
+
+fn identify(object: &Object, role: Role) -> Option<(ObjectId, TemplateType)> {
+    let kind = object.kind.as_str()?;
+    let api_version = object.api_version.as_str()?;
+    let (group, version) = json::group_version(api_version);
+    let text = |value: &Value| json::text(value).to_owned();
+    let id = ObjectId {
+        kind: kind.to_owned(),
+        namespace: text(object.namespace),
+        name: text(object.name),
+    };
+    let r#type = TemplateType {
+        role,
+        group: group.to_owned(),
+        version: version.to_owned(),
+        kind: kind.to_owned(),
+    };
+    Some((id, r#type))
+}
+
+/// A pool goes by its name in the topology: the holder's own has a random suffix, which changes
+/// on every reconcile until the holder exists.
+fn owner(role: Role, holder: &Holder, topology_name: Option<String>) -> Owner {
+    match role {
+        Role::InfrastructureCluster => Owner::Cluster,
+        Role::ControlPlane | Role::ControlPlaneMachine => Owner::ControlPlane,
+        Role::WorkerBootstrap | Role::WorkerMachine | Role::Unknown => Owner::Pool {
+            kind: holder.kind.to_owned(),
+            name: topology_name.unwrap_or_else(|| holder.name.to_owned()),
+        },
+    }
+}

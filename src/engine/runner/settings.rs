@@ -1,0 +1,64 @@
+//! The `settings` of a class's patch.
+
+use std::collections::BTreeMap;
+
+use crate::base::finding::{Code, Finding, Place, did_you_mean};
+use crate::engine::generators::Runs;
+use crate::engine::registry::Provider;
+
+pub(super) const INVALID_SETTING: Code = Code::error(
+    "invalid-setting",
+    "The `settings` of the class's patch, or of the ExtensionConfig, hold something other than \
+     `skip` with a comma-separated list of generators that run without a variable. A Cluster that \
+     sets the variable of a skipped generator is refused too.",
+);
+
+pub(super) const SKIP: &str = "skip";
+
+/// The names of the generators that the class turns off.
+pub(super) fn skipped(
+    provider: &Provider,
+    settings: &BTreeMap<String, String>,
+    findings: &mut Vec<Finding>,
+) -> Vec<&'static str> {
+    let mut refuse = |key: &str, message: String, help: String| {
+        let place = Place::Setting(key.to_owned());
+        findings.push(INVALID_SETTING.at(place, message).help(help));
+    };
+    for key in settings.keys().filter(|key| *key != SKIP) {
+        let help = format!("the only setting is {SKIP:?}");
+        refuse(key, "unknown setting".to_owned(), help);
+    }
+
+    let optional = provider
+        .generators
+        .iter()
+        .filter(|g| g.runs == Runs::Always);
+    let optional = optional.map(|generator| generator.name);
+    let names = settings
+        .get(SKIP)
+        .into_iter()
+        .flat_map(|list| list.split(','));
+    let mut skipped = Vec::new();
+    for name in names.map(str::trim).filter(|name| !name.is_empty()) {
+        if let Some(known) = optional.clone().find(|known| *known == name) {
+            skipped.push(known);
+        } else if let Some(generator) = provider.generators.iter().find(|g| g.name == name) {
+            let help = match generator.runs {
+                Runs::AsNeeded => "other settings depend on it, and without them it adds nothing",
+                _ => "it runs only when its variable is set",
+            };
+            refuse(SKIP, format!("{name:?} cannot be skipped"), help.to_owned());
+        } else {
+            let all = || {
+                format!(
+                    "choose from {}",
+                    optional.clone().collect::<Vec<_>>().join(", ")
+                )
+            };
+            let help = did_you_mean(name, optional.clone()).unwrap_or_else(all);
+            refuse(SKIP, format!("unknown generator {name:?}"), help);
+        }
+    }
+    skipped
+}

@@ -1,0 +1,96 @@
+//! Where an AWS or EKS cluster lives, and whose account it is in.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::id::{SubnetId, VpcId};
+use super::{Tags, Twin};
+use crate::engine::variables::Variable;
+
+pub(crate) const CLUSTER_TAGS: Twin<Tags> =
+    Twin::cluster("aws.additionalTags", "eks.additionalTags");
+pub(crate) const IDENTITY: Twin<Identity> = Twin::cluster("aws.identityRef", "eks.identityRef");
+pub(crate) const NETWORK: Twin<Network> = Twin::cluster("aws.network", "eks.network");
+pub(crate) const REGION: Twin<Region> = Twin::cluster("aws.region", "eks.region");
+
+pub(crate) const LOAD_BALANCER: Variable<LoadBalancer> =
+    Variable::cluster("aws.controlPlaneLoadBalancer");
+pub(crate) const KUBE_PROXY: Variable<EksKubeProxy> = Variable::cluster("kubeProxy");
+
+/// The region, such as `eu-west-1`. It cannot change.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Region(#[schemars(length(min = 4, max = 16))] String);
+
+/// The identity whose credentials the AWS provider uses for this cluster.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Identity {
+    /// Its kind.
+    pub(crate) kind: IdentityKind,
+    /// Its name.
+    #[schemars(length(min = 1))]
+    pub(crate) name: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) enum IdentityKind {
+    #[serde(rename = "AWSClusterControllerIdentity")]
+    Controller,
+    #[serde(rename = "AWSClusterRoleIdentity")]
+    Role,
+    #[serde(rename = "AWSClusterStaticIdentity")]
+    Static,
+}
+
+/// An existing network. Without one, the AWS provider creates a VPC and subnets.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Network {
+    pub(crate) vpc: Option<Vpc>,
+    /// Subnets of that VPC, in place of the class's. EKS needs two or more, in two zones.
+    #[serde(default)]
+    #[schemars(length(max = 10))]
+    pub(crate) subnets: Vec<Subnet>,
+}
+
+/// The VPC. It needs `subnets`, and cannot change.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Vpc {
+    /// Its ID, such as `vpc-0123456789abcdef0`.
+    pub(crate) id: VpcId,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Subnet {
+    /// Its ID, such as `subnet-0123456789abcdef0`.
+    pub(crate) id: SubnetId,
+}
+
+/// The load balancer in front of the API servers.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct LoadBalancer {
+    /// Whether it has a public address. It cannot change.
+    #[schemars(extend("default" = "internet-facing"))]
+    pub(crate) scheme: Scheme,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Scheme {
+    InternetFacing,
+    Internal,
+}
+
+/// The kube-proxy that EKS installs.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct EksKubeProxy {
+    /// `disabled` if the network plugin forwards Services. It cannot change.
+    #[schemars(extend("x-kubernetes-validations" = [
+        {"rule": "self == oldSelf", "message": "cannot change once it is set"},
+    ]))]
+    pub(crate) mode: Option<EksKubeProxyMode>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum EksKubeProxyMode {
+    Disabled,
+}

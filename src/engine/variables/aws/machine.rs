@@ -1,0 +1,130 @@
+//! The size, image, disks and placement of EC2 instances.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::id::{AmiId, SecurityGroupId};
+use super::{Tags, Twin};
+use crate::engine::variables::Section;
+
+pub(crate) const AMI: Twin<Ami> = Twin::machine("aws.ami", "eks.ami");
+pub(crate) const MACHINE_TAGS: Twin<Tags> =
+    Twin::machine("aws.additionalTags", "eks.additionalTags");
+pub(crate) const PLACEMENT_GROUP: Twin<PlacementGroup> =
+    Twin::machine("aws.placementGroup", "eks.placementGroup");
+pub(crate) const SECURITY_GROUPS: Twin<SecurityGroups> = Twin::machine(
+    "aws.additionalSecurityGroups",
+    "eks.additionalSecurityGroups",
+);
+pub(crate) const VOLUMES: Twin<Volumes> = Twin::machine("aws.volumes", "eks.volumes");
+
+pub(crate) const INSTANCE_PROFILE: Twin<InstanceProfile> =
+    Twin::machine("aws.iamInstanceProfile", "eks.iamInstanceProfile").defaults(&[
+        (
+            Section::ControlPlane,
+            "control-plane.cluster-api-provider-aws.sigs.k8s.io",
+        ),
+        (
+            Section::Worker,
+            "nodes.cluster-api-provider-aws.sigs.k8s.io",
+        ),
+    ]);
+pub(crate) const INSTANCE_TYPE: Twin<InstanceType> =
+    Twin::machine("aws.instanceType", "eks.instanceType").defaults(&[
+        (Section::ControlPlane, "m5.xlarge"),
+        (Section::Worker, "m5.2xlarge"),
+    ]);
+
+impl<T: DeserializeOwned + JsonSchema + 'static> Twin<T> {
+    const fn defaults(self, defaults: &'static [(Section, &'static str)]) -> Self {
+        Self {
+            aws: self.aws.defaults(defaults),
+            eks: self.eks.defaults(defaults),
+        }
+    }
+}
+
+/// The IAM instance profile of the machines.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct InstanceProfile(#[schemars(length(min = 1, max = 128))] String);
+
+/// The EC2 instance type.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct InstanceType(#[schemars(length(min = 1, max = 32))] String);
+
+/// The image to boot, in place of the class's.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Ami {
+    /// One image, such as `ami-0123456789abcdef0`. It wins over `lookup`.
+    #[schemars(length(min = 1))]
+    pub(crate) id: Option<AmiId>,
+    pub(crate) lookup: Option<Lookup>,
+}
+
+/// Finds the image by name, so that it follows the Kubernetes version. A field that is left out
+/// keeps the class's value. EKS needs `format` and `org`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Lookup {
+    /// A Go template over `.BaseOS` and `.K8sVersion` (without its `v`). The result may hold the
+    /// wildcards `*` and `?`.
+    #[schemars(length(min = 1, max = 128))]
+    pub(crate) format: Option<String>,
+    /// The 12-digit ID of the account that owns the image.
+    #[schemars(length(min = 12, max = 34))]
+    pub(crate) org: Option<String>,
+    /// The operating system, such as `ubuntu-24.04`.
+    #[serde(rename = "baseOS")]
+    #[schemars(length(min = 1, max = 32))]
+    pub(crate) base_os: Option<String>,
+}
+
+/// Existing security groups to add the machines to, in place of the class's additional ones. An
+/// empty list removes those.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct SecurityGroups(#[schemars(length(max = 32))] pub(crate) Vec<SecurityGroup>);
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct SecurityGroup {
+    /// Its ID, such as `sg-0123456789abcdef0`. It must be given.
+    #[schemars(length(min = 1))]
+    pub(crate) id: Option<SecurityGroupId>,
+}
+
+/// An existing placement group to launch the machines in.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct PlacementGroup {
+    /// Its name.
+    #[schemars(length(min = 1, max = 255))]
+    pub(crate) name: String,
+}
+
+/// The EBS volumes of each machine.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Volumes {
+    /// The boot volume, laid over the class's.
+    pub(crate) root: Option<Volume>,
+    /// Further volumes, in place of the class's. Each needs `deviceName` and `size`.
+    #[serde(default)]
+    pub(crate) nonroot: Vec<Volume>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Volume {
+    /// The device, such as `/dev/sdf`.
+    pub(crate) device_name: Option<String>,
+    /// The size in GiB.
+    #[schemars(range(min = 8))]
+    pub(crate) size: Option<i64>,
+    /// The volume type, such as `gp3`.
+    pub(crate) r#type: Option<String>,
+    /// Operations per second. `io1` and `io2` need it.
+    pub(crate) iops: Option<i64>,
+    /// MiB per second, for `gp3` only.
+    pub(crate) throughput: Option<i64>,
+    /// Whether the volume is encrypted.
+    pub(crate) encrypted: Option<bool>,
+    /// The ID or ARN of the KMS key, in place of the account's default.
+    pub(crate) encryption_key: Option<String>,
+}

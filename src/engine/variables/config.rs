@@ -1,0 +1,68 @@
+//! One parsed value of `clusterConfig` or `workerConfig`.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::variable::Parsed;
+use super::{Root, Section, Variable};
+use crate::base::finding::{FieldPath, Finding, Owner, Place};
+
+pub(super) struct Entry {
+    pub(super) section: Section,
+    pub(super) path: &'static str,
+    pub(super) parsed: Parsed,
+}
+
+/// The Cluster's value of a root variable, or one override of it.
+pub(crate) struct Config {
+    pub(crate) root: Root,
+    pub(crate) set_by: Owner,
+    /// As it was given, with defaults filled in.
+    pub(crate) value: Value,
+    pub(crate) faults: Vec<Finding>,
+    pub(super) entries: Vec<Entry>,
+}
+
+impl Config {
+    pub(crate) fn get<T: 'static>(&self, section: Section, path: &str) -> Option<&T> {
+        self.entry(section, path)?.parsed.downcast_ref()
+    }
+
+    /// The value of a variable that stands directly in `clusterConfig`.
+    pub(crate) fn cluster_value<T: 'static>(&self, variable: &Variable<T>) -> Option<&T> {
+        self.get(Section::Cluster, variable.definition.path)
+    }
+
+    /// Whether this is a `clusterConfig` that the control plane may get.
+    pub(crate) fn configures_control_plane(&self) -> bool {
+        self.root == Root::Cluster && !matches!(self.set_by, Owner::Pool { .. })
+    }
+
+    /// The control plane's override comes after the Cluster's value, and replaces it.
+    pub(crate) fn of_control_plane(configs: &[Rc<Self>]) -> Option<&Rc<Self>> {
+        configs.iter().rfind(|c| c.configures_control_plane())
+    }
+
+    pub(crate) fn has(&self, section: Section, path: &str) -> bool {
+        self.entry(section, path).is_some()
+    }
+
+    /// The section and path of each variable that is set and valid.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (Section, &'static str)> {
+        self.entries.iter().map(|entry| (entry.section, entry.path))
+    }
+
+    pub(crate) fn place(&self, field: FieldPath) -> Place {
+        Place::Variable {
+            set_by: self.set_by.clone(),
+            name: self.root.name().to_owned(),
+            field,
+        }
+    }
+
+    fn entry(&self, section: Section, path: &str) -> Option<&Entry> {
+        let mut entries = self.entries.iter();
+        entries.find(|entry| entry.section == section && entry.path == path)
+    }
+}

@@ -1,0 +1,99 @@
+//! Variables that say where images come from.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Variable;
+use super::secret::SecretRef;
+use crate::base::scalars::RegistryUrl;
+
+pub(crate) const CREDENTIAL_PROVIDER_IMAGE: Variable<CredentialProviderImage> =
+    Variable::cluster("credentialProviderImage");
+pub(crate) const IMAGE_REGISTRIES: Variable<ImageRegistries> = Variable::cluster("imageRegistries");
+pub(crate) const IMAGE_REPOSITORY: Variable<Repository> =
+    Variable::cluster("kubernetesImageRepository");
+pub(crate) const MIRROR: Variable<Mirror> = Variable::cluster("globalImageRegistryMirror");
+pub(crate) const REGISTRY_ADDON: Variable<RegistryAddon> = Variable::cluster("addons.registry");
+
+/// An optional host and port, then the path of an OCI image reference.
+macro_rules! repository {
+    () => {
+        concat!(
+            r"(([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?",
+            r"[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*",
+        )
+    };
+}
+pub(super) use repository;
+
+const REPOSITORY: &str = concat!("^", repository!(), "$");
+
+/// A host, a path, and a tag or a digest. `ctr` fills in none of them.
+pub(super) const REFERENCE: &str = concat!(
+    r"^[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]+)?(/[a-z0-9][a-z0-9._-]*)+",
+    r"(:[0-9A-Za-z_][0-9A-Za-z_.-]*|(:[0-9A-Za-z_][0-9A-Za-z_.-]*)?@sha256:[0-9a-f]{64})$",
+);
+
+/// The image that holds the kubelet's credential providers, in place of
+/// `ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3`, with its host and its tag or digest.
+/// Only a node that logs in to a registry, and lacks the providers, pulls it.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct CredentialProviderImage(
+    #[schemars(length(max = 512), pattern(REFERENCE))] pub(crate) String,
+);
+
+/// The repository of Kubernetes' own images, in place of `registry.k8s.io`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Repository(
+    #[schemars(length(min = 1, max = 2048), pattern(REPOSITORY))] pub(crate) String,
+);
+
+/// The image, in place of kubeadm's choice.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Image {
+    /// The repository, without the image's own name.
+    pub(crate) repository: Option<Repository>,
+    /// The tag.
+    #[schemars(length(min = 1, max = 128), pattern(r"^[0-9A-Za-z_][0-9A-Za-z_.-]*$"))]
+    pub(crate) tag: Option<String>,
+}
+
+/// Registries that need a login or a private CA.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct ImageRegistries(#[schemars(length(max = 32))] pub(crate) Vec<Registry>);
+
+/// A registry that is tried first for every image. The image's own registry is the fallback.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Mirror(pub(crate) Registry);
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Registry {
+    /// Its `http://` or `https://` URL.
+    #[schemars(with = "String", pattern("^https?://"), extend("format" = "uri"))]
+    pub(crate) url: RegistryUrl,
+    pub(crate) credentials: Option<RegistryCredentials>,
+}
+
+/// A Secret with the keys `username` and `password`, `ca.crt`, or all three.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RegistryCredentials {
+    pub(crate) secret_ref: Option<SecretRef>,
+}
+
+/// An image registry inside the cluster, which nodes use as a mirror. You supply the registry, at
+/// the 20th address of the first service range, and its CA as `ca.crt` in the Secret
+/// `<cluster>-registry-addon-ca`.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct RegistryAddon {
+    /// The registry program.
+    #[schemars(extend("default" = "CNCF Distribution"))]
+    #[expect(dead_code, reason = "there is only one")]
+    provider: RegistryProvider,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+enum RegistryProvider {
+    #[serde(rename = "CNCF Distribution")]
+    CncfDistribution,
+}

@@ -1,0 +1,139 @@
+//! Manifests: from the files that people have to Kubernetes objects, and back to their lines.
+
+mod documents;
+mod excerpt;
+mod files;
+mod locate;
+mod objects;
+mod position;
+mod problem;
+mod source;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::base::finding::FieldPath;
+use crate::base::yaml::{Count, Quota};
+use documents::{Document, MAX_ERRORS, MAX_IN_FILE, Parsed};
+pub(crate) use excerpt::{Excerpt, MASK, is_sensitive_key, mask_field, mask_urls};
+pub(crate) use files::{File, is_manifest, is_visible, read_all};
+pub(crate) use locate::{Locator, variable_path};
+pub(crate) use problem::{CODES, Problem};
+pub(crate) use source::Location;
+use source::Source;
+pub(crate) use variables::{Variables, leftover_help};
+
+/// The most text that one file may hold, before or after substitution.
+const MAX_FILE_BYTES: usize = 64 << 20;
+/// The most text that the files of one option may hold together.
+const MAX_TOTAL_BYTES: usize = 8 * MAX_FILE_BYTES;
+const MAX_IN_TOTAL: Count = Count {
+    nodes: 5 * MAX_IN_FILE.nodes,
+    mappings: 5 * MAX_IN_FILE.mappings,
+};
+
+/// The objects of some files, in order and with every `List` flattened.
+#[derive(Debug, Default)]
+pub(crate) struct Manifests {
+    objects: Vec<Value>,
+    /// One for each of `objects`.
+    origins: Vec<Origin>,
+    sources: Vec<(Source, Vec<Document>)>,
+}
+
+/// Where an object was written.
+#[derive(Debug)]
+struct Origin {
+    source: usize,
+    document: usize,
+    /// From the document to the object, which differ in a `List`.
+    path: FieldPath,
+}
+
+impl Manifests {
+    /// Parses `files`, first replacing `${VAR}` if there are `variables`.
+    ///
+    /// What cannot be read is left out and added to `problems`, so that one run reports it all.
+    pub(crate) fn parse(
+        files: Vec<File>,
+        variables: Option<&Variables>,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let mut manifests = Self::default();
+        manifests.extend(files, variables, problems);
+        manifests
+    }
+
+    /// Adds more `files`, as [`Self::parse`] reads them.
+    pub(crate) fn extend(
+        &mut self,
+        files: Vec<File>,
+        variables: Option<&Variables>,
+        problems: &mut Vec<Problem>,
+    ) {
+        let mut sources: Vec<_> = files.into_iter().map(Source::new).collect();
+        if let Some(variables) = variables {
+            sources = variables.substitute(sources, problems);
+        }
+        self.add_all(sources, &Quota::new(MAX_IN_TOTAL), problems);
+    }
+
+    fn add_all(&mut self, sources: Vec<Source>, quota: &Quota, problems: &mut Vec<Problem>) {
+        let parse = |source| {
+            let mut found = Vec::new();
+            let parsed = documents::parse(&source, quota, &mut found);
+            (source, parsed, found)
+        };
+        let all: Vec<_> = sources.into_par_iter().map(parse).collect();
+        if let Err(limit) = quota.check() {
+            return problems.push(problem::too_large_together(limit));
+        }
+        for (source, parsed, found) in all {
+            problems.extend(found);
+            self.add(source, parsed, problems);
+        }
+    }
+
+    /// Each has a string `apiVersion` and `kind`.
+    pub(crate) fn objects(&self) -> &[Value] {
+        &self.objects
+    }
+
+    /// For files in which no finding is placed.
+    pub(crate) fn into_objects(self) -> Vec<Value> {
+        self.objects
+    }
+
+    fn add(&mut self, source: Source, parsed: Parsed, problems: &mut Vec<Problem>) {
+        let (documents, values): (Vec<_>, Vec<_>) = parsed.into_iter().unzip();
+        if source.is_from_folder() && objects::are_all_foreign(&values) {
+            problems.push(problem::SKIPPED_FILE.about(format!(
+                "skipped {}, which holds no Kubernetes object",
+                source.name()
+            )));
+            return;
+        }
+        let mut faults = 0;
+        for (index, (document, value)) in documents.iter().zip(values).enumerate() {
+            objects::flatten(value, &mut |path, object| match object {
+                Ok(object) => {
+                    self.objects.push(object);
+                    self.origins.push(Origin {
+                        source: self.sources.len(),
+                        document: index,
+                        path,
+                    });
+                }
+                Err(_) if faults == MAX_ERRORS => {}
+                Err(problem) => {
+                    faults += 1;
+                    problems.push(problem.at(position::in_document(&source, document, &path)));
+                }
+            });
+        }
+        self.sources.push((source, documents));
+    }
+}

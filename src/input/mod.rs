@@ -1,0 +1,4 @@
+//! Files in, findings out.
+
+pub(crate) mod files;
+pub(crate) mod report;

@@ -1,0 +1,39 @@
+//! Findings for programs. Every key is always present, as `null` or `[]` if it has no value.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::{Diagnostic, Report};
+use crate::base::finding::{ObjectId, Severity};
+
+pub(super) fn write(report: &Report, to: &mut impl Write) -> io::Result<()> {
+    let document = json!({
+        "errors": report.count(Severity::Error),
+        "warnings": report.count(Severity::Warning),
+        "findings": report.diagnostics.iter().map(finding).collect::<Value>(),
+    });
+    writeln!(to, "{document:#}")
+}
+
+fn finding(diagnostic: &Diagnostic) -> Value {
+    let problem = &diagnostic.problem;
+    let location = problem.location.as_deref();
+    json!({
+        "severity": problem.code.severity.name(),
+        "code": problem.code.name,
+        "message": problem.message,
+        "help": problem.help,
+        "file": location.map(|location| &location.file),
+        "line": location.map(|location| location.line),
+        "column": location.map(|location| location.column),
+        "object": diagnostic.object.as_ref().map(object),
+        "field": diagnostic.field,
+        "clusters": diagnostic.clusters.iter().map(object).collect::<Value>(),
+        "affects": diagnostic.affects,
+    })
+}
+
+fn object(id: &ObjectId) -> Value {
+    json!({"kind": id.kind, "namespace": id.namespace, "name": id.name})
+}

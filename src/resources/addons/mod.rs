@@ -1,0 +1,3 @@
+//! What topopatch installs in a workload cluster.
+
+pub(crate) mod nutanix_ccm;

@@ -1,0 +1,69 @@
+//! Conditions in an object's status.
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Verb, Write};
+use crate::base::json::items;
+
+/// A condition that topopatch keeps on a Cluster.
+pub(super) struct Condition {
+    r#type: &'static str,
+    status: &'static str,
+    reason: &'static str,
+    message: String,
+}
+
+impl Condition {
+    pub(super) fn new(
+        r#type: &'static str,
+        is_true: bool,
+        reason: &'static str,
+        message: impl Into<String>,
+    ) -> Self {
+        Self {
+            r#type,
+            status: if is_true { "True" } else { "False" },
+            reason,
+            message: message.into(),
+        }
+    }
+
+    /// `None` if the Cluster has it already.
+    pub(super) fn write(&self, cluster: &Value, now: Timestamp) -> Option<Write> {
+        let same_status = find(cluster, self.r#type).filter(|old| old["status"] == self.status);
+        let says_the_same =
+            |old: &Value| old["reason"] == self.reason && old["message"] == self.message;
+        if same_status.is_some_and(says_the_same) {
+            return None;
+        }
+        let since = same_status.and_then(|old| old["lastTransitionTime"].as_str());
+        let condition = json!({
+            "type": self.r#type,
+            "status": self.status,
+            "reason": self.reason,
+            "message": self.message,
+            "lastTransitionTime": since.map_or_else(|| format!("{now:.0}"), str::to_owned),
+        });
+        replace(cluster, self.r#type, Some(condition))
+    }
+}
+
+pub(super) fn find<'a>(object: &'a Value, r#type: &str) -> Option<&'a Value> {
+    let mut conditions = items(&object["status"]["conditions"]).iter();
+    conditions.find(|condition| condition["type"] == r#type)
+}
+
+/// The `status` of one of an object's conditions.
+pub(super) fn status<'a>(object: &'a Value, r#type: &str) -> Option<&'a str> {
+    find(object, r#type)?["status"].as_str()
+}
+
+/// A merge patch replaces the whole list, which its precondition makes safe.
+pub(super) fn replace(cluster: &Value, r#type: &str, ours: Option<Value>) -> Option<Write> {
+    let all = items(&cluster["status"]["conditions"]).iter();
+    let others = all.filter(|condition| condition["type"] != r#type);
+    let conditions: Vec<_> = others.cloned().chain(ours).collect();
+    let status = json!({"status": {"conditions": conditions}});
+    Write::merge(Verb::PatchStatus, cluster, status)
+}

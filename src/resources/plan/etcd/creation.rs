@@ -1,0 +1,147 @@
+//! Making etcd, and giving it up. Neither happens once a control plane may have stored anything.
+
+use serde_json::Value;
+
+use super::control_plane::ControlPlane;
+use super::members::{self, Etcd, has_etcdadm_owner};
+use super::objects::Objects;
+use super::{endpoints, etcdadm_cluster, join};
+use crate::base::finding::{Code, Finding};
+use crate::capi::kind::Kind;
+use crate::capi::labels::CLUSTER_NAME_LABEL;
+use crate::engine::etcd;
+use crate::engine::variables::etcd::Published;
+use crate::resources::plan::subject::{is_deleting, name_of};
+use crate::resources::plan::{Seen, Subject, Verb, Write};
+
+pub(in crate::resources::plan) const NOT_INSTALLED: Code = Code::error(
+    "etcdadm-not-installed",
+    "A Cluster has `etcd.managed`, and the management cluster lacks etcdadm-controller or \
+     etcdadm-bootstrap-provider. The Cluster waits, and goes on by itself once they are installed.",
+);
+
+pub(in crate::resources::plan) const LOST: Code = Code::error(
+    "etcd-missing",
+    "A Cluster has `etcd.managed` and a control plane that has started without its EtcdadmCluster: \
+     that was deleted or is not restored yet, or the variable was added later. topopatch makes no \
+     new one, since the API servers would move to an empty etcd.",
+);
+
+const PROVIDERS: [(Kind, &str); 2] = [
+    (Kind::ETCDADM_CLUSTER, "github.com/aws/etcdadm-controller"),
+    (
+        Kind::ETCDADM_CONFIG,
+        "github.com/aws/etcdadm-bootstrap-provider",
+    ),
+];
+
+/// For a Cluster that has no EtcdadmCluster that it could use.
+pub(super) fn create(
+    subject: &Subject,
+    seen: &Seen,
+    wanted: &Objects,
+    control_plane: &ControlPlane,
+) -> Result<Vec<Write>, Finding> {
+    let name = etcd::name(&subject.cluster.name);
+    if control_plane.is_stacked() {
+        let message = "cannot be added to a cluster whose control plane runs etcd itself";
+        return Err(LOST.at(wanted.place.clone(), message).help("remove it"));
+    }
+    if control_plane.may_run() {
+        let message =
+            format!("the control plane has started, and EtcdadmCluster {name} is missing");
+        let help = "restore it and its Machines, or remove the variable if it was added later";
+        return Err(LOST.at(wanted.place.clone(), message).help(help));
+    }
+    check_installed(seen, wanted)?;
+    if let Some(write) = endpoints::hold(subject) {
+        return Ok(vec![write]);
+    }
+    // The controller would keep a Secret that it finds, although its CA is another.
+    let ca = seen.get(Kind::SECRET, &name);
+    if ca.is_some_and(|secret| !has_etcdadm_owner(secret)) {
+        return Err(subject.name_taken(Kind::SECRET.name, &name));
+    }
+    // A stacked Cluster named `<cluster>-managed` keeps its own etcd's CA under this name.
+    let ca_key = ca_key(subject, seen);
+    let is_foreign = |secret: &&Value| {
+        let label = secret["metadata"]["labels"].get(CLUSTER_NAME_LABEL);
+        label.is_some_and(|cluster| *cluster != *subject.cluster.name)
+    };
+    if let Some(secret) = ca_key.filter(is_foreign) {
+        return Err(subject.name_taken(Kind::SECRET.name, name_of(secret)));
+    }
+    // What an earlier attempt left would be collected from under this one.
+    if ca.or(etcdadm_cluster(subject, seen)).is_some()
+        || ca_key.is_some_and(has_etcdadm_owner)
+        || !members::machines(&name, seen).is_empty()
+    {
+        return Ok(Vec::new());
+    }
+    let mut writes = join::disable(subject, seen)?;
+    writes.extend(wanted.ensure_template(subject, seen, &wanted.template_name)?);
+    writes.push(Write::make(
+        Verb::Create,
+        wanted.etcdadm_cluster(),
+        subject.object,
+    ));
+    Ok(writes)
+}
+
+/// The Secret with the CA and its key, which the controller makes unless it finds one.
+fn ca_key<'a>(subject: &Subject, seen: &'a Seen) -> Option<&'a Value> {
+    seen.get(
+        Kind::SECRET,
+        &format!("{}-managed-etcd", subject.cluster.name),
+    )
+}
+
+fn check_installed(seen: &Seen, wanted: &Objects) -> Result<(), Finding> {
+    let missing = PROVIDERS
+        .into_iter()
+        .filter(|(kind, _)| !seen.is_installed(*kind));
+    let (kinds, sources): (Vec<_>, Vec<_>) = missing.map(|(kind, from)| (kind.name, from)).unzip();
+    if kinds.is_empty() {
+        return Ok(());
+    }
+    let message = format!("the management cluster has no kind {}", kinds.join(" or "));
+    let finding = NOT_INSTALLED.at(wanted.place.clone(), message);
+    Err(finding.help(format!("install {}", sources.join(" and "))))
+}
+
+/// Deletes an etcd that has never been ready and is no longer what is wanted, as after a mistyped
+/// image name. The controller could not roll it: until the first member runs, every further Machine
+/// would found an etcd of its own.
+pub(super) fn start_over(
+    subject: &Subject,
+    seen: &Seen,
+    wanted: &Objects,
+    etcd: &Etcd,
+    control_plane: &ControlPlane,
+) -> Option<Write> {
+    let is_unused = endpoints::published(subject) == Some(Published::Pending)
+        && !control_plane.may_run()
+        && etcd.last_ready().is_none();
+    let is_outdated = !wanted.is_template(etcd.template()) || wanted.replicas < etcd.replicas();
+    let has_two_founders = etcd.owned.len() > 1 && etcd.object["status"]["initialized"] != true;
+    (is_unused && (is_outdated || has_two_founders)).then_some(())?;
+    // The controller keeps its client for as long as the Cluster lives, and would never trust a
+    // second CA.
+    let keep = ca_key(subject, seen).filter(|secret| has_etcdadm_owner(secret));
+    Some(
+        match keep.and_then(|secret| Write::take_over(secret, subject.object)) {
+            Some(write) => write.in_order_to("keep etcd's CA"),
+            None => Write::delete(etcd.object).in_order_to("make etcd afresh"),
+        },
+    )
+}
+
+/// For a Cluster that lost `etcd.managed` while it waited for etcd.
+pub(super) fn abandon(subject: &Subject, seen: &Seen) -> Option<Write> {
+    let control_plane = ControlPlane::of(subject, seen);
+    let is_unused = control_plane.is_stacked() || !control_plane.may_run();
+    match etcdadm_cluster(subject, seen).filter(|o| is_unused && subject.claim(o).is_ok()) {
+        Some(object) => (!is_deleting(object)).then(|| Write::delete(object)),
+        None => endpoints::release(subject),
+    }
+}

@@ -1,0 +1,76 @@
+//! Lets the deletion of a Cluster with managed etcd end.
+//!
+//! Cluster API takes the etcd Machines for workers and waits for them, while their EtcdadmCluster
+//! would be collected only after the Cluster.
+
+use serde_json::{Value, json};
+
+use super::control_plane::ControlPlane;
+use super::endpoints::OUR_PAUSE;
+use super::{etcdadm_cluster, members};
+use crate::base::json::items;
+use crate::capi::kind::Kind;
+use crate::capi::labels::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
+use crate::engine::variables::PAUSED;
+use crate::engine::variables::etcd::{ANNOTATION, MANAGED, MEMBER_LABEL};
+use crate::resources::plan::subject::{is_deleting, name_of};
+use crate::resources::plan::{Seen, Subject, Write, condition};
+
+/// Cluster API sets it once every BeforeClusterDelete hook, which may need the cluster, has passed.
+const OK_TO_DELETE: &str = "runtime.cluster.x-k8s.io/ok-to-delete";
+const FINALIZER: &str = "etcdcluster.cluster.x-k8s.io";
+
+pub(in crate::resources::plan) fn step(subject: &Subject, seen: &Seen) -> Option<Write> {
+    // For any other Cluster, topopatch may not even be allowed to look.
+    let has_variable = (subject.configs.iter()).any(|c| c.cluster_value(&MANAGED).is_some());
+    let may_have_etcd = has_variable || subject.annotation(ANNOTATION).is_some();
+    if !may_have_etcd || subject.annotation(OK_TO_DELETE).is_none() {
+        return None;
+    }
+    match etcdadm_cluster(subject, seen).filter(|object| subject.claim(object).is_ok()) {
+        Some(object) if is_deleting(object) => finish(subject, seen, object),
+        Some(object) => (!has_workers(subject, seen)).then(|| Write::delete(object)),
+        // Last, since the pause keeps the Cluster there until etcd is gone.
+        None => unpause(subject, seen),
+    }
+}
+
+fn has_workers(subject: &Subject, seen: &Seen) -> bool {
+    let machines = seen.labelled(
+        Kind::MACHINE,
+        &[(CLUSTER_NAME_LABEL, &subject.cluster.name)],
+    );
+    machines.iter().any(|machine| {
+        let labels = &machine["metadata"]["labels"];
+        labels[MEMBER_LABEL].is_null() && labels[CONTROL_PLANE_LABEL].is_null()
+    })
+}
+
+/// The controller drops its finalizer only while the Cluster exists and its infrastructure is
+/// ready, and neither waits for it. Once it has nothing left to delete, or cannot act, the finalizer
+/// could only strand the object. Garbage collection deletes any Machine that is left.
+fn finish(subject: &Subject, seen: &Seen, object: &Value) -> Option<Write> {
+    let finalizers = || items(&object["metadata"]["finalizers"]).iter();
+    finalizers().find(|finalizer| *finalizer == FINALIZER)?;
+    let can_act = condition::status(subject.object, "InfrastructureReady") == Some("True");
+    if can_act
+        && !members::machines(name_of(object), seen)
+            .iter()
+            .all(is_deleting)
+    {
+        return None;
+    }
+    let others: Vec<_> = finalizers().filter(|f| *f != FINALIZER).collect();
+    let write = Write::patch(object, &json!({"finalizers": others}))?;
+    Some(write.in_order_to("finish its deletion"))
+}
+
+/// A control plane that still waits for etcd is paused, and so would keep its finalizer. The
+/// topology is no longer applied. Once it is being deleted itself, it makes no Machine.
+fn unpause(subject: &Subject, seen: &Seen) -> Option<Write> {
+    let control_plane = ControlPlane::of(subject, seen);
+    let object = control_plane.object.filter(|object| is_deleting(object))?;
+    (object["metadata"]["annotations"][PAUSED] == OUR_PAUSE).then_some(())?;
+    let write = Write::patch(object, &json!({"annotations": {PAUSED: null}}))?;
+    Some(write.in_order_to("let it be deleted"))
+}

@@ -1,0 +1,78 @@
+//! Tells the etcdadm controllers that etcd exists, so that further Machines join it.
+//!
+//! Without the Cluster's condition, the bootstrap provider has a Machine found a second etcd. A
+//! restore loses every status, so all of this is checked for as long as the Cluster lives.
+
+use serde_json::json;
+
+use super::control_plane::ControlPlane;
+use super::members::{Etcd, Member};
+use crate::base::finding::Finding;
+use crate::capi::kind::Kind;
+use crate::engine::etcd;
+use crate::resources::plan::{Seen, Subject, Verb, Write, condition};
+use crate::resources::secrets;
+
+const CONDITION: &str = "ManagedEtcdInitialized";
+const PURPOSE: &str = "let etcd members join";
+
+/// In the order in which they are needed: the last write has the controller make more Machines.
+pub(super) fn enable(
+    subject: &Subject,
+    seen: &Seen,
+    etcd: &Etcd,
+    control_plane: &ControlPlane,
+) -> Vec<Write> {
+    let name = secret_name(subject);
+    let existing = seen.get(Kind::SECRET, &name);
+    let mut writes = Vec::new();
+    // An address alone comes before etcd is downloaded, and a join that fails is not repeated.
+    let address = etcd.staying().find_map(Member::answering_address);
+    if let Some(address) = address.filter(|_| existing.is_none()) {
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": Kind::SECRET.name,
+            "metadata": secrets::metadata(&subject.cluster, &name),
+            "type": "cluster.x-k8s.io/secret",
+            "stringData": {"address": address},
+        });
+        writes.push(Write::make(Verb::Create, secret, subject.object));
+    }
+    let has_secret = existing.is_some() || address.is_some();
+    if (has_secret || control_plane.may_run())
+        && condition::status(subject.object, CONDITION) != Some("True")
+    {
+        let initialized = json!({
+            "type": CONDITION,
+            "status": "True",
+            "reason": "Initialized",
+            "message": "",
+            // A plan has no clock.
+            "lastTransitionTime": etcd.object["metadata"]["creationTimestamp"],
+        });
+        writes.extend(condition::replace(
+            subject.object,
+            CONDITION,
+            Some(initialized),
+        ));
+    }
+    if has_secret {
+        // Despite its name, the field holds the Secret's.
+        let status = json!({"status": {"initialized": true, "initMachineAddress": name}});
+        writes.extend(Write::merge(Verb::PatchStatus, etcd.object, status));
+    }
+    writes.into_iter().map(|w| w.in_order_to(PURPOSE)).collect()
+}
+
+/// Undoes [`enable`], so that the first Machine of a new EtcdadmCluster founds etcd.
+pub(super) fn disable(subject: &Subject, seen: &Seen) -> Result<Vec<Write>, Finding> {
+    let secret = seen.get(Kind::SECRET, &secret_name(subject));
+    secret.map_or(Ok(()), |secret| subject.claim(secret))?;
+    let unset = condition::find(subject.object, CONDITION);
+    let unset = unset.and_then(|_| condition::replace(subject.object, CONDITION, None));
+    Ok(secret.map(Write::delete).into_iter().chain(unset).collect())
+}
+
+fn secret_name(subject: &Subject) -> String {
+    format!("{}-init", etcd::name(&subject.cluster.name))
+}

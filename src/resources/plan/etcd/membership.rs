@@ -1,0 +1,119 @@
+//! Changes to the set of members.
+//!
+//! The controller removes a healthy member in two cases: any that it has disowned while it sees
+//! [`RETIRE`], and at once when `replicas` drops. So each of those two writes waits until no API
+//! server lists the members that will go.
+
+use serde_json::{Value, json};
+
+use super::control_plane::ControlPlane;
+use super::members::{DELETE_MACHINE, Etcd, Member};
+use super::objects::Objects;
+use super::{endpoints, is_observed};
+use crate::base::finding::Finding;
+use crate::capi::kind::Kind;
+use crate::engine::variables::etcd::{Endpoints, MEMBER_LABEL, Published};
+use crate::resources::plan::subject::{is_deleting, name_of};
+use crate::resources::plan::write::is_owned_by;
+use crate::resources::plan::{Seen, Subject, Verb, Write};
+
+/// The controller removes the annotation once it has removed the members.
+const RETIRE: &str = "controlplane.cluster.x-k8s.io/upgrade-complete";
+
+pub(super) fn step(
+    subject: &Subject,
+    seen: &Seen,
+    wanted: &Objects,
+    etcd: &Etcd,
+    control_plane: &ControlPlane,
+) -> Result<Vec<Write>, Finding> {
+    if let Some(write) = Write::adopt(etcd.object, &wanted.etcdadm_cluster(), subject.object) {
+        return Ok(vec![write]);
+    }
+    // Under the annotation, a new rollout's first victim would be removed instead of disowned.
+    if !etcd.object["metadata"]["annotations"][RETIRE].is_null() {
+        return Ok(Vec::new());
+    }
+    let published = endpoints::published(subject);
+    let in_use = published.as_ref().and_then(Published::endpoints);
+    let are_unused = |members: &[&Member]| {
+        let avoids_them = |in_use: &Endpoints| !members.iter().any(|m| m.is_in(in_use));
+        etcd.is_complete()
+            && in_use.is_some_and(|set| avoids_them(set) && control_plane.has_settled_on(set, seen))
+    };
+
+    let old: Vec<_> = etcd
+        .disowned
+        .iter()
+        .filter(|m| !is_deleting(m.machine))
+        .collect();
+    if !old.is_empty() && etcd.is_ready() && are_unused(&old) {
+        let write = Write::patch(etcd.object, &json!({"annotations": {RETIRE: ""}}));
+        let write = write.map(|w| w.in_order_to("remove the members that were replaced"));
+        return Ok(Vec::from_iter(write));
+    }
+
+    let template = template_name(wanted, etcd);
+    let mut writes = Vec::from_iter(wanted.ensure_template(subject, seen, &template)?);
+    let spec = wanted.spec(&template, wanted.replicas.max(etcd.replicas()));
+    if let Some(write) = set_spec(etcd, &spec) {
+        writes.push(write.in_order_to("change the members"));
+        return Ok(writes);
+    }
+
+    let [stay, go] = etcd.split(wanted.replicas, in_use);
+    if wanted.replicas < etcd.replicas() && are_unused(&go) {
+        writes.extend(stay.iter().filter_map(|member| mark(member, false)));
+        writes.extend(go.iter().filter_map(|member| mark(member, true)));
+        let write = set_spec(etcd, &wanted.spec(&template, wanted.replicas));
+        writes.extend(write.map(|w| w.in_order_to("remove the surplus members")));
+    } else if is_observed(etcd.object) {
+        // A Machine does not need the template that it was made from.
+        let labels = [(MEMBER_LABEL, name_of(etcd.object))];
+        let unused = seen
+            .labelled(Kind::NUTANIX_TEMPLATE, &labels)
+            .iter()
+            .filter(|t| {
+                name_of(t) != template && is_owned_by(t, subject.object) && !is_deleting(t)
+            });
+        writes.extend(unused.map(Write::delete));
+    }
+    Ok(writes)
+}
+
+/// When a change is taken back, the members that it disowned match the spec again. The controller
+/// counts them against its limit on Machines and stalls, so the template then gets a new name.
+fn template_name(wanted: &Objects, etcd: &Etcd) -> String {
+    let name = &wanted.template_name;
+    if wanted.is_template(etcd.template()) {
+        etcd.template().to_owned()
+    } else if etcd.disowned.iter().any(|m| m.template == Some(name)) {
+        format!("{name}-{}", etcd.object["metadata"]["generation"])
+    } else {
+        name.clone()
+    }
+}
+
+/// `None` if the spec has all that is in `spec`. A default that is added to it is no difference,
+/// and a setting that is dropped changes the template's name.
+fn set_spec(etcd: &Etcd, spec: &Value) -> Option<Write> {
+    let mut write = Write::merge(Verb::Patch, etcd.object, json!({"spec": spec}))?;
+    remove_others(write.body.get_mut("spec")?, &etcd.object["spec"]);
+    Some(write)
+}
+
+/// Extends a merge patch so that it removes each field of `existing` that it does not name.
+fn remove_others(patch: &mut Value, existing: &Value) {
+    if let (Value::Object(patch), Value::Object(existing)) = (patch, existing) {
+        for (key, value) in existing {
+            remove_others(patch.entry(key).or_insert(Value::Null), value);
+        }
+    }
+}
+
+fn mark(member: &Member, goes: bool) -> Option<Write> {
+    (member.is_marked() != goes).then_some(())?;
+    let metadata = json!({"annotations": {DELETE_MACHINE: goes.then_some("")}});
+    let write = Write::patch(member.machine, &metadata)?;
+    Some(write.in_order_to("choose the etcd members that go"))
+}

@@ -1,0 +1,126 @@
+//! etcd apart from the control plane.
+//!
+//! For managed etcd this does what the etcdadm controllers expect of EKS Anywhere's fork of Cluster
+//! API. It remembers nothing: [`writes`] looks at the objects and returns the next step, and each
+//! step ends in a write that a watch reports. Two things always hold.
+//!
+//! - The placeholder reaches only a paused control plane that has no machine: see [`endpoints`].
+//! - No member is removed while an API server may use it: see [`membership`].
+
+mod control_plane;
+pub(super) mod creation;
+pub(super) mod deletion;
+mod endpoints;
+pub(super) mod external;
+mod join;
+mod members;
+mod membership;
+mod objects;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+
+use super::subject::is_deleting;
+use super::{Kind, Plan, Seen, Subject, Write};
+use crate::base::finding::Finding;
+use crate::engine::etcd::{self, Machines};
+use crate::engine::rules::nutanix::managed_etcd;
+use crate::engine::variables::Config;
+use crate::engine::variables::etcd::{ANNOTATION, EXTERNAL, PENDING};
+use control_plane::ControlPlane;
+use members::Etcd;
+use objects::Objects;
+
+#[derive(Default)]
+pub(super) enum Wanted {
+    /// A variable is faulty, so whatever exists stays as it is.
+    #[default]
+    Unknown,
+    Unmanaged,
+    Managed(Box<Objects>),
+}
+
+impl Wanted {
+    pub(super) fn objects(&self) -> Vec<Value> {
+        let Self::Managed(objects) = self else {
+            return Vec::new();
+        };
+        let name = &objects.template_name;
+        vec![objects.template(name), objects.etcdadm_cluster()]
+    }
+}
+
+pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
+    let Some(config) = Config::of_control_plane(&subject.configs) else {
+        return;
+    };
+    let is_external = config.cluster_value(&EXTERNAL).is_some();
+    match Machines::of(&subject.for_generators(), config) {
+        Ok(None) => {
+            external::plan(subject, seen, plan);
+            plan.etcd = Wanted::Unmanaged;
+        }
+        // The patches refuse the two together.
+        Ok(Some(_)) if is_external => {}
+        Ok(Some(machines)) => {
+            let faults = managed_etcd::faults(&machines);
+            if faults.is_empty() {
+                plan.etcd = Wanted::Managed(Box::new(Objects::of(&subject.cluster, &machines)));
+            }
+            plan.findings.extend(faults);
+        }
+        Err(finding) => plan.findings.push(finding),
+    }
+}
+
+/// The next step, as one chain.
+pub(super) fn writes(
+    subject: &Subject,
+    seen: &Seen,
+    wanted: &Wanted,
+) -> Result<Vec<Write>, Finding> {
+    let wanted = match wanted {
+        Wanted::Managed(objects) => objects,
+        Wanted::Unmanaged if subject.annotation(ANNOTATION) == Some(PENDING) => {
+            return Ok(Vec::from_iter(creation::abandon(subject, seen)));
+        }
+        Wanted::Unknown | Wanted::Unmanaged => return Ok(Vec::new()),
+    };
+    let control_plane = ControlPlane::of(subject, seen);
+    let existing = etcdadm_cluster(subject, seen);
+    existing.map_or(Ok(()), |object| subject.claim(object))?;
+    let Some(object) = existing.filter(|o| !is_deleting(o) && !control_plane.is_stacked()) else {
+        return creation::create(subject, seen, wanted, &control_plane);
+    };
+    let etcd = Etcd::of(object, seen);
+    let first = endpoints::publish(subject, wanted, &etcd, &control_plane)
+        .or_else(|| creation::start_over(subject, seen, wanted, &etcd, &control_plane));
+    if let Some(write) = first {
+        return Ok(vec![write]);
+    }
+    // Before the EtcdadmCluster gets its owner back after a restore, and so starts to work.
+    let mut writes = join::enable(subject, seen, &etcd, &control_plane);
+    if writes
+        .iter()
+        .all(|w| w.kind() != Kind::ETCDADM_CLUSTER.name)
+    {
+        writes.extend(membership::step(
+            subject,
+            seen,
+            wanted,
+            &etcd,
+            &control_plane,
+        )?);
+    }
+    Ok(writes)
+}
+
+fn etcdadm_cluster<'a>(subject: &Subject, seen: &'a Seen) -> Option<&'a Value> {
+    seen.get(Kind::ETCDADM_CLUSTER, &etcd::name(&subject.cluster.name))
+}
+
+/// Whether the status is about the spec that the object has now.
+fn is_observed(object: &Value) -> bool {
+    object["status"]["observedGeneration"] == object["metadata"]["generation"]
+}

@@ -1,0 +1,122 @@
+//! What a Cluster needs beside the objects that Cluster API makes.
+//!
+//! [`plan`] says what should exist, and `render` prints that. [`changes`] says which writes lead
+//! there: the reconcile loop makes them, and BeforeClusterCreate waits until none is left. Neither
+//! does any I/O.
+
+mod changes;
+mod condition;
+mod delivery;
+mod encryption;
+mod etcd;
+mod seen;
+mod subject;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::base::finding::Finding;
+use crate::capi::kind::Kind;
+use crate::engine::generators::containerd::registry_credentials;
+use crate::engine::variables::ClusterBuiltin;
+use crate::engine::variables::secret_keys::Record;
+use crate::resources::secrets::{self, Given, Made, Reference};
+pub(crate) use changes::{Changes, changes, remove_copied_label};
+use delivery::Delivery;
+pub(crate) use delivery::{ccm_secret, machines_secret};
+pub(crate) use encryption::is_cluster;
+pub(crate) use etcd::external::{Certificate, certificates};
+pub(crate) use seen::{Query, Seen, Select};
+pub(crate) use subject::Subject;
+pub(crate) use write::{Verb, Write};
+
+/// Every code of this module, for the manual.
+pub(crate) const CODES: &[&crate::base::finding::Code] = &[
+    &subject::NAME_TAKEN,
+    &delivery::CCM_WITHHELD,
+    &encryption::KEY_DIFFERS,
+    &encryption::KEY_LOST,
+    &etcd::creation::LOST,
+    &etcd::creation::NOT_INSTALLED,
+];
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// The whole record of the registry Secrets' keys, if it gains an entry.
+    record: Option<Record>,
+    /// The Secrets that patches refer to.
+    secrets: Vec<Made>,
+    delivery: Delivery,
+    etcd: etcd::Wanted,
+    /// The user's Secrets.
+    to_label: BTreeSet<String>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Plan {
+    /// The objects that should exist, as they may be shown.
+    pub(crate) fn redacted(self, subject: &Subject) -> Vec<Value> {
+        let show = |made: Made| made.redacted().object(&subject.cluster);
+        let mut objects: Vec<_> = self.secrets.into_iter().map(show).collect();
+        if let Delivery::Wanted(secret, others) = self.delivery {
+            objects.push(show(secret));
+            objects.extend(others);
+        }
+        objects.extend(self.etcd.objects());
+        objects
+    }
+}
+
+/// `new_key` must be random, and is used only if there is no encryption key yet.
+pub(crate) fn plan(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Plan {
+    if subject.is_faulty() {
+        return Plan::default();
+    }
+    let mut cluster = subject.cluster.clone();
+    let references = secrets::references(&cluster, &subject.configs);
+    let given = references.iter().filter_map(|Reference { name, .. }| {
+        Some((name.clone(), Given::of(seen.get(Kind::SECRET, name)?)))
+    });
+    let given = given.collect();
+    let record = extended_record(&cluster, &references, &given);
+    if let Some(record) = &record {
+        record.write_to(&mut cluster);
+    }
+    let logins = registry_credentials::secret_name(&cluster.name);
+    let logins = (references.first()).and_then(|_| seen.get(Kind::SECRET, &logins));
+    let secrets = secrets::plan(&cluster, &subject.configs, &given, logins, new_key);
+    let mut plan = Plan {
+        record,
+        secrets: secrets.made,
+        delivery: Delivery::Unchanged,
+        etcd: etcd::Wanted::Unknown,
+        to_label: secrets.to_label,
+        findings: secrets.findings,
+    };
+    delivery::plan(subject, seen, &mut plan);
+    etcd::plan(subject, seen, &mut plan);
+    plan
+}
+
+/// An entry that exists is never changed or removed, since that would replace machines.
+fn extended_record(
+    cluster: &ClusterBuiltin,
+    references: &[Reference],
+    given: &BTreeMap<String, Given>,
+) -> Option<Record> {
+    let mut record = Record::of(cluster).ok()?;
+    let before = record.0.len();
+    for Reference { name, .. } in references.iter().filter(|r| r.fixed_keys.is_none()) {
+        if let Some(secret) = given.get(name).filter(|secret| secret.fault().is_none()) {
+            record
+                .0
+                .entry(name.clone())
+                .or_insert_with(|| secret.keys());
+        }
+    }
+    (record.0.len() > before).then_some(record)
+}

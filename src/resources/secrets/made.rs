@@ -1,0 +1,136 @@
+//! A Secret that topopatch must make.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use super::{Given, metadata};
+use crate::engine::generators::containerd::registry_credentials::{self, PROVIDER_API};
+use crate::engine::generators::kubeadm::encryption_config;
+use crate::engine::variables::ClusterBuiltin;
+use crate::engine::variables::control_plane::Cipher;
+use crate::engine::variables::secret_keys::Key;
+
+pub(crate) const REDACTED: &str = "REDACTED";
+/// The only type of Secret that a ClusterResourceSet reads.
+pub(crate) const RESOURCE_SET_TYPE: &str = "addons.cluster.x-k8s.io/resource-set";
+
+/// A Secret with one entry. It has no `Debug`, so its text cannot be logged.
+pub(crate) struct Made {
+    name: String,
+    r#type: &'static str,
+    key: String,
+    text: String,
+    /// `text` without its credentials.
+    outline: String,
+    /// An existing Secret of this name must never be overwritten.
+    pub(crate) create_once: bool,
+}
+
+impl Made {
+    /// What the static credential provider answers, given the Secret for each prefix of images.
+    pub(super) fn logins(cluster: &str, logins: &BTreeMap<String, Given>) -> Self {
+        let response = |value: fn(&Given, Key) -> &str| {
+            let login = |secret| Value::from_iter(Key::LOGIN.map(|k| (k.name(), value(secret, k))));
+            let auth = logins
+                .iter()
+                .map(|(prefix, secret)| (prefix, login(secret)));
+            let response = json!({
+                "apiVersion": PROVIDER_API,
+                "kind": "CredentialProviderResponse",
+                "cacheKeyType": "Image",
+                "cacheDuration": "0s",
+                "auth": auth.collect::<Value>(),
+            });
+            escape_for_cloud_init(&format!("{response:#}\n"))
+        };
+        Self {
+            name: registry_credentials::secret_name(cluster),
+            r#type: "Opaque",
+            key: registry_credentials::SECRET_KEY.to_owned(),
+            text: response(|secret, key| secret.text(key).unwrap_or_default()),
+            outline: response(|_, _| REDACTED),
+            create_once: false,
+        }
+    }
+
+    /// A new key would leave all that the old one encrypted unreadable.
+    pub(super) fn encryption(cluster: &str, cipher: Cipher, key: &[u8; 32]) -> Self {
+        let text = encryption_config::configuration(cipher, key);
+        Self {
+            name: encryption_config::secret_name(cluster),
+            r#type: "Opaque",
+            key: encryption_config::SECRET_KEY.to_owned(),
+            outline: text.replace(&BASE64_STANDARD.encode(key), REDACTED),
+            text,
+            create_once: true,
+        }
+    }
+
+    /// Holds a manifest for a ClusterResourceSet. `outline` is that without its credentials.
+    pub(crate) fn resource_set(name: String, manifest: String, outline: String) -> Self {
+        Self {
+            name,
+            r#type: RESOURCE_SET_TYPE,
+            key: "secret.yaml".to_owned(),
+            text: manifest,
+            outline,
+            create_once: false,
+        }
+    }
+
+    /// The Secret as it may be shown. The API server refuses its entry's name, so applying it by
+    /// mistake cannot overwrite a real key.
+    pub(crate) fn redacted(self) -> Self {
+        Self {
+            key: format!("{} (redacted)", self.key),
+            text: self.outline.clone(),
+            ..self
+        }
+    }
+
+    /// The object, less its owner reference, which takes the uid of a stored Cluster.
+    pub(crate) fn object(&self, cluster: &ClusterBuiltin) -> Value {
+        let mut metadata = metadata(cluster, &self.name);
+        if self.create_once {
+            metadata["annotations"] = json!({"topopatch.io/create-once": "true"});
+        }
+        json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": metadata,
+            "type": self.r#type,
+            "stringData": {&self.key: self.text},
+        })
+    }
+}
+
+/// The login for a prefix of images in a Secret that [`Made::logins`] once gave.
+pub(super) fn earlier_login(secret: &Value, prefix: &str) -> Option<Given> {
+    let response = super::entry(secret, registry_credentials::SECRET_KEY)?;
+    let response: Value = serde_json::from_slice(&response).ok()?;
+    Some(Given::of(
+        &json!({"stringData": response["auth"].get(prefix)?}),
+    ))
+}
+
+/// The bootstrap provider pastes the text into YAML, which cloud-init renders with Jinja. JSON's
+/// own syntax has no character that troubles either, so any such is in a string and can be escaped.
+fn escape_for_cloud_init(json: &str) -> String {
+    let next = json.chars().skip(1).chain(['\n']);
+    let escape = |(c, next): (char, char)| {
+        let opens_jinja = c == '{' && "{%#".contains(next);
+        let is_yaml = matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}'
+        );
+        if opens_jinja || is_yaml {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
+    };
+    json.chars().zip(next).map(escape).collect()
+}

@@ -1,0 +1,189 @@
+//! The Secrets that a Cluster's patches refer to.
+//!
+//! Hooks write nothing and read no Secret. [`plan`] says, as data, which Secrets must be made and
+//! which of the user's must move with the Cluster. It does no I/O, and all names in it are in the
+//! Cluster's namespace, whichever the class is in.
+
+mod given;
+pub(crate) mod keyring;
+mod made;
+mod object;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::base::finding::{Code, Finding, Place};
+use crate::engine::generators::containerd::registries::{self, Registry};
+use crate::engine::variables::control_plane::ENCRYPTION_AT_REST;
+use crate::engine::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
+use crate::engine::variables::{ClusterBuiltin, Config};
+pub(crate) use given::Given;
+pub(crate) use keyring::Keyring;
+pub(crate) use made::{Made, REDACTED, RESOURCE_SET_TYPE};
+pub(crate) use object::{MOVE_LABEL, ca_name, entry, metadata};
+
+pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
+
+pub(crate) const INVALID_SECRET: Code = Code::error(
+    "invalid-secret",
+    "A Secret that a variable names does not exist, or cannot be used. A registry's lacks a key \
+     that the Cluster's record lists, has a username without a password, an empty `ca.crt` or a \
+     value that is not text, or has another CA than a second Secret for the same host. The CCM's \
+     has no Prism Central login in `credentials`. One for `etcd.external` has no PEM in `tls.crt` \
+     or `tls.key`.",
+);
+
+pub(crate) const SECRET_KEY_UNUSED: Code = Code::warning(
+    "secret-key-unused",
+    "A registry's Secret has a key that the Cluster's record does not list, so nodes do not get \
+     it. Adding it to the record replaces the machines.",
+);
+
+/// A Secret of the user's that a variable names.
+pub(crate) struct Reference {
+    pub(crate) name: String,
+    pub(crate) place: Place,
+    /// The keys that it must have, where that does not depend on the record.
+    pub(crate) fixed_keys: Option<Keys>,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// One that is not listed is no longer needed by new machines.
+    pub(crate) made: Vec<Made>,
+    /// The user's Secrets. Each gets the label for `clusterctl move`, and never an owner, with
+    /// which it would be deleted.
+    pub(crate) to_label: BTreeSet<String>,
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// The user's Secrets that any of `configs` names.
+pub(crate) fn references(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> Vec<Reference> {
+    let mut found = Vec::new();
+    for config in configs {
+        found.extend(registries::named(config).iter().filter_map(|registry| {
+            Some(Reference {
+                name: registry.secret?.to_owned(),
+                place: registry.secret_place(),
+                fixed_keys: None,
+            })
+        }));
+        let addon = registries::addon_secret(config, cluster);
+        found.extend(addon.map(|(name, place)| Reference {
+            name,
+            place,
+            fixed_keys: Some([Key::Ca].into()),
+        }));
+    }
+    found
+}
+
+/// `configs` are the Cluster's variables and then its overrides, and `given` has the Secrets of
+/// [`references`] that exist. `earlier_logins` is the Secret with the logins, if it has been made.
+/// `new_key` must be random, and is used only if there is no key yet.
+pub(crate) fn plan(
+    cluster: &ClusterBuiltin,
+    configs: &[Rc<Config>],
+    given: &BTreeMap<String, Given>,
+    earlier_logins: Option<&Value>,
+    new_key: &[u8; 32],
+) -> Plan {
+    let mut plan = Plan::default();
+    // An unreadable record is reported with the logins.
+    let record = Record::of(cluster).unwrap_or_default();
+    let mut faulty = BTreeSet::new();
+    for reference in references(cluster, configs) {
+        let finding = check(&reference, given.get(&reference.name), &record);
+        if finding.as_ref().is_some_and(Finding::is_error) {
+            faulty.insert(reference.name.clone());
+        }
+        plan.findings.extend(finding);
+        plan.to_label.insert(reference.name);
+    }
+    // A Secret that breaks keeps its last login, and does not hold up the others' new passwords.
+    let login = |prefix: &str, name: &str| {
+        let current = given.get(name).filter(|_| !faulty.contains(name)).cloned();
+        current.or_else(|| made::earlier_login(earlier_logins?, prefix))
+    };
+    if faulty.is_empty() || earlier_logins.is_some() {
+        match logins(cluster, configs, given, login) {
+            Ok(made) => plan.made.extend(made),
+            Err(finding) if faulty.is_empty() => plan.findings.push(finding),
+            Err(_) => {}
+        }
+    }
+    let config = Config::of_control_plane(configs);
+    if let Some(encryption) = config.and_then(|c| c.cluster_value(&ENCRYPTION_AT_REST)) {
+        let made = Made::encryption(&cluster.name, encryption.cipher, new_key);
+        plan.made.push(made);
+    }
+    plan
+}
+
+fn check(reference: &Reference, secret: Option<&Given>, record: &Record) -> Option<Finding> {
+    let Reference { name, place, .. } = reference;
+    let report = |code: &'static Code, fault: &str| {
+        Some(code.at(place.clone(), format!("Secret {name:?} {fault}")))
+    };
+    let Some(secret) = secret else {
+        return report(&INVALID_SECRET, ABSENT);
+    };
+    let keys = secret.keys();
+    if let Some(fault) = secret.fault() {
+        return report(&INVALID_SECRET, fault);
+    }
+    let used = reference.fixed_keys.as_ref().or(record.0.get(name))?;
+    if let Some(key) = used.difference(&keys).next() {
+        let fault = format!("has no {}, which nodes need from it", key.name());
+        return report(&INVALID_SECRET, &fault);
+    }
+    let unused = keys
+        .difference(used)
+        .find(|_| reference.fixed_keys.is_none())?;
+    let fault = format!("has {}, which {ANNOTATION} does not list", unused.name());
+    report(&SECRET_KEY_UNUSED, &fault)
+}
+
+/// One Secret serves every pool, so it has the logins of all overrides.
+fn logins(
+    cluster: &ClusterBuiltin,
+    configs: &[Rc<Config>],
+    given: &BTreeMap<String, Given>,
+    login: impl Fn(&str, &str) -> Option<Given>,
+) -> Result<Option<Made>, Finding> {
+    let mut all = Vec::new();
+    for config in configs {
+        let registries = registries::recorded(config, cluster)?;
+        check_shared_cas(&registries, given)?;
+        all.extend(registries);
+    }
+    let logins = registries::logins(&all)?.into_iter();
+    let logins =
+        logins.filter_map(|(prefix, secret)| login(&prefix, secret).map(|login| (prefix, login)));
+    let logins: BTreeMap<_, _> = logins.collect();
+    Ok((!logins.is_empty()).then(|| Made::logins(&cluster.name, &logins)))
+}
+
+/// A host has one CA file, so a second CA for it would be lost.
+fn check_shared_cas(
+    registries: &[Registry],
+    given: &BTreeMap<String, Given>,
+) -> Result<(), Finding> {
+    let mut by_host = BTreeMap::new();
+    for registry in registries {
+        let Some(ca) = registry.ca.and_then(|name| given.get(name)?.text(Key::Ca)) else {
+            continue;
+        };
+        let host = registry.url.host();
+        if *by_host.entry(host).or_insert(ca.trim()) != ca.trim() {
+            let message = format!("another Secret has a different ca.crt for {host}");
+            let finding = INVALID_SECRET.at(registry.secret_place(), message);
+            return Err(finding.help("put both certificates in one ca.crt"));
+        }
+    }
+    Ok(())
+}

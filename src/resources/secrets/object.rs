@@ -1,0 +1,38 @@
+//! What any Secret is read by, and any object that is made for a Cluster is marked with.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use crate::capi::labels::CLUSTER_NAME_LABEL;
+use crate::engine::variables::ClusterBuiltin;
+
+/// Has `clusterctl move` take an object along, with or without an owner.
+pub(crate) const MOVE_LABEL: &str = "clusterctl.cluster.x-k8s.io/move";
+
+/// The Secret with a cluster's CA, which Cluster API makes once the infrastructure is ready.
+pub(crate) fn ca_name(cluster: &str) -> String {
+    format!("{cluster}-ca")
+}
+
+/// The metadata of any object that is made for a Cluster.
+pub(crate) fn metadata(cluster: &ClusterBuiltin, name: &str) -> Value {
+    json!({
+        "name": name,
+        "namespace": cluster.namespace,
+        "labels": {CLUSTER_NAME_LABEL: cluster.name, MOVE_LABEL: ""},
+    })
+}
+
+/// One value of a Secret. As in the API server, `stringData` wins over `data`.
+///
+/// A value that is not base64 is taken as it stands: in a file it may be encrypted, by SOPS for
+/// one, and its key is there all the same.
+pub(crate) fn entry(secret: &Value, key: &str) -> Option<Vec<u8>> {
+    let decode = |text: &str| {
+        let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
+        decoded.unwrap_or_else(|_| text.into())
+    };
+    let plain = secret["stringData"][key].as_str().map(Vec::from);
+    plain.or_else(|| secret["data"][key].as_str().map(decode))
+}

@@ -1,0 +1,130 @@
+//! The connection to the management cluster: its caches, and the reconcile loop.
+//!
+//! No other module knows a Kubernetes client. This one decides nothing: it reads, asks
+//! [`crate::resources::plan`], and writes the answer.
+
+mod cache;
+mod controller;
+mod events;
+mod held;
+mod leader;
+mod ledger;
+mod reconcile;
+mod rediscover;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use data_encoding::HEXLOWER;
+use kube::core::Selector;
+use serde_json::Value;
+use tokio::sync::broadcast;
+use tracing::warn;
+
+use crate::capi::kind::Kind;
+use crate::capi::reader::{Fetch, Labels, Live};
+use crate::clients::kubernetes::api::ApiServer;
+use crate::engine::hooks::Extension;
+use cache::{Cache, Change};
+use ledger::Ledger;
+use reconcile::Reconciler;
+
+/// How many changes may wait for the loop. Past that, it reconciles every Cluster.
+const BACKLOG: usize = 4096;
+
+pub(crate) struct Management {
+    server: ApiServer,
+    clusters: Cache,
+    classes: Cache,
+    changes: broadcast::Sender<Change>,
+}
+
+impl Management {
+    /// `None` outside a Pod, unless there is a `kubeconfig`. It waits for no request: Cluster API
+    /// must be able to discover us before the caches can fill.
+    pub(crate) fn connect(kubeconfig: Option<&Path>) -> Result<Option<Arc<Self>>> {
+        let Some(server) = ApiServer::configured(kubeconfig)? else {
+            return Ok(None);
+        };
+        let changes = broadcast::Sender::new(BACKLOG);
+        Ok(Some(Arc::new(Self {
+            clusters: Cache::start(server.clone(), Kind::CLUSTER, changes.clone()),
+            classes: Cache::start(server.clone(), Kind::CLUSTER_CLASS, changes.clone()),
+            server,
+            changes,
+        })))
+    }
+
+    /// For a replica that has stopped answering: has Cluster API ask those that remain.
+    pub(crate) async fn request_discovery(&self) {
+        if let Err(error) = rediscover::request(&self.server).await {
+            warn!("a new schema may take 20 minutes to reach Cluster API: {error:#}");
+        }
+    }
+
+    /// The reconcile loop. It works while this replica leads, and ends after `shutdown`.
+    pub(crate) fn reconcile<Shutdown: Future<Output = ()>>(
+        self: Arc<Self>,
+        extension: Arc<Extension>,
+        shutdown: Shutdown,
+    ) -> Result<impl Future<Output = ()> + use<Shutdown>> {
+        let reconciler = Arc::new(Reconciler {
+            management: self,
+            extension,
+            replica: replica_name()?,
+            ledger: Ledger::default(),
+        });
+        Ok(async move {
+            let client = &reconciler.management.server.client;
+            let work = || controller::run(Arc::clone(&reconciler));
+            leader::lead(client, &reconciler.replica, work, shutdown).await;
+        })
+    }
+}
+
+/// The Pod's name, and a suffix that tells processes on one host apart.
+fn replica_name() -> Result<String> {
+    let mut suffix = [0; 4];
+    aws_lc_rs::rand::fill(&mut suffix).context("cannot get random bytes")?;
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "topopatch".to_owned());
+    Ok(format!("{host:.63}_{}", HEXLOWER.encode(&suffix)))
+}
+
+impl Live for Management {
+    fn cached_cluster(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        self.clusters.get(namespace, name)
+    }
+
+    fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
+        self.classes.get(namespace, name)
+    }
+
+    fn get<'a>(
+        &'a self,
+        api_version: &'a str,
+        kind: &'a str,
+        namespace: &'a str,
+        name: &'a str,
+    ) -> Fetch<'a> {
+        Box::pin(self.server.get(api_version, kind, namespace, name))
+    }
+
+    fn list<'a>(
+        &'a self,
+        api_version: &'a str,
+        kind: &'a str,
+        namespace: &'a str,
+        labels: &'a Labels,
+    ) -> Fetch<'a, Vec<Value>> {
+        let selector = Selector::from_iter(labels.clone()).to_string();
+        Box::pin(async move {
+            let listed = (self.server).list(api_version, kind, Some(namespace), Some(&selector));
+            Ok(listed.await?.unwrap_or_default())
+        })
+    }
+
+    fn serves<'a>(&'a self, api_version: &'a str, kind: &'a str) -> Fetch<'a, bool> {
+        Box::pin(self.server.serves(api_version, kind))
+    }
+}

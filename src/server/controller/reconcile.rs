@@ -1,0 +1,146 @@
+//! Brings one Cluster to what [`plan::changes`] asks for.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use k8s_openapi::jiff::Timestamp;
+use kube::runtime::controller::Action;
+use serde_json::Value;
+use tracing::{info, warn};
+
+use super::Management;
+use super::events::Event;
+use super::ledger::{Id, Ledger};
+use crate::base::finding::Finding;
+use crate::base::metrics::METRICS;
+use crate::capi::kind::Kind;
+use crate::capi::reader;
+use crate::capi::reader::Forbidden;
+use crate::engine::hooks::Extension;
+use crate::engine::runner::Engine;
+use crate::resources::plan::{self, Changes, Query, Seen, Subject, Write};
+
+/// Watches drive the loop. This repeats Events, and bounds the harm of a change that was missed.
+const RESYNC: Duration = Duration::from_mins(10);
+/// A write mostly fails because Cluster API was faster, which a retry or two settles.
+const QUIET_FAILURES: u32 = 3;
+
+pub(super) struct Reconciler {
+    pub(super) management: Arc<Management>,
+    pub(super) extension: Arc<Extension>,
+    pub(super) replica: String,
+    pub(super) ledger: Ledger,
+}
+
+impl Reconciler {
+    /// Says when to come back.
+    #[tracing::instrument(level = "warn", skip_all, fields(namespace = id.0, cluster = id.1))]
+    pub(super) async fn reconcile(&self, id: &Id) -> Action {
+        let cached = self.management.clusters.get(&id.0, &id.1);
+        let concerns_us = |cluster: &Arc<Value>| {
+            self.engine(cluster).is_some() || plan::remove_copied_label(cluster).is_some()
+        };
+        let Some(cached) = cached.filter(concerns_us) else {
+            return Action::await_change();
+        };
+        let start = Instant::now();
+        let attempt = self.attempt(id).await;
+        METRICS.reconciled(start, attempt.is_ok());
+        let error = match attempt {
+            Ok(delay) => {
+                self.ledger.with(id, |entry| entry.failures = 0);
+                return Action::requeue(delay.unwrap_or(RESYNC));
+            }
+            Err(error) => error,
+        };
+        let error = if error.is::<Forbidden>() {
+            error.context(Forbidden::FOR_SERVER)
+        } else {
+            error
+        };
+        let (failures, retry) = self.ledger.with(id, |e| (e.failures, e.next_retry()));
+        if failures < QUIET_FAILURES {
+            info!(?retry, "{error:#}");
+        } else {
+            warn!(?retry, "{error:#}");
+            self.publish(&Event::failed(&error), &cached).await;
+        }
+        Action::requeue(retry)
+    }
+
+    /// Says how long to wait for a write that is not due yet.
+    async fn attempt(&self, id: &Id) -> Result<Option<Duration>> {
+        // The cache may not know yet that the Cluster is paused, or has a control plane.
+        let query = Query::named(Kind::CLUSTER, &id.1);
+        let Some(cluster) = query.ask(&*self.management, &id.0).await?.pop() else {
+            return Ok(None);
+        };
+        if let Some(write) = plan::remove_copied_label(&cluster) {
+            return self.write(&cluster, &[write]).await.map(|()| None);
+        }
+        let Some(engine) = self.engine(&cluster) else {
+            return Ok(None);
+        };
+        let mut changes = self.changes(id, engine, &cluster).await?;
+        let now = Timestamp::now();
+        let delay = changes.postpone_key(&cluster, now);
+        let last = changes.bookkeeping(&cluster, now).map(|write| vec![write]);
+        self.report(id, &cluster, changes.findings).await;
+        let mut outcome = Ok(());
+        for chain in changes.chains.iter().chain(&last) {
+            outcome = outcome.and(self.write(&cluster, chain).await);
+        }
+        outcome.map(|()| delay)
+    }
+
+    /// `None` if the Cluster is not ours.
+    fn engine(&self, cluster: &Value) -> Option<&Engine> {
+        let (namespace, name) = reader::class_of(cluster)?;
+        let class = self.management.classes.get(namespace, name)?;
+        self.extension.engine_of_class(&class)
+    }
+
+    async fn changes(&self, id: &Id, engine: &Engine, cluster: &Value) -> Result<Changes> {
+        let mut new_key = [0; 32];
+        aws_lc_rs::rand::fill(&mut new_key).context("cannot get random bytes")?;
+        let reads = Mutex::new(BTreeSet::new());
+        let compute = |seen: &Seen| plan::changes(&Subject::new(engine, cluster), seen, &new_key);
+        let answer = |query: Query| {
+            // Before the read, so that a change just after it is not missed.
+            self.ledger.note_read(id, &query);
+            (reads.lock().unwrap_or_else(PoisonError::into_inner)).insert(query.clone());
+            async move { query.ask(&*self.management, &id.0).await }
+        };
+        let changes = Seen::settle_async(compute, answer).await?;
+        let reads = reads.into_inner().unwrap_or_else(PoisonError::into_inner);
+        self.ledger.with(id, |entry| entry.reads = reads);
+        Ok(changes)
+    }
+
+    async fn report(&self, id: &Id, cluster: &Value, findings: Vec<Finding>) {
+        for finding in self.ledger.with(id, |entry| entry.unreported(findings)) {
+            METRICS.found([&finding]);
+            warn!(code = finding.code.name, place = %finding.place, "found");
+            if self.publish(&Event::found(&finding), cluster).await {
+                let now = Instant::now();
+                self.ledger.with(id, |e| e.reported.insert(finding, now));
+            }
+        }
+    }
+
+    async fn write(&self, cluster: &Value, chain: &[Write]) -> Result<()> {
+        for write in chain {
+            self.management.server.write(write).await?;
+            info!(%write, "done");
+            self.publish(&Event::wrote(write), cluster).await;
+        }
+        Ok(())
+    }
+
+    async fn publish(&self, event: &Event, cluster: &Value) -> bool {
+        let server = &self.management.server;
+        event.publish(server, &self.replica, cluster).await
+    }
+}

@@ -1,0 +1,157 @@
+//! The two webhooks on the Secret that holds a cluster's encryption key.
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use tracing::{info, warn};
+
+use super::gather::PATIENCE;
+use super::wire::{Request, Response};
+use crate::base::json::{items, text, text_at};
+use crate::capi::kind::Kind;
+use crate::capi::reader::Live;
+use crate::engine::generators::kubeadm::encryption_config::{SECRET_KEY, cluster_of};
+use crate::resources::plan::{self, Query};
+use crate::resources::secrets::keyring::RETIRED;
+use crate::resources::secrets::{self, Keyring};
+
+/// `clusterctl move` sets it just before it deletes what it has copied.
+const MOVED: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+
+/// Refuses an update or a deletion that takes a key away from a running cluster.
+pub(super) async fn validate(live: Option<&dyn Live>, request: Request) -> Response {
+    let (uid, new) = (request.uid, request.object);
+    let Some(old) = request.old_object else {
+        return Response::allow(uid);
+    };
+    let is_unchanged = secrets::entry(&old, SECRET_KEY) == secrets::entry(&new, SECRET_KEY);
+    let is_moved = new.is_null() && !old["metadata"]["annotations"][MOVED].is_null();
+    if is_unchanged || is_moved {
+        return Response::allow(uid);
+    }
+    let verdict = match user(live, &old).await {
+        Ok(Some(cluster)) => judge(&cluster, &old, &new),
+        Ok(None) => Ok(None),
+        // A lost key cannot be had back, so this webhook does not pass what it cannot check.
+        Err(error) => Err(format!(
+            "topopatch cannot tell whether the key is in use: {error:#}"
+        )),
+    };
+    match verdict {
+        Ok(warning) => Response::allow(uid).warning(warning),
+        Err(message) => {
+            let [namespace, secret] = ["namespace", "name"].map(|key| text(&old["metadata"][key]));
+            info!(namespace, secret, "refused at admission");
+            Response::refuse(uid, &message)
+        }
+    }
+}
+
+/// Removes an owner that is a Cluster which no longer exists. A backup of the Secret may name one,
+/// and the garbage collector would then delete it as it arrives.
+pub(super) async fn mutate(live: Option<&dyn Live>, request: Request) -> Response {
+    let owners = items(&request.object["metadata"]["ownerReferences"]);
+    let cluster = cluster(live, &request.object).await;
+    // In doubt the owner goes, since a key needs none.
+    let cluster = cluster
+        .inspect_err(|error| warn!("{error:#}"))
+        .ok()
+        .flatten();
+    let is_stale = |owner: &Value| {
+        plan::is_cluster(owner)
+            && cluster
+                .as_ref()
+                .is_none_or(|c| c["metadata"]["uid"] != owner["uid"])
+    };
+    let is_key = cluster_of(text_at(&request.object, "metadata.name")).is_some();
+    if !is_key || !owners.iter().any(is_stale) {
+        return Response::allow(request.uid);
+    }
+    let kept: Vec<_> = owners.iter().filter(|owner| !is_stale(owner)).collect();
+    let patch = json!([{"op": "replace", "path": "/metadata/ownerReferences", "value": kept}]);
+    Response::allow(request.uid).patched(&patch)
+}
+
+/// The Cluster whose key `secret` holds.
+async fn cluster(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> {
+    match cluster_of(text_at(secret, "metadata.name")) {
+        Some(name) => beside(live, secret, Query::named(Kind::CLUSTER, name)).await,
+        None => Ok(None),
+    }
+}
+
+/// The Cluster, if its data may need the keys in `secret`.
+async fn user(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> {
+    let is_running = |cluster: &Value| {
+        Keyring::is_in_use(cluster) && cluster["metadata"]["deletionTimestamp"].is_null()
+    };
+    let Some(cluster) = cluster(live, secret).await?.filter(is_running) else {
+        return Ok(None);
+    };
+    let ca = Query::named(
+        Kind::SECRET,
+        &secrets::ca_name(text_at(&cluster, "metadata.name")),
+    );
+    let is_restore =
+        Keyring::is_unused(&cluster, secret) && beside(live, secret, ca).await?.is_some();
+    Ok((!is_restore).then_some(cluster))
+}
+
+/// An object in the namespace of `secret`.
+async fn beside(live: Option<&dyn Live>, secret: &Value, query: Query) -> Result<Option<Value>> {
+    let live = live.context("it runs without access to the API server")?;
+    let read = timeout(
+        PATIENCE,
+        query.ask(live, text_at(secret, "metadata.namespace")),
+    );
+    Ok(read.await.context("the API server is slow")??.pop())
+}
+
+/// A refusal, or else any warning. `new` is null in a deletion.
+fn judge(cluster: &Value, old: &Value, new: &Value) -> Result<Option<String>, String> {
+    // A Secret that has lost a recorded key may be put back as it was.
+    let recorded = Keyring::recorded(cluster).unwrap_or_default();
+    let stored = Keyring::of(old).ok();
+    let stored = stored.filter(|keyring| recorded.dropped(keyring, old).is_empty());
+    let in_use = stored.unwrap_or(recorded);
+
+    let name = text_at(cluster, "metadata.name");
+    if new.is_null() {
+        let needed = in_use.dropped(&Keyring::default(), old).iter().join(",");
+        return if needed.is_empty() {
+            Ok(None)
+        } else {
+            Err(format!(
+                "Cluster {name} cannot read its data without this Secret, so delete the Cluster \
+                 first. Only if no data needs its keys, annotate it with {RETIRED}={needed}"
+            ))
+        };
+    }
+    let next = Keyring::of(new).map_err(|fault| format!("after this edit the Secret {fault}"))?;
+    let dropped = in_use.dropped(&next, new);
+    if let Some(writer) = dropped.iter().find(|id| in_use.writes_with(id)) {
+        return Err(format!(
+            "this edit drops the key {writer}, with which Cluster {name} writes its data. To rotate \
+             it, keep it beside the new key until the control plane has rolled and all data has \
+             been rewritten"
+        ));
+    }
+    if !dropped.is_empty() {
+        let dropped = dropped.iter().join(",");
+        return Err(format!(
+            "this edit drops {dropped}, which the data of Cluster {name} may still need. Once the \
+             control plane has rolled and all data has been rewritten, annotate the Secret with \
+             {RETIRED}={dropped}"
+        ));
+    }
+    Ok(in_use.unknown_writer(&next).map(|writer| {
+        format!(
+            "the running API servers lack {writer}, and cannot read what new ones write with it. \
+             To avoid that, list it after the present key, and roll the control plane first"
+        )
+    }))
+}
+
+#[cfg(test)]
+mod tests;

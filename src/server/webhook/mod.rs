@@ -1,0 +1,148 @@
+//! The validating webhook on Cluster, and the webhooks on its encryption [`key`].
+//!
+//! [`review`] fetches what the Cluster refers to ([`gather`]). The rest is pure: each side of the
+//! request goes through the pipeline of `validate` ([`judge`]), and what the update adds is refused
+//! ([`verdict`]). It refuses only what it has seen to be wrong, so whatever it cannot read or
+//! render makes it more lenient.
+
+mod gather;
+mod judge;
+mod key;
+#[cfg(test)]
+mod tests;
+mod verdict;
+pub(crate) mod wire;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tracing::{info, warn};
+
+use crate::base::finding::ObjectId;
+use crate::base::metrics::METRICS;
+use crate::capi::labels::OWN_NAME_LABEL;
+use crate::capi::reader::Live;
+use crate::engine::hooks::Extension;
+use crate::engine::variables::{etcd, secret_keys};
+use judge::Side;
+use wire::{Request, Response};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Webhook {
+    ValidateCluster,
+    ValidateKey,
+    MutateKey,
+}
+
+impl Webhook {
+    pub(crate) const ALL: [Self; 3] = [Self::ValidateCluster, Self::ValidateKey, Self::MutateKey];
+
+    pub(crate) fn path(self) -> &'static str {
+        match self {
+            Self::ValidateCluster => "/validate-cluster",
+            Self::ValidateKey => "/validate-encryption-key",
+            Self::MutateKey => "/mutate-encryption-key",
+        }
+    }
+
+    /// Its label in the metrics.
+    pub(crate) fn handler(self) -> &'static str {
+        match self {
+            Self::ValidateCluster => "",
+            _ => self.path().trim_start_matches('/'),
+        }
+    }
+
+    pub(crate) async fn review(
+        self,
+        extension: Arc<Extension>,
+        live: Option<&dyn Live>,
+        request: Request,
+    ) -> Response {
+        match self {
+            Self::ValidateCluster => review(extension, live, request).await,
+            Self::ValidateKey => key::validate(live, request).await,
+            Self::MutateKey => key::mutate(live, request).await,
+        }
+    }
+}
+
+/// The fields of a Cluster's `spec` whose change can add a finding.
+const JUDGED: [&str; 3] = ["topology", "controlPlaneEndpoint", "clusterNetwork"];
+
+pub(crate) async fn review(
+    extension: Arc<Extension>,
+    live: Option<&dyn Live>,
+    request: Request,
+) -> Response {
+    let Request {
+        uid,
+        object,
+        old_object,
+    } = request;
+    if let Some(other) = copied_label(old_object.as_ref(), &object) {
+        let message = format!(
+            "remove the label {OWN_NAME_LABEL}: it names the Cluster {other}, whose credentials \
+             this one would be sent"
+        );
+        return Response::refuse(uid, &message);
+    }
+    if !needs_judging(old_object.as_ref(), &object) {
+        return Response::allow(uid);
+    }
+    let id = ObjectId::of(&object);
+    let (namespace, cluster) = (id.namespace.as_str(), id.name.as_str());
+    let unchecked = |uid, reason: String| {
+        warn!(namespace, cluster, reason, "admitted unchecked");
+        Response::allow(uid).warning([format!("topopatch did not check this Cluster: {reason}")])
+    };
+    let Some(live) = live else {
+        return unchecked(uid, "it runs without access to the API server".to_owned());
+    };
+    let (old, new) = match gather::sides(&extension, live, old_object, object).await {
+        Ok(Some(sides)) => sides,
+        Ok(None) => return Response::allow(uid),
+        Err(error) => return unchecked(uid, format!("{error:#}")),
+    };
+    let render = move || (verdict::of(&extension, old.as_ref(), &new), new);
+    match tokio::task::spawn_blocking(render).await {
+        Ok((verdict, Side { cluster: new, .. })) => {
+            METRICS.found(verdict.refusals.iter().chain(&verdict.warnings));
+            // A message may quote a value.
+            let refusals = verdict.refusals.iter();
+            let codes: Vec<_> = refusals.map(|finding| finding.code.name).collect();
+            if !codes.is_empty() {
+                info!(namespace, cluster, ?codes, "refused at admission");
+            }
+            Response::of(uid, &new, &verdict)
+        }
+        Err(_) => unchecked(uid, "rendering it failed".to_owned()),
+    }
+}
+
+/// The name of another Cluster, if the request puts it into our label.
+fn copied_label<'a>(old: Option<&Value>, new: &'a Value) -> Option<&'a Value> {
+    let label = new["metadata"]["labels"].get(OWN_NAME_LABEL)?;
+    let is_new = old.is_none_or(|old| old["metadata"]["labels"][OWN_NAME_LABEL] != *label);
+    (is_new && *label != new["metadata"]["name"]).then_some(label)
+}
+
+/// Pausing, finalizers, labels and all that happens to a deleted Cluster need neither the API
+/// server nor a rendering.
+fn needs_judging(old: Option<&Value>, new: &Value) -> bool {
+    let is_pending =
+        |cluster: &Value| cluster["metadata"]["annotations"][etcd::ANNOTATION] == etcd::PENDING;
+    let record =
+        |cluster: &Value| cluster["metadata"]["annotations"][secret_keys::ANNOTATION].clone();
+    let differs = |old: &Value| {
+        JUDGED
+            .iter()
+            .any(|key| old["spec"][key] != new["spec"][key])
+            || (is_pending(new) && !is_pending(old))
+            || record(old) != record(new)
+    };
+    new["kind"] == "Cluster"
+        && new["spec"]["topology"].is_object()
+        && new["metadata"]["deletionTimestamp"].is_null()
+        && old.is_none_or(differs)
+}

@@ -1,0 +1,72 @@
+//! What the Cluster's webhook refuses of a change to its variables.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::base::finding::{Finding, Owner, Place};
+use crate::base::json;
+use crate::engine::rules::change::State;
+use crate::simulator::Rendered;
+use crate::simulator::codes::{SCHEMA_VIOLATION, not_evaluated};
+
+impl Rendered {
+    /// The findings of the CEL rules that use `oldSelf`, less those about a field that an error in
+    /// `known` is about. `written` is this Cluster as it was given.
+    pub(crate) fn check_update(
+        &self,
+        old: &State,
+        written: &Value,
+        known: &[Finding],
+    ) -> Vec<Finding> {
+        // A manifest with an error may never have been stored.
+        let was_stored = old.is_rendered() || old.is_stored();
+        let Some(after) = self.objects.first().filter(|_| was_stored) else {
+            return Vec::new();
+        };
+        let sides = [old.cluster, written, old.defaulted()];
+        let sides: [BTreeMap<_, _>; 3] = sides.map(|cluster| lists(cluster).collect());
+        let mut findings = Vec::new();
+        for (owner, list) in lists(after) {
+            for (name, checks) in &self.guarded_variables {
+                let [was, is, old] = sides.each_ref().map(|of| value_of(of.get(&owner)?, name));
+                // Another default in the class does not reach a value that is stored already.
+                let Some((old, new)) = old.zip(value_of(list, name)).filter(|_| was != is) else {
+                    continue;
+                };
+                let place = |field| Place::Variable {
+                    set_by: owner.clone(),
+                    name: name.clone(),
+                    field,
+                };
+                let verdict = checks.1.check_update(old, new);
+                let skipped = verdict.skipped.iter();
+                findings.extend(skipped.map(|rule| not_evaluated(rule, place("".into()))));
+                findings.extend(verdict.violations.into_iter().map(|violation| {
+                    let place = place(violation.field.clone());
+                    violation
+                        .finding(&SCHEMA_VIOLATION, place)
+                        .affecting(&owner)
+                }));
+            }
+        }
+        let is_known = |place: &Place| known.iter().any(|f| f.is_error() && f.place == *place);
+        findings.retain(|finding| !is_known(&finding.place));
+        findings
+    }
+}
+
+/// An override is compared only with the same owner's override.
+fn lists(cluster: &Value) -> impl Iterator<Item = (Owner, &Value)> {
+    let topology = &cluster["spec"]["topology"];
+    let groups = Owner::groups(topology);
+    let overrides = groups.map(|(owner, entry)| (owner, &entry["variables"]["overrides"]));
+    [(Owner::Cluster, &topology["variables"])]
+        .into_iter()
+        .chain(overrides)
+}
+
+fn value_of<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
+    let mut variables = json::items(list).iter();
+    variables.find_map(|variable| (variable["name"] == name).then_some(&variable["value"]))
+}

@@ -1,0 +1,191 @@
+//! The kinds of finding that rendering reports.
+
+use crate::base::finding::{Code, Finding, Place};
+use crate::base::openapi::Skipped;
+
+pub const INVALID_FIELD: Code = Code::error(
+    "invalid-field",
+    "The API server would refuse this field of a Cluster or ClusterClass, or this label or \
+     annotation of a template: it is unknown in the object's API version, is missing, has the wrong \
+     type or breaks a limit. In v1beta2 an empty object or list is refused too, so leave the field \
+     out instead.",
+);
+
+pub const WEBHOOK_REFUSAL: Code = Code::error(
+    "webhook-refusal",
+    "The field has the right shape, but Cluster API's webhooks would refuse the Cluster or the \
+     ClusterClass.",
+);
+
+pub const POOL_REFUSED: Code = Code::error(
+    "pool-refused",
+    "Cluster API would accept the Cluster, and then refuse the MachineDeployment or MachinePool \
+     that it makes from the pool's and the class's settings.",
+);
+
+pub const MISSING_CLASS: Code = Code::error(
+    "missing-class",
+    "The Cluster names a ClusterClass that is not in the input, or a pool names a worker class \
+     that the ClusterClass does not define. A ClusterClass is looked for in the Cluster's \
+     namespace unless the reference names another; one with no namespace serves any.",
+);
+
+pub const MISSING_TEMPLATE: Code = Code::error(
+    "missing-template",
+    "The ClusterClass refers to a template that is not in the input, in the class's namespace and \
+     the referenced API version. Only a provider's own webhook can convert a template between \
+     versions.",
+);
+
+pub const INVALID_SCHEMA: Code = Code::error(
+    "invalid-schema",
+    "Cluster API would not accept this definition of a variable: its schema is not structural, a \
+     default, example or enum value breaks it, a CEL rule does not compile or may cost more than \
+     Kubernetes allows, or two sources define the name differently. \
+     No Cluster of the class is reconciled until it is mended.",
+);
+
+pub const UNDEFINED_VARIABLE: Code = Code::error(
+    "undefined-variable",
+    "A Cluster sets a variable, or a patch reads one, that the ClusterClass does not define.",
+);
+
+pub const REQUIRED_VARIABLE: Code = Code::error(
+    "required-variable",
+    "The ClusterClass requires this variable and gives it no default. It must be set in \
+     `spec.topology.variables`; an override does not count.",
+);
+
+pub const SCHEMA_VIOLATION: Code = Code::error(
+    "schema-violation",
+    "The value of a variable breaks the schema or a CEL rule that the ClusterClass gives it. An \
+     override is checked alone, against the whole schema.",
+);
+
+pub const UNMATCHED_SELECTOR: Code = Code::error(
+    "unmatched-selector",
+    "The selector of an inline patch matches no template of the class, and Cluster API's webhook \
+     refuses such a class. `apiVersion` and `kind` must equal those of the template's reference \
+     exactly.",
+);
+
+pub const PATCH_FAILED: Code = Code::error(
+    "patch-failed",
+    "A patch cannot be applied: it reads a variable that is not set, its template fails, its path \
+     does not exist, or it has nothing to generate patches with. Cluster API would accept the \
+     Cluster and then create nothing.",
+);
+
+pub const EXTENSION_FAILED: Code = Code::error(
+    "extension-failed",
+    "A runtime extension answered with a failure, or with a patch that cannot be applied.",
+);
+
+pub const INVALID_NAME: Code = Code::error(
+    "invalid-name",
+    "A naming template fails, gives a name that Kubernetes does not allow, or gives two objects of \
+     one kind the same name.",
+);
+
+pub const CRD_REFUSAL: Code = Code::error(
+    "crd-refusal",
+    "A template, or an object made from it, breaks the provider's CustomResourceDefinition given \
+     with `--crds`. The finding points at the patch that wrote the field, if one did.",
+);
+
+pub const KUBEADM_REFUSAL: Code = Code::error(
+    "kubeadm-refusal",
+    "The webhook of the kubeadm bootstrap or control plane provider would refuse a template, or the \
+     object made from it, as for two files with one path. The finding points at the patch that wrote \
+     the field, if one did.",
+);
+
+pub const DUPLICATE_OBJECT: Code = Code::warning(
+    "duplicate-object",
+    "The input holds a Cluster, a ClusterClass or a template more than once, with different \
+     content. The last one is used, as it would be after `kubectl apply`.",
+);
+
+pub const NO_TOPOLOGY: Code = Code::warning(
+    "no-topology",
+    "The Cluster has no `spec.topology`, so it uses no ClusterClass and nothing is rendered for it.",
+);
+
+pub const RULE_NOT_EVALUATED: Code = Code::warning(
+    "rule-not-evaluated",
+    "A CEL rule uses something that topopatch cannot evaluate, or takes more steps than it allows, \
+     so values were not checked against it. \
+     A management cluster may still refuse them.",
+);
+
+pub const OVERRIDE_DROPS_SETTINGS: Code = Code::warning(
+    "override-drops-settings",
+    "An override replaces the whole variable; it is not merged with the Cluster's value. A field \
+     that it leaves out is unset for that pool, or takes the schema's default.",
+);
+
+pub const LIST_OVERWRITTEN: Code = Code::warning(
+    "list-overwritten",
+    "An inline patch writes a whole list, and so drops entries that the template or an earlier \
+     patch had put there. To append, end the path with `/-`.",
+);
+
+pub const RULES_NOT_ENFORCED: Code = Code::warning(
+    "rules-not-enforced",
+    "The class names topopatch's patches without its validator, or has another patch after them. \
+     Offline, all rules run all the same. A management cluster would run none, or only those that \
+     need no variable.",
+);
+
+pub const UNUSED_VARIABLE: Code = Code::warning(
+    "unused-variable",
+    "The Cluster sets a variable of the class's `spec.variables`, and no inline patch mentions it. \
+     External patches never receive such a variable, so it changes no object.",
+);
+
+pub const NOT_SUBSTITUTED: Code = Code::warning(
+    "not-substituted",
+    "A variable's value holds `${VAR}` and no white space, in a field where any text fits. It would \
+     reach the machines as it is. Only a Cluster's first is reported. With `--env` or \
+     `--env-file`, write one that is meant to stay as `$${VAR}`.",
+);
+
+/// Every code of this module, for the manual.
+pub(crate) const CODES: &[&Code] = &[
+    &INVALID_FIELD,
+    &WEBHOOK_REFUSAL,
+    &POOL_REFUSED,
+    &MISSING_CLASS,
+    &MISSING_TEMPLATE,
+    &INVALID_SCHEMA,
+    &UNDEFINED_VARIABLE,
+    &REQUIRED_VARIABLE,
+    &SCHEMA_VIOLATION,
+    &UNMATCHED_SELECTOR,
+    &PATCH_FAILED,
+    &EXTENSION_FAILED,
+    &INVALID_NAME,
+    &CRD_REFUSAL,
+    &KUBEADM_REFUSAL,
+    &DUPLICATE_OBJECT,
+    &NO_TOPOLOGY,
+    &RULE_NOT_EVALUATED,
+    &OVERRIDE_DROPS_SETTINGS,
+    &LIST_OVERWRITTEN,
+    &RULES_NOT_ENFORCED,
+    &UNUSED_VARIABLE,
+    &NOT_SUBSTITUTED,
+];
+
+/// Whether a finding shows only while a Cluster is rendered, but is about its class.
+pub fn is_shared(finding: &Finding) -> bool {
+    [&RULE_NOT_EVALUATED, &LIST_OVERWRITTEN, &RULES_NOT_ENFORCED].contains(&finding.code)
+}
+
+pub fn not_evaluated(skipped: &Skipped, place: Place) -> Finding {
+    let Skipped { rule, reason, .. } = skipped;
+    RULE_NOT_EVALUATED.at(
+        place,
+        format!("the CEL rule `{rule}` was not evaluated: {reason}"),
+    )
+}

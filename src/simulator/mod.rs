@@ -1,0 +1,182 @@
+//! An offline stand-in for Cluster API v1.14: its API server, its webhooks and its topology
+//! controller.
+//!
+//! Each class is prepared once ([`class`]). Each Cluster is then admitted ([`cluster`]), turned
+//! into objects ([`desired`]) and patched ([`patches`]). The module does no I/O, knows no
+//! generator, and reaches extensions only through the hook types. `docs/topology.md` says what is
+//! reproduced and what is not.
+
+mod api;
+mod class;
+mod cluster;
+mod codes;
+mod crds;
+mod desired;
+mod extensions;
+mod inputs;
+pub(crate) mod journal;
+mod kubeadm;
+mod machines;
+mod memo;
+mod naming;
+mod patches;
+mod stored;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::base::finding::{Finding, ObjectId, normalise};
+pub(crate) use api::{cluster_schemas, undumped, upgrade};
+use class::{Checks, Class, Discovery};
+use cluster::Cluster;
+pub(crate) use codes::{CODES, DUPLICATE_OBJECT, NOT_SUBSTITUTED, OVERRIDE_DROPS_SETTINGS};
+use crds::Crds;
+pub(crate) use desired::NO_UID;
+pub(crate) use extensions::{ClusterContext, Extensions, patch_entry};
+pub(crate) use inputs::pick_namesake;
+use inputs::{Input, Inputs};
+use journal::Journal;
+pub(crate) use memo::Memo;
+pub(crate) use stored::{failure_domains, normalised, template_references};
+
+/// What becomes of one Cluster.
+#[derive(Debug)]
+pub(crate) struct Rendered {
+    pub(crate) cluster: ObjectId,
+    /// The Cluster as Cluster API leaves it, then what it creates. Empty if the Cluster or its
+    /// class has an error.
+    pub(crate) objects: Vec<Value>,
+    pub(crate) findings: Vec<Finding>,
+    /// The class's variables that have rules about change, for [`Self::check_update`].
+    pub(crate) guarded_variables: Vec<(String, Checks)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Outcome<Kept = Rendered> {
+    /// In the order of the input.
+    pub(crate) clusters: Vec<Kept>,
+    /// Findings about classes, templates and the input as a whole, each once.
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// What stands around the objects in a management cluster.
+struct Environment<'a> {
+    inputs: Inputs<'a>,
+    crds: Crds<'a>,
+    extensions: &'a dyn Extensions,
+    keeps_journals: bool,
+}
+
+/// The classes of an input, ready for its Clusters.
+pub(crate) struct Prepared<'a> {
+    environment: Environment<'a>,
+    classes: BTreeMap<ObjectId, Class<'a>>,
+    /// About classes, templates and the input as a whole.
+    pub(crate) findings: Vec<Finding>,
+}
+
+/// Renders every Cluster in `objects`, checking templates and results against `crds`.
+pub(crate) fn render(objects: &[Value], crds: &[Value], extensions: &dyn Extensions) -> Outcome {
+    render_keeping(objects, crds, extensions, |rendered, _| rendered)
+}
+
+/// Holds only what `keep` makes of each Cluster, whose objects take ten times the memory of their
+/// text.
+pub(crate) fn render_keeping<Kept: Send>(
+    objects: &[Value],
+    crds: &[Value],
+    extensions: &dyn Extensions,
+    keep: impl Fn(Rendered, &Memo) -> Kept + Sync,
+) -> Outcome<Kept> {
+    let prepared = Prepared::new(objects, crds, extensions);
+    let render = |cluster| {
+        let memo = Memo::default();
+        let (rendered, shared) = prepared.render_input(cluster, &memo);
+        (keep(rendered, &memo), shared)
+    };
+    let (clusters, shared): (_, Vec<_>) = prepared.clusters().map(render).unzip();
+    let findings = normalise([prepared.findings, shared.concat()].concat());
+    Outcome { clusters, findings }
+}
+
+/// The Clusters that [`render`] gives objects for, each with how they came to be.
+pub(crate) fn record(
+    objects: &[Value],
+    crds: &[Value],
+    extensions: &dyn Extensions,
+) -> Vec<(Rendered, Journal)> {
+    let mut prepared = Prepared::new(objects, crds, extensions);
+    prepared.environment.keeps_journals = true;
+    let record = |cluster| {
+        let (rendered, journal) = prepared.run(cluster, &Memo::default());
+        let journal = journal.filter(|_| !rendered.objects.is_empty())?;
+        Some((rendered, journal))
+    };
+    prepared.clusters().filter_map(record).collect()
+}
+
+impl<'a> Prepared<'a> {
+    pub(crate) fn new(
+        objects: impl IntoIterator<Item = &'a Value>,
+        crds: &'a [Value],
+        extensions: &'a dyn Extensions,
+    ) -> Self {
+        let mut findings = Vec::new();
+        let environment = Environment {
+            inputs: Inputs::new(objects, &mut findings),
+            crds: Crds::new(crds),
+            extensions,
+            keeps_journals: false,
+        };
+        let inputs = &environment.inputs;
+        let clusters = inputs.core("Cluster");
+
+        // A dump holds classes that its Clusters do not use, often without their templates and
+        // extensions. Those are only admitted, as `kubectl apply` would admit them.
+        let wanted: BTreeSet<_> = clusters.iter().filter_map(|c| c.class()).collect();
+        let used = wanted.into_iter().filter_map(|key| inputs.class(key).ok());
+        let used: BTreeSet<_> = used.map(|class| &class.id).collect();
+        let (mut classes, mut discovery) = (BTreeMap::new(), Discovery::default());
+        for input in inputs.core("ClusterClass") {
+            if let Some(mut class) = Class::admit(input, extensions, &mut findings)
+                && (clusters.is_empty() || used.contains(&input.id))
+            {
+                class.reconcile(&environment, &mut discovery, &mut findings);
+                classes.insert(input.id.clone(), class);
+            }
+        }
+        Self {
+            environment,
+            classes,
+            findings: normalise(findings),
+        }
+    }
+
+    /// Also returns the warnings about its class that only a Cluster brings out. `None` if the
+    /// input has no such Cluster.
+    pub(crate) fn render(&self, id: &ObjectId, memo: &Memo) -> Option<(Rendered, Vec<Finding>)> {
+        Some(self.render_input(self.environment.inputs.get(id)?, memo))
+    }
+
+    fn render_input(&self, input: &Input, memo: &Memo) -> (Rendered, Vec<Finding>) {
+        let (mut rendered, _) = self.run(input, memo);
+        let shared = rendered.findings.extract_if(.., |f| codes::is_shared(f));
+        let shared = shared.collect();
+        (rendered, shared)
+    }
+
+    fn clusters(&self) -> impl ParallelIterator<Item = &Input<'a>> {
+        self.environment.inputs.core("Cluster").into_par_iter()
+    }
+
+    fn run(&self, input: &Input, memo: &Memo) -> (Rendered, Option<Journal>) {
+        let cluster = Cluster::admit(input, &self.environment.inputs);
+        let class = cluster.class.as_ref().and_then(|id| self.classes.get(id));
+        cluster.render(class, &self.environment, memo)
+    }
+}
+
+#[cfg(test)]
+mod tests;

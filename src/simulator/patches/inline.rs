@@ -1,0 +1,254 @@
+//! Inline patches: `enabledIf`, values and their application.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Run, json_patch, lists};
+use crate::base::finding::Finding;
+use crate::base::{json, yaml};
+use crate::engine::variables::BUILTIN;
+use crate::simulator::class::{Expression, INLINE, InlinePatch, Operation, Source};
+use crate::simulator::codes::{LIST_OVERWRITTEN, PATCH_FAILED};
+use crate::simulator::desired::{Desired, Part, Unit, Write};
+use crate::simulator::journal::{self, InlineWrite};
+
+/// What the inline patches of one Cluster share.
+#[derive(Default)]
+pub struct State {
+    /// The variables of each unit, which are the same for every inline patch.
+    variables: BTreeMap<usize, Value>,
+    /// The paths that failed operations would have written, by unit and part.
+    unwritten: BTreeMap<(usize, usize), Vec<String>>,
+}
+
+impl State {
+    pub fn has_failed(&self) -> bool {
+        self.unwritten.values().any(|paths| !paths.is_empty())
+    }
+}
+
+impl<'a> Run<'a, '_> {
+    pub(super) fn run_inline(
+        &mut self,
+        name: &'a str,
+        patch: &'a InlinePatch,
+        desired: &mut Desired<'a>,
+        state: &mut State,
+    ) {
+        for (index, unit) in desired.units.iter_mut().enumerate() {
+            for position in 0..unit.parts.len() {
+                let (group, template) = (unit.group, &unit.parts[position].source.reference);
+                let definitions = patch.definitions.iter();
+                let selected =
+                    definitions.filter(|(selector, _)| selector.matches(group.blueprint, template));
+                let operations: Vec<_> = selected.flat_map(|(_, operations)| operations).collect();
+                if operations.is_empty() {
+                    continue;
+                }
+                let variables = state
+                    .variables
+                    .entry(index)
+                    .or_insert_with(|| self.merged(&desired.builtin, unit));
+                let mut step = Step {
+                    run: self,
+                    name,
+                    variables,
+                    part: &mut unit.parts[position],
+                    unwritten: state.unwritten.entry((index, position)).or_default(),
+                    findings: Vec::new(),
+                };
+                step.run(patch.enabled_if.as_ref(), &operations);
+                let findings = step.findings.into_iter().map(|found| {
+                    if found.is_error() {
+                        found.affecting(&group.entry.owner)
+                    } else {
+                        found
+                    }
+                });
+                self.report.findings.extend(findings);
+            }
+        }
+    }
+
+    /// An override replaces a variable whole. Only `builtin` is merged.
+    fn merged(&self, builtin: &Value, unit: &Unit) -> Value {
+        let set = self.defined_by(INLINE, self.variables);
+        let set = set.chain(self.defined_by(INLINE, &unit.group.entry.overrides));
+        let mut merged: Value = set
+            .map(|variable| (variable.name.clone(), variable.value.clone()))
+            .collect();
+        let shares = [builtin]
+            .into_iter()
+            .chain(&unit.builtin)
+            .filter_map(Value::as_object);
+        let builtin: Value = shares
+            .flatten()
+            .map(|(key, share)| (key.clone(), share.clone()))
+            .collect();
+        json::set(&mut merged, BUILTIN, builtin);
+        merged
+    }
+}
+
+/// One patch at work on one template.
+struct Step<'a, 's> {
+    run: &'s Run<'a, 's>,
+    name: &'a str,
+    variables: &'s Value,
+    part: &'s mut Part<'a>,
+    unwritten: &'s mut Vec<String>,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Step<'a, '_> {
+    fn run(&mut self, enabled_if: Option<&Expression>, operations: &[&'a Operation]) {
+        match enabled_if.map(|condition| self.evaluate(condition)) {
+            None | Some(Ok(Value::Bool(true))) => {}
+            Some(Ok(_)) => return,
+            Some(Err(finding)) => {
+                self.findings.push(*finding);
+                self.unwritten
+                    .extend(operations.iter().map(|operation| operation.path.clone()));
+                return;
+            }
+        }
+        for operation in operations {
+            let written = match self.value(operation) {
+                Ok(value) => self.write(operation, value, enabled_if),
+                Err(finding) => {
+                    self.findings.push(*finding);
+                    false
+                }
+            };
+            if !written {
+                self.unwritten.push(operation.path.clone());
+            }
+        }
+    }
+
+    fn value(&self, operation: &Operation) -> Result<Value, Box<Finding>> {
+        match &operation.source {
+            Source::Literal(value) => Ok(value.clone()),
+            Source::Template(expression) => self.evaluate(expression),
+            Source::Variable(path) => lookup(self.variables, path).cloned().map_err(|unset| {
+                let place = self
+                    .run
+                    .class
+                    .origin
+                    .place(operation.entry.clone().join("valueFrom.variable"));
+                let message = format!("patch {:?} reads {path}, but {unset} is not set", self.name);
+                let help =
+                    "set it in the Cluster, give it a default, or guard the patch with enabledIf";
+                Box::new(PATCH_FAILED.at(place, message).help(help))
+            }),
+        }
+    }
+
+    fn evaluate(&self, expression: &Expression) -> Result<Value, Box<Finding>> {
+        let fail = |reason: String| {
+            let place = self.run.class.origin.place(expression.field.clone());
+            Box::new(PATCH_FAILED.at(
+                place,
+                format!("the template of patch {:?} {reason}", self.name),
+            ))
+        };
+        let text = expression
+            .template
+            .render(self.variables)
+            .map_err(|error| fail(format!("fails at {error}")))?;
+        yaml::value_from_str(&text)
+            .map_err(|error| fail(format!("does not give valid YAML: {error}")))
+    }
+
+    fn write(
+        &mut self,
+        operation: &'a Operation,
+        value: Value,
+        enabled_if: Option<&Expression>,
+    ) -> bool {
+        let Operation {
+            op, path, place, ..
+        } = operation;
+        let (name, id) = (self.name, &self.part.source.id);
+        if op != "remove"
+            && let Some(list) = lists::overwritten(&mut self.part.template, op, path, &value)
+        {
+            let message = format!(
+                "patch {name:?} overwrites {list} in {id}, and drops the entries that it held"
+            );
+            let help = format!("to keep them, add each new entry at {list}/-");
+            self.findings
+                .push(LIST_OVERWRITTEN.at(place.clone(), message).help(help));
+        }
+        let change = json_patch::Operation {
+            op: op.clone(),
+            path: path.clone(),
+            value: Some(value),
+            from: None,
+        };
+        let reason = match change.apply(&mut self.part.template) {
+            Ok(path) => {
+                self.part.note(|template| {
+                    let (copies, expression) = match &operation.source {
+                        Source::Literal(_) => (None, None),
+                        Source::Variable(path) => (Some(path.clone()), None),
+                        Source::Template(expression) => (None, Some(expression)),
+                    };
+                    let expressions = expression.into_iter().chain(enabled_if);
+                    journal::Step::Inline(InlineWrite {
+                        patch: name.to_owned(),
+                        place: place.clone(),
+                        target: journal::field_at(&path, template),
+                        copies,
+                        reads: expressions.flat_map(|e| e.reads(self.variables)).collect(),
+                    })
+                });
+                self.part.writes.push(Write {
+                    path,
+                    patch: name,
+                    place,
+                });
+                return true;
+            }
+            Err(reason) => reason,
+        };
+        if !self
+            .unwritten
+            .iter()
+            .any(|earlier| path.starts_with(earlier.as_str()))
+        {
+            let help = match op.as_str() {
+                "add" => {
+                    "add does not create parents: put them in the template, or add the parent with its content"
+                }
+                "replace" => {
+                    "replace needs the field to be in the template, and add only its parent; if the \
+                     provider's CRD defaults it, pass --crds"
+                }
+                _ => "remove needs the field to be in the template",
+            };
+            let message = format!("in {id}, patch {name:?} {reason}");
+            self.findings
+                .push(PATCH_FAILED.at(place.clone(), message).help(help));
+        }
+        false
+    }
+}
+
+/// Follows a path such as `a.b[0].c`, or returns it up to the first step that leads nowhere.
+fn lookup<'v, 'p>(variables: &'v Value, path: &'p str) -> Result<&'v Value, &'p str> {
+    let mut end = 0;
+    path.split('.').try_fold(variables, |node, step| {
+        end += step.len() + 1;
+        let (key, index) = step
+            .split_once('[')
+            .map_or((step, None), |(key, rest)| (key, Some(rest)));
+        let child = match node {
+            Value::Array(items) => key.parse().ok().and_then(|index: usize| items.get(index)),
+            _ => node.get(key),
+        };
+        let element = |index: &str| child?.get(index.split_once(']')?.0.parse::<usize>().ok()?);
+        index.map_or(child, element).ok_or(&path[..end - 1])
+    })
+}
