@@ -1,5 +1,6 @@
 //! What knows nothing of Cluster API.
 
+pub(crate) mod diff;
 pub(crate) mod finding;
 pub(crate) mod gotemplate;
 pub(crate) mod json;

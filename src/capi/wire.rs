@@ -11,7 +11,6 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::capi::go_bytes;
-use crate::engine::runner::Edited;
 
 /// The `apiVersion` of every request and response, and the first two segments of every URL.
 pub(crate) const API_VERSION: &str = "hooks.runtime.cluster.x-k8s.io/v1alpha1";
@@ -215,9 +214,6 @@ pub(crate) struct ResponseItem {
     /// The patch as JSON text.
     #[serde(with = "go_bytes")]
     pub(crate) patch: Arc<[u8]>,
-    /// Only for a caller in this process.
-    #[serde(skip)]
-    pub(crate) edited: Option<Arc<Edited>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ use crate::engine::rules::Facts;
 use crate::engine::rules::change::{self, State};
 use crate::engine::runner::Engine;
 use crate::engine::variables::control_plane::ENCRYPTION_AT_REST;
-use crate::engine::variables::{Config, Memo, Root, etcd};
+use crate::engine::variables::{Config, Root, etcd};
 use crate::resources::plan::{self, Changes, Query, Seen, Subject};
 use crate::resources::secrets::keyring;
 
@@ -127,7 +127,7 @@ struct Sent {
 impl Sent {
     fn of(extension: &Extension, handler: &str, body: &[u8]) -> Option<Self> {
         let request: wire::Request = request::parse(body).ok()?;
-        let (cluster, configs) = extension.cluster_configs(handler, &request, &Memo::default())?;
+        let (cluster, configs) = extension.cluster_configs(handler, &request)?;
         let config = Config::of_control_plane(&configs);
         let is_encrypted = config.is_some_and(|c| c.cluster_value(&ENCRYPTION_AT_REST).is_some());
         let annotations = &cluster.builtin.metadata.annotations;

@@ -9,7 +9,6 @@ use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place};
 use crate::capi::wire;
 use crate::capi::wire::{Hook, Status};
 use crate::engine::hooks::Reply;
-use crate::engine::variables::Memo;
 
 /// The extensions that a management cluster would have registered.
 pub(crate) trait Extensions: Sync {
@@ -46,11 +45,10 @@ pub(crate) trait Extensions: Sync {
 }
 
 /// What is known of a Cluster offline, and never sent in a hook request.
-pub(crate) struct ClusterContext<'a> {
+pub(crate) struct ClusterContext {
     pub(crate) id: ObjectId,
     /// Whether each pool has a failure domain, from the topology or else from the class.
     pub(crate) failure_domains: BTreeMap<Owner, bool>,
-    pub(crate) memo: &'a Memo,
 }
 
 /// A handler that a class names.

@@ -17,7 +17,6 @@ mod inputs;
 pub(crate) mod journal;
 mod kubeadm;
 mod machines;
-mod memo;
 mod naming;
 mod patches;
 mod stored;
@@ -38,7 +37,6 @@ pub(crate) use extensions::{ClusterContext, Extensions, patch_entry};
 pub(crate) use inputs::pick_namesake;
 use inputs::{Input, Inputs};
 use journal::Journal;
-pub(crate) use memo::Memo;
 pub(crate) use stored::{failure_domains, normalised, template_references};
 
 /// What becomes of one Cluster.
@@ -49,6 +47,8 @@ pub(crate) struct Rendered {
     /// class has an error.
     pub(crate) objects: Vec<Value>,
     pub(crate) findings: Vec<Finding>,
+    /// The full names of the GeneratePatches handlers that the class called, in order.
+    pub(crate) patch_handlers: Vec<String>,
     /// The class's variables that have rules about change, for [`Self::check_update`].
     pub(crate) guarded_variables: Vec<(String, Checks)>,
 }
@@ -79,7 +79,7 @@ pub(crate) struct Prepared<'a> {
 
 /// Renders every Cluster in `objects`, checking templates and results against `crds`.
 pub(crate) fn render(objects: &[Value], crds: &[Value], extensions: &dyn Extensions) -> Outcome {
-    render_keeping(objects, crds, extensions, |rendered, _| rendered)
+    render_keeping(objects, crds, extensions, |rendered| rendered)
 }
 
 /// Holds only what `keep` makes of each Cluster, whose objects take ten times the memory of their
@@ -88,13 +88,12 @@ pub(crate) fn render_keeping<Kept: Send>(
     objects: &[Value],
     crds: &[Value],
     extensions: &dyn Extensions,
-    keep: impl Fn(Rendered, &Memo) -> Kept + Sync,
+    keep: impl Fn(Rendered) -> Kept + Sync,
 ) -> Outcome<Kept> {
     let prepared = Prepared::new(objects, crds, extensions);
     let render = |cluster| {
-        let memo = Memo::default();
-        let (rendered, shared) = prepared.render_input(cluster, &memo);
-        (keep(rendered, &memo), shared)
+        let (rendered, shared) = prepared.render_input(cluster);
+        (keep(rendered), shared)
     };
     let (clusters, shared): (_, Vec<_>) = prepared.clusters().map(render).unzip();
     let findings = normalise([prepared.findings, shared.concat()].concat());
@@ -110,7 +109,7 @@ pub(crate) fn record(
     let mut prepared = Prepared::new(objects, crds, extensions);
     prepared.environment.keeps_journals = true;
     let record = |cluster| {
-        let (rendered, journal) = prepared.run(cluster, &Memo::default());
+        let (rendered, journal) = prepared.run(cluster);
         let journal = journal.filter(|_| !rendered.objects.is_empty())?;
         Some((rendered, journal))
     };
@@ -156,12 +155,12 @@ impl<'a> Prepared<'a> {
 
     /// Also returns the warnings about its class that only a Cluster brings out. `None` if the
     /// input has no such Cluster.
-    pub(crate) fn render(&self, id: &ObjectId, memo: &Memo) -> Option<(Rendered, Vec<Finding>)> {
-        Some(self.render_input(self.environment.inputs.get(id)?, memo))
+    pub(crate) fn render(&self, id: &ObjectId) -> Option<(Rendered, Vec<Finding>)> {
+        Some(self.render_input(self.environment.inputs.get(id)?))
     }
 
-    fn render_input(&self, input: &Input, memo: &Memo) -> (Rendered, Vec<Finding>) {
-        let (mut rendered, _) = self.run(input, memo);
+    fn render_input(&self, input: &Input) -> (Rendered, Vec<Finding>) {
+        let (mut rendered, _) = self.run(input);
         let shared = rendered.findings.extract_if(.., |f| codes::is_shared(f));
         let shared = shared.collect();
         (rendered, shared)
@@ -171,10 +170,10 @@ impl<'a> Prepared<'a> {
         self.environment.inputs.core("Cluster").into_par_iter()
     }
 
-    fn run(&self, input: &Input, memo: &Memo) -> (Rendered, Option<Journal>) {
+    fn run(&self, input: &Input) -> (Rendered, Option<Journal>) {
         let cluster = Cluster::admit(input, &self.environment.inputs);
         let class = cluster.class.as_ref().and_then(|id| self.classes.get(id));
-        cluster.render(class, &self.environment, memo)
+        cluster.render(class, &self.environment)
     }
 }
 

@@ -11,7 +11,6 @@ use crate::base::yaml;
 use crate::capi::wire::{Hook, Request, Variable};
 use crate::engine::hooks::{Extension, Reply};
 use crate::engine::rules::Facts;
-use crate::engine::variables::Memo;
 
 /// One Cluster, named `demo` in the namespace `team`, whose class is in `classes`.
 #[derive(Clone, Deserialize)]
@@ -105,13 +104,7 @@ impl Fixture {
 
     pub(crate) fn generate(&self, extension: &Extension, request: &Request) -> Reply {
         let handler = self.handler(extension, "patches");
-        extension.call(
-            Hook::GeneratePatches,
-            &handler,
-            request,
-            &Facts::default(),
-            &Memo::default(),
-        )
+        extension.call(Hook::GeneratePatches, &handler, request, &Facts::default())
     }
 
     /// The fixture with its templates patched, unless that fails, and the findings.
@@ -156,13 +149,7 @@ impl Fixture {
             ..Facts::default()
         };
         let handler = self.handler(extension, "validate");
-        let reply = extension.call(
-            Hook::ValidateTopology,
-            &handler,
-            &request,
-            &facts,
-            &Memo::default(),
-        );
+        let reply = extension.call(Hook::ValidateTopology, &handler, &request, &facts);
         findings.extend(reply.findings);
         findings
     }

@@ -12,8 +12,7 @@ use super::Fixture;
 use crate::capi::wire::{Hook, Request};
 use crate::engine::hooks::Extension;
 use crate::engine::rules::Facts;
-use crate::engine::runner::{Detail, Edited};
-use crate::engine::variables::Memo;
+use crate::engine::runner::Traces;
 
 const VARIATIONS: usize = 3;
 
@@ -136,39 +135,15 @@ fn sharing_between_pools_changes_no_answer() {
         let request = with_more_pools(fixture, rng);
         let engine = extension.engine_of(&fixture.provider).unwrap();
         let [shared, alone] =
-            [Detail::default(), Detail::TRACES].map(|d| engine.generate(&(&request).into(), d));
+            [Traces::Off, Traces::On].map(|d| engine.generate(&(&request).into(), d));
         assert_eq!(shared.patches, alone.patches);
         assert_eq!(shared.findings, alone.findings);
 
         let handler = engine.provider().handler("patches");
         let body = serde_json::to_vec(&request).unwrap();
         let read = extension.answer(Hook::GeneratePatches, &handler, &body);
-        // The second call finds every value in the memo.
-        let (facts, memo) = (Facts::default(), Memo::default());
-        for _ in 0..2 {
-            let given = extension.call(Hook::GeneratePatches, &handler, &request, &facts, &memo);
-            assert_eq!(json!(read.response), json!(given.response));
-        }
-    });
-}
-
-/// Offline, the edited template is taken and the patch is not read.
-#[test]
-fn an_edited_template_is_what_its_patch_gives() {
-    for_variations(|extension, fixture, rng| {
-        let request = with_more_pools(fixture, rng);
-        let answers = fixture.generate(extension, &request).response.items;
-        for (item, answer) in request.items.iter().zip(answers) {
-            let patch: json_patch::Patch = serde_json::from_slice(&answer.patch).unwrap();
-            let mut patched = item.object.clone();
-            json_patch::patch(&mut patched, &patch).unwrap();
-            let paths = patch.iter().map(|operation| operation.path().to_string());
-            let expected = (!patch.is_empty()).then(|| Edited {
-                spec: patched["spec"].take(),
-                paths: paths.collect(),
-            });
-            assert_eq!(answer.edited.as_deref(), expected.as_ref());
-        }
+        let given = extension.call(Hook::GeneratePatches, &handler, &request, &Facts::default());
+        assert_eq!(json!(read.response), json!(given.response));
     });
 }
 

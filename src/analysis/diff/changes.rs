@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::effect::{self, Subject};
-use super::fields::{self, Difference};
 use super::ownership::{Evidence, Owner, managed_fields};
 use super::parts::{Member, Slot};
 use super::verdict::{Change, Verdict};
-use super::{mask, normal, pending};
+use super::{fields, mask, normal, pending};
+use crate::base::diff::Difference;
 use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::{self, text};
 
@@ -83,11 +83,11 @@ fn change(
     let is_secret = [0, 1].map(|side| mask::is_secret(&views[side], &paths[side]));
     let (field, values) = match &difference.orders {
         Some(orders) => (
-            format!("{} (order)", difference.label()),
+            format!("{} (order)", fields::label(difference)),
             orders.clone().map(|names| Some(names.into())),
         ),
         None => (
-            difference.label(),
+            fields::label(difference),
             difference.values.map(Option::<&Value>::cloned),
         ),
     };

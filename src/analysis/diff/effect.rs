@@ -5,9 +5,9 @@
 
 use serde_json::Value;
 
-use super::fields::Difference;
 use super::parts::Slot;
 use super::verdict::{PartKind, Verdict};
+use crate::base::diff::Difference;
 use crate::base::json::{is_empty, items, text};
 use crate::base::scalars::Version;
 

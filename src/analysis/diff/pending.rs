@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fields::Difference;
+use crate::base::diff::Difference;
 use crate::base::json::items;
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::PLACEHOLDER;

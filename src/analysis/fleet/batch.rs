@@ -13,7 +13,7 @@ use crate::analysis::render::CAREN_HANDLERS;
 use crate::base::finding::{Finding, ObjectId};
 use crate::input::files::Locator;
 use crate::input::report::field_of;
-use crate::simulator::{Memo, Prepared, Rendered};
+use crate::simulator::{Prepared, Rendered};
 
 const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
     made; give a dump with the Cluster's objects, or --from-cluster";
@@ -82,11 +82,11 @@ fn prepare<'a>(stage: &'a Stage, pairs: &'a [Pair], side: usize) -> Half<'a> {
 }
 
 fn render_and_judge(stage: &Stage, pair: &Pair, halves: &[Half; 2]) -> Judged {
-    let (memo, mut shared) = (Memo::default(), [Vec::new(), Vec::new()]);
+    let mut shared = [Vec::new(), Vec::new()];
     let rendered = [0, 1].map(|side| {
         let mut rendered;
-        (rendered, shared[side]) = halves[side].prepared.render(&pair.id, &memo)?;
-        stage.worlds[side].extensions.add_made(&mut rendered, &memo);
+        (rendered, shared[side]) = halves[side].prepared.render(&pair.id)?;
+        stage.worlds[side].extensions.add_made(&mut rendered);
         Some(rendered)
     });
     let (parts, findings) = judge(stage, pair, halves, &rendered);

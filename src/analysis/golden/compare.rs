@@ -143,11 +143,15 @@ fn unjudged(expected: &[Value], actual: &[Value]) -> String {
             continue;
         };
         let new = new.remove(at);
-        let paths = [differences(old, new), differences(new, old)].concat();
+        let paths = [differences(old, Some(new)), differences(new, Some(old))].concat();
         if paths.is_empty() {
             lines.push(format!("{id} has a list in another order"));
         }
-        for path in BTreeSet::from_iter(paths) {
+        for path in paths
+            .into_iter()
+            .map(|(path, _)| path)
+            .collect::<BTreeSet<_>>()
+        {
             lines.push(format!("{} {path}", id.kind));
             lines.extend(
                 [('-', old), ('+', new)]

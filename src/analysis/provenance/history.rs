@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Cause;
-use super::pairs::{IDENTITIES, are_nameless, pair};
+use crate::base::diff::align::{IDENTITIES, are_nameless, pair};
 use crate::base::finding::FieldPath;
 
 /// A scalar or an empty collection that the object has, or had.

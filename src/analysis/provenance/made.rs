@@ -11,7 +11,7 @@ use crate::analysis::render::Registered;
 use crate::base::finding::{FieldPath, ObjectId, Owner};
 use crate::engine::variables::Config;
 use crate::input::files::variable_path;
-use crate::simulator::{Memo, Rendered};
+use crate::simulator::Rendered;
 
 /// Nothing if the loop refuses the Cluster.
 pub(super) fn blame(
@@ -31,9 +31,10 @@ pub(super) fn blame(
             cluster: rendered.cluster.clone(),
             objects,
             findings: Vec::new(),
+            patch_handlers: rendered.patch_handlers.clone(),
             guarded_variables: Vec::new(),
         };
-        extensions.add_made(&mut again, &Memo::default());
+        extensions.add_made(&mut again);
         Some(again.objects.get(rendered.objects.len()..)?.to_vec())
     };
     let made = rerun(None)?;

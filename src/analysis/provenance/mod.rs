@@ -8,7 +8,6 @@ mod cause;
 mod controller;
 mod history;
 mod made;
-mod pairs;
 mod probe;
 mod replay;
 #[cfg(test)]

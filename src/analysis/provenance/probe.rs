@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::history::{Change, entries, is_leaf};
-use super::pairs::pair;
+use super::history::{Change, is_leaf};
+use crate::base::diff::Differ;
+use crate::base::diff::align::{Item, pair};
 use crate::base::finding::{FieldPath, Segment};
 use crate::engine::runner::Engine;
 use crate::engine::variables::Config;
@@ -47,24 +48,22 @@ impl<'a> Probe<'a> {
             put(&mut whole, field.segments(), value);
             let other = engine.parse(config.root, config.set_by.clone(), whole);
             let result = other.faults.is_empty().then(|| run(other))??;
-            let (root, is_value) = (
-                FieldPath::default(),
-                field.find(&config.value).is_some_and(is_leaf),
-            );
-            compare(output, Some(&result), root, &mut |path, is_there| {
+            let is_value = field.find(&config.value).is_some_and(is_leaf);
+            for (path, is_there) in differences(output, Some(&result)) {
                 let effects = if is_there && is_value {
                     &mut altered
                 } else {
                     &mut needed
                 };
                 effects.entry(path).or_default().insert(field.clone());
-            });
+            }
             Some(())
         };
 
         let mut fields = Vec::new();
         if let Some(value) = variable.find(&config.value) {
-            compare(value, None, variable.clone(), &mut |at, _| fields.push(at));
+            let leaves = differences(value, None).into_iter();
+            fields.extend(leaves.map(|(path, _)| variable.clone().join(path)));
         }
         let mut holders = BTreeSet::from([variable.clone()]);
         if fields.len() <= MOST_FIELDS {
@@ -140,38 +139,19 @@ impl<'a> Probe<'a> {
     }
 }
 
-/// The fields of `value` that `other` lacks or holds another value in.
-pub(crate) fn differences(value: &Value, other: &Value) -> Vec<FieldPath> {
-    let (root, mut paths) = (FieldPath::default(), Vec::new());
-    compare(value, Some(other), root, &mut |path, _| paths.push(path));
-    paths
-}
-
-/// Calls `differs` for each of the [`differences`], with whether `other` has the field.
-fn compare(
-    value: &Value,
-    other: Option<&Value>,
-    path: FieldPath,
-    differs: &mut dyn FnMut(FieldPath, bool),
-) {
-    match value {
-        _ if Some(value) == other => {}
-        Value::Object(members) if !is_leaf(value) => {
-            for (key, member) in members {
-                let other = other.and_then(|other| other.get(key));
-                compare(member, other, path.clone().key(key), differs);
-            }
-        }
-        Value::Array(own) if !is_leaf(value) => {
-            let others = entries(other);
-            let pairs = own.iter().zip(pair(others, own, |_, _| true));
-            for (index, (entry, from)) in pairs.enumerate() {
-                let other = from.and_then(|at| others.get(at));
-                compare(entry, other, path.clone().index(index), differs);
-            }
-        }
-        _ => differs(path, other.is_some()),
-    }
+/// The fields of `value` that `other` lacks or holds another value in, and whether it has each.
+pub(crate) fn differences(value: &Value, other: Option<&Value>) -> Vec<(FieldPath, bool)> {
+    const TO_LEAVES: Differ = Differ {
+        descends: |_, [_, value]| value.is_some_and(|value| !is_leaf(value)),
+        align: |other, own| {
+            let pairs = pair(other, own, |_, _| true).into_iter().enumerate();
+            Some(pairs.map(|(at, from)| Item::at(from, Some(at))).collect())
+        },
+    };
+    let found = TO_LEAVES.compare([other, Some(value)]).into_iter();
+    let own = found.filter(|found| found.values[1].is_some());
+    own.map(|found| (found.path(1), found.values[0].is_some()))
+        .collect()
 }
 
 /// Values so close to `value` that they are likely to be as valid.

@@ -13,7 +13,7 @@ use crate::analysis::render::Registered;
 use crate::base::finding::ObjectId;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
-use crate::engine::runner::{Detail, Engine, Step, Trace};
+use crate::engine::runner::{Engine, Step, Trace, Traces};
 use crate::engine::template::Template;
 use crate::engine::variables::{Config, Root};
 use crate::simulator::journal::{Call, Mould};
@@ -33,7 +33,7 @@ impl<'a> Replay<'a> {
         let input = (&request).into();
         Some(Self {
             engine,
-            traces: engine.generate(&input, Detail::TRACES).traces,
+            traces: engine.generate(&input, Traces::On).traces,
             items: engine.items(&input),
         })
     }

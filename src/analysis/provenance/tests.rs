@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::pairs::identity;
 use super::*;
+use crate::base::diff::align::identity;
 use crate::base::yaml;
 use crate::engine::hooks::Extension;
 use crate::testing::{edit, example};
@@ -70,7 +70,7 @@ fn every_field_of_every_example_ends_in_its_rendered_value() {
         let mut rendered = simulator::render(&objects, &[], &extensions)
             .clusters
             .remove(0);
-        extensions.add_made(&mut rendered, &simulator::Memo::default());
+        extensions.add_made(&mut rendered);
         let blame = blamed(&objects, &[]);
         assert_eq!(blame.objects.len(), rendered.objects.len());
         for (blamed, object) in blame.objects.iter().zip(&rendered.objects) {

@@ -15,8 +15,7 @@ use crate::clients::extension::UNKNOWN_EXTENSION;
 use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
 use crate::engine::rules::Facts;
 use crate::engine::runner::Engine;
-use crate::engine::variables::Memo;
-use crate::simulator::{self, ClusterContext, Extensions, Rendered, patch_entry};
+use crate::simulator::{ClusterContext, Extensions, Rendered, patch_entry};
 
 /// The extensions that a management cluster would have registered.
 pub(crate) struct Registered {
@@ -66,14 +65,21 @@ impl Registered {
     ) -> Option<(&Engine, Lent<'r>)> {
         let handler = self.in_process(handler)?;
         let mut request = self.with_settings(EXTENSION_NAME, request.clone());
-        let memo = &Memo::default();
         self.secrets
-            .prepare(&self.ours, handler, &mut request, cluster, memo);
+            .prepare(&self.ours, handler, &mut request, cluster);
         Some((self.ours.engine(Hook::GeneratePatches, handler)?, request))
     }
 
-    pub(crate) fn add_made(&self, rendered: &mut Rendered, memo: &simulator::Memo) {
-        self.secrets.add_made(&self.ours, rendered, &memo.parsed);
+    /// Adds what the controller would make for a Cluster whose class calls our patches.
+    pub(crate) fn add_made(&self, rendered: &mut Rendered) {
+        let mut handlers = rendered.patch_handlers.iter().rev();
+        let engine = handlers.find_map(|name| {
+            self.ours
+                .engine(Hook::GeneratePatches, self.in_process(name)?)
+        });
+        if let Some(engine) = engine {
+            self.secrets.add_made(engine, rendered);
+        }
     }
 
     /// Turns into warnings what would be refused only once `cluster` has left CAREN.
@@ -90,15 +96,8 @@ impl Registered {
         (extension == EXTENSION_NAME && !self.remotes.contains_key(extension)).then_some(handler)
     }
 
-    fn call_ours(
-        &self,
-        hook: Hook,
-        handler: &str,
-        request: &Lent,
-        facts: &Facts,
-        memo: &Memo,
-    ) -> Reply {
-        let mut reply = self.ours.call(hook, handler, request, facts, memo);
+    fn call_ours(&self, hook: Hook, handler: &str, request: &Lent, facts: &Facts) -> Reply {
+        let mut reply = self.ours.call(hook, handler, request, facts);
         for finding in &mut reply.findings {
             if self.ours.engine(hook, handler).is_none() {
                 finding.code = &UNKNOWN_EXTENSION;
@@ -177,12 +176,11 @@ impl Extensions for Registered {
             None if extension == EXTENSION_NAME => {
                 let prepare = |cluster: &ClusterContext| {
                     let secrets = &self.secrets;
-                    secrets.prepare(&self.ours, handler, &mut request, &cluster.id, cluster.memo)
+                    secrets.prepare(&self.ours, handler, &mut request, &cluster.id)
                 };
                 let about_secrets = cluster.map(prepare).unwrap_or_default();
-                let (facts, none) = (self.facts(cluster), Memo::default());
-                let memo = cluster.map_or(&none, |cluster| cluster.memo);
-                let mut reply = self.call_ours(hook, handler, &request, &facts, memo);
+                let facts = self.facts(cluster);
+                let mut reply = self.call_ours(hook, handler, &request, &facts);
                 reply.findings.extend(about_secrets);
                 return reply;
             }
@@ -215,14 +213,8 @@ impl Extensions for Registered {
             ..self.facts(Some(cluster))
         };
         let request = self.with_settings(EXTENSION_NAME, request);
-        self.call_ours(
-            Hook::ValidateTopology,
-            handler,
-            &request,
-            &facts,
-            cluster.memo,
-        )
-        .findings
+        self.call_ours(Hook::ValidateTopology, handler, &request, &facts)
+            .findings
     }
 }
 

@@ -17,7 +17,7 @@ use crate::base::finding::{Code, Finding, ObjectId, Severity};
 use crate::clients::extension::{EXTENSION_UNREACHABLE, Remote};
 use crate::input::files::{File, Locator, Manifests, Problem, Variables};
 use crate::input::report::Report;
-use crate::simulator::{self, Memo, NOT_SUBSTITUTED, Rendered};
+use crate::simulator::{self, NOT_SUBSTITUTED, Rendered};
 pub(crate) use caren::{CAREN_HANDLERS, names_caren};
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
@@ -154,8 +154,8 @@ impl Input {
         let objects = if was_readable { self.objects() } else { &[] };
         let before = previous::completed(self.previous.objects(), objects);
         let previous = Previous::new(&before, objects, extensions);
-        let finish = |mut rendered: Rendered, memo: &Memo| {
-            extensions.add_made(&mut rendered, memo);
+        let finish = |mut rendered: Rendered| {
+            extensions.add_made(&mut rendered);
             previous.check(&mut rendered);
             let mut findings = std::mem::take(&mut rendered.findings);
             extensions.soften(rendered.objects.first(), &mut findings);

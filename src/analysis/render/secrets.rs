@@ -1,7 +1,7 @@
 //! Stands in for the reconcile loop, with the input in place of a management cluster.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
@@ -11,8 +11,9 @@ use crate::capi::kind::Kind;
 use crate::capi::wire::{Hook, Lent};
 use crate::engine::hooks::Extension;
 use crate::engine::rules::change::CCM_SHARES_ACCOUNT;
+use crate::engine::runner::Engine;
 use crate::engine::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
-use crate::engine::variables::{BUILTIN, Memo};
+use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
 use crate::resources::addons::nutanix_ccm::Credentials;
 use crate::resources::plan::{self, Certificate, Query, Seen, Select, Subject};
 use crate::resources::secrets::{self, Given, Reference};
@@ -29,15 +30,14 @@ pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
 pub(super) struct Secrets {
     /// What a plan may read, by kind and namespace, which may be empty, and then by name.
     input: BTreeMap<(Kind, String), BTreeMap<String, Value>>,
-    /// The Clusters that called our patches.
-    ours: Mutex<BTreeMap<ObjectId, Arc<Ours>>>,
 }
 
-struct Ours {
-    /// Its handler for GeneratePatches.
-    handler: String,
-    /// The Secrets that its variables name, given or assumed.
+/// The Secrets that one Cluster's variables name, given or assumed.
+struct NamedSecrets {
     secrets: BTreeMap<String, Value>,
+    /// With an entry for each registry's Secret, if there is any.
+    record: Option<Record>,
+    findings: Vec<Finding>,
 }
 
 impl Secrets {
@@ -53,74 +53,83 @@ impl Secrets {
                 by_name.insert(metadata("name"), object.clone());
             }
         }
-        Self {
-            input,
-            ours: Mutex::default(),
-        }
+        Self { input }
     }
 
-    /// Completes the record in a GeneratePatches request, and notes the Secrets that it rests on.
+    /// Completes the record in a GeneratePatches request, and reports the Secrets that it assumes.
     pub(super) fn prepare(
         &self,
         ours: &Extension,
         handler: &str,
         request: &mut Lent,
         id: &ObjectId,
-        memo: &Memo,
     ) -> Vec<Finding> {
-        let Some((cluster, configs)) = ours.cluster_configs(handler, request, memo) else {
+        let engine = ours.engine(Hook::GeneratePatches, handler);
+        let found = engine.and_then(|engine| engine.cluster_configs((&*request).into()));
+        let Some((cluster, configs)) = found else {
             return Vec::new();
         };
-        let references = secrets::references(&cluster.builtin, &configs);
-        let (mut secrets, mut findings) = (BTreeMap::new(), Vec::new());
+        // The generators report a record that cannot be read.
+        let Some(named) = self.named(id, &cluster.builtin, &configs) else {
+            return Vec::new();
+        };
+        if let Some(record) = &named.record {
+            annotate(request, record);
+        }
+        super::etcd::assume_pending(&cluster.builtin, &configs, request);
+        named.findings
+    }
+
+    /// `None` if the Cluster's record is needed and cannot be read.
+    fn named(
+        &self,
+        id: &ObjectId,
+        cluster: &ClusterBuiltin,
+        configs: &[Rc<Config>],
+    ) -> Option<NamedSecrets> {
+        let (mut secrets, mut findings, mut record) = (BTreeMap::new(), Vec::new(), None);
+        let references = secrets::references(cluster, configs);
         if !references.is_empty() {
-            // The generators report a record that cannot be read.
-            let Ok(mut record) = Record::of(&cluster.builtin) else {
-                return findings;
-            };
+            let record = record.insert(Record::of(cluster).ok()?);
             for reference in references {
-                let secret = self.registry_secret(id, &reference, &record, &mut findings);
+                let secret = self.registry_secret(id, &reference, record, &mut findings);
                 if reference.fixed_keys.is_none() {
                     let entry = record.0.entry(reference.name.clone());
                     entry.or_insert_with(|| usable(Given::of(&secret).keys()));
                 }
                 secrets.insert(reference.name, secret);
             }
-            annotate(request, &record);
         }
-        if let Some((name, place)) = plan::ccm_secret(&configs) {
+        if let Some((name, place)) = plan::ccm_secret(configs) {
             let secret = self.readable(id, name, place, &mut findings);
             let secret = secret.unwrap_or_else(Credentials::assumed_secret);
             secrets.entry(name.to_owned()).or_insert(secret);
-            secrets.extend(plan::machines_secret(&configs).and_then(|name| {
+            secrets.extend(plan::machines_secret(configs).and_then(|name| {
                 Some((name.to_owned(), self.find(id, Kind::SECRET, name)?.clone()))
             }));
         }
-        for Certificate { name, place, .. } in plan::certificates(&cluster.builtin, &configs) {
+        for Certificate { name, place, .. } in plan::certificates(cluster, configs) {
             let secret = self.readable(id, &name, place, &mut findings);
             secrets.insert(name, secret.unwrap_or_else(Certificate::assumed_secret));
         }
-        super::etcd::assume_pending(&cluster.builtin, &configs, request);
-        let handler = handler.to_owned();
-        let mut all = self.ours.lock().unwrap_or_else(PoisonError::into_inner);
-        all.insert(id.clone(), Arc::new(Ours { handler, secrets }));
-        findings
+        Some(NamedSecrets {
+            secrets,
+            record,
+            findings,
+        })
     }
 
     /// Appends what the loop would make to a Cluster's objects, unless it was refused.
-    pub(super) fn add_made(&self, extension: &Extension, rendered: &mut Rendered, memo: &Memo) {
-        let all = self.ours.lock().unwrap_or_else(PoisonError::into_inner);
-        let ours = all.get(&rendered.cluster).cloned();
-        // Clusters are planned side by side.
-        drop(all);
-        let Some((ours, cluster)) = ours.zip(rendered.objects.first()) else {
+    pub(super) fn add_made(&self, engine: &Engine, rendered: &mut Rendered) {
+        let Some(cluster) = rendered.objects.first() else {
             return;
         };
-        let Some(engine) = extension.engine(Hook::GeneratePatches, &ours.handler) else {
+        let subject = Subject::new(engine, cluster);
+        let Some(named) = self.named(&rendered.cluster, &subject.cluster, &subject.configs) else {
             return;
         };
         let answer = |query: &Query| match (query.kind, &query.select) {
-            (Kind::SECRET, Select::Named(name)) => Vec::from_iter(ours.secrets.get(name).cloned()),
+            (Kind::SECRET, Select::Named(name)) => Vec::from_iter(named.secrets.get(name).cloned()),
             (Kind::NUTANIX_CLUSTER, _) => query.answer_from(&rendered.objects),
             (kind, Select::Named(name)) => {
                 Vec::from_iter(self.find(&rendered.cluster, kind, name).cloned())
@@ -130,7 +139,6 @@ impl Secrets {
                     .flat_map(BTreeMap::values),
             ),
         };
-        let subject = Subject::recalling(engine, cluster, memo);
         let mut plan = Seen::settle(|seen| plan::plan(&subject, seen, &[0; 32]), answer);
         let findings = normalise(std::mem::take(&mut plan.findings));
         let made = plan.redacted(&subject);

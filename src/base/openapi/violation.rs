@@ -128,7 +128,8 @@ fn locate<'a>(
 ) -> (FieldPath, &'a Value, &'a Value) {
     let mut above = &Value::Null;
     let (mut field, mut schema, mut value) = (FieldPath::default(), schema, root);
-    let pointer = jsonptr::Pointer::parse(error.instance_path().as_str()).unwrap_or_default();
+    let pointer =
+        jsonptr::Pointer::parse(error.instance_path().as_str()).unwrap_or(jsonptr::Pointer::root());
     for token in pointer.tokens() {
         let key = token.decoded();
         if let (true, Ok(index)) = (value.is_array(), key.parse::<usize>()) {

@@ -2,17 +2,15 @@
 //!
 //! Cluster API sends a class's templates again for every pool, and a pool's variables for each of
 //! its templates. Finding where a value ends costs a fraction of building it, so each distinct text
-//! is built only once, and most metadata never is. `sonic_rs` finds the ends, twice as fast as
-//! `serde_json`, which builds the values and describes what faults it can.
+//! is built only once, and most metadata never is.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use sonic_rs::LazyValue;
+use serde_json::value::RawValue;
 
 use super::request;
 use crate::base::finding::Finding;
@@ -23,9 +21,9 @@ use crate::engine::runner::{Input, Object};
 type Outline<Text> = Request<Template<Text>, Text>;
 
 pub(super) struct Body<'a> {
-    pub(super) request: Outline<LazyValue<'a>>,
+    pub(super) request: Outline<&'a RawValue>,
     /// Each `spec` and each variable's value, by its text.
-    values: BTreeMap<Cow<'a, str>, Value>,
+    values: BTreeMap<&'a str, Value>,
 }
 
 #[derive(Deserialize)]
@@ -51,13 +49,9 @@ impl<'a> Body<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self, Finding> {
         request::ensure_object(bytes)?;
         let fault = |cause| request::fault::<Outline<IgnoredAny>>(bytes, cause);
-        // Given bytes, `sonic_rs` would take them for text first and check them afterwards.
         let text = str::from_utf8(bytes).map_err(|error| fault(error.to_string()))?;
-        let request: Outline<LazyValue> = sonic_rs::from_str(text).map_err(|error| {
-            // Its own message quotes the body.
-            let (line, column) = (error.line(), error.column());
-            fault(format!("invalid JSON at line {line} column {column}"))
-        })?;
+        let request: Outline<&RawValue> =
+            serde_json::from_str(text).map_err(|error| fault(error.to_string()))?;
         let overrides = request.items.iter().flat_map(|item| &item.variables);
         let variables = request.variables.iter().chain(overrides).map(|v| &v.value);
         let specs = request
@@ -65,7 +59,7 @@ impl<'a> Body<'a> {
             .iter()
             .filter_map(|item| item.object.spec.as_ref());
         let mut values = BTreeMap::new();
-        for text in variables.chain(specs).map(LazyValue::as_raw_cow) {
+        for text in variables.chain(specs).map(|raw| raw.get()) {
             if let Entry::Vacant(entry) = values.entry(text) {
                 let value = serde_json::from_str(entry.key());
                 entry.insert(value.map_err(|error| request::fault::<Request>(bytes, error))?);
@@ -75,7 +69,7 @@ impl<'a> Body<'a> {
     }
 
     pub(super) fn input(&self) -> Input<'_> {
-        let value = |text: &LazyValue| self.values.get(text.as_raw_str()).unwrap_or(&Value::Null);
+        let value = |text: &&RawValue| self.values.get(text.get()).unwrap_or(&Value::Null);
         self.request.input(
             |template| {
                 let metadata = template.metadata.as_ref();

@@ -22,8 +22,8 @@ use crate::capi::wire::{
 use crate::engine::item::{Cluster, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
 use crate::engine::rules::Facts;
-use crate::engine::runner::{Detail, Engine, Input};
-use crate::engine::variables::{Config, Memo, Root};
+use crate::engine::runner::{Engine, Input, Traces};
+use crate::engine::variables::{Config, Root};
 use body::Body;
 pub(crate) use reply::Reply;
 
@@ -148,9 +148,8 @@ impl Extension {
         handler: &str,
         request: &Request<V, V>,
         facts: &Facts,
-        memo: &Memo,
     ) -> Reply {
-        self.dispatch(hook, handler, request, &request.recalling(memo), facts)
+        self.dispatch(hook, handler, request, &request.into(), facts)
     }
 
     fn dispatch<O, J>(
@@ -185,10 +184,9 @@ impl Extension {
         &self,
         handler: &str,
         request: &Request<V, V>,
-        memo: &Memo,
     ) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
         let engine = self.engine(Hook::GeneratePatches, handler)?;
-        engine.cluster_configs(request.recalling(memo))
+        engine.cluster_configs(request.into())
     }
 
     pub(crate) fn engine(&self, hook: Hook, handler: &str) -> Option<&Engine> {
@@ -252,12 +250,12 @@ fn discover_variables(engine: &Engine) -> Reply {
 }
 
 fn generate_patches<O, J>(engine: &Engine, items: &[RequestItem<O, J>], input: &Input) -> Reply {
-    let detail = Detail {
-        // They cannot leave this process.
-        edits: input.memo.is_some(),
-        traces: tracing::enabled!(Level::DEBUG),
+    let traces = if tracing::enabled!(Level::DEBUG) {
+        Traces::On
+    } else {
+        Traces::Off
     };
-    let generated = engine.generate(input, detail);
+    let generated = engine.generate(input, traces);
     generated.traces.iter().for_each(log::trace);
 
     let mut reply = Reply::new(Hook::GeneratePatches, generated.findings);
@@ -266,8 +264,7 @@ fn generate_patches<O, J>(engine: &Engine, items: &[RequestItem<O, J>], input: &
         .map(|(item, patch)| ResponseItem {
             uid: item.uid.clone(),
             patch_type: PatchType::JsonPatch,
-            patch: patch.text,
-            edited: patch.edited,
+            patch,
         })
         .collect();
     reply

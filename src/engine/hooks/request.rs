@@ -11,7 +11,6 @@ use crate::base::finding::{FieldPath, Finding, Place};
 use crate::capi::wire::{API_VERSION, HolderReference, Hook, Request, Variable};
 use crate::engine::item::MALFORMED_REQUEST;
 use crate::engine::runner::{Holder, Input, InputItem, Object};
-use crate::engine::variables::Memo;
 
 pub(crate) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Finding> {
     ensure_object(body)?;
@@ -113,16 +112,6 @@ impl<O, J> Request<O, J> {
             settings: &self.settings,
             variables: pairs(&self.variables),
             items: items.collect(),
-            memo: None,
-        }
-    }
-}
-
-impl<V: Borrow<Value>> Request<V, V> {
-    pub(super) fn recalling<'a>(&'a self, memo: &'a Memo) -> Input<'a> {
-        Input {
-            memo: Some(memo),
-            ..self.into()
         }
     }
 }

@@ -6,15 +6,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::engine::variables::Memo;
-
 pub(crate) struct Input<'a> {
     pub(crate) settings: &'a BTreeMap<String, String>,
     /// The Cluster's variables by name, `builtin` among them.
     pub(crate) variables: Vec<(&'a str, &'a Value)>,
     pub(crate) items: Vec<InputItem<'a>>,
-    /// Only a caller in this process has one.
-    pub(crate) memo: Option<&'a Memo>,
 }
 
 pub(crate) struct InputItem<'a> {

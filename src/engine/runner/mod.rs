@@ -3,7 +3,6 @@
 //! The engine is synchronous and does no I/O. Its output is a function of its input alone, so
 //! replicas, the server and the command line cannot disagree.
 
-mod diff;
 mod input;
 mod patch;
 mod patcher;
@@ -13,7 +12,6 @@ mod twins;
 mod unapplied;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -25,9 +23,9 @@ use crate::engine::registry::Provider;
 use crate::engine::rules::{Facts, Topology};
 use crate::engine::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED, Template};
 use crate::engine::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
-use crate::engine::variables::{Catalog, Config, INVALID_VARIABLE, Memo, Root};
+use crate::engine::variables::{Catalog, Config, INVALID_VARIABLE, Root};
 pub(crate) use input::{Holder, Input, InputItem, Object};
-pub(crate) use patch::{Detail, Edited, Patch};
+pub(crate) use patch::Patch;
 use patcher::Patcher;
 pub(crate) use patcher::{Step, Trace};
 use resolve::Resolved;
@@ -53,7 +51,14 @@ pub(crate) const CODES: &[&Code] = &[
 
 pub(crate) struct Engine {
     provider: Provider,
-    catalog: Arc<Catalog>,
+    catalog: Catalog,
+}
+
+/// Whether to record which generator wrote which field, which takes a comparison after each one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Traces {
+    Off,
+    On,
 }
 
 /// What came of patching a Cluster's templates.
@@ -73,7 +78,6 @@ impl Engine {
             provider.sections,
             read.chain(&provider.also_accepts).copied(),
         );
-        let catalog = Arc::new(catalog);
         Self { provider, catalog }
     }
 
@@ -92,28 +96,30 @@ impl Engine {
     }
 
     /// Works out each item's patch.
-    pub(crate) fn generate(&self, input: &Input, detail: Detail) -> Generated {
+    pub(crate) fn generate(&self, input: &Input, traces: Traces) -> Generated {
+        let is_traced = traces == Traces::On;
         let mut findings = Vec::new();
         let skipped = settings::skipped(&self.provider, input.settings, &mut findings);
         let resolved = self.resolve(input, &mut findings);
         unapplied::report(&self.provider, &resolved, &mut findings);
 
-        let registry = Patcher::new(&self.provider, &skipped, detail.traces);
+        let registry = Patcher::new(&self.provider, &skipped, is_traced);
         let (mut patches, mut traces) = (Vec::new(), Vec::new());
         let mut twins = Twins::default();
-        let (mut size, mut text) = (0, Vec::new());
+        let mut size = 0;
         for (item, spec) in &resolved.items {
             let patch = twins.patch_for(item, spec).unwrap_or_else(|| {
                 let known = findings.len();
                 let (template, steps) = registry.run(item, spec, &mut findings);
-                let patch = Patch::new(spec, template.map(Template::into_spec), detail, &mut text);
-                if findings.len() == known && !detail.traces {
+                let edited = template.map(Template::into_spec);
+                let patch = patch::between(spec, edited.as_ref().unwrap_or(spec));
+                if findings.len() == known && !is_traced {
                     twins.add(item, spec, &patch);
                 }
                 traces.extend(steps);
                 patch
             });
-            size += patch.text.len();
+            size += patch.len();
             if size > PATCHES_MIB << 20 {
                 let message = format!("would need more than {PATCHES_MIB} MiB of patches");
                 findings.push(MALFORMED_REQUEST.at(Place::Request("items".into()), message));
@@ -184,17 +190,6 @@ impl Engine {
     /// Reads one value of a variable, as it stands in a Cluster.
     pub(crate) fn parse(&self, root: Root, set_by: Owner, value: Value) -> Config {
         self.catalog.parse(root, set_by, value)
-    }
-
-    /// As [`Self::parse`], unless `memo` has the value already.
-    pub(crate) fn recall(
-        &self,
-        memo: &Memo,
-        root: Root,
-        set_by: &Owner,
-        value: &Value,
-    ) -> Rc<Config> {
-        memo.parse(&self.catalog, root, set_by, value)
     }
 
     fn resolve<'a>(&self, input: &Input<'a>, findings: &mut Vec<Finding>) -> Resolved<'a> {

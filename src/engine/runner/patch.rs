@@ -1,60 +1,116 @@
-//! What becomes of one template.
+//! The JSON Patch between two versions of a template's `spec`.
 
 use std::sync::Arc;
 
+use jsonptr::{PointerBuf, Token};
+use serde::Serialize;
 use serde_json::Value;
 
-use super::diff;
+use crate::base::diff::{Differ, Step, align, are_alike};
 
-/// What a caller wants beside the text of each patch.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Detail {
-    /// See [`Edited`].
-    pub(crate) edits: bool,
-    /// Which generator wrote which field, at the cost of a comparison after every generator.
-    pub(crate) traces: bool,
+/// A JSON Patch as text.
+pub(crate) type Patch = Arc<[u8]>;
+
+const FOR_PATCHES: Differ = Differ {
+    descends: |_, values| are_alike(values),
+    align: |old, new| Some(align::in_order(old, new)),
+};
+
+/// Unlike `json_patch::PatchOperation`, it borrows its value.
+#[derive(Serialize)]
+struct Operation<'a> {
+    op: &'static str,
+    path: PointerBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<&'a Value>,
 }
 
-impl Detail {
-    pub(crate) const TRACES: Self = Self {
-        edits: false,
-        traces: true,
-    };
+/// A null `old` stands for a template with no `spec`.
+pub(super) fn between(old: &Value, new: &Value) -> Patch {
+    // Printing fails only for a map whose keys are not strings, and a `Value` has none.
+    serde_json::to_vec(&operations(old, new))
+        .unwrap_or_default()
+        .into()
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Patch {
-    /// A JSON Patch.
-    pub(crate) text: Arc<[u8]>,
-    /// If it was asked for, and the patch is not empty.
-    pub(crate) edited: Option<Arc<Edited>>,
+/// The path of each operation.
+pub(super) fn paths(old: &Value, new: &Value) -> Vec<String> {
+    let operations = operations(old, new).into_iter();
+    operations
+        .map(|operation| operation.path.to_string())
+        .collect()
 }
 
-/// What applying a patch gives. Reading the patch back would cost as much as the generators did.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Edited {
-    pub(crate) spec: Value,
-    /// The path of each operation.
-    pub(crate) paths: Vec<String>,
-}
-
-impl Patch {
-    /// From `old` to `new`, which is absent if no generator ran. `buffer` is only worked in.
-    pub(super) fn new(
-        old: &Value,
-        new: Option<Value>,
-        detail: Detail,
-        buffer: &mut Vec<u8>,
-    ) -> Self {
-        let mut paths = Vec::new();
-        buffer.clear();
-        diff::print(old, new.as_ref().unwrap_or(old), buffer, |path| {
-            paths.extend(detail.edits.then(|| path.to_owned()));
+fn operations<'a>(old: &'a Value, new: &'a Value) -> Vec<Operation<'a>> {
+    let old = Some(old).filter(|old| !old.is_null() || new.is_null());
+    let found = FOR_PATCHES.compare([old, Some(new)]).into_iter();
+    let operations = found.map(|difference| {
+        let steps = difference.steps.iter().map(|step| match *step {
+            Step::Key(key) => Token::new(key),
+            Step::Item(_, index) => index.into(),
         });
-        let spec = new.filter(|_| !paths.is_empty());
-        Self {
-            text: buffer.as_slice().into(),
-            edited: spec.map(|spec| Arc::new(Edited { spec, paths })),
+        Operation {
+            op: match difference.values {
+                [None, _] => "add",
+                [_, None] => "remove",
+                _ => "replace",
+            },
+            path: PointerBuf::from_tokens([Token::new("spec")].into_iter().chain(steps)),
+            value: difference.values[1],
+        }
+    });
+    operations.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn patch<T: serde::de::DeserializeOwned>(old: &Value, new: &Value) -> T {
+        serde_json::from_slice(&between(old, new)).unwrap()
+    }
+
+    #[test]
+    fn touches_only_the_entries_that_changed() {
+        let old = json!({"files": [{"p": 1}, {"p": 2}, {"p": 3, "a/b": 0}], "same": 1});
+        let new = json!({"files": [{"p": 2}, {"p": 3, "a/b": 1}, {"p": 4}], "same": 1});
+        assert_eq!(
+            patch::<Value>(&old, &new),
+            json!([
+                {"op": "remove", "path": "/spec/files/0"},
+                {"op": "replace", "path": "/spec/files/1/a~1b", "value": 1},
+                {"op": "add", "path": "/spec/files/2", "value": {"p": 4}},
+            ])
+        );
+    }
+
+    fn random(rng: &mut fastrand::Rng, depth: u8) -> Value {
+        match rng.u8(..if depth == 0 { 2 } else { 6 }) {
+            0 => json!(rng.u8(..3)),
+            1 => json!(rng.choice([None, Some("a"), Some("b")])),
+            2 | 3 => (0..rng.u8(..6)).map(|_| random(rng, depth - 1)).collect(),
+            _ => (0..rng.u8(..4))
+                .map(|_| {
+                    (
+                        rng.choice(["a", "~/", "0"]).unwrap(),
+                        random(rng, depth - 1),
+                    )
+                })
+                .collect(),
+        }
+    }
+
+    #[test]
+    fn turns_any_value_into_any_other() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let (old, new) = (random(&mut rng, 3), random(&mut rng, 3));
+            let mut object = json!({"spec": old});
+            let patch: json_patch::Patch = patch(&old, &new);
+            json_patch::patch(&mut object, &patch).unwrap();
+            assert_eq!(object["spec"], new, "from {old}");
         }
     }
 }

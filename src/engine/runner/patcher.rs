@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{diff, settings};
+use super::{patch, settings};
 use crate::base::finding::{Code, Finding, ObjectId, Owner, Place};
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
@@ -122,7 +122,7 @@ impl<'a> Patcher<'a> {
             }
             finding
         })?;
-        let paths = before.map(|before| diff::paths(&before, template.spec()));
+        let paths = before.map(|before| patch::paths(&before, template.spec()));
         Ok(Step::Wrote(paths.unwrap_or_default()))
     }
 }

@@ -1,7 +1,6 @@
 //! Turns a request into items, each with the variables that apply to it.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,7 +12,7 @@ use crate::engine::item::{Cluster, Item, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
 use crate::engine::template::{Role, TemplateType};
 use crate::engine::variables::{
-    BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, Memo, PAUSED, Root,
+    BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, PAUSED, Root,
 };
 
 pub(super) struct Resolved<'a> {
@@ -27,13 +26,12 @@ pub(super) struct Resolved<'a> {
 
 pub(super) fn resolve<'a>(
     provider: &Provider,
-    catalog: &Arc<Catalog>,
+    catalog: &Catalog,
     input: &Input<'a>,
     findings: &mut Vec<Finding>,
 ) -> Resolved<'a> {
     let mut resolver = Resolver {
         catalog,
-        memo: input.memo,
         findings,
         resolved: Resolved {
             items: Vec::with_capacity(input.items.len()),
@@ -68,8 +66,7 @@ pub(super) fn resolve<'a>(
 }
 
 struct Resolver<'a, 'r> {
-    catalog: &'r Arc<Catalog>,
-    memo: Option<&'a Memo>,
+    catalog: &'r Catalog,
     findings: &'r mut Vec<Finding>,
     resolved: Resolved<'a>,
     /// The last value of each root variable, as it was given and as it was parsed.
@@ -171,10 +168,7 @@ impl<'a> Resolver<'a, '_> {
         {
             return Rc::clone(config);
         }
-        let config = match self.memo {
-            Some(memo) => memo.parse(self.catalog, root, owner, given),
-            None => Rc::new(self.catalog.parse(root, owner.clone(), given.clone())),
-        };
+        let config = Rc::new(self.catalog.parse(root, owner.clone(), given.clone()));
         *recent = Some((given, Rc::clone(&config)));
         self.findings.extend_from_slice(&config.faults);
         self.resolved.configs.push(Rc::clone(&config));

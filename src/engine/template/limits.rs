@@ -6,7 +6,6 @@
 use serde_json::Value;
 
 use crate::base::finding::Code;
-use crate::base::json;
 
 pub(crate) const LIMIT_EXCEEDED: Code = Code::error(
     "limit-exceeded",
@@ -56,7 +55,7 @@ impl<'a> Limits<'a> {
     pub(super) const NONE: Self = Self("");
 
     pub(super) fn at(path: &'a str) -> Self {
-        Self(json::keys(path).last().unwrap_or(path))
+        Self(path.rsplit('.').next().unwrap_or(path))
     }
 
     pub(super) fn check(self, value: &Value) -> Result<(), String> {

@@ -198,7 +198,7 @@ impl<'a> Template<'a> {
 }
 
 fn keys(path: &str) -> impl Iterator<Item = &str> {
-    ["template", "spec"].into_iter().chain(json::keys(path))
+    ["template", "spec"].into_iter().chain(path.split('.'))
 }
 
 /// Returns whether there was anything to remove.

@@ -15,7 +15,6 @@ pub(crate) mod docker;
 pub(crate) mod etcd;
 mod groups;
 pub(crate) mod kubelet;
-mod memo;
 pub(crate) mod node;
 pub(crate) mod nutanix;
 pub(crate) mod registries;
@@ -28,7 +27,6 @@ mod variable;
 pub(crate) use builtin::{BUILTIN, ClusterBuiltin, HolderBuiltin, PAUSED};
 pub(crate) use catalog::{Catalog, INVALID_VARIABLE};
 pub(crate) use config::Config;
-pub(crate) use memo::Memo;
 pub use variable::{Definition, Variable};
 pub(crate) use variable::{Root, Section};
 

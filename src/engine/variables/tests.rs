@@ -1,9 +1,6 @@
-use std::rc::Rc;
+use serde_json::Value;
 
-use serde_json::{Value, json};
-
-use super::{Memo, Root};
-use crate::base::finding::Owner;
+use super::Root;
 use crate::base::openapi::Schema;
 use crate::engine::hooks::Extension;
 
@@ -90,26 +87,4 @@ fn every_default_passes_its_own_schema_as_written() {
             assert!(default != "", "{path} defaults to an empty string");
         }
     });
-}
-
-#[test]
-fn a_memo_gives_a_value_back_only_for_the_same_question() {
-    let (extension, memo) = (Extension::new().unwrap(), Memo::default());
-    let parse = |provider, root, owner, server: &str| {
-        let (engine, value) = (
-            extension.engine_of(provider),
-            json!({"ntp": {"servers": [server]}}),
-        );
-        engine.unwrap().recall(&memo, root, &owner, &value)
-    };
-    let first = parse("docker", Root::Cluster, Owner::Cluster, "a.example");
-    let others = [
-        parse("generic", Root::Cluster, Owner::Cluster, "a.example"),
-        parse("docker", Root::Worker, Owner::Cluster, "a.example"),
-        parse("docker", Root::Cluster, Owner::ControlPlane, "a.example"),
-        parse("docker", Root::Cluster, Owner::Cluster, "b.example"),
-        parse("docker", Root::Cluster, Owner::Cluster, "a.example"),
-    ];
-    let are_same = others.map(|other| Rc::ptr_eq(&first, &other));
-    assert_eq!(are_same, [false, false, false, false, true]);
 }

@@ -11,7 +11,7 @@ use crate::base::json::{items, text};
 use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::item::{Base, Cluster};
 use crate::engine::runner::Engine;
-use crate::engine::variables::{ClusterBuiltin, Config, Memo, PAUSED, Root};
+use crate::engine::variables::{ClusterBuiltin, Config, PAUSED, Root};
 use crate::resources::secrets::MOVE_LABEL;
 
 pub(super) const NAME_TAKEN: Code = Code::error(
@@ -25,17 +25,13 @@ pub(crate) struct Subject<'a> {
     pub(super) object: &'a Value,
     pub(super) provider: Base,
     handler_version: u32,
-    pub(super) cluster: ClusterBuiltin,
+    pub(crate) cluster: ClusterBuiltin,
     /// The Cluster's values, then the control plane's overrides, then each pool's.
-    pub(super) configs: Vec<Rc<Config>>,
+    pub(crate) configs: Vec<Rc<Config>>,
 }
 
 impl<'a> Subject<'a> {
     pub(crate) fn new(engine: &Engine, object: &'a Value) -> Self {
-        Self::recalling(engine, object, &Memo::default())
-    }
-
-    pub(crate) fn recalling(engine: &Engine, object: &'a Value, memo: &Memo) -> Self {
         let metadata = &object["metadata"];
         let cluster = ClusterBuiltin {
             name: text(&metadata["name"]).to_owned(),
@@ -52,7 +48,11 @@ impl<'a> Subject<'a> {
             let variable = items(list)
                 .iter()
                 .find(|v| v["name"] == Root::Cluster.name())?;
-            Some(engine.recall(memo, Root::Cluster, &owner, &variable["value"]))
+            Some(Rc::new(engine.parse(
+                Root::Cluster,
+                owner,
+                variable["value"].clone(),
+            )))
         });
         Self {
             object,

@@ -2,7 +2,6 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::engine::hooks::Extension;
-use crate::engine::variables::Memo;
 use crate::testing::Fixture;
 
 const LOGIN: [&str; 2] = ["password", "username"];
@@ -44,11 +43,9 @@ impl Case {
         let request = serde_json::from_value::<Fixture>(fixture)
             .unwrap()
             .request();
-        let variables = Extension::new().unwrap().cluster_configs(
-            "generic-patches-v1",
-            &request,
-            &Memo::default(),
-        );
+        let variables = Extension::new()
+            .unwrap()
+            .cluster_configs("generic-patches-v1", &request);
         let (cluster, configs) = variables.unwrap();
         let secrets = self.secrets.as_object().unwrap().iter();
         let given = secrets.map(|(name, values)| {

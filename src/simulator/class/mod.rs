@@ -43,6 +43,17 @@ pub struct Class<'a> {
 }
 
 impl<'a> Class<'a> {
+    pub fn patch_handlers(&self) -> Vec<String> {
+        let external = self
+            .patches
+            .iter()
+            .filter_map(|patch| match &patch.generator {
+                Generator::External(handler) => Some(handler.name.clone()),
+                Generator::Inline(_) => None,
+            });
+        external.collect()
+    }
+
     /// Reads and checks a class. There is none to return if its API version is unknown.
     pub fn admit(
         input: &Input<'a>,

@@ -14,7 +14,7 @@ use super::codes::{MISSING_CLASS, NO_TOPOLOGY};
 use super::desired::Desired;
 use super::inputs::{Input, Inputs};
 use super::journal::{Journal, Life};
-use super::{Environment, Memo, Rendered, patches};
+use super::{Environment, Rendered, patches};
 use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, did_you_mean, normalise};
 use crate::base::json;
 use crate::capi::wire::Variable;
@@ -126,9 +126,8 @@ impl Cluster {
         mut self,
         class: Option<&Class>,
         environment: &Environment,
-        memo: &Memo,
     ) -> (Rendered, Option<Journal>) {
-        let made = class.and_then(|class| self.objects(class, environment, memo));
+        let made = class.and_then(|class| self.objects(class, environment));
         let (objects, lives) = made.unzip();
         let recorded = class.zip(lives).filter(|_| environment.keeps_journals);
         let journal = recorded.map(|(class, lives)| Journal {
@@ -143,6 +142,7 @@ impl Cluster {
             cluster: self.report.origin.id,
             objects: objects.filter(|_| !is_refused).unwrap_or_default(),
             findings,
+            patch_handlers: class.map(Class::patch_handlers).unwrap_or_default(),
             guarded_variables: class.map(|c| c.variables.guarded()).unwrap_or_default(),
         };
         (rendered, journal)
@@ -153,9 +153,8 @@ impl Cluster {
         &mut self,
         class: &Class,
         environment: &Environment,
-        memo: &Memo,
     ) -> Option<(Vec<Value>, Vec<Life>)> {
-        let values = self.settle_variables(class, memo);
+        let values = self.settle_variables(class);
         let Self {
             report,
             object,
@@ -185,7 +184,6 @@ impl Cluster {
             &values.of_cluster,
             &groups,
             environment.extensions,
-            memo,
             report,
         );
         run.apply(&mut desired, values.are_valid)?;

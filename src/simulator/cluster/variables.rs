@@ -9,7 +9,6 @@ use crate::base::finding::{FieldPath, Owner, Place};
 use crate::base::json;
 use crate::base::openapi::{Verdict, Violation};
 use crate::capi::wire::Variable;
-use crate::simulator::Memo;
 use crate::simulator::api::{Report, Role};
 use crate::simulator::class::{Class, Definition};
 use crate::simulator::codes::{
@@ -29,10 +28,9 @@ pub struct Values {
 
 impl Cluster {
     /// Writes the defaults into the Cluster, and hands each entry its overrides.
-    pub(super) fn settle_variables(&mut self, class: &Class, memo: &Memo) -> Values {
+    pub(super) fn settle_variables(&mut self, class: &Class) -> Values {
         let mut run = Run {
             class,
-            memo,
             report: &mut self.report,
             values: Values {
                 of_cluster: Vec::new(),
@@ -63,7 +61,6 @@ impl Cluster {
 
 struct Run<'a> {
     class: &'a Class<'a>,
-    memo: &'a Memo,
     report: &'a mut Report,
     values: Values,
 }
@@ -144,9 +141,6 @@ impl Run<'_> {
         };
         let (schema, rules) = &**checks;
         schema.apply_defaults(value);
-        if self.memo.is_valid(checks, owner, value) {
-            return;
-        }
         let mut violations = match value {
             Value::Null => vec![Violation::new("", "the variable needs a value")],
             _ => schema.check(value),
@@ -165,9 +159,6 @@ impl Run<'_> {
         };
         self.values.are_valid &= is_typed && verdict.violations.is_empty();
         violations.extend(verdict.violations);
-        if violations.is_empty() && verdict.skipped.is_empty() {
-            self.memo.add_valid(checks, owner, value.clone());
-        }
 
         let findings = &mut self.report.findings;
         findings.extend(

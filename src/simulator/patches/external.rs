@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Run, json_patch};
+use super::{Run, go_patch};
 use crate::base::finding::{Finding, Place};
 use crate::base::json;
 use crate::capi::wire::{Hook, Lent, PatchType, RequestItem, ResponseItem, Variable};
@@ -227,13 +227,9 @@ fn apply<'a>(
             error.column()
         )
     };
-    let paths = match (item.edited.map(Arc::unwrap_or_clone), item.patch_type) {
-        (Some(edited), _) => {
-            json::set(&mut part.template, "spec", edited.spec);
-            edited.paths
-        }
-        (None, PatchType::JsonPatch) => {
-            let operations: Option<Vec<json_patch::Operation>> =
+    let paths = match item.patch_type {
+        PatchType::JsonPatch => {
+            let operations: Option<Vec<go_patch::Operation>> =
                 serde_json::from_slice(&item.patch).map_err(unreadable)?;
             let operations = operations.unwrap_or_default();
             let all_is_kept = (operations.iter())
@@ -247,9 +243,9 @@ fn apply<'a>(
                 keeping_patchable(&mut part.template, apply)?
             }
         }
-        (None, PatchType::JsonMergePatch) => {
+        PatchType::JsonMergePatch => {
             let changes = serde_json::from_slice(&item.patch).map_err(unreadable)?;
-            keeping_patchable(&mut part.template, |copy| json_patch::merge(copy, changes))
+            keeping_patchable(&mut part.template, |copy| go_patch::merge(copy, changes))
         }
     };
     part.writes

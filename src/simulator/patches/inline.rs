@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Run, json_patch, lists};
+use super::{Run, go_patch, lists};
 use crate::base::finding::Finding;
 use crate::base::{json, yaml};
 use crate::engine::variables::BUILTIN;
@@ -172,7 +172,7 @@ impl<'a> Step<'a, '_> {
         } = operation;
         let (name, id) = (self.name, &self.part.source.id);
         if op != "remove"
-            && let Some(list) = lists::overwritten(&mut self.part.template, op, path, &value)
+            && let Some(list) = lists::overwritten(&self.part.template, op, path, &value)
         {
             let message = format!(
                 "patch {name:?} overwrites {list} in {id}, and drops the entries that it held"
@@ -181,7 +181,7 @@ impl<'a> Step<'a, '_> {
             self.findings
                 .push(LIST_OVERWRITTEN.at(place.clone(), message).help(help));
         }
-        let change = json_patch::Operation {
+        let change = go_patch::Operation {
             op: op.clone(),
             path: path.clone(),
             value: Some(value),

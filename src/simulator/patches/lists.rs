@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::json_patch;
+use super::go_patch;
 
 /// The pointer of a list at or below `path` that loses entries when `new` is written there.
-pub fn overwritten(template: &mut Value, op: &str, path: &str, new: &Value) -> Option<String> {
+pub fn overwritten(template: &Value, op: &str, path: &str, new: &Value) -> Option<String> {
     // An `add` at a position inserts.
     if op == "add" && path.ends_with("/0") {
         return None;
     }
-    let old = json_patch::find(template, path).ok()?;
+    let old = go_patch::find(template, path).ok()?;
     loses(old, new).map(|below| format!("{path}{below}"))
 }
 

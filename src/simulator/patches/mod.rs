@@ -1,11 +1,10 @@
 //! Runs a class's patches over the templates of one Cluster, and then its validators.
 
 mod external;
+mod go_patch;
 mod inline;
-mod json_patch;
 mod lists;
 
-use super::Memo;
 use super::api::Report;
 use super::class::{Class, Generator};
 use super::cluster::Group;
@@ -18,7 +17,7 @@ pub struct Run<'a, 'r> {
     class: &'a Class<'a>,
     /// The Cluster's own variables.
     variables: &'a [Variable],
-    context: ClusterContext<'a>,
+    context: ClusterContext,
     extensions: &'a dyn Extensions,
     report: &'r mut Report,
 }
@@ -29,7 +28,6 @@ impl<'a, 'r> Run<'a, 'r> {
         variables: &'a [Variable],
         groups: &[Group],
         extensions: &'a dyn Extensions,
-        memo: &'a Memo,
         report: &'r mut Report,
     ) -> Self {
         let pools = groups
@@ -40,7 +38,6 @@ impl<'a, 'r> Run<'a, 'r> {
             failure_domains: pools
                 .map(|pool| (pool.entry.owner.clone(), pool.machines.has_failure_domain()))
                 .collect(),
-            memo: &memo.parsed,
         };
         Self {
             class,

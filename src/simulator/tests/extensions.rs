@@ -41,7 +41,6 @@ impl Extensions for Scripted {
                     PatchType::JsonMergePatch
                 },
                 patch: patch.to_string().as_bytes().into(),
-                edited: None,
             }),
             (Hook::ValidateTopology, _, Some(message)) => {
                 (response.status, response.message) = (Status::Failure, message.to_owned());

@@ -1,6 +1,4 @@
 use super::*;
-use crate::base::finding::ObjectId;
-use crate::simulator::{Memo, Prepared};
 
 const DEFINED: &str = "ClusterClass base, spec.variables[0].schema.openAPIV3Schema";
 
@@ -127,23 +125,4 @@ fn a_rule_that_cannot_be_evaluated_is_reported() {
     case.reports(&[&format!(
         "warning[rule-not-evaluated] {DEFINED}.x-kubernetes-validations[0].rule"
     )]);
-}
-
-#[test]
-fn a_value_that_one_render_passed_is_checked_again_under_another_schema() {
-    let memo = Memo::default();
-    let codes = |case: &Case| -> Vec<_> {
-        let prepared = Prepared::new(&case.objects, &[], &case.extension);
-        let cluster = ObjectId::of(case.objects.last().unwrap());
-        // The second finds in the memo whatever the first has left there.
-        let [first, second] = [(); 2].map(|()| prepared.render(&cluster, &memo).unwrap().0);
-        assert_eq!(
-            (&first.findings, first.objects),
-            (&second.findings, second.objects)
-        );
-        first.findings.iter().map(|f| f.code.name).collect()
-    };
-    assert_eq!(codes(&Case::new()), [""; 0]);
-    let stricter = Case::new().set(CLASS, format!("{SCHEMA}/properties/image/maxLength"), "1");
-    assert_eq!(codes(&stricter), ["schema-violation"]);
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::{Fixture, edit, example, project_path};
 use crate::engine::hooks::Extension;
-use crate::engine::runner::{Detail, Engine, Step};
+use crate::engine::runner::{Engine, Step, Traces};
 use crate::engine::variables::Root;
 use record::Record;
 
@@ -128,7 +128,7 @@ fn released_handlers_answer_as_they_did() {
 fn writers(engine: &Engine, frozen: &[Record]) -> Vec<&'static str> {
     let requests = frozen.iter().filter_map(Record::request);
     let traces =
-        requests.flat_map(|request| engine.generate(&(&request).into(), Detail::TRACES).traces);
+        requests.flat_map(|request| engine.generate(&(&request).into(), Traces::On).traces);
     let steps = traces.flat_map(|trace| trace.steps);
     let writes = steps.filter(|(_, step)| matches!(step, Step::Wrote(paths) if !paths.is_empty()));
     writes.map(|(name, _)| name).collect()

@@ -15,7 +15,7 @@ use crate::engine::item::{Base, Item};
 use crate::engine::registry::{self, Provider};
 use crate::engine::rules::{Facts, Rule, Topology};
 use crate::engine::template::{Node, Target, Template};
-use crate::engine::variables::{Definition, Memo, Variable};
+use crate::engine::variables::{Definition, Variable};
 use crate::testing::Fixture;
 
 const CLUSTER: &str = "
@@ -72,13 +72,7 @@ fn judged(later: &Extension) -> Vec<String> {
 
 fn command(extension: &Extension, handler: &str) -> Value {
     let mut request = Fixture::parse(CLUSTER).request();
-    let reply = extension.call(
-        Hook::GeneratePatches,
-        handler,
-        &request,
-        &Facts::default(),
-        &Memo::default(),
-    );
+    let reply = extension.call(Hook::GeneratePatches, handler, &request, &Facts::default());
     let patch: json_patch::Patch = serde_json::from_slice(&reply.response.items[0].patch).unwrap();
     let object = &mut request.items[0].object;
     json_patch::patch(object, &patch).unwrap();

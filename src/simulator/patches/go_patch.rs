@@ -1,0 +1,211 @@
+//! JSON Patch and merge patch, as the Go library `evanphx/json-patch` applies them.
+//!
+//! That library accepts more than the RFCs do: a negative index counts from the end, `01` is an
+//! index, a missing key passes a test for null, and text before a pointer's first `/` is ignored.
+//! So each path is first made a standard pointer, and the `json-patch` crate applies the result.
+
+use json_patch::{AddOperation, PatchOperation, RemoveOperation, ReplaceOperation};
+use jsonptr::{PointerBuf, Token};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use crate::base::json::unescape;
+
+/// A real template is a few levels deep, and whatever reads one needs a stack frame for each.
+const DEEPEST: usize = 255;
+
+#[derive(Debug, Deserialize)]
+pub struct Operation {
+    pub op: String,
+    pub path: String,
+    #[serde(default, deserialize_with = "present")]
+    pub value: Option<Value>,
+    pub from: Option<String>,
+}
+
+/// Tells a null from an absent value.
+fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(from).map(Some)
+}
+
+impl Operation {
+    /// Applies the operation and returns its path. An error completes "the patch ...".
+    pub fn apply(self, document: &mut Value) -> Result<String, String> {
+        let Self {
+            op,
+            path,
+            value,
+            from,
+        } = self;
+        let result = match (op.as_str(), value, from) {
+            ("add", Some(value), _) => add(document, &path, value),
+            ("replace", Some(value), _) => {
+                pointer(document, &path, Target::Existing).and_then(|path| {
+                    run(
+                        document,
+                        PatchOperation::Replace(ReplaceOperation { path, value }),
+                    )
+                })
+            }
+            ("remove", ..) => remove(document, &path),
+            ("move" | "copy", _, Some(from)) => find(document, &from).cloned().and_then(|value| {
+                if op == "move" {
+                    remove(document, &from)?;
+                }
+                add(document, &path, value)
+            }),
+            ("test", value, _) => test(document, &path, &value.unwrap_or_default()),
+            _ => Err("the operation is unknown or incomplete".to_owned()),
+        };
+        match result {
+            Ok(()) => Ok(path),
+            Err(reason) => Err(format!("cannot {op} {path}: {reason}")),
+        }
+    }
+}
+
+/// The value at `path`, or the first part of the path that does not exist.
+pub fn find<'a>(document: &'a Value, path: &str) -> Result<&'a Value, String> {
+    let pointer = pointer(document, path, Target::Existing)?;
+    pointer.resolve(document).map_err(|_| missing(path))
+}
+
+/// What the last step of a path must lead to.
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Existing,
+    /// Any key of an object, or any position at which a list can take an item.
+    New,
+}
+
+/// The standard spelling of `path` in `document`.
+fn pointer(document: &Value, path: &str, target: Target) -> Result<PointerBuf, String> {
+    let mut pointer = PointerBuf::root();
+    let Some((ignored, steps)) = path.split_once('/') else {
+        return path
+            .is_empty()
+            .then_some(pointer)
+            .ok_or_else(|| missing(path));
+    };
+    let (mut node, mut end) = (document, ignored.len());
+    for (depth, step) in steps.split('/').enumerate() {
+        end += 1 + step.len();
+        let is_new = target == Target::New && end == path.len();
+        let (token, child): (Token, _) = match node {
+            Value::Array(items) if is_new => {
+                let index = if step == "-" {
+                    Some(items.len())
+                } else {
+                    position(step, items.len() + 1)
+                };
+                (index.ok_or("the list has no such position")?.into(), None)
+            }
+            Value::Array(items) => {
+                let index = position(step, items.len()).unwrap_or(items.len());
+                (index.into(), items.get(index))
+            }
+            Value::Object(fields) => {
+                let key = unescape(step);
+                let child = fields.get(&*key);
+                (Token::new(key), child)
+            }
+            _ if is_new => return Err("its parent is neither an object nor a list".to_owned()),
+            _ => return Err(missing(&path[..end])),
+        };
+        pointer.push_back(token);
+        if !is_new {
+            node = child
+                .filter(|_| depth < DEEPEST)
+                .ok_or_else(|| missing(&path[..end]))?;
+        }
+    }
+    Ok(pointer)
+}
+
+fn missing(path: &str) -> String {
+    format!("{path} does not exist")
+}
+
+/// The index that `step` names among `length` places.
+fn position(step: &str, length: usize) -> Option<usize> {
+    let index: isize = step.parse().ok()?;
+    let index = usize::try_from(index)
+        .ok()
+        .or_else(|| length.checked_add_signed(index))?;
+    (index < length).then_some(index)
+}
+
+fn run(document: &mut Value, operation: PatchOperation) -> Result<(), String> {
+    // One operation that fails has changed nothing, so there is nothing to undo.
+    json_patch::patch_unsafe(document, &[operation]).map_err(|error| error.kind.to_string())
+}
+
+fn add(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
+    let path = pointer(document, path, Target::New)?;
+    run(document, PatchOperation::Add(AddOperation { path, value }))
+}
+
+fn remove(document: &mut Value, path: &str) -> Result<(), String> {
+    let path = pointer(document, path, Target::Existing)?;
+    run(document, PatchOperation::Remove(RemoveOperation { path }))
+}
+
+fn test(document: &Value, path: &str, expected: &Value) -> Result<(), String> {
+    let actual = find(document, path).or_else(|error| {
+        let parent = path
+            .rsplit_once('/')
+            .and_then(|(parent, _)| find(document, parent).ok());
+        parent
+            .is_some_and(Value::is_object)
+            .then_some(&Value::Null)
+            .ok_or(error)
+    })?;
+    (actual == expected)
+        .then_some(())
+        .ok_or_else(|| "the value differs".to_owned())
+}
+
+/// Applies a merge patch, and returns the paths that it wrote.
+pub fn merge(document: &mut Value, changes: Map<String, Value>) -> Vec<String> {
+    let mut written = Vec::new();
+    merge_at(document, changes, "", &mut written);
+    written
+}
+
+fn merge_at(
+    document: &mut Value,
+    changes: Map<String, Value>,
+    at: &str,
+    written: &mut Vec<String>,
+) {
+    let Value::Object(fields) = document else {
+        return;
+    };
+    for (key, change) in changes {
+        let path = format!("{at}/{}", Token::new(key.as_str()).encoded());
+        match (fields.get_mut(&key), change) {
+            (Some(old @ Value::Object(_)), Value::Object(changes)) => {
+                merge_at(old, changes, &path, written);
+                continue;
+            }
+            (_, Value::Null) => drop(fields.remove(&key)),
+            (_, mut new) => {
+                drop_null_members(&mut new);
+                fields.insert(key, new);
+            }
+        }
+        written.push(path);
+    }
+}
+
+/// Unlike the RFC, the library does this inside lists too.
+fn drop_null_members(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            drop_null_members(field);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.iter_mut().for_each(drop_null_members),
+        _ => {}
+    }
+}
