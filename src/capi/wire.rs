@@ -71,10 +71,10 @@ pub(crate) struct Request<Object = Value, Json = Value> {
 }
 
 /// A request that is made in this process, of values that stay with their owner.
-pub(crate) type Lent<'a> = Request<Cow<'a, Value>, Cow<'a, Value>>;
+pub(crate) type BorrowedRequest<'a> = Request<Cow<'a, Value>, Cow<'a, Value>>;
 
-impl Lent<'_> {
-    pub(crate) fn to_static(&self) -> Lent<'static> {
+impl BorrowedRequest<'_> {
+    pub(crate) fn to_static(&self) -> BorrowedRequest<'static> {
         let own = |value: &Value| Cow::Owned(value.clone());
         let variables = |variables: &[Variable<Cow<Value>>]| {
             let variables = variables.iter().map(|variable| Variable {

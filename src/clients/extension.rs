@@ -17,7 +17,7 @@ use tower::BoxError;
 use url::Url;
 
 use crate::base::finding::{Code, Finding, did_you_mean};
-use crate::capi::wire::{API_VERSION, ExtensionHandler, Hook, Lent, Response, Status};
+use crate::capi::wire::{API_VERSION, BorrowedRequest, ExtensionHandler, Hook, Response, Status};
 use crate::clients::https::{self, Client, Proxy, Route, ServerTrust};
 use crate::simulator::patch_entry;
 
@@ -111,7 +111,7 @@ impl Remote {
         &self,
         hook: Hook,
         handler: &str,
-        request: &Lent,
+        request: &BorrowedRequest,
     ) -> Result<Response, Finding> {
         let handlers = self
             .handlers
@@ -142,10 +142,10 @@ impl Remote {
     }
 
     fn discover(&self) -> Result<Vec<ExtensionHandler>, Finding> {
-        let request = Lent {
+        let request = BorrowedRequest {
             api_version: Some(API_VERSION.into()),
             kind: Some("DiscoveryRequest".into()),
-            ..Lent::default()
+            ..BorrowedRequest::default()
         };
         let response = self.post("discovery", &request, DEFAULT_SECONDS)?;
         match response.status {
@@ -154,7 +154,12 @@ impl Remote {
         }
     }
 
-    fn post(&self, path: &str, request: &Lent, seconds: u32) -> Result<Response, Finding> {
+    fn post(
+        &self,
+        path: &str,
+        request: &BorrowedRequest,
+        seconds: u32,
+    ) -> Result<Response, Finding> {
         if let Some(outage) = self.outage.get() {
             return Err(outage.clone());
         }

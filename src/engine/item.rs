@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Owner, Place};
 use crate::base::scalars::Version;
 use crate::engine::template::{self, TemplateType};
-use crate::engine::variables::aws::{EKS, Twin};
+use crate::engine::variables::aws::{AwsVariable, EKS};
 use crate::engine::variables::{
     ClusterBuiltin, Config, Definition, INVALID_VARIABLE, Root, Section, Variable,
 };
@@ -213,7 +213,7 @@ impl Item {
     }
 }
 
-impl<T: 'static> Twin<T> {
+impl<T: 'static> AwsVariable<T> {
     /// The variable of the provider that was called for `item`.
     pub(crate) fn of(&self, item: &Item) -> &Variable<T> {
         match item.cluster.provider.name {

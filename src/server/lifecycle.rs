@@ -26,7 +26,7 @@ use crate::engine::rules::change::{self, State};
 use crate::engine::runner::Engine;
 use crate::engine::variables::control_plane::ENCRYPTION_AT_REST;
 use crate::engine::variables::{Config, Root, etcd};
-use crate::resources::plan::{self, Changes, Query, Seen, Subject};
+use crate::resources::plan::{self, Changes, Observed, Query, Subject};
 use crate::resources::secrets::keyring;
 
 /// For the loop, which needs moments, and for the user, whose wait fills Cluster API's log.
@@ -172,7 +172,8 @@ async fn pending(
     let Some(engine) = engine(extension, live, &cluster).await? else {
         return Ok(None);
     };
-    let compute = |seen: &Seen| plan::changes(&Subject::new(engine, &cluster), seen, &[0; 32]);
+    let compute =
+        |observed: &Observed| plan::changes(&Subject::new(engine, &cluster), observed, &[0; 32]);
     let answer = |query: Query| async move {
         // No HelmChartProxy lets a Cluster start any sooner.
         if query.kind == Kind::HELM_CHART_PROXY {
@@ -182,7 +183,7 @@ async fn pending(
     };
     let Changes {
         chains, findings, ..
-    } = Seen::settle_async(compute, answer).await?;
+    } = Observed::settle_async(compute, answer).await?;
     let mut errors = [findings, unsafe_settings(&cluster)].concat();
     errors.retain(Finding::is_error);
     let (message, seconds) = if !errors.is_empty() {
@@ -375,8 +376,8 @@ mod tests {
         loop {
             let cluster = live.stored.iter().find(|o| o["kind"] == "Cluster").unwrap();
             let subject = Subject::new(extension.engine_of("nutanix").unwrap(), cluster);
-            let changes = Seen::settle(
-                |seen| plan::changes(&subject, seen, &[0; 32]),
+            let changes = Observed::settle(
+                |observed| plan::changes(&subject, observed, &[0; 32]),
                 |query| query.answer_from(&live.stored),
             );
             let Some(write) = changes.chains.into_iter().flatten().next() else {

@@ -24,7 +24,7 @@ pub(crate) trait Extensions: Sync {
         &self,
         hook: Hook,
         handler: &str,
-        request: wire::Lent,
+        request: wire::BorrowedRequest,
         cluster: Option<&ClusterContext>,
     ) -> Reply;
 
@@ -39,7 +39,7 @@ pub(crate) trait Extensions: Sync {
     fn check_unpatched(
         &self,
         handler: &str,
-        request: wire::Lent,
+        request: wire::BorrowedRequest,
         cluster: &ClusterContext,
     ) -> Vec<Finding>;
 }
@@ -63,12 +63,12 @@ pub struct Handler {
 
 impl Handler {
     /// A request with neither variables nor items.
-    pub fn request(&self) -> wire::Lent<'static> {
-        wire::Lent {
+    pub fn request(&self) -> wire::BorrowedRequest<'static> {
+        wire::BorrowedRequest {
             api_version: Some(wire::API_VERSION.to_owned()),
             kind: Some(format!("{}Request", self.hook.name())),
             settings: self.settings.clone(),
-            ..wire::Lent::default()
+            ..wire::BorrowedRequest::default()
         }
     }
 
@@ -76,7 +76,7 @@ impl Handler {
     pub fn call(
         &self,
         extensions: &dyn Extensions,
-        request: wire::Lent,
+        request: wire::BorrowedRequest,
         cluster: Option<&ClusterContext>,
         findings: &mut Vec<Finding>,
     ) -> Option<wire::Response> {

@@ -8,7 +8,7 @@ use super::api::Origin;
 use super::desired::copy_content;
 use crate::base::finding::{FieldPath, ObjectId, Owner, Place};
 use crate::base::json;
-use crate::capi::wire::Lent;
+use crate::capi::wire::BorrowedRequest;
 
 /// How one Cluster's objects came to be.
 #[derive(Debug)]
@@ -18,23 +18,23 @@ pub(crate) struct Journal {
     /// The names of the class's patches, in order.
     pub(crate) patches: Vec<String>,
     /// One for each rendered object after the Cluster itself.
-    pub(crate) lives: Vec<Life>,
+    pub(crate) timelines: Vec<Timeline>,
 }
 
 /// How one object came to be.
 #[derive(Debug)]
-pub(crate) struct Life {
+pub(crate) struct Timeline {
     pub(crate) owner: Owner,
     /// The owner's entry in the Cluster, and that in the class, by their v1beta2 paths.
     pub(crate) entries: [FieldPath; 2],
     /// The objects of Cluster API's own kinds have none.
-    pub(crate) mould: Option<Mould>,
-    pub(crate) stages: Vec<Stage>,
+    pub(crate) source_template: Option<SourceTemplate>,
+    pub(crate) snapshots: Vec<Snapshot>,
 }
 
 /// The template that an object is made from.
 #[derive(Clone, Debug)]
-pub(crate) struct Mould {
+pub(crate) struct SourceTemplate {
     pub(crate) id: ObjectId,
     /// Where the template holds the object. Empty if the object is a copy of the template.
     pub(crate) root: FieldPath,
@@ -42,7 +42,7 @@ pub(crate) struct Mould {
 
 /// The object as a step left it.
 #[derive(Debug)]
-pub(crate) struct Stage {
+pub(crate) struct Snapshot {
     pub(crate) step: Step,
     pub(crate) object: Value,
 }
@@ -82,10 +82,10 @@ pub(crate) struct Call {
     /// As `<handler>.<ExtensionConfig>`.
     pub(crate) handler: String,
     pub(crate) place: Place,
-    pub(crate) request: Lent<'static>,
+    pub(crate) request: BorrowedRequest<'static>,
 }
 
-impl Mould {
+impl SourceTemplate {
     /// What the object takes from `template`.
     pub(crate) fn cast(&self, template: &Value) -> Value {
         let mut object = Value::Null;

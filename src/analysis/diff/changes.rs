@@ -148,7 +148,7 @@ pub(super) fn plain(
 pub(super) fn of_whole(member: &Member, slot: &Slot, side: usize) -> Change {
     let mut values = [None, None];
     values[side] = Some(match slot {
-        Slot::Made(_, name) => name.as_str().into(),
+        Slot::Added(_, name) => name.as_str().into(),
         _ => member.object["spec"].clone(),
     });
     plain(member, "(object)".to_owned(), Verdict::Updated, values)

@@ -30,7 +30,7 @@ pub(super) fn of(subject: &Subject, difference: &Difference) -> Verdict {
     };
     let rolls = match (subject.part, subject.slot) {
         (PartKind::Cluster | PartKind::Infrastructure, _)
-        | (_, Slot::HealthCheck | Slot::Made(..)) => false,
+        | (_, Slot::HealthCheck | Slot::Added(..)) => false,
         (_, Slot::Main) if keys == ["replicas"] => return Verdict::Scaled,
         (PartKind::ControlPlane, Slot::Main) => {
             subject.has_machines && rolls_control_plane(subject.object, keys, difference)

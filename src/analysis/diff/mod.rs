@@ -7,12 +7,12 @@
 
 mod changes;
 mod classes;
+mod compare;
 mod converted;
 mod effect;
 mod fields;
 mod fleet;
 mod holds;
-mod judge;
 pub(crate) mod live;
 mod mask;
 mod normal;
@@ -99,7 +99,7 @@ pub(crate) fn compare_sides(old: Option<&Side>, new: Option<&Side>) -> (Vec<Part
     let stored = old.and_then(live::cluster);
     let mut before = old.map_or_else(Parts::default, |old| live::parts(old, stored.as_ref()));
     let after = new.map_or_else(Parts::default, |new| Parts::of(new.rendered));
-    let mut parts = judge::all(&mut before, &after);
+    let mut parts = compare::all(&mut before, &after);
     let findings = new.map(|new| refusal::check(old.map(|old| (old, &before)), new, &mut parts));
     (parts, findings.unwrap_or_default())
 }

@@ -26,7 +26,7 @@ pub(super) enum Slot {
     Bootstrap,
     HealthCheck,
     /// What topopatch's loop makes, by kind and name.
-    Made(String, String),
+    Added(String, String),
 }
 
 #[derive(Clone)]
@@ -148,7 +148,7 @@ fn place(cluster: &Value, mains: &BTreeMap<PartId, &Value>, object: &Value) -> (
         Some((id, slot))
     });
     held.unwrap_or_else(|| {
-        let slot = Slot::Made(text(kind).to_owned(), text(name).to_owned());
+        let slot = Slot::Added(text(kind).to_owned(), text(name).to_owned());
         (PartId::of(PartKind::Cluster), slot)
     })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::classes::{Class, identity};
 use super::pairs::Pair;
-use super::{Findings, Stage, causes};
+use super::{Comparison, Findings, causes};
 use crate::analysis::diff::{self, Fleet, Part, Side, Trust, live};
 use crate::analysis::render::CAREN_HANDLERS;
 use crate::base::finding::{Finding, ObjectId};
@@ -19,7 +19,7 @@ const FROM_CAREN: &str = "the class names CAREN's handlers, and only live object
     made; give a dump with the Cluster's objects, or --from-cluster";
 
 /// One side of a batch.
-pub(super) struct Half<'a> {
+pub(super) struct PreparedSide<'a> {
     /// The classes and their templates.
     pub(super) context: Vec<&'a Value>,
     prepared: Prepared<'a>,
@@ -35,20 +35,25 @@ struct Judged {
 }
 
 pub(super) fn compare(
-    stage: &Stage,
+    comparison: &Comparison,
     pairs: &[Pair],
     locators: &[Locator; 2],
     fleet: &mut Fleet,
     findings: &mut Findings,
 ) {
-    let halves: [Half; 2] =
-        rayon::join(|| prepare(stage, pairs, 0), || prepare(stage, pairs, 1)).into();
-    let judge = |pair| render_and_judge(stage, pair, &halves);
+    let prepared_sides: [PreparedSide; 2] = rayon::join(
+        || prepare(comparison, pairs, 0),
+        || prepare(comparison, pairs, 1),
+    )
+    .into();
+    let judge = |pair| render_and_judge(comparison, pair, &prepared_sides);
     let judged: Vec<_> = pairs.par_iter().map(judge).collect();
 
     let [old, new] = [0, 1].map(|side| -> BTreeSet<_> {
         let shared = judged.iter().flat_map(|one| &one.shared[side]);
-        shared.chain(&halves[side].prepared.findings).collect()
+        shared
+            .chain(&prepared_sides[side].prepared.findings)
+            .collect()
     });
     let is_news = |f: &&Finding| f.is_error() || *f.code == CAREN_HANDLERS || !old.contains(f);
     findings.extend(new.into_iter().filter(is_news).map(|f| (None, f.clone())));
@@ -58,17 +63,17 @@ pub(super) fn compare(
         let position = fleet.add(pair.id.clone(), one.parts, one.signature);
         firsts.extend(position.map(|position| (&pair.id, (pair, position))));
     }
-    causes::add(stage, &halves, locators, &firsts, fleet);
+    causes::add(comparison, &prepared_sides, locators, &firsts, fleet);
 }
 
-fn prepare<'a>(stage: &'a Stage, pairs: &'a [Pair], side: usize) -> Half<'a> {
-    let world = &stage.worlds[side];
+fn prepare<'a>(comparison: &'a Comparison, pairs: &'a [Pair], side: usize) -> PreparedSide<'a> {
+    let environment = &comparison.environments[side];
     let clusters = || {
         pairs
             .iter()
             .filter_map(|pair| pair.clusters[side].as_deref())
     };
-    let classes = clusters().filter_map(|cluster| world.classes.of(cluster));
+    let classes = clusters().filter_map(|cluster| environment.classes.of(cluster));
     let classes: BTreeMap<_, _> = classes
         .map(|class| (class.object.map(identity), class))
         .collect();
@@ -77,19 +82,25 @@ fn prepare<'a>(stage: &'a Stage, pairs: &'a [Pair], side: usize) -> Half<'a> {
     let context: Vec<_> = context.into_values().collect();
 
     let input = context.iter().copied().chain(clusters());
-    let prepared = Prepared::new(input, stage.crds, &world.extensions);
-    Half { context, prepared }
+    let prepared = Prepared::new(input, comparison.crds, &environment.extensions);
+    PreparedSide { context, prepared }
 }
 
-fn render_and_judge(stage: &Stage, pair: &Pair, halves: &[Half; 2]) -> Judged {
+fn render_and_judge(
+    comparison: &Comparison,
+    pair: &Pair,
+    prepared_sides: &[PreparedSide; 2],
+) -> Judged {
     let mut shared = [Vec::new(), Vec::new()];
     let rendered = [0, 1].map(|side| {
         let mut rendered;
-        (rendered, shared[side]) = halves[side].prepared.render(&pair.id)?;
-        stage.worlds[side].extensions.add_made(&mut rendered);
+        (rendered, shared[side]) = prepared_sides[side].prepared.render(&pair.id)?;
+        comparison.environments[side]
+            .extensions
+            .add_made(&mut rendered);
         Some(rendered)
     });
-    let (parts, findings) = judge(stage, pair, halves, &rendered);
+    let (parts, findings) = judge(comparison, pair, prepared_sides, &rendered);
     Judged {
         signature: diff::signature(&pair.id, &parts),
         parts,
@@ -100,16 +111,16 @@ fn render_and_judge(stage: &Stage, pair: &Pair, halves: &[Half; 2]) -> Judged {
 
 /// The verdicts on one Cluster, and the findings to show for it.
 fn judge(
-    stage: &Stage,
+    comparison: &Comparison,
     pair: &Pair,
-    halves: &[Half; 2],
+    prepared_sides: &[PreparedSide; 2],
     rendered: &[Option<Rendered>; 2],
 ) -> (Vec<Part>, Vec<Finding>) {
     let clusters = pair.clusters.each_ref().map(Option::as_deref);
-    let classes = [0, 1].map(|side| stage.worlds[side].classes.of(clusters[side]?));
+    let classes = [0, 1].map(|side| comparison.environments[side].classes.of(clusters[side]?));
     let errors = [0, 1].map(|side| {
         let failed = rendered[side].as_ref().filter(|r| r.objects.is_empty())?;
-        Some(halves[side].errors(failed, classes[side]))
+        Some(prepared_sides[side].errors(failed, classes[side]))
     });
     let known: BTreeSet<_> = rendered[0].iter().flat_map(|old| &old.findings).collect();
     let findings = rendered[1].iter().flat_map(|new| &new.findings);
@@ -132,11 +143,11 @@ fn judge(
         format!("the Cluster as it was cannot be rendered: {cause}")
     });
     let live = clusters[0]
-        .map(|old| stage.live.of(old))
+        .map(|old| comparison.live.of(old))
         .unwrap_or_default();
     let trust = match &unrendered {
         Some(reason) => Trust::None(reason),
-        None => trust(halves, classes, &live),
+        None => trust(prepared_sides, classes, &live),
     };
     let [old, new] = [0, 1].map(|side| {
         Some(Side {
@@ -156,14 +167,18 @@ fn judge(
         findings.extend(of_schemas);
     }
     findings.extend(about_change);
-    (stage.worlds[1].extensions).soften(clusters[1], &mut findings);
+    (comparison.environments[1].extensions).soften(clusters[1], &mut findings);
     (parts, findings)
 }
 
-fn trust(halves: &[Half; 2], classes: [Option<&Class>; 2], live: &[Value]) -> Trust<'static> {
+fn trust(
+    prepared_sides: &[PreparedSide; 2],
+    classes: [Option<&Class>; 2],
+    live: &[Value],
+) -> Trust<'static> {
     let [old, new] = classes.map(|class| Some(&class?.normalised.as_ref()?["spec"]["patches"]));
     let is_stored = |class: &Class| class.objects.iter().all(|object| live::is_stored(object));
-    if halves[0].stands_in_for_caren(classes[0]) {
+    if prepared_sides[0].stands_in_for_caren(classes[0]) {
         // While the class keeps its handlers, ours show well enough what a change reaches.
         return if old == new && live.is_empty() {
             Trust::Written
@@ -189,7 +204,7 @@ fn reason(error: &Finding) -> String {
     format!("{} [{}]{place}", error.sentence(), error.code.name)
 }
 
-impl Half<'_> {
+impl PreparedSide<'_> {
     /// Why a Cluster has no objects: its own errors, or else its class's.
     fn errors(&self, failed: &Rendered, class: Option<&Class>) -> Vec<String> {
         let objects = class.into_iter().flat_map(|class| &class.objects);

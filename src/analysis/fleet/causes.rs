@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Stage;
-use super::batch::Half;
+use super::Comparison;
+use super::batch::PreparedSide;
 use super::pairs::Pair;
 use crate::analysis::diff::{Cause, Change, Fleet};
 use crate::analysis::provenance::{self, Blame, Blamed};
@@ -15,8 +15,8 @@ use crate::input::files::Locator;
 /// Gives causes to the changes of `firsts`: Clusters, and their positions in `fleet`. What the
 /// later side only lacks is put down to its writer on the earlier side.
 pub(super) fn add(
-    stage: &Stage,
-    halves: &[Half; 2],
+    comparison: &Comparison,
+    prepared_sides: &[PreparedSide; 2],
     locators: &[Locator; 2],
     firsts: &BTreeMap<&ObjectId, (&Pair, usize)>,
     fleet: &mut Fleet,
@@ -32,9 +32,13 @@ pub(super) fn add(
         if wanted.is_empty() {
             continue;
         }
-        let input = halves[side].context.iter().copied().chain(wanted);
-        for blame in provenance::record(input, stage.crds, &stage.worlds[side].extensions, |_| true)
-        {
+        let input = prepared_sides[side].context.iter().copied().chain(wanted);
+        for blame in provenance::record(
+            input,
+            comparison.crds,
+            &comparison.environments[side].extensions,
+            |_| true,
+        ) {
             let parts = (firsts.get(&blame.cluster)).map(|(_, at)| fleet.parts_mut(*at));
             let changes = parts.into_iter().flatten().flat_map(|p| &mut p.changes);
             for change in changes.filter(|change| is_open(change)) {

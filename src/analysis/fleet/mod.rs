@@ -51,15 +51,15 @@ pub(crate) struct Preview {
 }
 
 /// One side's classes, and the extensions that they call.
-struct World<'a> {
+struct Environment<'a> {
     classes: Classes<'a>,
     extensions: Registered,
 }
 
 /// What all Clusters are compared in.
-struct Stage<'a> {
+struct Comparison<'a> {
     /// The earlier and the later side.
-    worlds: [World<'a>; 2],
+    environments: [Environment<'a>; 2],
     live: live::Index<'a>,
     crds: &'a [Value],
 }
@@ -100,9 +100,9 @@ pub(crate) fn run(
     let is_sound = findings.is_empty() && !has_error(&problems);
 
     let fleet = is_sound.then(|| {
-        let stage = Stage::new(sources, &pairs, extension, remotes);
+        let comparison = Comparison::new(sources, &pairs, extension, remotes);
         findings.extend(
-            reach::unused(&stage, later, &pairs)
+            reach::unused(&comparison, later, &pairs)
                 .into_iter()
                 .chain(doubles::within(later))
                 .map(|found| (None, found)),
@@ -110,10 +110,10 @@ pub(crate) fn run(
         let mut fleet = Fleet::default();
         let all = pairs.len();
         let reach = Reach::of(&earlier, later);
-        pairs.retain(|pair| reach.touches(pair, &stage.worlds[1].classes));
+        pairs.retain(|pair| reach.touches(pair, &comparison.environments[1].classes));
         fleet.untouched = all - pairs.len();
         for pairs in pairs.chunks(BATCH) {
-            batch::compare(&stage, pairs, &locators, &mut fleet, &mut findings);
+            batch::compare(&comparison, pairs, &locators, &mut fleet, &mut findings);
         }
         fleet
     });
@@ -122,7 +122,7 @@ pub(crate) fn run(
     Preview { fleet, report }
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Comparison<'a> {
     fn new(
         sources: &'a Sources,
         pairs: &[Pair],
@@ -130,13 +130,13 @@ impl<'a> Stage<'a> {
         [old_remotes, new_remotes]: [BTreeMap<String, Remote>; 2],
     ) -> Self {
         let (earlier, later) = (sources.earlier(), sources.later());
-        let world = |side: usize, later: &'a [Value], remotes, surroundings: Vec<&Value>| {
+        let environment = |side: usize, later: &'a [Value], remotes, surroundings: Vec<&Value>| {
             let surroundings = surroundings.into_iter().filter(|o| is_surrounding(o));
             let surroundings: Vec<_> = surroundings.cloned().collect();
             let clusters = pairs
                 .iter()
                 .filter_map(|pair| pair.clusters[side].as_deref());
-            World {
+            Environment {
                 classes: Classes::new(&earlier, later, clusters),
                 extensions: Registered::new(Arc::clone(extension), remotes, &surroundings),
             }
@@ -146,9 +146,9 @@ impl<'a> Stage<'a> {
         let old_surroundings = secrets.chain(earlier.iter().copied()).collect();
         let new_surroundings = earlier.iter().copied().chain(later).collect();
         Self {
-            worlds: [
-                world(0, &[], old_remotes, old_surroundings),
-                world(1, later, new_remotes, new_surroundings),
+            environments: [
+                environment(0, &[], old_remotes, old_surroundings),
+                environment(1, later, new_remotes, new_surroundings),
             ],
             live: live::Index::new(earlier.iter().copied()),
             crds: &sources.crds,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::Stage;
+use super::Comparison;
 use super::classes::{Classes, identity, is_class_or_template};
 use super::pairs::Pair;
 use crate::analysis::diff::live;
@@ -71,8 +71,8 @@ impl<'a> Reach<'a> {
 }
 
 /// The new and changed classes and templates that reach no Cluster. A class stands for its templates.
-pub(super) fn unused(stage: &Stage, later: &[Value], pairs: &[Pair]) -> Vec<Finding> {
-    let [old, new] = &stage.worlds;
+pub(super) fn unused(comparison: &Comparison, later: &[Value], pairs: &[Pair]) -> Vec<Finding> {
+    let [old, new] = &comparison.environments;
     let clusters = pairs.iter().filter_map(|pair| pair.clusters[1].as_deref());
     let classes = clusters.filter_map(|cluster| new.classes.of(cluster));
     let classes: BTreeMap<_, _> = classes

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::history::Change;
 use super::written::Written;
 use crate::base::finding::{FieldPath, Place};
-use crate::simulator::journal::Life;
+use crate::simulator::journal::Timeline;
 
 /// A field of an object, and the field of the owner's entry that is copied there.
 const COPIED: [(&str, &str); 12] = [
@@ -44,15 +44,15 @@ const CONVERTED: [(&str, &str); 5] = [
 const VERSIONS: [&str; 2] = ["spec.version", "spec.template.spec.version"];
 
 /// Nothing for what Cluster API makes up itself, such as its labels, references and defaults.
-pub(super) fn source(written: &Written, life: &Life, change: Change) -> Option<Place> {
+pub(super) fn source(written: &Written, timeline: &Timeline, change: Change) -> Option<Place> {
     let (journal, value) = (written.journal, change.value?);
     let is_at = |field: &str| *change.path == field.into();
     if VERSIONS.into_iter().any(is_at) {
         return Some(journal.cluster.place("spec.topology.version"));
     }
     // A copy of a template has a name of Cluster API's own making.
-    let is_copy = life
-        .mould
+    let is_copy = timeline
+        .source_template
         .as_ref()
         .is_some_and(|m| m.root.segments().is_empty());
     if is_copy && is_at("metadata.name") {
@@ -66,7 +66,7 @@ pub(super) fn source(written: &Written, life: &Life, change: Change) -> Option<P
         let rest = FieldPath::from(rest);
         Some((FieldPath::from(source).join(rest), Some(value)))
     });
-    let [in_cluster, in_class] = &life.entries;
+    let [in_cluster, in_class] = &timeline.entries;
     let holders = [
         (&journal.cluster, &written.cluster, in_cluster),
         (&journal.class, &written.class, in_class),

@@ -21,7 +21,7 @@ use serde_json::Value;
 
 use crate::analysis::render::{Registered, is_cluster};
 use crate::base::finding::{FieldPath, ObjectId, Owner, Place, Segment};
-use crate::simulator::journal::{Journal, Life, Stage, Step};
+use crate::simulator::journal::{Journal, Snapshot, Step, Timeline};
 use crate::simulator::{self, Rendered};
 pub(crate) use cause::{Author, Cause, Input};
 use history::{Change, History};
@@ -89,8 +89,12 @@ fn blame(
     let written = Written::new(input, journal, cluster);
     let mut patches: BTreeMap<_, _> = journal.patches.iter().map(|p| (p.clone(), false)).collect();
     let mut replays = BTreeMap::new();
-    for stages in journal.lives.iter().flat_map(|life| life.stages.windows(2)) {
-        let [before, after] = stages else { continue };
+    for snapshots in journal
+        .timelines
+        .iter()
+        .flat_map(|timeline| timeline.snapshots.windows(2))
+    {
+        let [before, after] = snapshots else { continue };
         match &after.step {
             Step::Inline(write) => drop(patches.insert(write.patch.clone(), true)),
             Step::External { call, .. } => {
@@ -107,22 +111,30 @@ fn blame(
     }
 
     let mut objects = vec![of_cluster(cluster, &written)];
-    objects.extend(others.iter().zip(&journal.lives).map(|(object, life)| {
-        let mut history = History::default();
-        for stage in &life.stages {
-            if let (Step::External { call, item }, Some(mould)) = (&stage.step, &life.mould)
-                && let Some(Some(replay)) = replays.get(call.patch.as_str())
-            {
-                replay.follow((call, *item), mould, &written, &mut history);
-            }
-            history.advance(&stage.object, |change| cause(&written, life, stage, change));
-        }
-        Blamed {
-            object: object.clone(),
-            owner: life.owner.clone(),
-            fields: history.into_fields(),
-        }
-    }));
+    objects.extend(
+        others
+            .iter()
+            .zip(&journal.timelines)
+            .map(|(object, timeline)| {
+                let mut history = History::default();
+                for snapshot in &timeline.snapshots {
+                    if let (Step::External { call, item }, Some(source_template)) =
+                        (&snapshot.step, &timeline.source_template)
+                        && let Some(Some(replay)) = replays.get(call.patch.as_str())
+                    {
+                        replay.follow((call, *item), source_template, &written, &mut history);
+                    }
+                    history.advance(&snapshot.object, |change| {
+                        cause(&written, timeline, snapshot, change)
+                    });
+                }
+                Blamed {
+                    object: object.clone(),
+                    owner: timeline.owner.clone(),
+                    fields: history.into_fields(),
+                }
+            }),
+    );
     let ours = replays.values().flatten().next();
     objects.extend(made::blame(rendered, extensions, ours, &written)?);
     Some(Blame {
@@ -134,19 +146,36 @@ fn blame(
     })
 }
 
-fn cause(written: &Written, life: &Life, stage: &Stage, change: Change) -> Option<Cause> {
-    let in_template = || Some(life.mould.as_ref()?.root.clone().join(change.path.clone()));
-    Some(match &stage.step {
+fn cause(
+    written: &Written,
+    timeline: &Timeline,
+    snapshot: &Snapshot,
+    change: Change,
+) -> Option<Cause> {
+    let in_template = || {
+        Some(
+            timeline
+                .source_template
+                .as_ref()?
+                .root
+                .clone()
+                .join(change.path.clone()),
+        )
+    };
+    Some(match &snapshot.step {
         Step::Inline(write) => {
             let path = in_template()?;
             let below = path.segments().strip_prefix(write.target.segments());
             let below = below.filter(|_| change.value.is_some());
             let below = below.or(change.differs.then_some(&[]))?;
-            written.inline(write, &life.owner, below)
+            written.inline(write, &timeline.owner, below)
         }
         _ if !change.differs => return None,
         Step::Template => {
-            let (id, field) = (life.mould.as_ref()?.id.clone(), in_template()?);
+            let (id, field) = (
+                timeline.source_template.as_ref()?.id.clone(),
+                in_template()?,
+            );
             match written
                 .template(&id)
                 .and_then(|template| field.find(template))
@@ -160,7 +189,7 @@ fn cause(written: &Written, life: &Life, stage: &Stage, change: Change) -> Optio
         }
         Step::Controller => Cause::new(
             Author::Controller,
-            controller::source(written, life, change),
+            controller::source(written, timeline, change),
         ),
         Step::External { call, .. } => Cause::new(
             Author::Extension(call.handler.clone()),

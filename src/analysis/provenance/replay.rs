@@ -16,7 +16,7 @@ use crate::engine::item::Item;
 use crate::engine::runner::{Engine, Step, Trace, Traces};
 use crate::engine::template::Template;
 use crate::engine::variables::{Config, Root};
-use crate::simulator::journal::{Call, Mould};
+use crate::simulator::journal::{Call, SourceTemplate};
 
 /// One call of one of our handlers.
 pub(super) struct Replay<'a> {
@@ -65,13 +65,14 @@ impl<'a> Replay<'a> {
     pub(super) fn follow(
         &self,
         (call, index): (&Call, usize),
-        mould: &Mould,
+        source_template: &SourceTemplate,
         written: &Written,
         history: &mut History,
     ) -> Option<()> {
         let (item, spec) = self.items.get(index)?;
         let metadata = &call.request.items.get(index)?.object["metadata"];
-        let cast = |spec: &Value| mould.cast(&json!({"metadata": metadata, "spec": spec}));
+        let cast =
+            |spec: &Value| source_template.cast(&json!({"metadata": metadata, "spec": spec}));
         let mut spec = spec.clone();
         for (generator, step) in self.steps(self.traces.get(index)?) {
             let Step::Wrote(paths) = step else { continue };

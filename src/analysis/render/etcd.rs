@@ -4,13 +4,17 @@ use std::rc::Rc;
 
 use serde_json::json;
 
-use crate::capi::wire::Lent;
+use crate::capi::wire::BorrowedRequest;
 use crate::engine::variables::etcd::{ANNOTATION, MANAGED, PENDING};
 use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config, PAUSED};
 
 /// A manifest has no endpoints, since only the loop learns them. Only the request is changed, so
 /// no pause shows in what is rendered.
-pub(super) fn assume_pending(cluster: &ClusterBuiltin, configs: &[Rc<Config>], request: &mut Lent) {
+pub(super) fn assume_pending(
+    cluster: &ClusterBuiltin,
+    configs: &[Rc<Config>],
+    request: &mut BorrowedRequest,
+) {
     let config = Config::of_control_plane(configs);
     let annotation = cluster.metadata.annotations.get(ANNOTATION);
     if config.and_then(|c| c.cluster_value(&MANAGED)).is_none()

@@ -10,7 +10,7 @@ use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::base::finding::{Finding, ObjectId, Place, did_you_mean};
 use crate::capi::reader;
-use crate::capi::wire::{Hook, Lent, Response, Settings};
+use crate::capi::wire::{BorrowedRequest, Hook, Response, Settings};
 use crate::clients::extension::UNKNOWN_EXTENSION;
 use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
 use crate::engine::rules::Facts;
@@ -60,9 +60,9 @@ impl Registered {
     pub(crate) fn as_received<'r>(
         &self,
         handler: &str,
-        request: &Lent<'r>,
+        request: &BorrowedRequest<'r>,
         cluster: &ObjectId,
-    ) -> Option<(&Engine, Lent<'r>)> {
+    ) -> Option<(&Engine, BorrowedRequest<'r>)> {
         let handler = self.in_process(handler)?;
         let mut request = self.with_settings(EXTENSION_NAME, request.clone());
         self.secrets
@@ -96,7 +96,13 @@ impl Registered {
         (extension == EXTENSION_NAME && !self.remotes.contains_key(extension)).then_some(handler)
     }
 
-    fn call_ours(&self, hook: Hook, handler: &str, request: &Lent, facts: &Facts) -> Reply {
+    fn call_ours(
+        &self,
+        hook: Hook,
+        handler: &str,
+        request: &BorrowedRequest,
+        facts: &Facts,
+    ) -> Reply {
         let mut reply = self.ours.call(hook, handler, request, facts);
         for finding in &mut reply.findings {
             if self.ours.engine(hook, handler).is_none() {
@@ -122,7 +128,11 @@ impl Registered {
     }
 
     /// Puts the ExtensionConfig's settings under the patch's own.
-    fn with_settings<'r>(&self, extension: &str, mut request: Lent<'r>) -> Lent<'r> {
+    fn with_settings<'r>(
+        &self,
+        extension: &str,
+        mut request: BorrowedRequest<'r>,
+    ) -> BorrowedRequest<'r> {
         for (key, value) in self.settings.get(extension).into_iter().flatten() {
             request
                 .settings
@@ -166,7 +176,7 @@ impl Extensions for Registered {
         &self,
         hook: Hook,
         handler: &str,
-        request: Lent,
+        request: BorrowedRequest,
         cluster: Option<&ClusterContext>,
     ) -> Reply {
         let (handler, extension) = split(handler);
@@ -202,7 +212,7 @@ impl Extensions for Registered {
     fn check_unpatched(
         &self,
         handler: &str,
-        request: Lent,
+        request: BorrowedRequest,
         cluster: &ClusterContext,
     ) -> Vec<Finding> {
         let Some(handler) = self.in_process(handler) else {

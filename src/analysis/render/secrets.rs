@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 use crate::base::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::base::json;
 use crate::capi::kind::Kind;
-use crate::capi::wire::{Hook, Lent};
+use crate::capi::wire::{BorrowedRequest, Hook};
 use crate::engine::hooks::Extension;
 use crate::engine::rules::change::CCM_SHARES_ACCOUNT;
 use crate::engine::runner::Engine;
 use crate::engine::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
 use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
 use crate::resources::addons::nutanix_ccm::Credentials;
-use crate::resources::plan::{self, Certificate, Query, Seen, Select, Subject};
-use crate::resources::secrets::{self, Given, Reference};
+use crate::resources::plan::{self, Certificate, Observed, Query, Select, Subject};
+use crate::resources::secrets::{self, Reference, UserSecret};
 use crate::simulator::Rendered;
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
@@ -61,7 +61,7 @@ impl Secrets {
         &self,
         ours: &Extension,
         handler: &str,
-        request: &mut Lent,
+        request: &mut BorrowedRequest,
         id: &ObjectId,
     ) -> Vec<Finding> {
         let engine = ours.engine(Hook::GeneratePatches, handler);
@@ -95,7 +95,7 @@ impl Secrets {
                 let secret = self.registry_secret(id, &reference, record, &mut findings);
                 if reference.fixed_keys.is_none() {
                     let entry = record.0.entry(reference.name.clone());
-                    entry.or_insert_with(|| usable(Given::of(&secret).keys()));
+                    entry.or_insert_with(|| usable(UserSecret::of(&secret).keys()));
                 }
                 secrets.insert(reference.name, secret);
             }
@@ -139,7 +139,8 @@ impl Secrets {
                     .flat_map(BTreeMap::values),
             ),
         };
-        let mut plan = Seen::settle(|seen| plan::plan(&subject, seen, &[0; 32]), answer);
+        let mut plan =
+            Observed::settle(|observed| plan::plan(&subject, observed, &[0; 32]), answer);
         let findings = normalise(std::mem::take(&mut plan.findings));
         let made = plan.redacted(&subject);
         // Cluster API goes on with such a Cluster, if it runs already.
@@ -227,7 +228,7 @@ fn usable(keys: Keys) -> Keys {
     }
 }
 
-fn annotate(request: &mut Lent, record: &Record) {
+fn annotate(request: &mut BorrowedRequest, record: &Record) {
     let patch = json!({
         "cluster": {"metadata": {"annotations": {ANNOTATION: record.to_string()}}},
     });

@@ -5,10 +5,10 @@
 
 mod input;
 mod patch;
+mod patch_cache;
 mod patcher;
 mod resolve;
 mod settings;
-mod twins;
 mod unapplied;
 
 use std::rc::Rc;
@@ -26,10 +26,10 @@ use crate::engine::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
 use crate::engine::variables::{Catalog, Config, INVALID_VARIABLE, Root};
 pub(crate) use input::{Holder, Input, InputItem, Object};
 pub(crate) use patch::Patch;
+use patch_cache::PatchCache;
 use patcher::Patcher;
 pub(crate) use patcher::{Step, Trace};
 use resolve::Resolved;
-use twins::Twins;
 
 /// A variable is written into every pool, so a small request can ask for gigabytes. A hardened
 /// Cluster with 1,000 pools needs 13 MB.
@@ -105,16 +105,16 @@ impl Engine {
 
         let registry = Patcher::new(&self.provider, &skipped, is_traced);
         let (mut patches, mut traces) = (Vec::new(), Vec::new());
-        let mut twins = Twins::default();
+        let mut cache = PatchCache::default();
         let mut size = 0;
         for (item, spec) in &resolved.items {
-            let patch = twins.patch_for(item, spec).unwrap_or_else(|| {
+            let patch = cache.patch_for(item, spec).unwrap_or_else(|| {
                 let known = findings.len();
                 let (template, steps) = registry.run(item, spec, &mut findings);
                 let edited = template.map(Template::into_spec);
                 let patch = patch::between(spec, edited.as_ref().unwrap_or(spec));
                 if findings.len() == known && !is_traced {
-                    twins.add(item, spec, &patch);
+                    cache.add(item, spec, &patch);
                 }
                 traces.extend(steps);
                 patch

@@ -2,7 +2,7 @@
 
 mod documents;
 mod excerpt;
-mod files;
+mod file;
 mod locate;
 mod objects;
 mod position;
@@ -19,7 +19,7 @@ use crate::base::finding::FieldPath;
 use crate::base::yaml::{Count, Quota};
 use documents::{Document, MAX_ERRORS, MAX_IN_FILE, Parsed};
 pub(crate) use excerpt::{Excerpt, MASK, is_sensitive_key, mask_field, mask_urls};
-pub(crate) use files::{File, is_manifest, is_visible, read_all};
+pub(crate) use file::{File, is_manifest, is_visible, read_all};
 pub(crate) use locate::{Locator, variable_path};
 pub(crate) use problem::{CODES, Problem};
 pub(crate) use source::Location;

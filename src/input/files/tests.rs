@@ -145,7 +145,7 @@ fn refuses_files_that_pass_the_size_limit_only_together() {
     let mut problems = Vec::new();
     let mut read = |name: &str| {
         std::fs::write(folder.path().join(name), " ".repeat(1 << 20)).unwrap();
-        super::files::read_up_to(2 << 20, &[folder.path().into()], &mut problems).len()
+        super::file::read_up_to(2 << 20, &[folder.path().into()], &mut problems).len()
     };
     assert_eq!(["a.yaml", "b.yaml", "c.yaml"].map(&mut read), [1, 2, 0]);
     assert_eq!(

@@ -10,7 +10,7 @@ use super::condition::Condition;
 use super::delivery::{self, Delivery};
 use super::subject::{is_deleting, name_of};
 use super::write::is_owned_by;
-use super::{Kind, Seen, Subject, Verb, Write, encryption, etcd, plan};
+use super::{Kind, Observed, Subject, Verb, Write, encryption, etcd, plan};
 use crate::base::finding::{Finding, normalise};
 use crate::base::json::text;
 use crate::capi::labels::OWN_NAME_LABEL;
@@ -70,18 +70,18 @@ impl Changes {
 }
 
 /// There is no write once everything is as planned. `new_key` is as for [`plan`].
-pub(crate) fn changes(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Changes {
+pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -> Changes {
     if subject.is_paused() {
-        return Changes::of(encryption::protect_existing(subject, seen));
+        return Changes::of(encryption::protect_existing(subject, observed));
     }
     if is_deleting(subject.object) {
-        let key = encryption::protect_existing(subject, seen).into_iter();
-        return Changes::of(key.chain(etcd::deletion::step(subject, seen)));
+        let key = encryption::protect_existing(subject, observed).into_iter();
+        return Changes::of(key.chain(etcd::deletion::step(subject, observed)));
     }
-    let plan = plan(subject, seen, new_key);
+    let plan = plan(subject, observed, new_key);
     let mut differ = Differ {
         subject,
-        seen,
+        observed,
         users: &plan.to_label,
         findings: plan.findings,
     };
@@ -103,10 +103,10 @@ pub(crate) fn changes(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Cha
     let key = match subject.provider.name {
         EKS => encryption::Key::default(),
         _ if subject.is_faulty() => encryption::Key {
-            write: encryption::protect_existing(subject, seen),
+            write: encryption::protect_existing(subject, observed),
             ..encryption::Key::default()
         },
-        _ => encryption::keep(subject, seen, wanted_key),
+        _ => encryption::keep(subject, observed, wanted_key),
     };
     differ.findings.extend(key.finding);
     let mut metadata = json!({"labels": {OWN_NAME_LABEL: subject.cluster.name}});
@@ -115,7 +115,7 @@ pub(crate) fn changes(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Cha
     }
 
     let for_ccm = match plan.delivery {
-        Delivery::Unchanged => match delivery::set_of_delivered(subject, seen) {
+        Delivery::Unchanged => match delivery::set_of_delivered(subject, observed) {
             Some(set) => differ.apply([(Kind::RESOURCE_SET, set)]),
             None => Vec::new(),
         },
@@ -126,7 +126,7 @@ pub(crate) fn changes(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Cha
             (Kind::RESOURCE_SET, set),
         ]),
     };
-    let for_etcd = etcd::writes(subject, seen, &plan.etcd).unwrap_or_else(|finding| {
+    let for_etcd = etcd::writes(subject, observed, &plan.etcd).unwrap_or_else(|finding| {
         differ.findings.push(finding);
         Vec::new()
     });
@@ -151,7 +151,7 @@ pub(crate) fn remove_copied_label(cluster: &Value) -> Option<Write> {
 
 struct Differ<'a> {
     subject: &'a Subject<'a>,
-    seen: &'a Seen,
+    observed: &'a Observed,
     /// The Secrets that the Cluster's variables name.
     users: &'a BTreeSet<String>,
     findings: Vec<Finding>,
@@ -164,7 +164,7 @@ impl Differ<'_> {
         let (mut writes, mut taken) = (Vec::new(), Vec::new());
         for (kind, wanted) in objects {
             let write = Write::make(Verb::Apply, wanted, cluster);
-            let existing = self.seen.get(kind, write.name());
+            let existing = self.observed.get(kind, write.name());
             let is_foreign = |object| self.subject.claim(object).is_err();
             let selector = |object: &Value| object["spec"]["clusterSelector"].clone();
             if self.is_users(kind, write.name()) || existing.is_some_and(is_foreign) {
@@ -192,7 +192,7 @@ impl Differ<'_> {
     }
 
     fn delete(&self, (kind, name): &(Kind, String)) -> Option<Write> {
-        let existing = self.seen.get(*kind, name)?;
+        let existing = self.observed.get(*kind, name)?;
         // What a user applied from `render`'s output has our labels too, but no owner.
         let is_ours = self.subject.has_our_labels(existing)
             && is_owned_by(existing, self.subject.object)
@@ -202,7 +202,7 @@ impl Differ<'_> {
     }
 
     fn label(&self, name: &str) -> Option<Write> {
-        let secret = self.seen.get(Kind::SECRET, name)?;
+        let secret = self.observed.get(Kind::SECRET, name)?;
         let value = text(&secret["metadata"]["labels"][MOVE_LABEL]);
         Write::patch(secret, &json!({"labels": {MOVE_LABEL: value}}))
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::subject::name_of;
 use super::write::is_owned_by;
-use super::{Kind, Plan, Seen, Subject};
+use super::{Kind, Observed, Plan, Subject};
 use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::base::json::text;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, OWN_NAME_LABEL};
@@ -24,7 +24,7 @@ use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::nutanix::{ENDPOINT, PRISM_CENTRAL};
 use crate::engine::variables::{ClusterBuiltin, Config};
 use crate::resources::addons::nutanix_ccm::{self, Credentials, Settings};
-use crate::resources::secrets::{self, INVALID_SECRET, Made};
+use crate::resources::secrets::{self, DesiredSecret, INVALID_SECRET};
 
 pub(super) const CCM_WITHHELD: Code = Code::warning(
     "ccm-withheld",
@@ -43,7 +43,7 @@ pub(super) enum Delivery {
     /// The objects to delete, in order. The CCM itself stays in the workload cluster.
     Stopped([(Kind, String); 3]),
     /// The Secret, then the ConfigMap and the set.
-    Wanted(Made, [Value; 2]),
+    Wanted(DesiredSecret, [Value; 2]),
 }
 
 /// The Secret that the CCM's credentials come from, and the place that names it.
@@ -61,16 +61,16 @@ pub(crate) fn machines_secret(configs: &[Rc<Config>]) -> Option<&str> {
 }
 
 /// The set for a Secret and a ConfigMap that are there already, while no new ones can be made.
-pub(super) fn set_of_delivered(subject: &Subject, seen: &Seen) -> Option<Value> {
+pub(super) fn set_of_delivered(subject: &Subject, observed: &Observed) -> Option<Value> {
     let [_, resources @ ..] = names(&subject.cluster);
     let is_ours = |(kind, name): &(Kind, String)| {
-        let object = seen.get(*kind, name);
+        let object = observed.get(*kind, name);
         object.is_some_and(|object| is_owned_by(object, subject.object))
     };
     (subject.provider.name == Base::NUTANIX && resources.iter().all(is_ours)).then(|| set(subject))
 }
 
-pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
+pub(super) fn plan(subject: &Subject, observed: &Observed, plan: &mut Plan) {
     if subject.provider.name != Base::NUTANIX {
         return;
     }
@@ -82,7 +82,7 @@ pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
     let source = ccm_secret(&subject.configs);
     plan.to_label
         .extend(source.map(|(name, _)| name.to_owned()));
-    if let Some(proxy) = installing_proxy(subject, seen) {
+    if let Some(proxy) = installing_proxy(subject, observed) {
         let message = format!("HelmChartProxy {proxy} installs this cluster's CCM");
         let help =
             "to hand the CCM over, delete the HelmChartProxy; to keep it, set install: false";
@@ -91,7 +91,7 @@ pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
         plan.delivery = stopped();
         return;
     }
-    match deliver(subject, seen, config, variable) {
+    match deliver(subject, observed, config, variable) {
         Ok(delivery) => plan.delivery = delivery,
         Err(finding) => plan.findings.push(finding),
     }
@@ -99,23 +99,25 @@ pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
 
 fn deliver(
     subject: &Subject,
-    seen: &Seen,
+    observed: &Observed,
     config: &Config,
     variable: &NutanixCcm,
 ) -> Result<Delivery, Finding> {
     let (name, named_at) = ccm_secret(&subject.configs)
         .ok_or_else(|| ccm_credentials::not_named(place(config, "")))?;
-    let credentials = (seen.get(Kind::SECRET, name).ok_or(secrets::ABSENT))
+    let credentials = (observed.get(Kind::SECRET, name).ok_or(secrets::ABSENT))
         .and_then(Credentials::of)
         .map_err(|fault| INVALID_SECRET.at(named_at.clone(), format!("Secret {name:?} {fault}")))?;
-    let machines = machines_secret(&subject.configs).and_then(|name| seen.get(Kind::SECRET, name));
+    let machines =
+        machines_secret(&subject.configs).and_then(|name| observed.get(Kind::SECRET, name));
     if machines.is_some_and(|secret| credentials.is_account_of(secret)) {
         return Err(shared_account(named_at));
     }
 
     let reference = &subject.object["spec"]["infrastructureRef"];
     let name = reference["name"].as_str();
-    let Some(infrastructure) = name.and_then(|name| seen.get(Kind::NUTANIX_CLUSTER, name)) else {
+    let Some(infrastructure) = name.and_then(|name| observed.get(Kind::NUTANIX_CLUSTER, name))
+    else {
         // Until it exists, neither does a cluster to deliver to.
         return Ok(Delivery::Unchanged);
     };
@@ -125,7 +127,7 @@ fn deliver(
     let settings = Settings {
         image: variable.image.as_deref(),
         infrastructure,
-        trust_bundle: trust_bundle(subject, seen, infrastructure).map_err(withheld)?,
+        trust_bundle: trust_bundle(subject, observed, infrastructure).map_err(withheld)?,
         virtual_ip: endpoint.and_then(|e| e.virtual_ip.as_ref()?.address()?.ip()),
     };
     let hosts = ["/prismCentral/address", "/controlPlaneEndpoint/host"];
@@ -167,7 +169,7 @@ fn objects(subject: &Subject, credentials: &Credentials, manifests: &Value) -> D
         "data": manifests,
     });
     let outline = Credentials::redacted_manifest();
-    let secret = Made::resource_set(secret, credentials.manifest(), outline);
+    let secret = DesiredSecret::resource_set(secret, credentials.manifest(), outline);
     Delivery::Wanted(secret, [config_map, set(subject)])
 }
 
@@ -191,7 +193,11 @@ fn place(config: &Config, field: &str) -> Place {
     config.place(FieldPath::from(NUTANIX_CCM.definition.path).join(field))
 }
 
-fn trust_bundle(subject: &Subject, seen: &Seen, spec: &Value) -> Result<Option<String>, String> {
+fn trust_bundle(
+    subject: &Subject,
+    observed: &Observed,
+    spec: &Value,
+) -> Result<Option<String>, String> {
     let bundle = &spec["prismCentral"]["additionalTrustBundle"];
     if bundle["kind"] != "ConfigMap" {
         let pem = text(&bundle["data"]);
@@ -199,7 +205,9 @@ fn trust_bundle(subject: &Subject, seen: &Seen, spec: &Value) -> Result<Option<S
     }
     let (name, namespace) = (text(&bundle["name"]), text(&bundle["namespace"]));
     let is_near = namespace.is_empty() || namespace == subject.cluster.namespace;
-    let found = is_near.then(|| seen.get(Kind::CONFIG_MAP, name)).flatten();
+    let found = is_near
+        .then(|| observed.get(Kind::CONFIG_MAP, name))
+        .flatten();
     let pem = found.and_then(|config_map| {
         // A ConfigMap's two maps are a Secret's under other names.
         let maps = json!({"stringData": config_map["data"], "data": config_map["binaryData"]});
@@ -211,9 +219,9 @@ fn trust_bundle(subject: &Subject, seen: &Seen, spec: &Value) -> Result<Option<S
 }
 
 /// Two owners of one Deployment would undo each other's changes.
-fn installing_proxy<'s>(subject: &Subject, seen: &'s Seen) -> Option<&'s str> {
+fn installing_proxy<'s>(subject: &Subject, observed: &'s Observed) -> Option<&'s str> {
     let cluster = &subject.object["metadata"];
-    let proxy = seen
+    let proxy = observed
         .labelled(Kind::HELM_CHART_PROXY, &[])
         .iter()
         .find(|proxy| {

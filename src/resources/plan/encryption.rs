@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::condition::{self, Condition};
-use super::{Kind, Seen, Subject, Verb, Write};
+use super::{Kind, Observed, Subject, Verb, Write};
 use crate::base::finding::{Code, Finding};
 use crate::base::json::{self, items, text};
 use crate::capi::labels::{GROUP, OWN_NAME_LABEL};
@@ -57,13 +57,13 @@ impl Key {
 }
 
 /// `wanted` is the Secret with a new key, if the Cluster has `encryptionAtRest`.
-pub(super) fn keep(subject: &Subject, seen: &Seen, wanted: Option<Value>) -> Key {
-    let existing = seen.get(Kind::SECRET, &secret_name(&subject.cluster.name));
+pub(super) fn keep(subject: &Subject, observed: &Observed, wanted: Option<Value>) -> Key {
+    let existing = observed.get(Kind::SECRET, &secret_name(&subject.cluster.name));
     let cipher = wanted.as_ref().and_then(|wanted| Keyring::of(wanted).ok());
     let cipher = cipher.as_ref().map(Keyring::cipher);
     match (existing, wanted.zip(cipher)) {
-        (Some(existing), Some((_, cipher))) => check(subject, seen, existing, Some(cipher)),
-        (None, Some((wanted, cipher))) => create(subject, seen, wanted, cipher),
+        (Some(existing), Some((_, cipher))) => check(subject, observed, existing, Some(cipher)),
+        (None, Some((wanted, cipher))) => create(subject, observed, wanted, cipher),
         (_, None) => {
             // The key of a cluster that has dropped encryption is still that of its snapshots.
             let earlier = existing.filter(|secret| subject.has_our_labels(secret));
@@ -71,15 +71,17 @@ pub(super) fn keep(subject: &Subject, seen: &Seen, wanted: Option<Value>) -> Key
             Key {
                 finding: None,
                 condition: Some(Condition::new(CONDITION, true, NOT_NEEDED, message)),
-                ..earlier.map_or_else(Key::default, |secret| check(subject, seen, secret, None))
+                ..earlier.map_or_else(Key::default, |secret| {
+                    check(subject, observed, secret, None)
+                })
             }
         }
     }
 }
 
 /// The part of [`keep`] that cannot wait, whatever state the Cluster is in.
-pub(super) fn protect_existing(subject: &Subject, seen: &Seen) -> Option<Write> {
-    let secret = seen.get(Kind::SECRET, &secret_name(&subject.cluster.name));
+pub(super) fn protect_existing(subject: &Subject, observed: &Observed) -> Option<Write> {
+    let secret = observed.get(Kind::SECRET, &secret_name(&subject.cluster.name));
     let secret = secret.filter(|secret| subject.has_our_labels(secret))?;
     protect(subject, secret)
 }
@@ -90,7 +92,7 @@ pub(crate) fn is_cluster(owner: &Value) -> bool {
     owner["kind"] == Kind::CLUSTER.name && group == GROUP
 }
 
-fn check(subject: &Subject, seen: &Seen, secret: &Value, cipher: Option<&str>) -> Key {
+fn check(subject: &Subject, observed: &Observed, secret: &Value, cipher: Option<&str>) -> Key {
     let write = protect(subject, secret);
     let keyring = match Keyring::of(secret) {
         Ok(keyring) => keyring,
@@ -102,7 +104,7 @@ fn check(subject: &Subject, seen: &Seen, secret: &Value, cipher: Option<&str>) -
     };
     let recorded = Keyring::recorded(subject.object).unwrap_or_default();
     let dropped = recorded.dropped(&keyring, secret);
-    let is_restore = || Keyring::is_unused(subject.object, secret) && has_ca(subject, seen);
+    let is_restore = || Keyring::is_unused(subject.object, secret) && has_ca(subject, observed);
     if !dropped.is_empty() && !is_restore() {
         let dropped = dropped.iter().join(",");
         let message = format!("no longer has {dropped}, which stored data may need");
@@ -130,7 +132,7 @@ fn check(subject: &Subject, seen: &Seen, secret: &Value, cipher: Option<&str>) -
     }
 }
 
-fn create(subject: &Subject, seen: &Seen, mut wanted: Value, cipher: &str) -> Key {
+fn create(subject: &Subject, observed: &Observed, mut wanted: Value, cipher: &str) -> Key {
     let lost = |reason, help: &str| {
         let message = "does not exist, and the cluster may hold data that its key encrypted";
         Key::lost(subject, reason, message, help)
@@ -143,7 +145,7 @@ fn create(subject: &Subject, seen: &Seen, mut wanted: Value, cipher: &str) -> Ke
         );
         return lost("KeyMissing", &help);
     }
-    if Keyring::is_in_use(subject.object) || has_ca(subject, seen) {
+    if Keyring::is_in_use(subject.object) || has_ca(subject, observed) {
         let reason = condition::find(subject.object, CONDITION).map(|found| text(&found["reason"]));
         if !matches!(reason, Some(NOT_NEEDED | NOT_ALLOWED)) {
             let help = "restore it from a backup; only if the cluster never had a key, create the \
@@ -185,7 +187,7 @@ fn protect(subject: &Subject, secret: &Value) -> Option<Write> {
     )
 }
 
-fn has_ca(subject: &Subject, seen: &Seen) -> bool {
+fn has_ca(subject: &Subject, observed: &Observed) -> bool {
     let name = secrets::ca_name(&subject.cluster.name);
-    seen.get(Kind::SECRET, &name).is_some()
+    observed.get(Kind::SECRET, &name).is_some()
 }

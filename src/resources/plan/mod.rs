@@ -9,7 +9,7 @@ mod condition;
 mod delivery;
 mod encryption;
 mod etcd;
-mod seen;
+mod observed;
 mod subject;
 #[cfg(test)]
 mod tests;
@@ -24,13 +24,13 @@ use crate::capi::kind::Kind;
 use crate::engine::generators::containerd::registry_credentials;
 use crate::engine::variables::ClusterBuiltin;
 use crate::engine::variables::secret_keys::Record;
-use crate::resources::secrets::{self, Given, Made, Reference};
+use crate::resources::secrets::{self, DesiredSecret, Reference, UserSecret};
 pub(crate) use changes::{Changes, changes, remove_copied_label};
 use delivery::Delivery;
 pub(crate) use delivery::{ccm_secret, machines_secret};
 pub(crate) use encryption::is_cluster;
 pub(crate) use etcd::external::{Certificate, certificates};
-pub(crate) use seen::{Query, Seen, Select};
+pub(crate) use observed::{Observed, Query, Select};
 pub(crate) use subject::Subject;
 pub(crate) use write::{Verb, Write};
 
@@ -49,7 +49,7 @@ pub(crate) struct Plan {
     /// The whole record of the registry Secrets' keys, if it gains an entry.
     record: Option<Record>,
     /// The Secrets that patches refer to.
-    secrets: Vec<Made>,
+    secrets: Vec<DesiredSecret>,
     delivery: Delivery,
     etcd: etcd::Wanted,
     /// The user's Secrets.
@@ -60,7 +60,7 @@ pub(crate) struct Plan {
 impl Plan {
     /// The objects that should exist, as they may be shown.
     pub(crate) fn redacted(self, subject: &Subject) -> Vec<Value> {
-        let show = |made: Made| made.redacted().object(&subject.cluster);
+        let show = |made: DesiredSecret| made.redacted().object(&subject.cluster);
         let mut objects: Vec<_> = self.secrets.into_iter().map(show).collect();
         if let Delivery::Wanted(secret, others) = self.delivery {
             objects.push(show(secret));
@@ -72,14 +72,17 @@ impl Plan {
 }
 
 /// `new_key` must be random, and is used only if there is no encryption key yet.
-pub(crate) fn plan(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Plan {
+pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -> Plan {
     if subject.is_faulty() {
         return Plan::default();
     }
     let mut cluster = subject.cluster.clone();
     let references = secrets::references(&cluster, &subject.configs);
     let given = references.iter().filter_map(|Reference { name, .. }| {
-        Some((name.clone(), Given::of(seen.get(Kind::SECRET, name)?)))
+        Some((
+            name.clone(),
+            UserSecret::of(observed.get(Kind::SECRET, name)?),
+        ))
     });
     let given = given.collect();
     let record = extended_record(&cluster, &references, &given);
@@ -87,7 +90,7 @@ pub(crate) fn plan(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Plan {
         record.write_to(&mut cluster);
     }
     let logins = registry_credentials::secret_name(&cluster.name);
-    let logins = (references.first()).and_then(|_| seen.get(Kind::SECRET, &logins));
+    let logins = (references.first()).and_then(|_| observed.get(Kind::SECRET, &logins));
     let secrets = secrets::plan(&cluster, &subject.configs, &given, logins, new_key);
     let mut plan = Plan {
         record,
@@ -97,8 +100,8 @@ pub(crate) fn plan(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Plan {
         to_label: secrets.to_label,
         findings: secrets.findings,
     };
-    delivery::plan(subject, seen, &mut plan);
-    etcd::plan(subject, seen, &mut plan);
+    delivery::plan(subject, observed, &mut plan);
+    etcd::plan(subject, observed, &mut plan);
     plan
 }
 
@@ -106,7 +109,7 @@ pub(crate) fn plan(subject: &Subject, seen: &Seen, new_key: &[u8; 32]) -> Plan {
 fn extended_record(
     cluster: &ClusterBuiltin,
     references: &[Reference],
-    given: &BTreeMap<String, Given>,
+    given: &BTreeMap<String, UserSecret>,
 ) -> Option<Record> {
     let mut record = Record::of(cluster).ok()?;
     let before = record.0.len();

@@ -4,12 +4,12 @@
 //! which of the user's must move with the Cluster. It does no I/O, and all names in it are in the
 //! Cluster's namespace, whichever the class is in.
 
-mod given;
+mod desired;
 pub(crate) mod keyring;
-mod made;
 mod object;
 #[cfg(test)]
 mod tests;
+mod user_secret;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -21,10 +21,10 @@ use crate::engine::generators::containerd::registries::{self, Registry};
 use crate::engine::variables::control_plane::ENCRYPTION_AT_REST;
 use crate::engine::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
 use crate::engine::variables::{ClusterBuiltin, Config};
-pub(crate) use given::Given;
+pub(crate) use desired::{DesiredSecret, REDACTED, RESOURCE_SET_TYPE};
 pub(crate) use keyring::Keyring;
-pub(crate) use made::{Made, REDACTED, RESOURCE_SET_TYPE};
 pub(crate) use object::{MOVE_LABEL, ca_name, entry, metadata};
+pub(crate) use user_secret::UserSecret;
 
 pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
 
@@ -54,7 +54,7 @@ pub(crate) struct Reference {
 #[derive(Default)]
 pub(crate) struct Plan {
     /// One that is not listed is no longer needed by new machines.
-    pub(crate) made: Vec<Made>,
+    pub(crate) made: Vec<DesiredSecret>,
     /// The user's Secrets. Each gets the label for `clusterctl move`, and never an owner, with
     /// which it would be deleted.
     pub(crate) to_label: BTreeSet<String>,
@@ -88,7 +88,7 @@ pub(crate) fn references(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> Ve
 pub(crate) fn plan(
     cluster: &ClusterBuiltin,
     configs: &[Rc<Config>],
-    given: &BTreeMap<String, Given>,
+    given: &BTreeMap<String, UserSecret>,
     earlier_logins: Option<&Value>,
     new_key: &[u8; 32],
 ) -> Plan {
@@ -107,7 +107,7 @@ pub(crate) fn plan(
     // A Secret that breaks keeps its last login, and does not hold up the others' new passwords.
     let login = |prefix: &str, name: &str| {
         let current = given.get(name).filter(|_| !faulty.contains(name)).cloned();
-        current.or_else(|| made::earlier_login(earlier_logins?, prefix))
+        current.or_else(|| desired::earlier_login(earlier_logins?, prefix))
     };
     if faulty.is_empty() || earlier_logins.is_some() {
         match logins(cluster, configs, given, login) {
@@ -118,13 +118,13 @@ pub(crate) fn plan(
     }
     let config = Config::of_control_plane(configs);
     if let Some(encryption) = config.and_then(|c| c.cluster_value(&ENCRYPTION_AT_REST)) {
-        let made = Made::encryption(&cluster.name, encryption.cipher, new_key);
+        let made = DesiredSecret::encryption(&cluster.name, encryption.cipher, new_key);
         plan.made.push(made);
     }
     plan
 }
 
-fn check(reference: &Reference, secret: Option<&Given>, record: &Record) -> Option<Finding> {
+fn check(reference: &Reference, secret: Option<&UserSecret>, record: &Record) -> Option<Finding> {
     let Reference { name, place, .. } = reference;
     let report = |code: &'static Code, fault: &str| {
         Some(code.at(place.clone(), format!("Secret {name:?} {fault}")))
@@ -152,9 +152,9 @@ fn check(reference: &Reference, secret: Option<&Given>, record: &Record) -> Opti
 fn logins(
     cluster: &ClusterBuiltin,
     configs: &[Rc<Config>],
-    given: &BTreeMap<String, Given>,
-    login: impl Fn(&str, &str) -> Option<Given>,
-) -> Result<Option<Made>, Finding> {
+    given: &BTreeMap<String, UserSecret>,
+    login: impl Fn(&str, &str) -> Option<UserSecret>,
+) -> Result<Option<DesiredSecret>, Finding> {
     let mut all = Vec::new();
     for config in configs {
         let registries = registries::recorded(config, cluster)?;
@@ -165,13 +165,13 @@ fn logins(
     let logins =
         logins.filter_map(|(prefix, secret)| login(&prefix, secret).map(|login| (prefix, login)));
     let logins: BTreeMap<_, _> = logins.collect();
-    Ok((!logins.is_empty()).then(|| Made::logins(&cluster.name, &logins)))
+    Ok((!logins.is_empty()).then(|| DesiredSecret::logins(&cluster.name, &logins)))
 }
 
 /// A host has one CA file, so a second CA for it would be lost.
 fn check_shared_cas(
     registries: &[Registry],
-    given: &BTreeMap<String, Given>,
+    given: &BTreeMap<String, UserSecret>,
 ) -> Result<(), Finding> {
     let mut by_host = BTreeMap::new();
     for registry in registries {

@@ -50,7 +50,7 @@ impl Case {
         let secrets = self.secrets.as_object().unwrap().iter();
         let given = secrets.map(|(name, values)| {
             let secret = json!({"stringData": values, "data": values["data"]});
-            (name.clone(), Given::of(&secret))
+            (name.clone(), UserSecret::of(&secret))
         });
         let plan = plan(&cluster.builtin, &configs, &given.collect(), None, &[7; 32]);
         let objects = plan.made.iter().map(|made| made.object(&cluster.builtin));

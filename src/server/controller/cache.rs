@@ -10,7 +10,7 @@ use kube::{Resource, ResourceExt};
 use serde_json::Value;
 use tokio::sync::broadcast;
 
-use super::held::Held;
+use super::cached_object::CachedObject;
 use crate::capi::kind::Kind;
 use crate::capi::reader::Labels;
 use crate::clients::kubernetes::api::{self, ApiServer};
@@ -46,7 +46,7 @@ impl Change {
 
 #[derive(Clone)]
 pub(super) struct Cache {
-    pub(super) store: Store<Held>,
+    pub(super) store: Store<CachedObject>,
     /// Part of each key, and the same whichever version is watched.
     pub(super) resource: ApiResource,
 }
@@ -59,7 +59,7 @@ impl Cache {
         let store = writer.as_reader();
         let cache = Self { store, resource };
         let held = cache.clone();
-        let handle = move |event: Event<Held>| {
+        let handle = move |event: Event<CachedObject>| {
             if let Event::Apply(object) = &event
                 && held.holds(object)
             {
@@ -72,7 +72,7 @@ impl Cache {
         cache
     }
 
-    pub(super) fn key(&self, namespace: &str, name: &str) -> ObjectRef<Held> {
+    pub(super) fn key(&self, namespace: &str, name: &str) -> ObjectRef<CachedObject> {
         ObjectRef::new_with(name, self.resource.clone()).within(namespace)
     }
 
@@ -81,7 +81,7 @@ impl Cache {
         object.value().map(Arc::new)
     }
 
-    fn holds(&self, object: &Held) -> bool {
+    fn holds(&self, object: &CachedObject) -> bool {
         let key = ObjectRef::from_obj_with(object, self.resource.clone());
         self.store
             .get(&key)

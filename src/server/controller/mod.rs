@@ -4,13 +4,13 @@
 //! [`crate::resources::plan`], and writes the answer.
 
 mod cache;
-mod controller;
+mod cached_object;
 mod events;
-mod held;
 mod leader;
 mod ledger;
 mod reconcile;
 mod rediscover;
+mod scheduler;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -77,7 +77,7 @@ impl Management {
         });
         Ok(async move {
             let client = &reconciler.management.server.client;
-            let work = || controller::run(Arc::clone(&reconciler));
+            let work = || scheduler::run(Arc::clone(&reconciler));
             leader::lead(client, &reconciler.replica, work, shutdown).await;
         })
     }

@@ -20,7 +20,7 @@ use crate::capi::reader;
 use crate::capi::reader::Forbidden;
 use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
-use crate::resources::plan::{self, Changes, Query, Seen, Subject, Write};
+use crate::resources::plan::{self, Changes, Observed, Query, Subject, Write};
 
 /// Watches drive the loop. This repeats Events, and bounds the harm of a change that was missed.
 const RESYNC: Duration = Duration::from_mins(10);
@@ -106,14 +106,15 @@ impl Reconciler {
         let mut new_key = [0; 32];
         aws_lc_rs::rand::fill(&mut new_key).context("cannot get random bytes")?;
         let reads = Mutex::new(BTreeSet::new());
-        let compute = |seen: &Seen| plan::changes(&Subject::new(engine, cluster), seen, &new_key);
+        let compute =
+            |observed: &Observed| plan::changes(&Subject::new(engine, cluster), observed, &new_key);
         let answer = |query: Query| {
             // Before the read, so that a change just after it is not missed.
             self.ledger.note_read(id, &query);
             (reads.lock().unwrap_or_else(PoisonError::into_inner)).insert(query.clone());
             async move { query.ask(&*self.management, &id.0).await }
         };
-        let changes = Seen::settle_async(compute, answer).await?;
+        let changes = Observed::settle_async(compute, answer).await?;
         let reads = reads.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.ledger.with(id, |entry| entry.reads = reads);
         Ok(changes)

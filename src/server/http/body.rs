@@ -6,7 +6,7 @@ use hyper::body::{Body, Incoming};
 
 use super::limits::{BODY, PARSED, PARSED_REVIEW, PER_CALL};
 use super::refusal::Refusal;
-use super::room::Seat;
+use super::semaphore::Permit;
 
 /// A buffer is never this many times larger than what has really been sent.
 const GROWTH: usize = 4;
@@ -52,11 +52,11 @@ impl Syntax {
     }
 }
 
-/// `seat` grows with what has arrived. A body with no `syntax` is not parsed by this process.
+/// `permit` grows with what has arrived. A body with no `syntax` is not parsed by this process.
 pub(super) async fn receive(
     body: &mut Incoming,
     syntax: Option<Syntax>,
-    seat: &Seat,
+    permit: &Permit,
 ) -> Result<Received, Refusal> {
     let declared = body.size_hint().exact();
     let most = declared.map_or(Ok(BODY), usize::try_from).ok();
@@ -79,12 +79,12 @@ pub(super) async fn receive(
             return Err(Refusal::TooManyValues(heaviest));
         }
         if buffer.is_empty() && body.is_end_stream() {
-            seat.resize(PER_CALL + length);
+            permit.resize(PER_CALL + length);
             return Ok(Received { bytes, weight });
         }
         if length > buffer.capacity() {
             buffer.reserve_exact(most.min(GROWTH * length) - buffer.len());
-            seat.resize(PER_CALL + buffer.capacity());
+            permit.resize(PER_CALL + buffer.capacity());
         }
         buffer.extend_from_slice(&bytes);
     }

@@ -83,7 +83,7 @@ async fn serve(
         caller.authenticate()?;
     }
     let crowded = Arc::new(Notify::new());
-    let seat = server.in_flight.enter(PER_CALL, Arc::clone(&crowded));
+    let permit = server.in_flight.acquire(PER_CALL, Arc::clone(&crowded));
     if let Some(body) = body.take_if(|_| route.is_streaming()) {
         let request = Request::from_parts(head, Body::new(body));
         let opened = timeout_at(deadline, Box::pin(server.routes.stream(request)));
@@ -92,20 +92,20 @@ async fn serve(
 
     let body = body.as_mut().ok_or(Refusal::Bug)?;
     let admitted = async {
-        let received = timeout_at(deadline, body::receive(body, route.syntax(), &seat)).await;
+        let received = timeout_at(deadline, body::receive(body, route.syntax(), &permit)).await;
         let Received { bytes, weight } = received.map_err(|_| Refusal::TooSlow)??;
         let working = peer.working();
-        let turn = timeout(DEADLINE, server.lanes.enter(route.syntax(), weight)).await;
+        let turn = timeout(DEADLINE, server.queues.enter(route.syntax(), weight)).await;
         Ok((bytes, weight, working, turn.map_err(|_| Refusal::Busy)??))
     };
     let (bytes, weight, _working, turn) = unless(&crowded, admitted).await?;
-    drop(seat);
+    drop(permit);
 
     let request = Request::from_parts(head, bytes);
     // The webhook renders on another thread, which a caller that leaves does not stop.
     if weight <= LIGHT && !route.is_webhook() {
         return server
-            .lanes
+            .queues
             .compute(server.routes.run(route, request))
             .await;
     }
@@ -118,7 +118,7 @@ async fn serve(
     heavy.await.map_err(|_| Refusal::Bug)?
 }
 
-/// Waits, unless the call loses its seat first.
+/// Waits, unless the call loses its permit first.
 async fn unless<T>(
     crowded: &Notify,
     waiting: impl Future<Output = Result<T, Refusal>>,

@@ -20,7 +20,7 @@ use tokio_rustls::server::TlsStream;
 use tracing::{debug, warn};
 
 use super::limits::{CONNECTION_WINDOW, DEADLINE, DRAIN, HEADERS, IDLE, WINDOW};
-use super::room::Seat;
+use super::semaphore::Permit;
 use super::tls::Caller;
 use super::{Phase, Server, call};
 
@@ -34,7 +34,7 @@ pub(super) struct Peer {
     pub(super) caller: Option<Caller>,
     /// Ends the connection at once, which is the only way to be rid of a response nobody reads.
     pub(super) hang_up: Arc<Notify>,
-    seat: Seat,
+    permit: Permit,
     /// When the next request's headers are due.
     due: Mutex<Instant>,
     /// How many of its calls are being worked on.
@@ -46,7 +46,7 @@ pub(super) struct Working<'a>(&'a Peer);
 
 pub(super) async fn serve(server: Arc<Server>, stream: TcpStream, address: SocketAddr) {
     let crowded = Arc::new(Notify::new());
-    let seat = server.connections.enter(1, Arc::clone(&crowded));
+    let permit = server.connections.acquire(1, Arc::clone(&crowded));
     let mut draining = pin!(server.lifecycle.clone().reached(Phase::Draining));
     let stream = tokio::select! {
         stream = handshake(&server, stream, address) => stream,
@@ -59,7 +59,7 @@ pub(super) async fn serve(server: Arc<Server>, stream: TcpStream, address: Socke
         address,
         caller: (server.tls.clients.clone()).map(|authorities| Caller::new(authorities, chain)),
         hang_up: Arc::default(),
-        seat,
+        permit,
         due: Mutex::new(Instant::now() + DEADLINE),
         working: AtomicUsize::new(0),
     });
@@ -113,7 +113,7 @@ impl Peer {
     /// Notes that the connection is in use.
     pub(super) fn touch(&self) {
         *self.due() = Instant::now() + IDLE;
-        self.seat.renew();
+        self.permit.renew();
     }
 
     pub(super) fn working(&self) -> Working<'_> {

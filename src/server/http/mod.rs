@@ -6,14 +6,14 @@
 mod body;
 mod call;
 mod connection;
-mod lanes;
 mod limits;
 pub(crate) mod listener;
 pub(crate) mod ops;
+mod queues;
 mod refusal;
 mod response;
-mod room;
 mod routes;
+mod semaphore;
 mod shutdown;
 #[cfg(test)]
 mod tests;
@@ -29,9 +29,9 @@ use tokio::time::timeout;
 use tracing::{Instrument, warn};
 
 use crate::base::metrics::METRICS;
-use lanes::Lanes;
-use room::Room;
+use queues::Queues;
 pub(crate) use routes::Routes;
+use semaphore::EvictingSemaphore;
 pub(crate) use shutdown::{Lifecycle, Phase, Signals};
 use tls::Tls;
 
@@ -40,9 +40,9 @@ struct Server {
     tls: Tls,
     routes: Routes,
     lifecycle: Lifecycle,
-    connections: Arc<Room>,
-    in_flight: Arc<Room>,
-    lanes: Lanes,
+    connections: Arc<EvictingSemaphore>,
+    in_flight: Arc<EvictingSemaphore>,
+    queues: Queues,
 }
 
 /// Serves until [`Phase::Draining`], then lets the calls in flight end.
@@ -56,9 +56,9 @@ pub(crate) async fn serve(listener: TcpListener, tls: Tls, routes: Routes, lifec
         tls,
         routes,
         lifecycle,
-        connections: Room::new(limits::CONNECTIONS, METRICS.connections.clone()),
-        in_flight: Room::new(limits::IN_FLIGHT, METRICS.buffered_bytes.clone()),
-        lanes: Lanes::new(),
+        connections: EvictingSemaphore::new(limits::CONNECTIONS, METRICS.connections.clone()),
+        in_flight: EvictingSemaphore::new(limits::IN_FLIGHT, METRICS.buffered_bytes.clone()),
+        queues: Queues::new(),
     });
     let mut draining = pin!(async {
         server.lifecycle.clone().reached(Phase::Leaving).await;

@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 use tokio::time::timeout;
 
 use super::limits::{DEADLINE, HEADERS};
-use super::room::Room;
+use super::semaphore::EvictingSemaphore;
 use super::{Lifecycle, listener};
 use crate::base::metrics::METRICS;
 
@@ -62,21 +62,21 @@ fn router(lifecycle: Lifecycle) -> Router {
 }
 
 async fn serve(listener: TcpListener, router: Router) {
-    let connections = Room::new(CONNECTIONS, Gauge::default());
+    let connections = EvictingSemaphore::new(CONNECTIONS, Gauge::default());
     let mut http = http1::Builder::new();
     http.keep_alive(false).max_buf_size(HEADERS.into());
     loop {
         let (stream, _) = listener::accept(&listener).await;
         let service = TowerToHyperService::new(router.clone());
         let connection = http.serve_connection(TokioIo::new(stream), service);
-        let bell = Arc::new(Notify::new());
-        let seat = connections.enter(1, Arc::clone(&bell));
+        let evicted = Arc::new(Notify::new());
+        let permit = connections.acquire(1, Arc::clone(&evicted));
         tokio::spawn(async move {
             tokio::select! {
                 _ = timeout(DEADLINE, connection) => {}
-                () = bell.notified() => {}
+                () = evicted.notified() => {}
             }
-            drop(seat);
+            drop(permit);
         });
     }
 }

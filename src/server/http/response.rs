@@ -8,7 +8,7 @@ use http_body_util::{BodyExt, Full};
 use tokio::sync::Notify;
 
 use super::limits::{PER_CALL, PER_STREAM};
-use super::room::{Room, Seat};
+use super::semaphore::{EvictingSemaphore, Permit};
 use crate::base::metrics::Outcome;
 
 pub(super) struct Answer {
@@ -22,10 +22,10 @@ pub(super) enum Content {
     Stream(Body),
 }
 
-/// hyper drops a body long before it has sent the bytes, so they carry the seat themselves.
+/// hyper drops a body long before it has sent the bytes, so they carry the permit themselves.
 struct Seated {
     bytes: Bytes,
-    _seat: Seat,
+    _seat: Permit,
 }
 
 impl AsRef<[u8]> for Seated {
@@ -43,20 +43,27 @@ impl Answer {
 
 impl Content {
     /// `hang_up` is rung if the content is crowded out of `in_flight`.
-    pub(super) fn into_body(self, in_flight: &Arc<Room>, hang_up: Arc<Notify>) -> Body {
+    pub(super) fn into_body(
+        self,
+        in_flight: &Arc<EvictingSemaphore>,
+        hang_up: Arc<Notify>,
+    ) -> Body {
         match self {
             Self::Whole(bytes, trailers) => {
-                let seat = in_flight.enter(PER_CALL + bytes.len(), hang_up);
-                let body = Full::new(Bytes::from_owner(Seated { bytes, _seat: seat }));
+                let permit = in_flight.acquire(PER_CALL + bytes.len(), hang_up);
+                let body = Full::new(Bytes::from_owner(Seated {
+                    bytes,
+                    _seat: permit,
+                }));
                 match trailers {
                     Some(trailers) => Body::new(body.with_trailers(async { Some(Ok(trailers)) })),
                     None => Body::new(body),
                 }
             }
             Self::Stream(body) => {
-                let seat = in_flight.enter(PER_STREAM, hang_up);
+                let permit = in_flight.acquire(PER_STREAM, hang_up);
                 Body::new(body.map_frame(move |frame| {
-                    seat.renew();
+                    permit.renew();
                     frame
                 }))
             }

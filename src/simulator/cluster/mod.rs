@@ -13,7 +13,7 @@ use super::class::{Blueprint, Class};
 use super::codes::{MISSING_CLASS, NO_TOPOLOGY};
 use super::desired::Desired;
 use super::inputs::{Input, Inputs};
-use super::journal::{Journal, Life};
+use super::journal::{Journal, Timeline};
 use super::{Environment, Rendered, patches};
 use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, did_you_mean, normalise};
 use crate::base::json;
@@ -128,13 +128,13 @@ impl Cluster {
         environment: &Environment,
     ) -> (Rendered, Option<Journal>) {
         let made = class.and_then(|class| self.objects(class, environment));
-        let (objects, lives) = made.unzip();
-        let recorded = class.zip(lives).filter(|_| environment.keeps_journals);
-        let journal = recorded.map(|(class, lives)| Journal {
+        let (objects, timelines) = made.unzip();
+        let recorded = class.zip(timelines).filter(|_| environment.keeps_journals);
+        let journal = recorded.map(|(class, timelines)| Journal {
             cluster: self.report.origin.clone(),
             class: class.origin.clone(),
             patches: class.patches.iter().map(|p| p.name.clone()).collect(),
-            lives,
+            timelines,
         });
         let findings = normalise(self.report.findings);
         let is_refused = findings.iter().any(Finding::is_error);
@@ -153,7 +153,7 @@ impl Cluster {
         &mut self,
         class: &Class,
         environment: &Environment,
-    ) -> Option<(Vec<Value>, Vec<Life>)> {
+    ) -> Option<(Vec<Value>, Vec<Timeline>)> {
         let values = self.settle_variables(class);
         let Self {
             report,

@@ -17,7 +17,7 @@ use super::class::{Class, Template};
 use super::cluster::{Group, class_key};
 use super::codes::{INVALID_NAME, KUBEADM_REFUSAL};
 use super::crds::Crds;
-use super::journal::{Life, Stage, Step};
+use super::journal::{Snapshot, Step, Timeline};
 use super::naming::RANDOM;
 use crate::base::finding::{Finding, ObjectId};
 use crate::base::json;
@@ -99,7 +99,7 @@ impl<'a> Desired<'a> {
     pub fn keep_journal(&mut self) {
         self.keeps_journal = true;
         for part in self.units.iter_mut().flat_map(|unit| &mut unit.parts) {
-            part.stages = Some(Vec::new());
+            part.snapshots = Some(Vec::new());
         }
     }
 
@@ -113,36 +113,38 @@ impl<'a> Desired<'a> {
 
     /// The Cluster and its objects, with what survives of the patches, and their journal if
     /// one is kept.
-    pub fn finish(self, crds: &Crds, report: &mut Report) -> (Vec<Value>, Vec<Life>) {
-        let (mut objects, mut lives) = (vec![self.cluster], Vec::new());
+    pub fn finish(self, crds: &Crds, report: &mut Report) -> (Vec<Value>, Vec<Timeline>) {
+        let (mut objects, mut timelines) = (vec![self.cluster], Vec::new());
         // Then no webhook sees the objects, and a validator may have named the same fault better.
         let is_stopped = report.has_errors();
         for unit in self.units {
             let Group {
                 entry, blueprint, ..
             } = unit.group;
-            let life = |mould, stages| Life {
+            let timeline = |source_template, snapshots| Timeline {
                 owner: entry.owner.clone(),
                 entries: [entry.path.clone(), blueprint.entry.clone()],
-                mould,
-                stages,
+                source_template,
+                snapshots,
             };
             for mut part in unit.parts {
                 let mut findings = Vec::new();
                 objects.push(part.finish(crds, &mut findings));
                 findings.retain(|finding| !is_stopped || finding.code != &KUBEADM_REFUSAL);
-                let stages = part.stages.take();
-                lives.extend(stages.map(|stages| life(Some(part.mould()), stages)));
+                let snapshots = part.snapshots.take();
+                timelines.extend(
+                    snapshots.map(|snapshots| timeline(Some(part.source_template()), snapshots)),
+                );
                 let owned = |finding: Finding| finding.affecting(&unit.group.entry.owner);
                 report.findings.extend(findings.into_iter().map(owned));
             }
             for object in unit.own.iter().filter(|_| self.keeps_journal) {
                 let (step, object) = (Step::Controller, object.clone());
-                lives.push(life(None, vec![Stage { step, object }]));
+                timelines.push(timeline(None, vec![Snapshot { step, object }]));
             }
             objects.extend(unit.own);
         }
-        (objects, lives)
+        (objects, timelines)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::capi::wire::HolderReference;
 use crate::simulator::class::{Template, object_kind};
 use crate::simulator::codes::not_evaluated;
 use crate::simulator::crds::{Crds, Writer};
-use crate::simulator::journal::{Mould, Stage, Step};
+use crate::simulator::journal::{Snapshot, SourceTemplate, Step};
 
 const METADATA: [&str; 2] = ["metadata.labels", "metadata.annotations"];
 /// What an object takes from its template, and all that a patch can change of that.
@@ -23,7 +23,7 @@ pub struct Part<'a> {
     /// What the patches have written, oldest first.
     pub writes: Vec<Write<'a>>,
     /// Every state so far, if a journal is kept.
-    pub(super) stages: Option<Vec<Stage>>,
+    pub(super) snapshots: Option<Vec<Snapshot>>,
     /// The object without any patch.
     pub(super) object: Value,
     /// The fields of the object that the controller sets, and restores after patching.
@@ -94,7 +94,7 @@ impl<'a> Part<'a> {
             holder,
             template: Value::Null,
             writes: Vec::new(),
-            stages: None,
+            snapshots: None,
             object,
             restored: Vec::new(),
             shape,
@@ -129,8 +129,8 @@ impl<'a> Part<'a> {
         self.note(|_| Step::Controller);
     }
 
-    pub(super) fn mould(&self) -> Mould {
-        Mould {
+    pub(super) fn source_template(&self) -> SourceTemplate {
+        SourceTemplate {
             id: self.source.id.clone(),
             root: self.in_template("").as_str().into(),
         }
@@ -138,19 +138,19 @@ impl<'a> Part<'a> {
 
     /// If a journal is kept, adds what `step` has made of the template, which `step` is given.
     pub fn note(&mut self, step: impl FnOnce(&Value) -> Step) {
-        if let Some(mut stages) = self.stages.take() {
-            stages.push(Stage {
+        if let Some(mut snapshots) = self.snapshots.take() {
+            snapshots.push(Snapshot {
                 step: step(&self.template),
-                object: self.mould().cast(&self.template),
+                object: self.source_template().cast(&self.template),
             });
-            self.stages = Some(stages);
+            self.snapshots = Some(snapshots);
         }
     }
 
     fn note_object(&mut self, step: Step, object: &Value) {
-        if let Some(stages) = &mut self.stages {
+        if let Some(snapshots) = &mut self.snapshots {
             let object = object.clone();
-            stages.push(Stage { step, object });
+            snapshots.push(Snapshot { step, object });
         }
     }
 

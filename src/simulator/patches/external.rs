@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Run, go_patch};
 use crate::base::finding::{Finding, Place};
 use crate::base::json;
-use crate::capi::wire::{Hook, Lent, PatchType, RequestItem, ResponseItem, Variable};
+use crate::capi::wire::{BorrowedRequest, Hook, PatchType, RequestItem, ResponseItem, Variable};
 use crate::engine::variables::BUILTIN;
 use crate::simulator::class::{Generator, Patch};
 use crate::simulator::codes::RULES_NOT_ENFORCED;
@@ -142,7 +142,12 @@ impl<'a> Run<'a, '_> {
         self.report.findings.append(&mut findings);
     }
 
-    fn request<'d>(&'d self, handler: &Handler, source: &'d str, desired: &'d Desired) -> Lent<'d> {
+    fn request<'d>(
+        &'d self,
+        handler: &Handler,
+        source: &'d str,
+        desired: &'d Desired,
+    ) -> BorrowedRequest<'d> {
         let variables = |set: &'d [Variable], builtin: Option<&'d Value>| {
             let own = self
                 .defined_by(source, set)
@@ -168,7 +173,7 @@ impl<'a> Run<'a, '_> {
             object: Cow::Borrowed(&part.template),
             variables: variables(&unit.group.entry.overrides, unit.builtin.as_ref()),
         });
-        Lent {
+        BorrowedRequest {
             variables: variables(self.variables, Some(&desired.builtin)),
             items: items.collect(),
             ..handler.request()

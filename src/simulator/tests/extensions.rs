@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::base::finding::ObjectId;
-use crate::capi::wire::{Hook, Lent, PatchType, Response, ResponseItem, Status};
+use crate::capi::wire::{BorrowedRequest, Hook, PatchType, Response, ResponseItem, Status};
 use crate::engine::hooks::Reply;
 use crate::simulator::{ClusterContext, Extensions};
 
@@ -22,7 +22,13 @@ impl Extensions for Scripted {
         Vec::new()
     }
 
-    fn call(&self, hook: Hook, handler: &str, request: Lent, _: Option<&ClusterContext>) -> Reply {
+    fn call(
+        &self,
+        hook: Hook,
+        handler: &str,
+        request: BorrowedRequest,
+        _: Option<&ClusterContext>,
+    ) -> Reply {
         let mut response = Response {
             status: Status::Success,
             ..Response::default()
@@ -57,7 +63,12 @@ impl Extensions for Scripted {
         }
     }
 
-    fn check_unpatched(&self, _: &str, request: Lent, _: &ClusterContext) -> Vec<Finding> {
+    fn check_unpatched(
+        &self,
+        _: &str,
+        request: BorrowedRequest,
+        _: &ClusterContext,
+    ) -> Vec<Finding> {
         self.calls
             .lock()
             .unwrap()

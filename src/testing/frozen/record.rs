@@ -11,7 +11,7 @@ use crate::capi::wire::{Hook, Request, Status};
 use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
 use crate::engine::variables::Root;
-use crate::resources::plan::{self, Seen, Subject};
+use crate::resources::plan::{self, Observed, Subject};
 use crate::testing::Fixture;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -196,7 +196,7 @@ fn answer(
 /// The EtcdadmCluster's `spec`, which names its machine template by a hash of the content.
 fn etcd_spec(engine: &Engine, cluster: &Value) -> Option<Value> {
     let subject = Subject::new(engine, cluster);
-    let plan = Seen::settle(|seen| plan::plan(&subject, seen, &[0; 32]), |_| Vec::new());
+    let plan = Observed::settle(|seen| plan::plan(&subject, seen, &[0; 32]), |_| Vec::new());
     let mut made = plan.redacted(&subject).into_iter();
     Some(made.find(|object| object["kind"] == "EtcdadmCluster")?["spec"].take())
 }

@@ -23,7 +23,7 @@ use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
 use crate::engine::variables::sensitive::FIELDS;
 use crate::input::report::{Format, Report};
-use crate::resources::plan::{self, Seen, Subject};
+use crate::resources::plan::{self, Observed, Subject};
 use crate::server::{lifecycle, webhook};
 use crate::testing::{Fixture, Management};
 
@@ -257,8 +257,8 @@ impl Listener {
         let subject = Subject::new(engine, &old_cluster);
         let key = std::array::from_fn(|at| MARKER.as_bytes()[at % 3]);
         for stored in [&live.stored, &new.class] {
-            let changes = Seen::settle(
-                |seen| plan::changes(&subject, seen, &key),
+            let changes = Observed::settle(
+                |observed| plan::changes(&subject, observed, &key),
                 |query| query.answer_from(stored),
             );
             let writes = changes.chains.iter().flatten().map(ToString::to_string);

@@ -26,7 +26,7 @@ pub struct Rule {
     has_optional_old_self: bool,
 }
 
-type Seen<'a> = (&'a Value, &'a cel::Value);
+type Observed<'a> = (&'a Value, &'a cel::Value);
 
 pub enum Outcome {
     Holds,
@@ -108,7 +108,7 @@ impl Rule {
     }
 
     /// Judges `new`, which replaces `old`. Each is a value, and the same as the rule sees it.
-    pub fn evaluate(&self, new: Seen, old: Option<Seen>, meter: &mut Meter) -> Outcome {
+    pub fn evaluate(&self, new: Observed, old: Option<Observed>, meter: &mut Meter) -> Outcome {
         let expression = match &self.expression {
             Ok(expression) => expression,
             Err(reason) => return self.unknown(reason.clone()),

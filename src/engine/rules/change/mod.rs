@@ -28,7 +28,7 @@ use serde_json::Value;
 
 use crate::base::finding::{Code, Finding, normalise};
 use crate::engine::variables::Definition;
-use crate::engine::variables::aws::Twin;
+use crate::engine::variables::aws::AwsVariable;
 pub(crate) use leaks::{CCM_SHARES_ACCOUNT, shared_account};
 pub(crate) use state::State;
 
@@ -122,7 +122,7 @@ pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding>
 fn aws_clusters<'a, T>(
     old: &State<'a>,
     new: &State<'a>,
-    variable: &Twin<T>,
+    variable: &AwsVariable<T>,
 ) -> Option<(Definition, [&'a Value; 2])> {
     let kinds = [
         ("AWSCluster", variable.aws.definition),

@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::id::{SubnetId, VpcId};
-use super::{Tags, Twin};
+use super::{AwsVariable, Tags};
 use crate::engine::variables::Variable;
 
-pub(crate) const CLUSTER_TAGS: Twin<Tags> =
-    Twin::cluster("aws.additionalTags", "eks.additionalTags");
-pub(crate) const IDENTITY: Twin<Identity> = Twin::cluster("aws.identityRef", "eks.identityRef");
-pub(crate) const NETWORK: Twin<Network> = Twin::cluster("aws.network", "eks.network");
-pub(crate) const REGION: Twin<Region> = Twin::cluster("aws.region", "eks.region");
+pub(crate) const CLUSTER_TAGS: AwsVariable<Tags> =
+    AwsVariable::cluster("aws.additionalTags", "eks.additionalTags");
+pub(crate) const IDENTITY: AwsVariable<Identity> =
+    AwsVariable::cluster("aws.identityRef", "eks.identityRef");
+pub(crate) const NETWORK: AwsVariable<Network> = AwsVariable::cluster("aws.network", "eks.network");
+pub(crate) const REGION: AwsVariable<Region> = AwsVariable::cluster("aws.region", "eks.region");
 
 pub(crate) const LOAD_BALANCER: Variable<LoadBalancer> =
     Variable::cluster("aws.controlPlaneLoadBalancer");

@@ -5,22 +5,22 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::id::{AmiId, SecurityGroupId};
-use super::{Tags, Twin};
+use super::{AwsVariable, Tags};
 use crate::engine::variables::Section;
 
-pub(crate) const AMI: Twin<Ami> = Twin::machine("aws.ami", "eks.ami");
-pub(crate) const MACHINE_TAGS: Twin<Tags> =
-    Twin::machine("aws.additionalTags", "eks.additionalTags");
-pub(crate) const PLACEMENT_GROUP: Twin<PlacementGroup> =
-    Twin::machine("aws.placementGroup", "eks.placementGroup");
-pub(crate) const SECURITY_GROUPS: Twin<SecurityGroups> = Twin::machine(
+pub(crate) const AMI: AwsVariable<Ami> = AwsVariable::machine("aws.ami", "eks.ami");
+pub(crate) const MACHINE_TAGS: AwsVariable<Tags> =
+    AwsVariable::machine("aws.additionalTags", "eks.additionalTags");
+pub(crate) const PLACEMENT_GROUP: AwsVariable<PlacementGroup> =
+    AwsVariable::machine("aws.placementGroup", "eks.placementGroup");
+pub(crate) const SECURITY_GROUPS: AwsVariable<SecurityGroups> = AwsVariable::machine(
     "aws.additionalSecurityGroups",
     "eks.additionalSecurityGroups",
 );
-pub(crate) const VOLUMES: Twin<Volumes> = Twin::machine("aws.volumes", "eks.volumes");
+pub(crate) const VOLUMES: AwsVariable<Volumes> = AwsVariable::machine("aws.volumes", "eks.volumes");
 
-pub(crate) const INSTANCE_PROFILE: Twin<InstanceProfile> =
-    Twin::machine("aws.iamInstanceProfile", "eks.iamInstanceProfile").defaults(&[
+pub(crate) const INSTANCE_PROFILE: AwsVariable<InstanceProfile> =
+    AwsVariable::machine("aws.iamInstanceProfile", "eks.iamInstanceProfile").defaults(&[
         (
             Section::ControlPlane,
             "control-plane.cluster-api-provider-aws.sigs.k8s.io",
@@ -30,13 +30,13 @@ pub(crate) const INSTANCE_PROFILE: Twin<InstanceProfile> =
             "nodes.cluster-api-provider-aws.sigs.k8s.io",
         ),
     ]);
-pub(crate) const INSTANCE_TYPE: Twin<InstanceType> =
-    Twin::machine("aws.instanceType", "eks.instanceType").defaults(&[
+pub(crate) const INSTANCE_TYPE: AwsVariable<InstanceType> =
+    AwsVariable::machine("aws.instanceType", "eks.instanceType").defaults(&[
         (Section::ControlPlane, "m5.xlarge"),
         (Section::Worker, "m5.2xlarge"),
     ]);
 
-impl<T: DeserializeOwned + JsonSchema + 'static> Twin<T> {
+impl<T: DeserializeOwned + JsonSchema + 'static> AwsVariable<T> {
     const fn defaults(self, defaults: &'static [(Section, &'static str)]) -> Self {
         Self {
             aws: self.aws.defaults(defaults),

@@ -23,12 +23,12 @@ pub(crate) use machine::{
 pub(crate) const EKS: &str = "eks";
 
 /// One setting, which the providers `aws` and `eks` each keep under their own key.
-pub(crate) struct Twin<T> {
+pub(crate) struct AwsVariable<T> {
     pub(crate) aws: Variable<T>,
     pub(crate) eks: Variable<T>,
 }
 
-impl<T: DeserializeOwned + JsonSchema + 'static> Twin<T> {
+impl<T: DeserializeOwned + JsonSchema + 'static> AwsVariable<T> {
     const fn cluster(aws: &'static str, eks: &'static str) -> Self {
         Self {
             aws: Variable::cluster(aws),

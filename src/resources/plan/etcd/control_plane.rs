@@ -7,7 +7,7 @@ use crate::base::json::text;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::engine::variables::etcd::{Endpoints, Published};
-use crate::resources::plan::{Seen, Subject};
+use crate::resources::plan::{Observed, Subject};
 
 /// Up to Cluster API v1.11, a Machine that joined has its configuration here.
 const CONFIGURATION: &str = "controlplane.cluster.x-k8s.io/kubeadm-cluster-configuration";
@@ -21,7 +21,7 @@ pub(super) struct ControlPlane<'a> {
 }
 
 impl<'a> ControlPlane<'a> {
-    pub(super) fn of(subject: &Subject, seen: &'a Seen) -> Self {
+    pub(super) fn of(subject: &Subject, observed: &'a Observed) -> Self {
         let name = text(&subject.object["spec"]["controlPlaneRef"]["name"]);
         let is_named = !name.is_empty();
         let labels = [
@@ -31,9 +31,9 @@ impl<'a> ControlPlane<'a> {
         Self {
             is_named,
             object: is_named
-                .then(|| seen.get(Kind::CONTROL_PLANE, name))
+                .then(|| observed.get(Kind::CONTROL_PLANE, name))
                 .flatten(),
-            machines: seen.labelled(Kind::MACHINE, &labels),
+            machines: observed.labelled(Kind::MACHINE, &labels),
         }
     }
 
@@ -56,7 +56,7 @@ impl<'a> ControlPlane<'a> {
     ///
     /// The status says that no Machine is being made from an older spec. It is computed from
     /// conditions that may lag, so each Machine's own configuration is read too.
-    pub(super) fn has_settled_on(&self, endpoints: &Endpoints, seen: &Seen) -> bool {
+    pub(super) fn has_settled_on(&self, endpoints: &Endpoints, observed: &Observed) -> bool {
         let has_them = |found: Option<Published>| {
             found.as_ref().and_then(Published::endpoints) == Some(endpoints)
         };
@@ -73,7 +73,10 @@ impl<'a> ControlPlane<'a> {
         };
         has_them(self.configured())
             && self.object.is_some_and(is_rolled_out)
-            && self.machines.iter().all(|m| has_them(booted_with(m, seen)))
+            && self
+                .machines
+                .iter()
+                .all(|m| has_them(booted_with(m, observed)))
     }
 }
 
@@ -81,10 +84,12 @@ fn configuration(control_plane: &Value) -> &Value {
     &control_plane["spec"]["kubeadmConfigSpec"]["clusterConfiguration"]
 }
 
-fn booted_with(machine: &Value, seen: &Seen) -> Option<Published> {
+fn booted_with(machine: &Value, observed: &Observed) -> Option<Published> {
     if let Some(json) = machine["metadata"]["annotations"][CONFIGURATION].as_str() {
         return Published::of_kubeadm(&serde_json::from_str(json).ok()?);
     }
     let name = text(&machine["spec"]["bootstrap"]["configRef"]["name"]);
-    Published::of_kubeadm(&seen.get(Kind::KUBEADM_CONFIG, name)?["spec"]["clusterConfiguration"])
+    Published::of_kubeadm(
+        &observed.get(Kind::KUBEADM_CONFIG, name)?["spec"]["clusterConfiguration"],
+    )
 }

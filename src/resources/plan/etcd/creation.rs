@@ -12,7 +12,7 @@ use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::etcd;
 use crate::engine::variables::etcd::Published;
 use crate::resources::plan::subject::{is_deleting, name_of};
-use crate::resources::plan::{Seen, Subject, Verb, Write};
+use crate::resources::plan::{Observed, Subject, Verb, Write};
 
 pub(in crate::resources::plan) const NOT_INSTALLED: Code = Code::error(
     "etcdadm-not-installed",
@@ -38,7 +38,7 @@ const PROVIDERS: [(Kind, &str); 2] = [
 /// For a Cluster that has no EtcdadmCluster that it could use.
 pub(super) fn create(
     subject: &Subject,
-    seen: &Seen,
+    observed: &Observed,
     wanted: &Objects,
     control_plane: &ControlPlane,
 ) -> Result<Vec<Write>, Finding> {
@@ -53,17 +53,17 @@ pub(super) fn create(
         let help = "restore it and its Machines, or remove the variable if it was added later";
         return Err(LOST.at(wanted.place.clone(), message).help(help));
     }
-    check_installed(seen, wanted)?;
+    check_installed(observed, wanted)?;
     if let Some(write) = endpoints::hold(subject) {
         return Ok(vec![write]);
     }
     // The controller would keep a Secret that it finds, although its CA is another.
-    let ca = seen.get(Kind::SECRET, &name);
+    let ca = observed.get(Kind::SECRET, &name);
     if ca.is_some_and(|secret| !has_etcdadm_owner(secret)) {
         return Err(subject.name_taken(Kind::SECRET.name, &name));
     }
     // A stacked Cluster named `<cluster>-managed` keeps its own etcd's CA under this name.
-    let ca_key = ca_key(subject, seen);
+    let ca_key = ca_key(subject, observed);
     let is_foreign = |secret: &&Value| {
         let label = secret["metadata"]["labels"].get(CLUSTER_NAME_LABEL);
         label.is_some_and(|cluster| *cluster != *subject.cluster.name)
@@ -72,14 +72,14 @@ pub(super) fn create(
         return Err(subject.name_taken(Kind::SECRET.name, name_of(secret)));
     }
     // What an earlier attempt left would be collected from under this one.
-    if ca.or(etcdadm_cluster(subject, seen)).is_some()
+    if ca.or(etcdadm_cluster(subject, observed)).is_some()
         || ca_key.is_some_and(has_etcdadm_owner)
-        || !members::machines(&name, seen).is_empty()
+        || !members::machines(&name, observed).is_empty()
     {
         return Ok(Vec::new());
     }
-    let mut writes = join::disable(subject, seen)?;
-    writes.extend(wanted.ensure_template(subject, seen, &wanted.template_name)?);
+    let mut writes = join::disable(subject, observed)?;
+    writes.extend(wanted.ensure_template(subject, observed, &wanted.template_name)?);
     writes.push(Write::make(
         Verb::Create,
         wanted.etcdadm_cluster(),
@@ -89,17 +89,17 @@ pub(super) fn create(
 }
 
 /// The Secret with the CA and its key, which the controller makes unless it finds one.
-fn ca_key<'a>(subject: &Subject, seen: &'a Seen) -> Option<&'a Value> {
-    seen.get(
+fn ca_key<'a>(subject: &Subject, observed: &'a Observed) -> Option<&'a Value> {
+    observed.get(
         Kind::SECRET,
         &format!("{}-managed-etcd", subject.cluster.name),
     )
 }
 
-fn check_installed(seen: &Seen, wanted: &Objects) -> Result<(), Finding> {
+fn check_installed(observed: &Observed, wanted: &Objects) -> Result<(), Finding> {
     let missing = PROVIDERS
         .into_iter()
-        .filter(|(kind, _)| !seen.is_installed(*kind));
+        .filter(|(kind, _)| !observed.is_installed(*kind));
     let (kinds, sources): (Vec<_>, Vec<_>) = missing.map(|(kind, from)| (kind.name, from)).unzip();
     if kinds.is_empty() {
         return Ok(());
@@ -114,7 +114,7 @@ fn check_installed(seen: &Seen, wanted: &Objects) -> Result<(), Finding> {
 /// would found an etcd of its own.
 pub(super) fn start_over(
     subject: &Subject,
-    seen: &Seen,
+    observed: &Observed,
     wanted: &Objects,
     etcd: &Etcd,
     control_plane: &ControlPlane,
@@ -127,7 +127,7 @@ pub(super) fn start_over(
     (is_unused && (is_outdated || has_two_founders)).then_some(())?;
     // The controller keeps its client for as long as the Cluster lives, and would never trust a
     // second CA.
-    let keep = ca_key(subject, seen).filter(|secret| has_etcdadm_owner(secret));
+    let keep = ca_key(subject, observed).filter(|secret| has_etcdadm_owner(secret));
     Some(
         match keep.and_then(|secret| Write::take_over(secret, subject.object)) {
             Some(write) => write.in_order_to("keep etcd's CA"),
@@ -137,10 +137,10 @@ pub(super) fn start_over(
 }
 
 /// For a Cluster that lost `etcd.managed` while it waited for etcd.
-pub(super) fn abandon(subject: &Subject, seen: &Seen) -> Option<Write> {
-    let control_plane = ControlPlane::of(subject, seen);
+pub(super) fn abandon(subject: &Subject, observed: &Observed) -> Option<Write> {
+    let control_plane = ControlPlane::of(subject, observed);
     let is_unused = control_plane.is_stacked() || !control_plane.may_run();
-    match etcdadm_cluster(subject, seen).filter(|o| is_unused && subject.claim(o).is_ok()) {
+    match etcdadm_cluster(subject, observed).filter(|o| is_unused && subject.claim(o).is_ok()) {
         Some(object) => (!is_deleting(object)).then(|| Write::delete(object)),
         None => endpoints::release(subject),
     }

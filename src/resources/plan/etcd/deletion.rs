@@ -14,29 +14,29 @@ use crate::capi::labels::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::{ANNOTATION, MANAGED, MEMBER_LABEL};
 use crate::resources::plan::subject::{is_deleting, name_of};
-use crate::resources::plan::{Seen, Subject, Write, condition};
+use crate::resources::plan::{Observed, Subject, Write, condition};
 
 /// Cluster API sets it once every BeforeClusterDelete hook, which may need the cluster, has passed.
 const OK_TO_DELETE: &str = "runtime.cluster.x-k8s.io/ok-to-delete";
 const FINALIZER: &str = "etcdcluster.cluster.x-k8s.io";
 
-pub(in crate::resources::plan) fn step(subject: &Subject, seen: &Seen) -> Option<Write> {
+pub(in crate::resources::plan) fn step(subject: &Subject, observed: &Observed) -> Option<Write> {
     // For any other Cluster, topopatch may not even be allowed to look.
     let has_variable = (subject.configs.iter()).any(|c| c.cluster_value(&MANAGED).is_some());
     let may_have_etcd = has_variable || subject.annotation(ANNOTATION).is_some();
     if !may_have_etcd || subject.annotation(OK_TO_DELETE).is_none() {
         return None;
     }
-    match etcdadm_cluster(subject, seen).filter(|object| subject.claim(object).is_ok()) {
-        Some(object) if is_deleting(object) => finish(subject, seen, object),
-        Some(object) => (!has_workers(subject, seen)).then(|| Write::delete(object)),
+    match etcdadm_cluster(subject, observed).filter(|object| subject.claim(object).is_ok()) {
+        Some(object) if is_deleting(object) => finish(subject, observed, object),
+        Some(object) => (!has_workers(subject, observed)).then(|| Write::delete(object)),
         // Last, since the pause keeps the Cluster there until etcd is gone.
-        None => unpause(subject, seen),
+        None => unpause(subject, observed),
     }
 }
 
-fn has_workers(subject: &Subject, seen: &Seen) -> bool {
-    let machines = seen.labelled(
+fn has_workers(subject: &Subject, observed: &Observed) -> bool {
+    let machines = observed.labelled(
         Kind::MACHINE,
         &[(CLUSTER_NAME_LABEL, &subject.cluster.name)],
     );
@@ -49,12 +49,12 @@ fn has_workers(subject: &Subject, seen: &Seen) -> bool {
 /// The controller drops its finalizer only while the Cluster exists and its infrastructure is
 /// ready, and neither waits for it. Once it has nothing left to delete, or cannot act, the finalizer
 /// could only strand the object. Garbage collection deletes any Machine that is left.
-fn finish(subject: &Subject, seen: &Seen, object: &Value) -> Option<Write> {
+fn finish(subject: &Subject, observed: &Observed, object: &Value) -> Option<Write> {
     let finalizers = || items(&object["metadata"]["finalizers"]).iter();
     finalizers().find(|finalizer| *finalizer == FINALIZER)?;
     let can_act = condition::status(subject.object, "InfrastructureReady") == Some("True");
     if can_act
-        && !members::machines(name_of(object), seen)
+        && !members::machines(name_of(object), observed)
             .iter()
             .all(is_deleting)
     {
@@ -67,8 +67,8 @@ fn finish(subject: &Subject, seen: &Seen, object: &Value) -> Option<Write> {
 
 /// A control plane that still waits for etcd is paused, and so would keep its finalizer. The
 /// topology is no longer applied. Once it is being deleted itself, it makes no Machine.
-fn unpause(subject: &Subject, seen: &Seen) -> Option<Write> {
-    let control_plane = ControlPlane::of(subject, seen);
+fn unpause(subject: &Subject, observed: &Observed) -> Option<Write> {
+    let control_plane = ControlPlane::of(subject, observed);
     let object = control_plane.object.filter(|object| is_deleting(object))?;
     (object["metadata"]["annotations"][PAUSED] == OUR_PAUSE).then_some(())?;
     let write = Write::patch(object, &json!({"annotations": {PAUSED: null}}))?;

@@ -10,7 +10,7 @@ use crate::base::finding::Place;
 use crate::capi::kind::Kind;
 use crate::engine::variables::etcd::EXTERNAL;
 use crate::engine::variables::{ClusterBuiltin, Config};
-use crate::resources::plan::{Plan, Seen, Subject};
+use crate::resources::plan::{Observed, Plan, Subject};
 use crate::resources::secrets::{self, INVALID_SECRET};
 
 /// A Secret's key, and how the first line of what it must hold ends.
@@ -70,9 +70,9 @@ pub(crate) fn certificates(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> 
     ]
 }
 
-pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
+pub(super) fn plan(subject: &Subject, observed: &Observed, plan: &mut Plan) {
     for certificate in certificates(&subject.cluster, &subject.configs) {
-        let fault = certificate.fault(seen.get(Kind::SECRET, &certificate.name));
+        let fault = certificate.fault(observed.get(Kind::SECRET, &certificate.name));
         let Certificate {
             name, place, help, ..
         } = certificate;

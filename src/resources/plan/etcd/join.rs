@@ -10,7 +10,7 @@ use super::members::{Etcd, Member};
 use crate::base::finding::Finding;
 use crate::capi::kind::Kind;
 use crate::engine::etcd;
-use crate::resources::plan::{Seen, Subject, Verb, Write, condition};
+use crate::resources::plan::{Observed, Subject, Verb, Write, condition};
 use crate::resources::secrets;
 
 const CONDITION: &str = "ManagedEtcdInitialized";
@@ -19,12 +19,12 @@ const PURPOSE: &str = "let etcd members join";
 /// In the order in which they are needed: the last write has the controller make more Machines.
 pub(super) fn enable(
     subject: &Subject,
-    seen: &Seen,
+    observed: &Observed,
     etcd: &Etcd,
     control_plane: &ControlPlane,
 ) -> Vec<Write> {
     let name = secret_name(subject);
-    let existing = seen.get(Kind::SECRET, &name);
+    let existing = observed.get(Kind::SECRET, &name);
     let mut writes = Vec::new();
     // An address alone comes before etcd is downloaded, and a join that fails is not repeated.
     let address = etcd.staying().find_map(Member::answering_address);
@@ -65,8 +65,8 @@ pub(super) fn enable(
 }
 
 /// Undoes [`enable`], so that the first Machine of a new EtcdadmCluster founds etcd.
-pub(super) fn disable(subject: &Subject, seen: &Seen) -> Result<Vec<Write>, Finding> {
-    let secret = seen.get(Kind::SECRET, &secret_name(subject));
+pub(super) fn disable(subject: &Subject, observed: &Observed) -> Result<Vec<Write>, Finding> {
+    let secret = observed.get(Kind::SECRET, &secret_name(subject));
     secret.map_or(Ok(()), |secret| subject.claim(secret))?;
     let unset = condition::find(subject.object, CONDITION);
     let unset = unset.and_then(|_| condition::replace(subject.object, CONDITION, None));

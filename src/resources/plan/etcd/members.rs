@@ -8,7 +8,7 @@ use crate::capi::kind::Kind;
 use crate::capi::labels::CLONED_FROM_NAME;
 use crate::engine::variables::etcd::{Endpoint, Endpoints, MEMBER_LABEL, Published};
 use crate::resources::plan::subject::{is_deleting, name_of};
-use crate::resources::plan::{Seen, condition};
+use crate::resources::plan::{Observed, condition};
 
 /// Has the controller pick a Machine when it scales down.
 pub(super) const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
@@ -34,10 +34,10 @@ pub(super) struct Member<'a> {
 
 impl<'a> Etcd<'a> {
     /// The Machines are read after `object`, so they are at least as new as its status.
-    pub(super) fn of(object: &'a Value, seen: &'a Seen) -> Self {
-        let members = machines(name_of(object), seen).iter();
+    pub(super) fn of(object: &'a Value, observed: &'a Observed) -> Self {
+        let members = machines(name_of(object), observed).iter();
         let (owned, disowned) = members
-            .map(|machine| Member::of(machine, seen))
+            .map(|machine| Member::of(machine, observed))
             .partition(|member| has_etcdadm_owner(member.machine));
         Self {
             object,
@@ -111,9 +111,9 @@ impl<'a> Etcd<'a> {
 }
 
 impl<'a> Member<'a> {
-    fn of(machine: &'a Value, seen: &'a Seen) -> Self {
+    fn of(machine: &'a Value, observed: &'a Observed) -> Self {
         let name = text(&machine["spec"]["infrastructureRef"]["name"]);
-        let infrastructure = seen.get(Kind::NUTANIX_MACHINE, name);
+        let infrastructure = observed.get(Kind::NUTANIX_MACHINE, name);
         let url = address(machine).map(|address| format!("https://{address}:2379"));
         Self {
             machine,
@@ -139,8 +139,8 @@ impl<'a> Member<'a> {
 }
 
 /// The Machines of the EtcdadmCluster `name`, owned or not.
-pub(super) fn machines<'a>(name: &str, seen: &'a Seen) -> &'a [Value] {
-    seen.labelled(Kind::MACHINE, &[(MEMBER_LABEL, name)])
+pub(super) fn machines<'a>(name: &str, observed: &'a Observed) -> &'a [Value] {
+    observed.labelled(Kind::MACHINE, &[(MEMBER_LABEL, name)])
 }
 
 pub(super) fn endpoints<'m, 'a: 'm>(

@@ -15,14 +15,14 @@ use crate::capi::kind::Kind;
 use crate::engine::variables::etcd::{Endpoints, MEMBER_LABEL, Published};
 use crate::resources::plan::subject::{is_deleting, name_of};
 use crate::resources::plan::write::is_owned_by;
-use crate::resources::plan::{Seen, Subject, Verb, Write};
+use crate::resources::plan::{Observed, Subject, Verb, Write};
 
 /// The controller removes the annotation once it has removed the members.
 const RETIRE: &str = "controlplane.cluster.x-k8s.io/upgrade-complete";
 
 pub(super) fn step(
     subject: &Subject,
-    seen: &Seen,
+    observed: &Observed,
     wanted: &Objects,
     etcd: &Etcd,
     control_plane: &ControlPlane,
@@ -39,7 +39,8 @@ pub(super) fn step(
     let are_unused = |members: &[&Member]| {
         let avoids_them = |in_use: &Endpoints| !members.iter().any(|m| m.is_in(in_use));
         etcd.is_complete()
-            && in_use.is_some_and(|set| avoids_them(set) && control_plane.has_settled_on(set, seen))
+            && in_use
+                .is_some_and(|set| avoids_them(set) && control_plane.has_settled_on(set, observed))
     };
 
     let old: Vec<_> = etcd
@@ -54,7 +55,7 @@ pub(super) fn step(
     }
 
     let template = template_name(wanted, etcd);
-    let mut writes = Vec::from_iter(wanted.ensure_template(subject, seen, &template)?);
+    let mut writes = Vec::from_iter(wanted.ensure_template(subject, observed, &template)?);
     let spec = wanted.spec(&template, wanted.replicas.max(etcd.replicas()));
     if let Some(write) = set_spec(etcd, &spec) {
         writes.push(write.in_order_to("change the members"));
@@ -70,7 +71,7 @@ pub(super) fn step(
     } else if is_observed(etcd.object) {
         // A Machine does not need the template that it was made from.
         let labels = [(MEMBER_LABEL, name_of(etcd.object))];
-        let unused = seen
+        let unused = observed
             .labelled(Kind::NUTANIX_TEMPLATE, &labels)
             .iter()
             .filter(|t| {

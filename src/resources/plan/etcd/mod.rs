@@ -22,7 +22,7 @@ mod tests;
 use serde_json::Value;
 
 use super::subject::is_deleting;
-use super::{Kind, Plan, Seen, Subject, Write};
+use super::{Kind, Observed, Plan, Subject, Write};
 use crate::base::finding::Finding;
 use crate::engine::etcd::{self, Machines};
 use crate::engine::rules::nutanix::managed_etcd;
@@ -51,14 +51,14 @@ impl Wanted {
     }
 }
 
-pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
+pub(super) fn plan(subject: &Subject, observed: &Observed, plan: &mut Plan) {
     let Some(config) = Config::of_control_plane(&subject.configs) else {
         return;
     };
     let is_external = config.cluster_value(&EXTERNAL).is_some();
     match Machines::of(&subject.for_generators(), config) {
         Ok(None) => {
-            external::plan(subject, seen, plan);
+            external::plan(subject, observed, plan);
             plan.etcd = Wanted::Unmanaged;
         }
         // The patches refuse the two together.
@@ -77,37 +77,37 @@ pub(super) fn plan(subject: &Subject, seen: &Seen, plan: &mut Plan) {
 /// The next step, as one chain.
 pub(super) fn writes(
     subject: &Subject,
-    seen: &Seen,
+    observed: &Observed,
     wanted: &Wanted,
 ) -> Result<Vec<Write>, Finding> {
     let wanted = match wanted {
         Wanted::Managed(objects) => objects,
         Wanted::Unmanaged if subject.annotation(ANNOTATION) == Some(PENDING) => {
-            return Ok(Vec::from_iter(creation::abandon(subject, seen)));
+            return Ok(Vec::from_iter(creation::abandon(subject, observed)));
         }
         Wanted::Unknown | Wanted::Unmanaged => return Ok(Vec::new()),
     };
-    let control_plane = ControlPlane::of(subject, seen);
-    let existing = etcdadm_cluster(subject, seen);
+    let control_plane = ControlPlane::of(subject, observed);
+    let existing = etcdadm_cluster(subject, observed);
     existing.map_or(Ok(()), |object| subject.claim(object))?;
     let Some(object) = existing.filter(|o| !is_deleting(o) && !control_plane.is_stacked()) else {
-        return creation::create(subject, seen, wanted, &control_plane);
+        return creation::create(subject, observed, wanted, &control_plane);
     };
-    let etcd = Etcd::of(object, seen);
+    let etcd = Etcd::of(object, observed);
     let first = endpoints::publish(subject, wanted, &etcd, &control_plane)
-        .or_else(|| creation::start_over(subject, seen, wanted, &etcd, &control_plane));
+        .or_else(|| creation::start_over(subject, observed, wanted, &etcd, &control_plane));
     if let Some(write) = first {
         return Ok(vec![write]);
     }
     // Before the EtcdadmCluster gets its owner back after a restore, and so starts to work.
-    let mut writes = join::enable(subject, seen, &etcd, &control_plane);
+    let mut writes = join::enable(subject, observed, &etcd, &control_plane);
     if writes
         .iter()
         .all(|w| w.kind() != Kind::ETCDADM_CLUSTER.name)
     {
         writes.extend(membership::step(
             subject,
-            seen,
+            observed,
             wanted,
             &etcd,
             &control_plane,
@@ -116,8 +116,8 @@ pub(super) fn writes(
     Ok(writes)
 }
 
-fn etcdadm_cluster<'a>(subject: &Subject, seen: &'a Seen) -> Option<&'a Value> {
-    seen.get(Kind::ETCDADM_CLUSTER, &etcd::name(&subject.cluster.name))
+fn etcdadm_cluster<'a>(subject: &Subject, observed: &'a Observed) -> Option<&'a Value> {
+    observed.get(Kind::ETCDADM_CLUSTER, &etcd::name(&subject.cluster.name))
 }
 
 /// Whether the status is about the spec that the object has now.

@@ -8,7 +8,7 @@ use crate::capi::kind::Kind;
 use crate::engine::etcd::{self, Machines};
 use crate::engine::variables::ClusterBuiltin;
 use crate::engine::variables::etcd::MEMBER_LABEL;
-use crate::resources::plan::{Seen, Subject, Verb, Write};
+use crate::resources::plan::{Observed, Subject, Verb, Write};
 use crate::resources::secrets;
 
 pub(in crate::resources::plan) struct Objects {
@@ -74,11 +74,11 @@ impl Objects {
     pub(super) fn ensure_template(
         &self,
         subject: &Subject,
-        seen: &Seen,
+        observed: &Observed,
         name: &str,
     ) -> Result<Option<Write>, Finding> {
         let wanted = self.template(name);
-        let Some(existing) = seen.get(Kind::NUTANIX_TEMPLATE, name) else {
+        let Some(existing) = observed.get(Kind::NUTANIX_TEMPLATE, name) else {
             return Ok(Some(Write::make(Verb::Create, wanted, subject.object)));
         };
         subject.claim(existing)?;

@@ -92,8 +92,8 @@ impl World {
         let cluster = self.get(Kind::CLUSTER, "demo");
         let subject = Subject::new(self.extension.engine_of("nutanix").unwrap(), &cluster);
         let key = [fastrand::u8(..); 32];
-        Seen::settle(
-            |seen| changes(&subject, seen, &key),
+        Observed::settle(
+            |observed| changes(&subject, observed, &key),
             |query| self.read(query),
         )
     }

@@ -29,14 +29,14 @@ pub(super) fn follow<T: Send + Sync + 'static, const N: usize>(
 ) -> Result<watch::Receiver<Arc<T>>> {
     let paths = paths.map(Path::to_owned);
     let read = move || paths.each_ref().map(|path| Pem::read(path));
-    let mut seen = read();
-    let (sender, receiver) = watch::channel(Arc::new(parse(&seen)?));
-    announce(certificate, &seen);
+    let mut observed = read();
+    let (sender, receiver) = watch::channel(Arc::new(parse(&observed)?));
+    announce(certificate, &observed);
     let reload = move || {
         while !sender.is_closed() {
             thread::sleep(INTERVAL);
             let files = read();
-            if files == seen {
+            if files == observed {
                 continue;
             }
             let swapped = parse(&files).map(|new| sender.send_replace(Arc::new(new)));
@@ -45,7 +45,7 @@ pub(super) fn follow<T: Send + Sync + 'static, const N: usize>(
                 Err(error) => warn!(certificate, "keeping the previous certificate: {error:#}"),
             }
             METRICS.reloaded(certificate, swapped.is_ok());
-            seen = files;
+            observed = files;
         }
     };
     let spawned = thread::Builder::new().name("reload".into()).spawn(reload);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::world::{CLUSTER, ETCD, World};
+use super::simulator::{CLUSTER, ETCD, Simulator};
 use crate::base::json::text;
 use crate::engine::variables::etcd::MEMBER_LABEL;
 use crate::resources::plan::condition::status as condition;
@@ -19,7 +19,7 @@ pub(super) fn endpoint(machine: &Value) -> String {
     format!("https://{address}:2379")
 }
 
-impl World {
+impl Simulator {
     pub(super) fn owned(&self) -> Vec<Value> {
         self.members()
             .into_iter()
@@ -45,10 +45,11 @@ impl World {
                 json!([{"type": "EtcdMachinesSpecUpToDate", "status": up_to_date}]);
             status["ready"] = json!(status["ready"] == true && !is_rolling);
         }
-        move |world| {
-            if is_rolling.is_some() && world.one(KIND)["metadata"]["uid"] == etcd["metadata"]["uid"]
+        move |simulator| {
+            if is_rolling.is_some()
+                && simulator.one(KIND)["metadata"]["uid"] == etcd["metadata"]["uid"]
             {
-                world.patch(KIND, ETCD, &json!({"status": status}));
+                simulator.patch(KIND, ETCD, &json!({"status": status}));
             }
         }
     }

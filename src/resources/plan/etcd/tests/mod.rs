@@ -2,5 +2,5 @@ mod etcdadm;
 mod objects;
 mod others;
 mod simulation;
+mod simulator;
 mod states;
-mod world;

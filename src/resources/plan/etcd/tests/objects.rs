@@ -4,25 +4,25 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::world::{DETAILS, MANAGED, World};
+use super::simulator::{DETAILS, MANAGED, Simulator};
 use crate::resources::secrets::MOVE_LABEL;
 
-fn made(config: &Value) -> World {
-    let mut world = World::new();
-    world.edit("clusterConfig", config);
-    world.reconcile();
-    world
+fn made(config: &Value) -> Simulator {
+    let mut simulator = Simulator::new();
+    simulator.edit("clusterConfig", config);
+    simulator.reconcile();
+    simulator
 }
 
-fn bootstrap(world: &World) -> Value {
-    world.one("EtcdadmCluster")["spec"]["etcdadmConfigSpec"].clone()
+fn bootstrap(simulator: &Simulator) -> Value {
+    simulator.one("EtcdadmCluster")["spec"]["etcdadmConfigSpec"].clone()
 }
 
 #[test]
 fn machines_get_their_details_and_the_clusters_users_and_time_servers() {
     let details = json!({"memorySize": "16384Mi", "project": {"type": "name", "name": "blue"}});
     let managed = json!({"version": "v3.6.4", "etcdadmInstallCommands": ["get it"], "nutanix": {"machineDetails": details}});
-    let world = made(&json!({
+    let simulator = made(&json!({
         "etcd": {"managed": managed},
         "users": [{"name": "no", "sshAuthorizedKeys": ["ssh-ed25519 AAAA a: b"]}],
         "ntp": {"servers": ["time.example.com"]},
@@ -34,10 +34,10 @@ fn machines_get_their_details_and_the_clusters_users_and_time_servers() {
         "cluster": named("pe-1"), "subnet": [named("kubernetes")],
     });
     assert_eq!(
-        world.one("NutanixMachineTemplate")["spec"]["template"]["spec"],
+        simulator.one("NutanixMachineTemplate")["spec"]["template"]["spec"],
         machine
     );
-    let bootstrap = bootstrap(&world);
+    let bootstrap = bootstrap(&simulator);
     let user = json!({"name": "\"no\"", "lockPassword": true, "sshAuthorizedKeys": ["\"ssh-ed25519 AAAA a: b\""]});
     assert_eq!(bootstrap["users"], json!([user]));
     assert_eq!(
@@ -53,10 +53,10 @@ fn machines_get_their_details_and_the_clusters_users_and_time_servers() {
 #[test]
 fn the_templates_name_follows_what_machines_get_and_nothing_else() {
     let name = |target: &str, patch: Value| {
-        let mut world = World::new();
-        world.edit(target, &patch);
-        world.reconcile();
-        world.one("NutanixMachineTemplate")["metadata"]["name"].clone()
+        let mut simulator = Simulator::new();
+        simulator.edit(target, &patch);
+        simulator.reconcile();
+        simulator.one("NutanixMachineTemplate")["metadata"]["name"].clone()
     };
     let released = "managed-etcd-etcd-e861e3d1be";
     assert_eq!(name(MANAGED, json!({"replicas": 5})), released);
@@ -71,11 +71,11 @@ fn the_templates_name_follows_what_machines_get_and_nothing_else() {
 
 #[test]
 fn a_setting_that_is_dropped_leaves_the_spec() {
-    let mut world = made(&json!({"ntp": {"servers": ["time.example.com"]}}));
-    world.run_all();
-    world.edit("clusterConfig", &json!({"ntp": null}));
-    world.reconcile();
-    assert_eq!(bootstrap(&world), bootstrap(&made(&json!({}))));
+    let mut simulator = made(&json!({"ntp": {"servers": ["time.example.com"]}}));
+    simulator.run_all();
+    simulator.edit("clusterConfig", &json!({"ntp": null}));
+    simulator.reconcile();
+    assert_eq!(bootstrap(&simulator), bootstrap(&made(&json!({}))));
 }
 
 #[test]
@@ -101,35 +101,35 @@ fn the_proxy_reaches_the_download_as_text() {
 #[test]
 fn your_own_etcd_needs_both_secrets_and_they_move() {
     let external = json!({"managed": null, "external": {"endpoints": ["https://etcd:2379"]}});
-    let mut world = made(&json!({"etcd": external}));
-    let messages = |world: &World| -> Vec<_> {
-        let findings = world.changes().findings.into_iter();
+    let mut simulator = made(&json!({"etcd": external}));
+    let messages = |simulator: &Simulator| -> Vec<_> {
+        let findings = simulator.changes().findings.into_iter();
         findings.map(|finding| finding.message).collect()
     };
     let (ca, client) = ("managed-etcd-etcd", "managed-etcd-apiserver-etcd-client");
     let absent = |name| format!("Secret {name:?} does not exist in the Cluster's namespace");
-    assert_eq!(messages(&world), [absent(client), absent(ca)]);
+    assert_eq!(messages(&simulator), [absent(client), absent(ca)]);
 
     let certificate = json!({"stringData": {"tls.crt": "-----BEGIN CERTIFICATE-----"}});
-    world.create("Secret", ca, certificate.clone());
-    world.create("Secret", client, certificate);
+    simulator.create("Secret", ca, certificate.clone());
+    simulator.create("Secret", client, certificate);
     assert_eq!(
-        messages(&world),
+        messages(&simulator),
         [format!("Secret {client:?} has no tls.key")]
     );
-    world.patch(
+    simulator.patch(
         "Secret",
         client,
         &json!({"stringData": {"tls.key": "client.key"}}),
     );
     let fault = format!("Secret {client:?} has no PEM private key in tls.key");
-    assert_eq!(messages(&world), [fault]);
+    assert_eq!(messages(&simulator), [fault]);
     let key = json!({"stringData": {"tls.key": "-----BEGIN EC PRIVATE KEY-----"}});
-    world.patch("Secret", client, &key);
-    assert!(messages(&world).is_empty());
+    simulator.patch("Secret", client, &key);
+    assert!(messages(&simulator).is_empty());
 
-    world.reconcile();
-    for secret in world.all("Secret") {
+    simulator.reconcile();
+    for secret in simulator.all("Secret") {
         assert_eq!(secret["metadata"]["labels"], json!({MOVE_LABEL: ""}));
         assert_eq!(secret["metadata"].get("ownerReferences"), None);
     }

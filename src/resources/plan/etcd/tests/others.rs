@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::world::{self, CLUSTER, World};
+use super::simulator::{self, CLUSTER, Simulator};
 use crate::base::json::items;
 use crate::capi::labels::CONTROL_PLANE_LABEL;
 use crate::engine::etcd::Machines;
@@ -15,7 +15,7 @@ use crate::resources::plan::subject::{is_deleting, name_of};
 pub(super) const KCP: &str = "KubeadmControlPlane";
 const REPLICAS: usize = 2;
 
-impl World {
+impl Simulator {
     /// Makes an object that is collected with the `owner` of the same name.
     pub(super) fn own(&mut self, owner: &str, kind: &str, name: &str, mut object: Value) {
         let uid = &self.get(owner, name).unwrap()["metadata"]["uid"];
@@ -35,7 +35,7 @@ impl World {
             return;
         }
         let pause = &cluster["spec"]["topology"]["controlPlane"]["metadata"]["annotations"][PAUSED];
-        let subject = world::subject(&cluster);
+        let subject = simulator::subject(&cluster);
         let machines = Machines::of(&subject.for_generators(), &subject.configs[0]);
         let mut item = machines.unwrap().unwrap().item;
         (item.r#type.role, item.is_paused) = (Role::ControlPlane, !pause.is_null());
@@ -151,27 +151,27 @@ impl World {
 
     /// Runs the controllers of etcd, without topopatch, until they rest.
     pub(super) fn run_etcd(&mut self) {
-        self.until_rest(|world| {
-            world.etcdadm_acts()(world);
-            world.member_boots();
-            world.garbage_goes();
+        self.until_rest(|simulator| {
+            simulator.etcdadm_acts()(simulator);
+            simulator.member_boots();
+            simulator.garbage_goes();
         });
     }
 
     pub(super) fn run_control_plane(&mut self) {
-        self.until_rest(|world| {
-            world.topology_acts();
-            world.control_plane_acts(false);
-            world.garbage_goes();
+        self.until_rest(|simulator| {
+            simulator.topology_acts();
+            simulator.control_plane_acts(false);
+            simulator.garbage_goes();
         });
     }
 
     pub(super) fn run_all(&mut self) {
-        self.until_rest(|world| {
-            world.reconcile();
-            world.run_etcd();
-            world.run_control_plane();
-            world.cluster_goes();
+        self.until_rest(|simulator| {
+            simulator.reconcile();
+            simulator.run_etcd();
+            simulator.run_control_plane();
+            simulator.cluster_goes();
         });
     }
 

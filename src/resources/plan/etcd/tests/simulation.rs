@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::etcdadm::{BAD_IMAGE, endpoint};
-use super::world::{self, CLUSTER, DETAILS, MANAGED, World};
+use super::simulator::{self, CLUSTER, DETAILS, MANAGED, Simulator};
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::{ANNOTATION, PENDING};
 use crate::resources::plan::Write;
@@ -22,58 +22,58 @@ const HISTORIES: u64 = 24;
 const STEPS: usize = 700;
 
 struct History {
-    world: World,
+    simulator: Simulator,
     rng: Rng,
     /// etcdadm-controller writes its status some time after it has acted.
     status: Option<LateWrite>,
 }
 
-type LateWrite = Box<dyn FnOnce(&mut World)>;
+type LateWrite = Box<dyn FnOnce(&mut Simulator)>;
 
 impl History {
     fn others_act(&mut self) {
-        let world = &mut self.world;
+        let simulator = &mut self.simulator;
         match self.rng.u8(..20) {
             0..7 => match self.status.take() {
-                Some(write) => write(world),
-                None => self.status = Some(Box::new(world.etcdadm_acts())),
+                Some(write) => write(simulator),
+                None => self.status = Some(Box::new(simulator.etcdadm_acts())),
             },
-            7 if self.status.is_none() => world.etcdadm_fails(),
-            8..10 => world.member_boots(),
-            10 => world.topology_acts(),
-            11..16 => world.control_plane_acts(self.rng.u8(..4) == 0),
+            7 if self.status.is_none() => simulator.etcdadm_fails(),
+            8..10 => simulator.member_boots(),
+            10 => simulator.topology_acts(),
+            11..16 => simulator.control_plane_acts(self.rng.u8(..4) == 0),
             _ => {
-                world.garbage_goes();
-                world.cluster_goes();
+                simulator.garbage_goes();
+                simulator.cluster_goes();
             }
         }
     }
 
     fn user_acts(&mut self) {
-        let (world, rng) = (&mut self.world, &mut self.rng);
+        let (simulator, rng) = (&mut self.simulator, &mut self.rng);
         let mut replace = |annotation: Option<&str>, pause: Option<&str>| {
-            world.edit(
+            simulator.edit(
                 "Cluster.metadata.annotations",
                 &json!({ANNOTATION: annotation}),
             );
             let pauses = "Cluster.spec.topology.controlPlane.metadata.annotations";
-            world.edit(pauses, &json!({PAUSED: pause}));
+            simulator.edit(pauses, &json!({PAUSED: pause}));
         };
         match rng.u8(..12) {
             0 | 1 => replace(None, None),
             2 => replace(Some(PENDING), rng.bool().then_some(OUR_PAUSE)),
-            3..6 => world.edit(DETAILS, &json!({"memorySize": rng.choice(["8Gi", "16Gi"])})),
-            6..9 => world.edit(MANAGED, &json!({"replicas": rng.choice([1, 3, 5])})),
+            3..6 => simulator.edit(DETAILS, &json!({"memorySize": rng.choice(["8Gi", "16Gi"])})),
+            6..9 => simulator.edit(MANAGED, &json!({"replicas": rng.choice([1, 3, 5])})),
             9 => {
                 let name = rng.choice([BAD_IMAGE, "good", "good"]);
-                world.edit(DETAILS, &json!({"image": {"name": name}}));
+                simulator.edit(DETAILS, &json!({"image": {"name": name}}));
             }
             // The health check replaces a member only while there is a quorum without it.
-            _ if world.one("EtcdadmCluster")["status"]["ready"] == true => {
-                let mut members = world.owned();
+            _ if simulator.one("EtcdadmCluster")["status"]["ready"] == true => {
+                let mut members = simulator.owned();
                 members.retain(|machine| !is_deleting(machine));
                 if members.len() > 2 {
-                    world.stop(rng.choice(&members).unwrap());
+                    simulator.stop(rng.choice(&members).unwrap());
                 }
             }
             _ => {}
@@ -82,22 +82,22 @@ impl History {
 
     /// The others go on while topopatch reads.
     fn plan(&mut self) -> VecDeque<Write> {
-        let cluster = self.world.one("Cluster");
+        let cluster = self.simulator.one("Cluster");
         let history = RefCell::new(self);
-        let changes = world::changes(&cluster, |query| {
+        let changes = simulator::changes(&cluster, |query| {
             let mut history = history.borrow_mut();
             if history.rng.u8(..8) == 0 {
                 history.others_act();
             }
-            query.answer_from(&history.world.objects)
+            query.answer_from(&history.simulator.objects)
         });
         changes.chains.into_iter().flatten().collect()
     }
 
-    fn run(seed: u64, steps: usize) -> World {
-        let (world, rng) = (World::new(), Rng::with_seed(seed));
+    fn run(seed: u64, steps: usize) -> Simulator {
+        let (simulator, rng) = (Simulator::new(), Rng::with_seed(seed));
         let mut history = Self {
-            world,
+            simulator,
             rng,
             status: None,
         };
@@ -109,7 +109,7 @@ impl History {
                 4..16 if writes.is_empty() => writes = history.plan(),
                 4..30 => {
                     let write = writes.pop_front();
-                    if write.is_some_and(|write| !history.world.write(&write)) {
+                    if write.is_some_and(|write| !history.simulator.write(&write)) {
                         writes.clear();
                     }
                 }
@@ -117,42 +117,42 @@ impl History {
             }
         }
         if let Some(write) = history.status {
-            write(&mut history.world);
+            write(&mut history.simulator);
         }
-        history.world
+        history.simulator
     }
 }
 
 #[test]
 fn every_history_is_safe_and_ends_as_the_variable_says() {
     (0..HISTORIES).into_par_iter().for_each(|seed| {
-        let mut world = History::run(seed, STEPS);
-        world.edit(DETAILS, &json!({"image": {"name": "good"}}));
-        world.run_all();
+        let mut simulator = History::run(seed, STEPS);
+        simulator.edit(DETAILS, &json!({"image": {"name": "good"}}));
+        simulator.run_all();
 
-        let cluster = world.one("Cluster");
+        let cluster = simulator.one("Cluster");
         let managed = &cluster["spec"]["topology"]["variables"][0]["value"]["etcd"]["managed"];
-        let mut endpoints: Vec<_> = world.members().iter().map(endpoint).collect();
+        let mut endpoints: Vec<_> = simulator.members().iter().map(endpoint).collect();
         endpoints.sort();
         assert_eq!(managed["replicas"], endpoints.len(), "seed {seed}");
-        assert_eq!(world.configured(), json!(endpoints), "seed {seed}");
-        let [template] = &world.all("NutanixMachineTemplate")[..] else {
+        assert_eq!(simulator.configured(), json!(endpoints), "seed {seed}");
+        let [template] = &simulator.all("NutanixMachineTemplate")[..] else {
             panic!("seed {seed} does not leave one template");
         };
         let size = &managed["nutanix"]["machineDetails"]["memorySize"];
         assert_eq!(template["spec"]["template"]["spec"]["memorySize"], *size);
         let is_current = |m: &Value| m["spec"]["madeFrom"] == template["metadata"]["name"];
-        assert!(world.members().iter().all(is_current), "seed {seed}");
-        assert_eq!(world.all("KubeadmConfig").len(), 2, "seed {seed}");
+        assert!(simulator.members().iter().all(is_current), "seed {seed}");
+        assert_eq!(simulator.all("KubeadmConfig").len(), 2, "seed {seed}");
     });
 }
 
 #[test]
 fn deletion_at_any_moment_leaves_nothing() {
     (0..HISTORIES).into_par_iter().for_each(|seed| {
-        let mut world = History::run(seed, 10 * usize::try_from(seed).unwrap());
-        world.delete("Cluster", CLUSTER);
-        world.run_all();
-        assert_eq!(world.objects, Vec::<Value>::new(), "seed {seed}");
+        let mut simulator = History::run(seed, 10 * usize::try_from(seed).unwrap());
+        simulator.delete("Cluster", CLUSTER);
+        simulator.run_all();
+        assert_eq!(simulator.objects, Vec::<Value>::new(), "seed {seed}");
     });
 }

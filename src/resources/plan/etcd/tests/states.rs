@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::etcdadm::BAD_IMAGE;
 use super::others::KCP;
-use super::world::{CLUSTER, DETAILS, ETCD, MANAGED, World};
+use super::simulator::{CLUSTER, DETAILS, ETCD, MANAGED, Simulator};
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::ANNOTATION;
 use crate::resources::plan::subject::name_of;
@@ -26,43 +26,43 @@ const JOIN: [&str; 3] = [
 const CA_KEY: &str = "managed-etcd-managed-etcd";
 const TOPOLOGY: &str = "Cluster.spec.topology.controlPlane";
 
-type Step = fn(&mut World);
+type Step = fn(&mut Simulator);
 
 /// Takes each step in turn, and checks the writes that follow it.
-fn play(mut world: World, steps: &[(&str, Step, &[&str])]) -> World {
+fn play(mut simulator: Simulator, steps: &[(&str, Step, &[&str])]) -> Simulator {
     for (state, step, writes) in steps {
-        step(&mut world);
-        assert_eq!(world.reconcile(), *writes, "{state}");
+        step(&mut simulator);
+        assert_eq!(simulator.reconcile(), *writes, "{state}");
     }
-    world
+    simulator
 }
 
-fn running() -> World {
-    let mut world = World::new();
-    world.run_all();
-    world
+fn running() -> Simulator {
+    let mut simulator = Simulator::new();
+    simulator.run_all();
+    simulator
 }
 
-fn resize(world: &mut World) {
-    world.edit(DETAILS, &json!({"memorySize": "16Gi"}));
+fn resize(simulator: &mut Simulator) {
+    simulator.edit(DETAILS, &json!({"memorySize": "16Gi"}));
 }
 
-fn drop_annotation(world: &mut World) {
-    world.edit("Cluster.metadata.annotations", &json!({ANNOTATION: null}));
+fn drop_annotation(simulator: &mut Simulator) {
+    simulator.edit("Cluster.metadata.annotations", &json!({ANNOTATION: null}));
 }
 
-fn delete_cluster(world: &mut World) {
-    world.delete("Cluster", CLUSTER);
-    world.cluster_goes();
+fn delete_cluster(simulator: &mut Simulator) {
+    simulator.delete("Cluster", CLUSTER);
+    simulator.cluster_goes();
 }
 
 #[test]
 fn etcd_comes_up_before_the_control_plane() {
-    let world = play(
-        World::new(),
+    let simulator = play(
+        Simulator::new(),
         &[
             ("new", |_| {}, &[HOLD, TEMPLATE, CREATE]),
-            ("paused control plane", World::run_control_plane, &[]),
+            ("paused control plane", Simulator::run_control_plane, &[]),
             (
                 "replaced while pending",
                 |w| {
@@ -72,15 +72,15 @@ fn etcd_comes_up_before_the_control_plane() {
                 &[HOLD],
             ),
             ("first Machine", |w| w.etcdadm_acts()(w), &[]),
-            ("an address alone", World::member_boots, &[]),
-            ("first member answers", World::run_etcd, &JOIN),
-            ("ready", World::run_etcd, &[UNPAUSE]),
-            ("running", World::run_control_plane, &[]),
+            ("an address alone", Simulator::member_boots, &[]),
+            ("first member answers", Simulator::run_etcd, &JOIN),
+            ("ready", Simulator::run_etcd, &[UNPAUSE]),
+            ("running", Simulator::run_control_plane, &[]),
         ],
     );
-    let group = &world.one("Cluster")["spec"]["topology"]["controlPlane"];
+    let group = &simulator.one("Cluster")["spec"]["topology"]["controlPlane"];
     assert_eq!(*group, json!({"replicas": 3}));
-    assert_eq!(world.configured().as_array().unwrap().len(), 3);
+    assert_eq!(simulator.configured().as_array().unwrap().len(), 3);
 }
 
 #[test]
@@ -91,15 +91,15 @@ fn a_change_rolls_etcd_then_the_control_plane_then_retires() {
             ("changed", resize, &[TEMPLATE, CHANGE]),
             (
                 "ready for the old Machines",
-                World::etcdadm_fails,
+                Simulator::etcdadm_fails,
                 &[COLLECT],
             ),
-            ("etcd has rolled", World::run_etcd, &[PUBLISH]),
-            ("status of an older spec", World::topology_acts, &[]),
+            ("etcd has rolled", Simulator::run_etcd, &[PUBLISH]),
+            ("status of an older spec", Simulator::topology_acts, &[]),
             ("status that lags", |w| w.control_plane_acts(true), &[]),
             (
                 "control plane has rolled",
-                World::run_control_plane,
+                Simulator::run_control_plane,
                 &[RETIRE_OLD],
             ),
             (
@@ -108,7 +108,11 @@ fn a_change_rolls_etcd_then_the_control_plane_then_retires() {
                 &[],
             ),
             ("old members are going", |w| w.etcdadm_acts()(w), &[]),
-            ("old members are gone", World::run_etcd, &[TEMPLATE, CHANGE]),
+            (
+                "old members are gone",
+                Simulator::run_etcd,
+                &[TEMPLATE, CHANGE],
+            ),
         ],
     );
 }
@@ -117,7 +121,7 @@ fn a_change_rolls_etcd_then_the_control_plane_then_retires() {
 fn scaling_down_waits_for_the_control_plane() {
     let mark = "patch the metadata of Machine etcd-n, to choose the etcd members that go";
     let shrink = "patch EtcdadmCluster etcd, to remove the surplus members";
-    let mut world = play(
+    let mut simulator = play(
         running(),
         &[
             (
@@ -125,20 +129,20 @@ fn scaling_down_waits_for_the_control_plane() {
                 |w| w.edit(MANAGED, &json!({"replicas": 5})),
                 &[CHANGE],
             ),
-            ("five members", World::run_etcd, &[PUBLISH]),
-            ("in use", World::run_control_plane, &[]),
+            ("five members", Simulator::run_etcd, &[PUBLISH]),
+            ("in use", Simulator::run_control_plane, &[]),
         ],
     );
     let domains = ["a", "a", "a", "b", "c"];
-    for (machine, domain) in world.members().iter().zip(domains) {
-        world.patch(
+    for (machine, domain) in simulator.members().iter().zip(domains) {
+        simulator.patch(
             "Machine",
             name_of(machine),
             &json!({"spec": {"failureDomain": domain}}),
         );
     }
-    let world = play(
-        world,
+    let simulator = play(
+        simulator,
         &[
             (
                 "down",
@@ -147,13 +151,13 @@ fn scaling_down_waits_for_the_control_plane() {
             ),
             (
                 "three in use",
-                World::run_control_plane,
+                Simulator::run_control_plane,
                 &[mark, mark, shrink],
             ),
-            ("three members", World::run_etcd, &[]),
+            ("three members", Simulator::run_etcd, &[]),
         ],
     );
-    let members = world.members().into_iter();
+    let members = simulator.members().into_iter();
     let domains: Value = members
         .map(|m| m["spec"]["failureDomain"].clone())
         .collect();
@@ -166,7 +170,7 @@ fn a_replaced_member_is_published() {
         running(),
         &[
             ("died", |w| w.stop(&w.members()[0]), &[]),
-            ("replaced", World::run_etcd, &[PUBLISH]),
+            ("replaced", Simulator::run_etcd, &[PUBLISH]),
         ],
     );
 }
@@ -174,74 +178,74 @@ fn a_replaced_member_is_published() {
 #[test]
 fn a_running_cluster_gets_its_endpoints_back_whatever_etcd_does() {
     let changed = play(running(), &[("changed", resize, &[TEMPLATE, CHANGE])]);
-    for mut world in [running(), changed] {
-        let before = world.annotation();
+    for mut simulator in [running(), changed] {
+        let before = simulator.annotation();
         for stale in [
             json!(null),
             json!("pending"),
             json!("https://192.0.2.9:2379"),
             json!("?"),
         ] {
-            world.edit("Cluster.metadata.annotations", &json!({ANNOTATION: stale}));
-            assert_eq!(world.reconcile(), [PUBLISH]);
-            assert_eq!(world.annotation(), before);
+            simulator.edit("Cluster.metadata.annotations", &json!({ANNOTATION: stale}));
+            assert_eq!(simulator.reconcile(), [PUBLISH]);
+            assert_eq!(simulator.annotation(), before);
         }
     }
 }
 
 #[test]
 fn a_users_pause_stays() {
-    let mut world = World::new();
+    let mut simulator = Simulator::new();
     let paused = json!({"metadata": {"annotations": {PAUSED: ""}}});
-    world.edit(TOPOLOGY, &paused);
-    world.run_all();
-    assert_eq!(world.configured().as_array().unwrap().len(), 3);
-    assert_eq!(world.one(KCP)["metadata"]["annotations"][PAUSED], "");
+    simulator.edit(TOPOLOGY, &paused);
+    simulator.run_all();
+    assert_eq!(simulator.configured().as_array().unwrap().len(), 3);
+    assert_eq!(simulator.one(KCP)["metadata"]["annotations"][PAUSED], "");
 }
 
 #[test]
 fn a_copy_of_another_cluster_does_not_use_its_etcd() {
-    let mut world = World::new();
-    world.edit(
+    let mut simulator = Simulator::new();
+    simulator.edit(
         "Cluster.metadata.annotations",
         &json!({ANNOTATION: running().annotation()}),
     );
-    assert_eq!(world.reconcile(), [HOLD, TEMPLATE, CREATE]);
+    assert_eq!(simulator.reconcile(), [HOLD, TEMPLATE, CREATE]);
 }
 
 #[test]
 fn a_mistyped_image_is_mended_by_starting_again() {
     let afresh = "delete EtcdadmCluster etcd, to make etcd afresh";
     play(
-        World::new(),
+        Simulator::new(),
         &[
             (
                 "mistyped",
                 |w| w.edit(DETAILS, &json!({"image": {"name": BAD_IMAGE}})),
                 &[HOLD, TEMPLATE, CREATE],
             ),
-            ("stuck", World::run_all, &[]),
+            ("stuck", Simulator::run_all, &[]),
             (
                 "mended",
                 |w| w.edit(DETAILS, &json!({"image": {"name": "good"}})),
                 &[afresh],
             ),
-            ("gone", World::run_etcd, &[TEMPLATE, CREATE]),
+            ("gone", Simulator::run_etcd, &[TEMPLATE, CREATE]),
         ],
     );
 }
 
 #[test]
 fn starting_again_keeps_the_ca_that_the_controller_trusts() {
-    let mut world = World::new();
-    world.reconcile();
+    let mut simulator = Simulator::new();
+    simulator.reconcile();
     let owned = json!({"metadata": {"ownerReferences": [{"kind": "EtcdadmCluster"}]}});
-    world.create("Secret", CA_KEY, owned);
-    resize(&mut world);
-    let writes = world.reconcile();
+    simulator.create("Secret", CA_KEY, owned);
+    resize(&mut simulator);
+    let writes = simulator.reconcile();
     assert!(writes[0].ends_with("to keep etcd's CA"), "{writes:?}");
     assert!(writes[1].ends_with("to make etcd afresh"), "{writes:?}");
-    let owners = &world.get("Secret", CA_KEY).unwrap()["metadata"]["ownerReferences"];
+    let owners = &simulator.get("Secret", CA_KEY).unwrap()["metadata"]["ownerReferences"];
     assert_eq!(
         (&owners[0]["kind"], &owners[1]),
         (&json!("Cluster"), &Value::Null)
@@ -250,30 +254,30 @@ fn starting_again_keeps_the_ca_that_the_controller_trusts() {
 
 #[test]
 fn the_ca_of_another_cluster_is_not_used() {
-    let mut world = World::new();
+    let mut simulator = Simulator::new();
     let labels = json!({"cluster.x-k8s.io/cluster-name": "managed-etcd-managed"});
-    world.create("Secret", CA_KEY, json!({"metadata": {"labels": labels}}));
-    assert_eq!(world.reconcile(), [HOLD]);
-    assert_eq!(world.codes(), ["name-taken"]);
+    simulator.create("Secret", CA_KEY, json!({"metadata": {"labels": labels}}));
+    assert_eq!(simulator.reconcile(), [HOLD]);
+    assert_eq!(simulator.codes(), ["name-taken"]);
 }
 
 #[test]
 fn stale_endpoints_that_reached_the_control_plane_are_not_kept() {
-    let mut world = running();
-    let (current, stale) = (world.annotation(), "https://192.0.2.99:2379");
-    world.edit("EtcdadmCluster.status", &json!({"ready": false}));
-    world.edit("Cluster.metadata.annotations", &json!({ANNOTATION: stale}));
+    let mut simulator = running();
+    let (current, stale) = (simulator.annotation(), "https://192.0.2.99:2379");
+    simulator.edit("EtcdadmCluster.status", &json!({"ready": false}));
+    simulator.edit("Cluster.metadata.annotations", &json!({ANNOTATION: stale}));
     let etcd = format!("{KCP}.spec.kubeadmConfigSpec.clusterConfiguration.etcd.external");
-    world.edit(&etcd, &json!({"endpoints": [stale]}));
-    assert_eq!(world.reconcile(), [PUBLISH]);
-    assert_eq!(world.annotation(), current);
+    simulator.edit(&etcd, &json!({"endpoints": [stale]}));
+    assert_eq!(simulator.reconcile(), [PUBLISH]);
+    assert_eq!(simulator.annotation(), current);
 }
 
 #[test]
 fn after_a_restore_members_join_before_the_controller_runs() {
-    let restore: Step = |world| {
-        world.edit("Cluster", &json!({"status": null}));
-        world.edit(
+    let restore: Step = |simulator| {
+        simulator.edit("Cluster", &json!({"status": null}));
+        simulator.edit(
             "EtcdadmCluster",
             &json!({"status": null, "metadata": {"ownerReferences": null}}),
         );
@@ -318,8 +322,8 @@ fn what_cannot_be_done_safely_is_reported_and_left() {
     ];
     let running = running();
     for (step, code) in cases {
-        let world = play(running.clone(), &[(code, step, &[])]);
-        assert_eq!(world.codes(), [code]);
+        let simulator = play(running.clone(), &[(code, step, &[])]);
+        assert_eq!(simulator.codes(), [code]);
     }
 }
 
@@ -359,8 +363,8 @@ fn removing_the_variable_ends_the_wait() {
         "delete EtcdadmCluster etcd",
         "patch Cluster, to stop waiting for etcd",
     ];
-    let world = play(
-        World::new(),
+    let simulator = play(
+        Simulator::new(),
         &[
             (
                 "new",
@@ -375,7 +379,7 @@ fn removing_the_variable_ends_the_wait() {
         ],
     );
     assert_eq!(
-        world.one("Cluster")["spec"]["topology"].get("controlPlane"),
+        simulator.one("Cluster")["spec"]["topology"].get("controlPlane"),
         None
     );
 }
@@ -383,15 +387,15 @@ fn removing_the_variable_ends_the_wait() {
 #[test]
 fn etcd_is_deleted_after_the_hooks_and_the_workers() {
     let finish = "patch the metadata of EtcdadmCluster etcd, to finish its deletion";
-    let mut world = running();
+    let mut simulator = running();
     let labels = json!({"cluster.x-k8s.io/cluster-name": CLUSTER});
     play(
-        world.clone(),
+        simulator.clone(),
         &[("hooks", |w| w.delete("Cluster", CLUSTER), &[])],
     );
-    world.create("Machine", "worker", json!({"metadata": {"labels": labels}}));
+    simulator.create("Machine", "worker", json!({"metadata": {"labels": labels}}));
     play(
-        world,
+        simulator,
         &[
             ("workers", delete_cluster, &[]),
             (

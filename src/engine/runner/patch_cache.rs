@@ -11,9 +11,9 @@ use crate::engine::item::Item;
 const KEPT: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Twins<'a>(Vec<(&'a Item, &'a Value, Patch)>);
+pub(super) struct PatchCache<'a>(Vec<(&'a Item, &'a Value, Patch)>);
 
-impl<'a> Twins<'a> {
+impl<'a> PatchCache<'a> {
     /// The patch of an earlier item that no generator could tell from this one.
     pub(super) fn patch_for(&self, item: &Item, spec: &Value) -> Option<Patch> {
         let (.., patch) = self.0.iter().find(|(other, other_spec, _)| {

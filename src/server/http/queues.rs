@@ -16,38 +16,38 @@ use super::refusal::Refusal;
 /// How much larger a pool is when rendered than in its Cluster.
 const RENDERED: usize = 64;
 
-pub(super) struct Lanes {
+pub(super) struct Queues {
     /// Hook calls that run on the thread that read them.
-    light: Lane,
+    light: Queue,
     /// Hook calls that get a thread of their own.
-    heavy: Lane,
+    heavy: Queue,
     /// Calls of the webhook, which wait for the API server and which anyone may make.
-    reviews: Lane,
+    reviews: Queue,
     /// Calls that get a process of their own, and so weigh nothing here.
-    workers: Lane,
+    workers: Queue,
     /// The threads that light calls may compute on at once.
     cores: Semaphore,
 }
 
-struct Lane {
+struct Queue {
     free: Arc<Semaphore>,
     /// A call that needs more runs alone.
     bytes: usize,
     calls: usize,
 }
 
-impl Lanes {
+impl Queues {
     pub(super) fn new() -> Self {
-        let lane = |bytes, calls| Lane {
+        let queue = |bytes, calls| Queue {
             free: Arc::new(Semaphore::new(bytes)),
             bytes,
             calls,
         };
         Self {
-            light: lane(64 * MIB, 1024),
-            heavy: lane(PARSED, 4),
-            reviews: lane(PARSED, 16),
-            workers: lane(2, 2),
+            light: queue(64 * MIB, 1024),
+            heavy: queue(PARSED, 4),
+            reviews: queue(PARSED, 16),
+            workers: queue(2, 2),
             cores: Semaphore::new(Handle::current().metrics().num_workers().max(2) - 1),
         }
     }
@@ -58,15 +58,15 @@ impl Lanes {
         syntax: Option<Syntax>,
         weight: usize,
     ) -> Result<OwnedSemaphorePermit, Refusal> {
-        let (lane, need) = match syntax {
+        let (queue, need) = match syntax {
             None => (&self.workers, 0),
             Some(Syntax::Review) => (&self.reviews, weight.saturating_mul(RENDERED)),
             Some(_) if weight <= LIGHT => (&self.light, weight),
             Some(_) => (&self.heavy, weight),
         };
-        let share = need.clamp(lane.bytes / lane.calls, lane.bytes);
+        let share = need.clamp(queue.bytes / queue.calls, queue.bytes);
         let share = u32::try_from(share).map_err(|_| Refusal::Bug)?;
-        let permit = Arc::clone(&lane.free).acquire_many_owned(share).await;
+        let permit = Arc::clone(&queue.free).acquire_many_owned(share).await;
         permit.map_err(|_| Refusal::Bug)
     }
 

@@ -8,7 +8,7 @@ use crate::base::json::items;
 use crate::engine::hooks::Extension;
 use crate::engine::variables::etcd::{ANNOTATION, MEMBER_LABEL};
 use crate::resources::plan::subject::{is_deleting, name_of};
-use crate::resources::plan::{self, Changes, Query, Seen, Subject, Verb, Write};
+use crate::resources::plan::{self, Changes, Observed, Query, Subject, Verb, Write};
 use crate::testing::{edit, example};
 
 pub(super) const CLUSTER: &str = "managed-etcd";
@@ -23,7 +23,7 @@ static EXAMPLE: LazyLock<Value> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Default)]
-pub(super) struct World {
+pub(super) struct Simulator {
     pub(super) objects: Vec<Value>,
     /// Counts the writes, and so gives resource versions and names.
     pub(super) clock: u64,
@@ -39,18 +39,21 @@ pub(super) fn subject(cluster: &Value) -> Subject<'_> {
 
 pub(super) fn changes(cluster: &Value, answer: impl Fn(&Query) -> Vec<Value>) -> Changes {
     let subject = subject(cluster);
-    Seen::settle(|seen| plan::changes(&subject, seen, &[0; 32]), answer)
+    Observed::settle(
+        |observed| plan::changes(&subject, observed, &[0; 32]),
+        answer,
+    )
 }
 
-impl World {
+impl Simulator {
     pub(super) fn new() -> Self {
-        let mut world = Self::default();
+        let mut simulator = Self::default();
         let mut cluster = EXAMPLE.clone();
         cluster["metadata"]["finalizers"] = json!(["cluster"]);
         cluster["status"] =
             json!({"conditions": [{"type": "InfrastructureReady", "status": "True"}]});
-        world.create("Cluster", CLUSTER, cluster);
-        world
+        simulator.create("Cluster", CLUSTER, cluster);
+        simulator
     }
 
     pub(super) fn get(&self, kind: &str, name: &str) -> Option<&Value> {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use super::{Given, metadata};
+use super::{UserSecret, metadata};
 use crate::engine::generators::containerd::registry_credentials::{self, PROVIDER_API};
 use crate::engine::generators::kubeadm::encryption_config;
 use crate::engine::variables::ClusterBuiltin;
@@ -18,7 +18,7 @@ pub(crate) const REDACTED: &str = "REDACTED";
 pub(crate) const RESOURCE_SET_TYPE: &str = "addons.cluster.x-k8s.io/resource-set";
 
 /// A Secret with one entry. It has no `Debug`, so its text cannot be logged.
-pub(crate) struct Made {
+pub(crate) struct DesiredSecret {
     name: String,
     r#type: &'static str,
     key: String,
@@ -29,10 +29,10 @@ pub(crate) struct Made {
     pub(crate) create_once: bool,
 }
 
-impl Made {
+impl DesiredSecret {
     /// What the static credential provider answers, given the Secret for each prefix of images.
-    pub(super) fn logins(cluster: &str, logins: &BTreeMap<String, Given>) -> Self {
-        let response = |value: fn(&Given, Key) -> &str| {
+    pub(super) fn logins(cluster: &str, logins: &BTreeMap<String, UserSecret>) -> Self {
+        let response = |value: fn(&UserSecret, Key) -> &str| {
             let login = |secret| Value::from_iter(Key::LOGIN.map(|k| (k.name(), value(secret, k))));
             let auth = logins
                 .iter()
@@ -107,11 +107,11 @@ impl Made {
     }
 }
 
-/// The login for a prefix of images in a Secret that [`Made::logins`] once gave.
-pub(super) fn earlier_login(secret: &Value, prefix: &str) -> Option<Given> {
+/// The login for a prefix of images in a Secret that [`DesiredSecret::logins`] once gave.
+pub(super) fn earlier_login(secret: &Value, prefix: &str) -> Option<UserSecret> {
     let response = super::entry(secret, registry_credentials::SECRET_KEY)?;
     let response: Value = serde_json::from_slice(&response).ok()?;
-    Some(Given::of(
+    Some(UserSecret::of(
         &json!({"stringData": response["auth"].get(prefix)?}),
     ))
 }

@@ -13,7 +13,7 @@ use crate::capi::reader;
 /// Each object of a list is packed as soon as it is read, so no page is ever in memory parsed.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "DynamicObject")]
-pub(super) struct Held {
+pub(super) struct CachedObject {
     /// Only what a watch and a store go by.
     metadata: ObjectMeta,
     /// The name of a Cluster's class.
@@ -22,7 +22,7 @@ pub(super) struct Held {
     json: Box<str>,
 }
 
-impl Held {
+impl CachedObject {
     pub(super) fn value(&self) -> Option<Value> {
         serde_json::from_str(&self.json).ok()
     }
@@ -32,7 +32,7 @@ impl Held {
     }
 }
 
-impl TryFrom<DynamicObject> for Held {
+impl TryFrom<DynamicObject> for CachedObject {
     type Error = serde_json::Error;
 
     fn try_from(mut object: DynamicObject) -> Result<Self, Self::Error> {
@@ -58,7 +58,7 @@ impl TryFrom<DynamicObject> for Held {
     }
 }
 
-impl Resource for Held {
+impl Resource for CachedObject {
     type DynamicType = ApiResource;
     type Scope = <DynamicObject as Resource>::Scope;
 
@@ -104,7 +104,7 @@ mod tests {
         let hold = |change: Value| {
             let mut object = kept.clone();
             json_patch::merge(&mut object, &change);
-            Held::deserialize(object).unwrap()
+            CachedObject::deserialize(object).unwrap()
         };
         let stored = hold(json!({
             "metadata": {

@@ -121,7 +121,7 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
 /// Whether it is the Secret with the encryption key, which is written once and stays.
 fn is_key(slot: &Slot, parts: &Parts) -> bool {
     let cluster = text(&parts.cluster["metadata"]["name"]);
-    matches!(slot, Slot::Made(kind, name) if kind == "Secret" && *name == secret_name(cluster))
+    matches!(slot, Slot::Added(kind, name) if kind == "Secret" && *name == secret_name(cluster))
 }
 
 fn assume_the_worst(part: &mut Part, old: &Parts, has_machines: bool, reason: &str) {

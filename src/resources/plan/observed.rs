@@ -84,21 +84,21 @@ impl Query {
 /// An object that has not been read counts as absent, and the query is noted. The caller answers
 /// those queries and runs the function again, until a run leaves none open.
 #[derive(Default)]
-pub(crate) struct Seen {
+pub(crate) struct Observed {
     answers: BTreeMap<Query, Vec<Value>>,
     open: RefCell<BTreeSet<Query>>,
 }
 
-impl Seen {
+impl Observed {
     pub(crate) fn settle<T>(
         compute: impl Fn(&Self) -> T,
         answer: impl Fn(&Query) -> Vec<Value>,
     ) -> T {
-        let mut seen = Self::default();
+        let mut observed = Self::default();
         loop {
-            match seen.attempt(&compute) {
+            match observed.attempt(&compute) {
                 Ok(result) => return result,
-                Err(open) => seen.note(open.iter().map(&answer).collect(), open),
+                Err(open) => observed.note(open.iter().map(&answer).collect(), open),
             }
         }
     }
@@ -108,15 +108,15 @@ impl Seen {
         compute: impl Fn(&Self) -> T,
         answer: impl Fn(Query) -> F,
     ) -> anyhow::Result<T> {
-        let mut seen = Self::default();
+        let mut observed = Self::default();
         loop {
-            let open = match seen.attempt(&compute) {
+            let open = match observed.attempt(&compute) {
                 Ok(result) => return Ok(result),
                 Err(open) => open,
             };
             let requests: Vec<F> = open.iter().cloned().map(&answer).collect();
             let answers = try_join_all(requests).await?;
-            seen.note(answers, open);
+            observed.note(answers, open);
         }
     }
 

@@ -13,7 +13,7 @@ use kube::runtime::controller::{Action, Config, Controller};
 use kube::runtime::watcher::Event;
 
 use super::cache::Change;
-use super::held::Held;
+use super::cached_object::CachedObject;
 use super::ledger::Id;
 use super::reconcile::Reconciler;
 use crate::capi::kind::Kind;
@@ -38,7 +38,7 @@ pub(super) async fn run(reconciler: Arc<Reconciler>) {
             .collect();
         stream::iter(keys)
     });
-    let reconcile = |cluster: Arc<Held>, reconciler: Arc<Reconciler>| async move {
+    let reconcile = |cluster: Arc<CachedObject>, reconciler: Arc<Reconciler>| async move {
         Ok::<_, Infallible>(reconciler.reconcile(&id(&cluster)).await)
     };
     let (store, resource) = (clusters.store.clone(), clusters.resource.clone());
@@ -82,7 +82,7 @@ fn affected(reconciler: &Reconciler, change: Option<Change>) -> Vec<Id> {
         }
         Some((Kind::CLUSTER_CLASS, Some((_, name)), _)) => {
             // Only the name counts, since a reconcile too many does no harm.
-            let uses_it = |cluster: &Arc<Held>| cluster.class.as_ref() == Some(&name);
+            let uses_it = |cluster: &Arc<CachedObject>| cluster.class.as_ref() == Some(&name);
             all().filter(uses_it).map(|cluster| id(&cluster)).collect()
         }
         None | Some((Kind::CLUSTER | Kind::CLUSTER_CLASS, None, _)) => {
@@ -93,6 +93,6 @@ fn affected(reconciler: &Reconciler, change: Option<Change>) -> Vec<Id> {
     }
 }
 
-fn id(cluster: &Held) -> Id {
+fn id(cluster: &CachedObject) -> Id {
     (cluster.namespace().unwrap_or_default(), cluster.name_any())
 }

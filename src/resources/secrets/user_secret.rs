@@ -10,9 +10,9 @@ use crate::engine::variables::secret_keys::{self, Key, Keys};
 
 /// The values that topopatch reads from a Secret. It has no `Debug`, so none can be logged.
 #[derive(Clone)]
-pub(crate) struct Given(BTreeMap<Key, Vec<u8>>);
+pub(crate) struct UserSecret(BTreeMap<Key, Vec<u8>>);
 
-impl Given {
+impl UserSecret {
     pub(crate) fn of(secret: &Value) -> Self {
         let values = Key::ALL.into_iter().filter_map(|key| {
             let value = entry(secret, key.name())?;
