@@ -16,9 +16,10 @@ use tokio::time::timeout;
 use tracing::{debug, warn};
 
 use crate::base::finding::{Finding, first_few, normalise};
-use crate::base::json::{items, text_at};
+use crate::capi;
+use crate::capi::Object;
 use crate::capi::kind::Kind;
-use crate::capi::reader::{self, Forbidden, Live};
+use crate::capi::reader::{Forbidden, Live};
 use crate::capi::wire::{self, Hook, Response, Status};
 use crate::engine::hooks::{Extension, LIFECYCLE_HANDLER, Reply, request};
 use crate::engine::rules::Facts;
@@ -59,16 +60,16 @@ pub(crate) async fn answer(
         Err(finding) => return respond(vec![finding]),
     };
     // Our classes require the variable, so most other Clusters pass without any lookup.
-    let mut variables = items(&named["spec"]["topology"]["variables"]).iter();
-    let Some(live) = live.filter(|_| variables.any(|v| v["name"] == Root::Cluster.name())) else {
+    let config = capi::Cluster(&named).variables().get(Root::Cluster.name());
+    let Some(live) = live.filter(|_| config.is_some()) else {
         return respond(Vec::new());
     };
     let wait = in_time(async {
         if engine(extension, live, &named).await?.is_none() {
             return Ok(None);
         }
-        let id = ["metadata.namespace", "metadata.name"].map(|field| text_at(&named, field));
-        let endpoints = named["metadata"]["annotations"][etcd::ANNOTATION].as_str();
+        let id = [Object(&named).namespace(), Object(&named).name()];
+        let endpoints = Object(&named).annotation(etcd::ANNOTATION);
         pending(extension, live, id, endpoints).await
     });
     let wait = wait
@@ -96,7 +97,10 @@ pub(crate) async fn patches(
         cached = live.cached_cluster(&id.namespace, &id.name);
         Facts::default()
     });
-    if reply.response.status == Status::Failure || cached.as_deref().is_some_and(has_control_plane)
+    if reply.response.status == Status::Failure
+        || cached
+            .as_deref()
+            .is_some_and(|c| capi::Cluster(c).control_plane_name().is_some())
     {
         return reply.response;
     }
@@ -166,7 +170,9 @@ async fn pending(
     endpoints: Option<&str>,
 ) -> Result<Option<Wait>> {
     let cluster = get(live, Kind::CLUSTER, namespace, name).await?;
-    let Some(cluster) = cluster.filter(|cluster| !has_control_plane(cluster)) else {
+    let Some(cluster) =
+        cluster.filter(|cluster| capi::Cluster(cluster).control_plane_name().is_none())
+    else {
         return Ok(None);
     };
     let Some(engine) = engine(extension, live, &cluster).await? else {
@@ -192,7 +198,7 @@ async fn pending(
     } else if let Some(writes) = first_few(chains.iter().flatten().collect::<Vec<_>>().iter()) {
         let message = format!("waiting for topopatch to {writes}");
         (message, SHORT_RETRY_SECONDS)
-    } else if endpoints != cluster["metadata"]["annotations"][etcd::ANNOTATION].as_str() {
+    } else if endpoints != Object(&cluster).annotation(etcd::ANNOTATION) {
         // Cluster API goes on with the Cluster that it sent, which may be from before the hold on
         // its control plane. Patching that would fail, or use endpoints that a manifest brought.
         let message = format!("waiting for Cluster API to see {}", etcd::ANNOTATION);
@@ -211,16 +217,12 @@ fn unsafe_settings(cluster: &Value) -> Vec<Finding> {
     findings
 }
 
-fn has_control_plane(cluster: &Value) -> bool {
-    !text_at(cluster, "spec.controlPlaneRef.name").is_empty()
-}
-
 async fn engine<'a>(
     extension: &'a Extension,
     live: &dyn Live,
     cluster: &Value,
 ) -> Result<Option<&'a Engine>> {
-    let Some((namespace, name)) = reader::class_of(cluster) else {
+    let Some((namespace, name)) = capi::Cluster(cluster).class() else {
         return Ok(None);
     };
     let class = match live.cached_class(namespace, name) {

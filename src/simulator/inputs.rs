@@ -9,6 +9,7 @@ use super::api::GROUP;
 use super::codes::DUPLICATE_OBJECT;
 use crate::base::finding::{Finding, ObjectId, Place, did_you_mean, first_few};
 use crate::base::json;
+use crate::capi::Object;
 
 #[derive(Debug)]
 pub struct Input<'a> {
@@ -24,34 +25,13 @@ type Index<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'a str, BTreeMap<&'a str
 
 pub struct Inputs<'a>(Index<'a>);
 
-impl Input<'_> {
-    /// The namespace and the name of a Cluster's class, by the fields of its own API version.
-    pub fn class(&self) -> Option<(&str, &str)> {
-        let [namespace, name] = match json::group_version(json::text_at(self.object, "apiVersion"))
-        {
-            (_, "v1beta1") => ["classNamespace", "class"],
-            (_, "v1beta2") => ["classRef.namespace", "classRef.name"],
-            _ => return None,
-        };
-        let text = |field| {
-            let text = json::text_at(&self.object["spec"]["topology"], field);
-            (!text.is_empty()).then_some(text)
-        };
-        Some((text(namespace).unwrap_or(&self.id.namespace), text(name)?))
-    }
-}
-
 impl<'a> Inputs<'a> {
     pub fn new(objects: impl IntoIterator<Item = &'a Value>, findings: &mut Vec<Finding>) -> Self {
         let mut index = Index::new();
         for (position, object) in objects.into_iter().enumerate() {
             let (group, _) = json::group_version(json::text_at(object, "apiVersion"));
-            let (kind, name) = (
-                json::text_at(object, "kind"),
-                json::text_at(object, "metadata.name"),
-            );
-            let written =
-                Some(json::text_at(object, "metadata.namespace")).filter(|n| !n.is_empty());
+            let (kind, name) = (json::text_at(object, "kind"), Object(object).name());
+            let written = Some(Object(object).namespace()).filter(|n| !n.is_empty());
             let id = ObjectId::of(object);
             let input = Input {
                 id: id.clone(),

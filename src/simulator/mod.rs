@@ -27,6 +27,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::base::finding::{Finding, ObjectId, normalise};
+use crate::capi;
 pub(crate) use api::{cluster_schemas, undumped, upgrade};
 use class::{Checks, Class, Discovery};
 use cluster::Cluster;
@@ -134,7 +135,10 @@ impl<'a> Prepared<'a> {
 
         // A dump holds classes that its Clusters do not use, often without their templates and
         // extensions. Those are only admitted, as `kubectl apply` would admit them.
-        let wanted: BTreeSet<_> = clusters.iter().filter_map(|c| c.class()).collect();
+        let wanted: BTreeSet<_> = clusters
+            .iter()
+            .filter_map(|c| capi::Cluster(c.object).class())
+            .collect();
         let used = wanted.into_iter().filter_map(|key| inputs.class(key).ok());
         let used: BTreeSet<_> = used.map(|class| &class.id).collect();
         let (mut classes, mut discovery) = (BTreeMap::new(), Discovery::default());

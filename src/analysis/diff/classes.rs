@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::effect::is_former_default;
 use super::parts::Slot;
 use super::refusal::changed_kind;
-use super::{Side, fields, live, normal};
+use super::{Side, fields, normal};
 use crate::base::json::{items, text};
+use crate::capi::Object;
 
 /// The kinds whose `spec.template.spec` cannot be edited.
 const IMMUTABLE: [&str; 7] = [
@@ -27,7 +28,7 @@ pub(super) fn refusals(old: &Side, new: &Side) -> Vec<String> {
     }
     for is in new.templates {
         if old.templates.iter().any(|was| is_edited(was, is)) {
-            let (kind, name) = (text(&is["kind"]), text(&is["metadata"]["name"]));
+            let (kind, name) = (text(&is["kind"]), Object(&is).name());
             reasons.push(format!(
                 "{kind} {name} is immutable: give the changed template a new name, and the class \
                  a reference to it"
@@ -57,9 +58,9 @@ fn worker_kinds(old: &Value, new: &Value) -> Vec<String> {
 
 /// Whether these are two states of one immutable template, with different specs.
 fn is_edited(was: &Value, is: &Value) -> bool {
-    let [from, to] = [was, is].map(|template| text(&template["metadata"]["namespace"]));
+    let [from, to] = [was, is].map(|template| Object(&template).namespace());
     let is_same = ["kind", "apiVersion"].iter().all(|key| was[key] == is[key])
-        && was["metadata"]["name"] == is["metadata"]["name"]
+        && Object(&was).name() == Object(&is).name()
         && (from == to || from.is_empty() || to.is_empty());
     if !is_same || !IMMUTABLE.contains(&text(&is["kind"])) || was["spec"] == is["spec"] {
         return false;
@@ -67,7 +68,7 @@ fn is_edited(was: &Value, is: &Value) -> bool {
     let [old, new] = [was, is].map(|template| normal::view(template, &Slot::Machines, false));
     let [old, new] = [&old, &new].map(|view| &view["spec"]["template"]["spec"]);
     fields::between(old, new).iter().any(|difference| {
-        let may_be_default = live::is_stored(was) && difference.values[1].is_none();
+        let may_be_default = Object(was).is_stored() && difference.values[1].is_none();
         match &difference.keys()[..] {
             ["kubeadmConfigSpec", keys @ ..] => !is_former_default(keys, difference),
             _ => !may_be_default,

@@ -10,6 +10,7 @@ use super::parts::{Members, Parts, Slot, references};
 use super::verdict::{Part, PartId, PartKind, Verdict};
 use super::{Trust, holds, refusal, replicas, timing};
 use crate::base::json::text;
+use crate::capi::Object;
 use crate::engine::generators::kubeadm::encryption_config::secret_name;
 use crate::simulator::NO_UID;
 
@@ -120,7 +121,7 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
 
 /// Whether it is the Secret with the encryption key, which is written once and stays.
 fn is_key(slot: &Slot, parts: &Parts) -> bool {
-    let cluster = text(&parts.cluster["metadata"]["name"]);
+    let cluster = Object(&parts.cluster).name();
     matches!(slot, Slot::Added(kind, name) if kind == "Secret" && *name == secret_name(cluster))
 }
 
@@ -167,7 +168,7 @@ fn follow_etcd(parts: &mut [Part], old: &Parts) {
 fn names(old: &Parts, before: &Members, after: &Members) -> Names {
     let mut names = vec![(NO_UID, old.uid)];
     if let Some((was, is)) = before.get(&Slot::Main).zip(after.get(&Slot::Main)) {
-        let [old_name, new_name] = [was, is].map(|main| text(&main.object["metadata"]["name"]));
+        let [old_name, new_name] = [was, is].map(|main| Object(&main.object).name());
         names.push((new_name, old_name));
         let pairs = references(&is.object).zip(references(&was.object));
         names.extend(pairs.map(|((_, is), (_, was))| (text(&is["name"]), text(&was["name"]))));

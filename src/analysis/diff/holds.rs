@@ -1,11 +1,8 @@
 //! Pools whose upgrade an annotation holds back. Cluster API leaves such a pool wholly as it is.
 
-use serde_json::Value;
-
 use super::parts::{Parts, Slot};
 use super::verdict::{Part, PartId, PartKind, Verdict};
-use crate::base::finding::Owner;
-use crate::base::json::items;
+use crate::capi::Cluster;
 use crate::capi::labels::{DEFER_UPGRADE, HOLD_SEQUENCE};
 
 /// Whether the part is due for an upgrade that `new` holds back.
@@ -44,14 +41,14 @@ fn is_held(parts: &Parts, id: &PartId) -> bool {
     if !id.kind.is_pool() {
         return false;
     }
-    let list = Owner::list_of(id.kind.name());
-    let pools = items(&parts.cluster["spec"]["topology"]["workers"][list]);
-    let has = |pool: &Value, key: &str| pool["metadata"]["annotations"][key].is_string();
+    let pools = Cluster(parts.cluster)
+        .groups()
+        .map(|(owner, pool)| (PartId::from(owner), pool));
     let mut is_sequence_held = false;
-    for pool in pools {
-        is_sequence_held |= has(pool, HOLD_SEQUENCE);
-        if pool["name"].as_str() == id.name.as_deref() {
-            return is_sequence_held || has(pool, DEFER_UPGRADE);
+    for (other, pool) in pools.filter(|(other, _)| other.kind == id.kind) {
+        is_sequence_held |= pool.annotation(HOLD_SEQUENCE).is_some();
+        if other == *id {
+            return is_sequence_held || pool.annotation(DEFER_UPGRADE).is_some();
         }
     }
     false
@@ -59,7 +56,7 @@ fn is_held(parts: &Parts, id: &PartId) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::analysis::diff::compare;

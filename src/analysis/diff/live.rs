@@ -9,9 +9,9 @@ pub(crate) use super::parts::ETCD;
 use super::parts::{Member, Parts, Slot, references};
 use super::verdict::{PartId, PartKind};
 use super::{Side, Trust};
-use crate::base::json::{self, items, text};
+use crate::base::json::{self, text};
 use crate::capi::labels::{CLUSTER_NAME_LABEL, OWNED};
-use crate::engine::rules::change::State;
+use crate::capi::{Cluster, Object};
 use crate::simulator;
 
 /// The kinds that belong to a Cluster by their labels, and that lead on to templates.
@@ -29,16 +29,6 @@ pub(crate) struct Index<'a> {
     labelled: HashMap<[&'a str; 2], Vec<&'a Value>>,
 }
 
-/// Whether `object` comes from an API server.
-pub(crate) fn is_stored(object: &Value) -> bool {
-    !text(&object["metadata"]["uid"]).is_empty()
-}
-
-/// Whether the topology controller made `object`.
-pub(crate) fn is_generated(object: &Value) -> bool {
-    object["metadata"]["labels"][OWNED].is_string() && object["kind"] != "Cluster"
-}
-
 /// The references of a Cluster, a control plane or a pool to its providers' objects.
 pub(crate) fn referents(object: &Value) -> impl Iterator<Item = &Value> {
     let own = ["infrastructureRef", "controlPlaneRef"].map(|field| &object["spec"][field]);
@@ -50,12 +40,12 @@ impl<'a> Index<'a> {
     pub(crate) fn new(objects: impl IntoIterator<Item = &'a Value>) -> Self {
         let (mut named, mut labelled) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for object in objects {
-            let (metadata, kind) = (&object["metadata"], text(&object["kind"]));
-            let namespace = text(&metadata["namespace"]);
-            named.insert([namespace, kind, text(&metadata["name"])], object);
-            let is_topology = kind == ETCD || is_generated(object);
-            if LABELLED.contains(&kind) && is_topology && metadata["deletionTimestamp"].is_null() {
-                let cluster = text(&metadata["labels"][CLUSTER_NAME_LABEL]);
+            let view = Object(object);
+            let (kind, namespace) = (view.kind(), view.namespace());
+            named.insert([namespace, kind, view.name()], object);
+            let is_topology = kind == ETCD || view.is_generated();
+            if LABELLED.contains(&kind) && is_topology && !view.is_deleting() {
+                let cluster = view.label(CLUSTER_NAME_LABEL).unwrap_or_default();
                 labelled
                     .entry([namespace, cluster])
                     .or_default()
@@ -67,13 +57,13 @@ impl<'a> Index<'a> {
 
     /// The objects that `cluster` uses now. Templates that have been rotated out are left out.
     pub(crate) fn of(&self, cluster: &Value) -> Vec<Value> {
-        let namespace = text(&cluster["metadata"]["namespace"]);
+        let namespace = Object(&cluster).namespace();
         let follow = |to: &Value| {
             let key = [namespace, text(&to["kind"]), text(&to["name"])];
             self.named.get(&key).map(|object| (*object).clone())
         };
         let mut found: Vec<_> = referents(cluster).filter_map(follow).collect();
-        let key = [namespace, text(&cluster["metadata"]["name"])];
+        let key = [namespace, Object(&cluster).name()];
         found.extend(
             self.labelled
                 .get(&key)
@@ -93,7 +83,7 @@ pub(super) fn cluster(side: &Side) -> Option<Value> {
     let is_needed = side.rendered.is_empty();
     let mut cluster = is_needed.then(|| simulator::normalised(side.cluster))??;
     // Rendering adds these, and they are no part of the change.
-    let name = text(&side.cluster["metadata"]["name"]);
+    let name = Object(&side.cluster).name();
     for (label, value) in [(CLUSTER_NAME_LABEL, name), (OWNED, "")] {
         let path = ["metadata", "labels", label];
         *path.into_iter().fold(&mut cluster, json::entry) = value.into();
@@ -103,20 +93,16 @@ pub(super) fn cluster(side: &Side) -> Option<Value> {
 
 /// The earlier side's parts: each live object, and for one that is not given what is rendered.
 pub(super) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a> {
-    let state = State {
-        cluster: side.cluster,
-        objects: &[],
-    };
     let mut parts = match cluster {
         Some(cluster) => Parts::of(std::slice::from_ref(cluster)),
         None => Parts::of(side.rendered),
     };
-    parts.uid = text(&side.cluster["metadata"]["uid"]);
+    parts.uid = Object(&side.cluster).uid();
     parts.trust = match side.trust {
-        Trust::Stored if !is_reconciled(side.cluster) => Trust::Written,
+        Trust::Stored if !Cluster(side.cluster).is_reconciled() => Trust::Written,
         trust => trust,
     };
-    if is_stored(side.cluster) && !state.has_objects() {
+    if Object(side.cluster).is_stored() && !Cluster(side.cluster).has_objects() {
         parts.all.retain(|id, _| id.kind == PartKind::Cluster);
         parts.entries.clear();
         return parts;
@@ -149,14 +135,4 @@ pub(super) fn state<'a>(side: &Side<'a>, parts: &Parts) -> Cow<'a, [Value]> {
     }
     let mains = parts.all.values().filter_map(|part| part.get(&Slot::Main));
     mains.map(|main| main.object.clone().into_owned()).collect()
-}
-
-fn is_reconciled(cluster: &Value) -> bool {
-    let generation = &cluster["metadata"]["generation"];
-    items(&cluster["status"]["conditions"]).iter().any(|found| {
-        let observed = found.get("observedGeneration");
-        found["type"] == "TopologyReconciled"
-            && found["status"] == "True"
-            && observed.is_none_or(|observed| observed == generation)
-    })
 }

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::Trust;
 use super::verdict::{PartId, PartKind};
-use crate::base::finding::Owner;
 use crate::base::json::text;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{DEPLOYMENT_NAME, POOL_NAME};
+use crate::capi::{Cluster, Group};
 
 pub(crate) const ETCD: &str = Kind::ETCDADM_CLUSTER.name;
 const POOL_LABELS: [(PartKind, &str); 2] = [
@@ -44,7 +44,7 @@ pub(super) struct Parts<'a> {
     /// The Cluster, in v1beta2.
     pub(super) cluster: &'a Value,
     /// Each pool's entry in the topology, and the control plane's.
-    pub(super) entries: BTreeMap<PartId, &'a Value>,
+    pub(super) entries: BTreeMap<PartId, Group<'a>>,
     pub(super) trust: Trust<'a>,
     pub(super) uid: &'a str,
 }
@@ -79,7 +79,7 @@ impl<'a> Parts<'a> {
         Self {
             all,
             cluster,
-            entries: entries(&cluster["spec"]["topology"]),
+            entries: entries(Cluster(cluster)),
             trust: Trust::Written,
             uid: "",
         }
@@ -104,8 +104,8 @@ pub(super) fn references(main: &Value) -> impl Iterator<Item = (Slot, &Value)> {
     references.into_iter().filter(|(_, to)| to.is_object())
 }
 
-fn entries(topology: &Value) -> BTreeMap<PartId, &Value> {
-    let groups = Owner::groups(topology).filter(|_| topology.is_object());
+fn entries(cluster: Cluster<'_>) -> BTreeMap<PartId, Group<'_>> {
+    let groups = cluster.groups().filter(|_| cluster.has_topology());
     groups.map(|(owner, entry)| (owner.into(), entry)).collect()
 }
 

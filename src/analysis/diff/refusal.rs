@@ -9,6 +9,7 @@ use super::verdict::{Part, PartKind};
 use super::{Side, classes, live};
 use crate::base::finding::Finding;
 use crate::base::json::{items, text};
+use crate::capi::Object;
 use crate::engine::rules::change::{self, State};
 
 const SKIP_CLASS_CHECK: &str = "unsafe.topology.cluster.x-k8s.io/disable-update-class-name-check";
@@ -104,7 +105,7 @@ pub(super) fn changed_kind(old: &Value, new: &Value) -> Option<String> {
 }
 
 fn first_topology(old: &Side, new: &Side) -> Option<String> {
-    let is_checked = new.cluster["metadata"]["annotations"][SKIP_CLASS_CHECK].is_null();
+    let is_checked = Object(&new.cluster).annotation(SKIP_CLASS_CHECK).is_none();
     (old.cluster["spec"]["topology"].is_null() && is_checked).then(|| {
         format!(
             "spec.topology cannot be added to a Cluster without the annotation {SKIP_CLASS_CHECK}"
@@ -124,7 +125,9 @@ fn version(before: &Parts, new: &Side) -> Vec<String> {
         !items(&spec["kubernetesVersions"]).is_empty() || spec["upgrade"].is_object()
     });
     let skips = (to.major, to.minor) > (from.major, from.minor.saturating_add(1)) && !has_plan;
-    let is_checked = new.cluster["metadata"]["annotations"][SKIP_VERSION_CHECK].is_null();
+    let is_checked = Object(&new.cluster)
+        .annotation(SKIP_VERSION_CHECK)
+        .is_none();
     let reason = if skips {
         format!("Kubernetes cannot skip a minor version, from v{from} to v{to}")
     } else if !is_checked || bare(old_text) == bare(new_text) {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::parts::{Parts, Slot};
 use super::verdict::{PartId, PartKind};
-use crate::base::json::text;
+use crate::capi::Object;
 use crate::capi::labels::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 
 const AUTOSCALER: [&str; 2] = [AUTOSCALER_MIN, AUTOSCALER_MAX];
@@ -48,7 +48,7 @@ pub(super) fn scaling(old: &Parts, new: &Parts, id: &PartId) -> Option<[Option<u
 
 /// The number that the topology controller applies.
 fn asked(parts: &Parts, id: &PartId) -> Option<u64> {
-    let in_topology = (parts.entries.get(id)).and_then(|entry| entry["replicas"].as_u64());
+    let in_topology = (parts.entries.get(id)).and_then(|entry| entry.replicas());
     in_topology.or_else(|| {
         let (_, main) = parts.all.get(id)?.get(&Slot::Main)?.rendered?;
         main["spec"]["replicas"]
@@ -59,7 +59,12 @@ fn asked(parts: &Parts, id: &PartId) -> Option<u64> {
 
 /// What the webhooks make of a number that is no longer set.
 fn defaulted(main: &Value, before: u64) -> u64 {
-    match AUTOSCALER.map(|key| text(&main["metadata"]["annotations"][key]).parse::<u64>()) {
+    match AUTOSCALER.map(|key| {
+        Object(&main)
+            .annotation(key)
+            .unwrap_or_default()
+            .parse::<u64>()
+    }) {
         [Ok(least), Ok(most)] => before.min(most).max(least),
         _ => 1,
     }

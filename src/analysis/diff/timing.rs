@@ -3,6 +3,7 @@
 use super::holds;
 use super::parts::{Parts, Slot};
 use super::verdict::{Part, Verdict};
+use crate::capi::Cluster;
 
 const INIT: &str = "spec.kubeadmConfigSpec.initConfiguration";
 const JOIN: &str = "spec.kubeadmConfigSpec.joinConfiguration";
@@ -38,7 +39,7 @@ pub(super) fn qualify(part: &mut Part, new: &Parts) {
     if holds::waits(part, new) {
         reasons.push("the pool waits until the annotation that holds its upgrade is removed");
     }
-    if new.cluster["spec"]["paused"] == true {
+    if Cluster(new.cluster).is_paused() {
         reasons.push("nothing happens while the Cluster is paused");
     }
     part.reasons.extend(reasons.into_iter().map(str::to_owned));

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::analysis::diff::live;
 use crate::base::json;
+use crate::capi::Object;
 use crate::capi::labels::{CONTROLLERS, LAST_APPLIED};
 use crate::simulator;
 
@@ -13,11 +13,11 @@ const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 /// `manifest`, with the fields of `stored` that others wrote, as `kubectl apply` keeps them. Among
 /// those are the annotations in which the loop records what patches depend on.
 pub(super) fn onto(stored: &Value, manifest: &Value) -> Value {
-    if live::is_stored(manifest) {
+    if Object(manifest).is_stored() {
         return manifest.clone();
     }
     let mut kept = simulator::undumped(stored);
-    let last_applied = stored["metadata"]["annotations"][LAST_APPLIED].as_str();
+    let last_applied = Object(&stored).annotation(LAST_APPLIED);
     let last_applied = last_applied.filter(|text| text.len() <= MAX_ANNOTATION_BYTES);
     let last_applied = last_applied.and_then(|text| serde_json::from_str::<Value>(text).ok());
     let is_same_version = |other: &Value| other["apiVersion"] == stored["apiVersion"];

@@ -8,9 +8,10 @@ use serde_json::Value;
 use super::classes::{Class, identity};
 use super::pairs::Pair;
 use super::{Comparison, Findings, causes};
-use crate::analysis::diff::{self, Fleet, Part, Side, Trust, live};
+use crate::analysis::diff::{self, Fleet, Part, Side, Trust};
 use crate::analysis::render::CAREN_HANDLERS;
 use crate::base::finding::{Finding, ObjectId};
+use crate::capi::{Cluster, Object};
 use crate::input::files::Locator;
 use crate::input::report::field_of;
 use crate::simulator::{Prepared, Rendered};
@@ -127,7 +128,7 @@ fn judge(
     let findings = findings.filter(|finding| finding.is_error() || !known.contains(finding));
     let mut findings: Vec<_> = findings.cloned().collect();
     let [old_errors, new_errors] = errors;
-    let had_topology = clusters[0].is_some_and(|old| old["spec"]["topology"].is_object());
+    let had_topology = clusters[0].is_some_and(|old| Cluster(&old).has_topology());
     match new_errors {
         Some(errors) if !errors.is_empty() => return (diff::invalid(errors), findings),
         Some(_) if had_topology => {
@@ -177,7 +178,12 @@ fn trust(
     live: &[Value],
 ) -> Trust<'static> {
     let [old, new] = classes.map(|class| Some(&class?.normalised.as_ref()?["spec"]["patches"]));
-    let is_stored = |class: &Class| class.objects.iter().all(|object| live::is_stored(object));
+    let is_stored = |class: &Class| {
+        class
+            .objects
+            .iter()
+            .all(|object| Object(object).is_stored())
+    };
     if prepared_sides[0].stands_in_for_caren(classes[0]) {
         // While the class keeps its handlers, ours show well enough what a change reaches.
         return if old == new && live.is_empty() {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::analysis::diff::live;
 use crate::base::json;
-use crate::capi::reader::class_of;
+use crate::capi::{Cluster, Object};
 use crate::simulator;
 
 /// An object, and whether the later side brought it.
@@ -48,7 +47,7 @@ impl<'a> Classes<'a> {
             // An object without a namespace replaces its namesake wherever it is applied.
             if namespace.is_empty() {
                 namesakes.retain(|place, (other, was_later)| {
-                    *place != "default" && *was_later == is_later && !live::is_stored(other)
+                    *place != "default" && *was_later == is_later && !Object(other).is_stored()
                 });
             }
             namesakes.insert(namespace, (object, is_later));
@@ -58,7 +57,7 @@ impl<'a> Classes<'a> {
             used: HashMap::new(),
         };
         let mut prepared = HashMap::new();
-        for (namespace, name) in clusters.filter_map(class_of) {
+        for (namespace, name) in clusters.filter_map(|cluster| Cluster(cluster).class()) {
             let found = classes.find("ClusterClass", name, namespace);
             let key = found.map(|(class, _)| identity(class));
             let class = prepared
@@ -72,7 +71,7 @@ impl<'a> Classes<'a> {
     }
 
     pub(super) fn of(&self, cluster: &Value) -> Option<&Class<'a>> {
-        let (namespace, name) = class_of(cluster)?;
+        let (namespace, name) = Cluster(cluster).class()?;
         Some(self.used.get(&(namespace.to_owned(), name.to_owned()))?)
     }
 
@@ -129,5 +128,5 @@ pub(super) fn identity(object: &Value) -> [&str; 3] {
 /// The copies that Cluster API makes for a Cluster are neither.
 pub(super) fn is_class_or_template(object: &Value) -> bool {
     let kind = json::text_at(object, "kind");
-    (kind == "ClusterClass" || kind.ends_with("Template")) && !live::is_generated(object)
+    (kind == "ClusterClass" || kind.ends_with("Template")) && !Object(object).is_generated()
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::classes::is_class_or_template;
-use crate::analysis::diff::live;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
+use crate::capi::Object;
 use crate::simulator::DUPLICATE_OBJECT;
 
 pub(super) const NOT_SHARED: Code = Code::error(
@@ -38,7 +38,7 @@ pub(super) fn within(later: &[Value]) -> Vec<Finding> {
 }
 
 fn written(objects: &[Value]) -> impl Iterator<Item = (ObjectId, &Value)> {
-    let objects = objects.iter().filter(|object| !live::is_stored(object));
+    let objects = objects.iter().filter(|object| !Object(object).is_stored());
     let objects = objects.filter(|object| is_class_or_template(object));
     objects.map(|object| (ObjectId::of(object), object))
 }

@@ -22,6 +22,7 @@ use crate::analysis::diff::{Fleet, live};
 use crate::analysis::render::{NOTHING_TO_CHECK, Registered, has_error, misspelt, report};
 use crate::base::finding::{Code, Finding, ObjectId};
 use crate::base::json;
+use crate::capi::Object;
 use crate::clients::extension::Remote;
 use crate::engine::hooks::Extension;
 use crate::input::report::Report;
@@ -164,5 +165,5 @@ fn is_surrounding(object: &Value) -> bool {
             kind,
             "Cluster" | "ClusterClass" | "Machine" | "MachineSet" | "KubeadmConfig"
         )
-        && !live::is_generated(object)
+        && !Object(object).is_generated()
 }

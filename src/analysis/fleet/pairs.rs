@@ -6,10 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::applied;
-use crate::analysis::diff::live;
-use crate::analysis::render::is_cluster;
 use crate::base::finding::{Code, ObjectId, first_few};
 use crate::base::json;
+use crate::capi::{Cluster, Object, is_cluster};
 use crate::input::files::Problem;
 
 pub(super) const AMBIGUOUS_CLUSTER: Code = Code::error(
@@ -50,7 +49,7 @@ pub(super) fn of<'a>(
     let shared: BTreeSet<_> = shared.iter().map(ObjectId::of).collect();
     for cluster in earlier.iter().copied().filter(|o| is_cluster(o)) {
         let id = ObjectId::of(cluster);
-        let is_kept = !lists_all || live::is_stored(cluster) || shared.contains(&id);
+        let is_kept = !lists_all || Object(cluster).is_stored() || shared.contains(&id);
         let pair = Pair {
             id: id.clone(),
             clusters: [Some(cluster), is_kept.then_some(cluster)].map(|c| c.map(Cow::Borrowed)),
@@ -70,7 +69,7 @@ pub(super) fn of<'a>(
     }
     for (position, written) in later.iter().enumerate().filter(|(_, o)| is_cluster(o)) {
         let mut cluster = Cow::Borrowed(written);
-        let homes = namespaces.get(json::text_at(written, "metadata.name"));
+        let homes = namespaces.get(Object(written).name());
         match home(written, homes.map_or(&[], Vec::as_slice), scope) {
             Ok("default") => {}
             Ok(home) => json::set(cluster.to_mut(), "metadata.namespace", home),
@@ -87,7 +86,7 @@ pub(super) fn of<'a>(
                  clusters: [old, _], ..
              }| old,
         );
-        if let Some(old) = old.as_deref().filter(|old| live::is_stored(old)) {
+        if let Some(old) = old.as_deref().filter(|old| Object(old).is_stored()) {
             cluster = Cow::Owned(applied::onto(old, &cluster));
         }
         let pair = Pair {
@@ -101,7 +100,7 @@ pub(super) fn of<'a>(
     problems.extend(namespaces_added(&pairs));
     let has_topology = |pair: &Pair| {
         let mut clusters = pair.clusters.iter().flatten();
-        pair.position.is_some() || clusters.any(|c| c["spec"]["topology"].is_object())
+        pair.position.is_some() || clusters.any(|c| Cluster(&c).has_topology())
     };
     pairs.into_values().filter(has_topology).collect()
 }
@@ -116,7 +115,7 @@ fn namespaces_added(pairs: &BTreeMap<ObjectId, Pair>) -> impl Iterator<Item = Pr
                 ..id.clone()
             })?
             .clusters;
-        let is_unplaced = json::text_at(old.as_ref()?, "metadata.namespace").is_empty();
+        let is_unplaced = Object(old.as_ref()?).namespace().is_empty();
         let message = format!("{id} has the namespace {} only in --to", id.namespace);
         let help = "if it was there all along, set metadata.namespace in --from too";
         (is_unplaced && new.is_none()).then(|| NAMESPACE_ADDED.about(message).help(help))
@@ -130,8 +129,8 @@ fn home<'a>(
     homes: &'a [String],
     scope: Option<&'a str>,
 ) -> Result<&'a str, Problem> {
-    let name = json::text_at(cluster, "metadata.name");
-    match (json::text_at(cluster, "metadata.namespace"), homes, scope) {
+    let name = Object(cluster).name();
+    match (Object(cluster).namespace(), homes, scope) {
         ("", [sole], _) => Ok(sole),
         ("", [], _) => Ok(scope.unwrap_or("default")),
         ("", ..) if homes.iter().any(|home| home == "default") => Ok("default"),

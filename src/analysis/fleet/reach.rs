@@ -8,9 +8,8 @@ use serde_json::Value;
 use super::Comparison;
 use super::classes::{Classes, identity, is_class_or_template};
 use super::pairs::Pair;
-use crate::analysis::diff::live;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
-use crate::base::json;
+use crate::capi::{ClusterClass, Object};
 use crate::simulator::template_references;
 
 pub(super) const CLASS_NOT_USED: Code = Code::warning(
@@ -31,7 +30,7 @@ impl<'a> Reach<'a> {
     pub(super) fn of(earlier: &[&Value], later: &'a [Value]) -> Self {
         let is_config = |object: &&Value| object["kind"] == "ExtensionConfig";
         let before: Vec<_> = earlier.iter().copied().filter(is_config).collect();
-        let name = |config| json::text_at(config, "metadata.name");
+        let name = |config| Object(config).name();
         let changed = later.iter().filter(is_config).filter(|config| {
             let old = before
                 .iter()
@@ -49,23 +48,21 @@ impl<'a> Reach<'a> {
             return true;
         };
         // A stored Cluster has recorded the keys of its Secrets, and no longer follows them.
-        let reads_secrets = self.has_secrets && !live::is_stored(cluster);
+        let reads_secrets = self.has_secrets && !Object(cluster).is_stored();
         let is_changed = match classes.of(cluster) {
             Some(class) if class.object.is_some() => {
                 class.is_changed || class.object.is_some_and(|class| self.is_called_by(class))
             }
             // A manifest whose class is missing is a mistake in the input, which must show.
-            _ => !live::is_stored(cluster),
+            _ => !Object(cluster).is_stored(),
         };
         reads_secrets || is_changed
     }
 
     fn is_called_by(&self, class: &Value) -> bool {
-        let patches = json::items(&class["spec"]["patches"]).iter();
-        let handlers = patches
-            .filter_map(|patch| patch["external"].as_object())
-            .flatten();
-        let mut names = handlers.filter_map(|(_, name)| name.as_str()?.split_once('.'));
+        let mut names = ClusterClass(class)
+            .handlers()
+            .filter_map(|name| name.split_once('.'));
         names.any(|(_, extension)| self.extensions.contains(&extension))
     }
 }

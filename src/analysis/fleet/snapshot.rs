@@ -11,7 +11,8 @@ use crate::analysis::diff::live;
 use crate::base::json;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, GROUP, OWNED};
-use crate::capi::reader::{Forbidden, class_of};
+use crate::capi::reader::Forbidden;
+use crate::capi::{Cluster, Object};
 use crate::clients::kubernetes::access::Access;
 use crate::clients::kubernetes::api::{ApiServer, resource};
 use crate::simulator;
@@ -111,18 +112,13 @@ impl Reader<'_> {
         }
         let mut wanted = BTreeSet::new();
         for cluster in clusters.iter().chain(given) {
-            let Some((namespace, name)) = class_of(cluster) else {
+            let Some((namespace, name)) = Cluster(cluster).class() else {
                 continue;
             };
             let mut namespaces = vec![namespace];
-            if json::text_at(cluster, "metadata.namespace").is_empty() {
+            if Object(cluster).namespace().is_empty() {
                 namespaces.push(&self.home);
-                namespaces.extend(
-                    homes
-                        .get(json::text_at(cluster, "metadata.name"))
-                        .into_iter()
-                        .flatten(),
-                );
+                namespaces.extend(homes.get(Object(cluster).name()).into_iter().flatten());
             }
             let address = |namespace| [version, "ClusterClass", namespace, name].map(str::to_owned);
             wanted.extend(namespaces.into_iter().map(address));
@@ -138,12 +134,12 @@ impl Reader<'_> {
             .filter(|o| o["kind"] == "ClusterClass")
             .chain(classes)
         {
-            let namespaces = match json::text_at(class, "metadata.namespace") {
+            let namespaces = match Object(class).namespace() {
                 "" => {
                     let namesakes = classes
                         .iter()
-                        .filter(|c| c["metadata"]["name"] == class["metadata"]["name"]);
-                    let homes = namesakes.map(|c| json::text_at(c, "metadata.namespace"));
+                        .filter(|c| Object(&c).name() == Object(&class).name());
+                    let homes = namesakes.map(|c| Object(c).namespace());
                     homes.chain([self.home.as_str()]).collect()
                 }
                 namespace => vec![namespace],

@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::analysis::diff::{self, Part, Verdict, print};
 use crate::analysis::fleet;
 use crate::analysis::provenance::{Blame, differences};
-use crate::analysis::render::is_cluster;
 use crate::base::finding::{ObjectId, counted};
+use crate::capi::is_cluster;
 use crate::input::files::Locator;
 use crate::input::report::{Brief, plain};
 

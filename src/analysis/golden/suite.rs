@@ -10,8 +10,9 @@ use walkdir::WalkDir;
 
 use super::config::{self, Config, shortest};
 use super::expected;
-use crate::analysis::render::{Input, is_cluster, misspelt, parse_crds};
+use crate::analysis::render::{Input, misspelt, parse_crds};
 use crate::base::finding::ObjectId;
+use crate::capi::is_cluster;
 use crate::input::files::{
     self, File, Locator, Manifests, Problem, Variables, is_manifest, is_visible,
 };

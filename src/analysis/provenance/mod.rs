@@ -19,8 +19,9 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::analysis::render::{Registered, is_cluster};
+use crate::analysis::render::Registered;
 use crate::base::finding::{FieldPath, ObjectId, Owner, Place, Segment};
+use crate::capi::is_cluster;
 use crate::simulator::journal::{Journal, Snapshot, Step, Timeline};
 use crate::simulator::{self, Rendered};
 pub(crate) use cause::{Author, Cause, Input};

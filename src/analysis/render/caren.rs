@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::extensions::split;
 use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Place};
-use crate::capi::reader;
+use crate::capi::ClusterClass;
 use crate::capi::wire::Hook;
 use crate::engine::hooks::{self, Extension};
 use crate::engine::rules::change;
@@ -31,7 +31,9 @@ pub(super) const REFUSED_AFTER_MOVE: Code = Code::warning(
 
 /// Whether any patch of `class` is CAREN's.
 pub(crate) fn names_caren(class: &Value) -> bool {
-    reader::patch_handlers(class).any(|name| split(name).1 == EXTENSION)
+    ClusterClass(class)
+        .patch_handlers()
+        .any(|name| split(name).1 == EXTENSION)
 }
 
 /// Neither our webhook nor our loop judges a Cluster that CAREN still serves.

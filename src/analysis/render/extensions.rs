@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::base::finding::{Finding, ObjectId, Place, did_you_mean};
-use crate::capi::reader;
+use crate::capi::Cluster;
 use crate::capi::wire::{BorrowedRequest, Hook, Response, Settings};
 use crate::clients::extension::UNKNOWN_EXTENSION;
 use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
@@ -84,7 +84,7 @@ impl Registered {
 
     /// Turns into warnings what would be refused only once `cluster` has left CAREN.
     pub(crate) fn soften(&self, cluster: Option<&Value>, findings: &mut [Finding]) {
-        let class = cluster.and_then(reader::class_of);
+        let class = cluster.and_then(|cluster| Cluster(cluster).class());
         if class.is_some_and(|(_, name)| self.of_caren.contains(name)) {
             findings.iter_mut().for_each(caren::soften);
         }

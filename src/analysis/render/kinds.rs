@@ -13,14 +13,6 @@ pub(super) const MISSPELT_TYPE: Code = Code::error(
      server would refuse the object, and ignoring it as unrelated would leave it unchecked.",
 );
 
-/// How many of `objects` are of `kind`, in Cluster API's group.
-pub(super) fn count(objects: &[Value], kind: &str) -> usize {
-    objects
-        .iter()
-        .filter(|object| group_and_kind(object) == (GROUP, kind))
-        .count()
-}
-
 /// A finding for an object that was surely meant as a Cluster or a ClusterClass, and is neither.
 pub(crate) fn misspelt(object: &Value) -> Option<Finding> {
     let (group, kind) = group_and_kind(object);

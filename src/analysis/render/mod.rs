@@ -14,6 +14,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::base::finding::{Code, Finding, ObjectId, Severity};
+use crate::capi::Object;
 use crate::clients::extension::{EXTENSION_UNREACHABLE, Remote};
 use crate::input::files::{File, Locator, Manifests, Problem, Variables};
 use crate::input::report::Report;
@@ -24,7 +25,6 @@ pub(crate) use extensions::Registered;
 pub(crate) use kinds::misspelt;
 pub(crate) use paths::{Paths, Substitution};
 use previous::Previous;
-pub(crate) use previous::is_cluster;
 
 pub(crate) const NOTHING_TO_CHECK: Code = Code::error(
     "nothing-to-check",
@@ -79,7 +79,12 @@ impl Files {
         let crds = parse_crds(self.crds, &mut problems).into_objects().into();
         let wants_previous = !self.previous.is_empty();
         let previous = Manifests::parse(self.previous, self.variables.as_ref(), &mut problems);
-        let lacks = |kind| kinds::count(previous.objects(), kind) == 0;
+        let lacks = |kind| {
+            !previous
+                .objects()
+                .iter()
+                .any(|object| Object(object).is_core(kind))
+        };
         if wants_previous && !has_error(&problems) && lacks("Cluster") && lacks("ClusterClass") {
             problems
                 .push(NOTHING_TO_CHECK.about("--previous holds no Cluster and no ClusterClass"));
@@ -117,7 +122,10 @@ impl Input {
 
     /// How many objects there are of one of Cluster API's own kinds.
     pub(crate) fn count(&self, kind: &str) -> usize {
-        kinds::count(self.objects(), kind)
+        self.objects()
+            .iter()
+            .filter(|object| Object(object).is_core(kind))
+            .count()
     }
 
     /// Refuses an input that has none of the `wanted` kinds.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Registered, kinds};
+use super::Registered;
 use crate::base::finding::ObjectId;
+use crate::capi::is_cluster;
 use crate::engine::rules::change::{self, State};
 use crate::simulator::{self, Rendered};
 
@@ -77,8 +78,4 @@ pub(super) fn completed(previous: &[Value], current: &[Value]) -> Vec<Value> {
 fn by_id(objects: &[Value]) -> BTreeMap<ObjectId, &Value> {
     let clusters = objects.iter().filter(|object| is_cluster(object));
     clusters.map(|c| (ObjectId::of(c), c)).collect()
-}
-
-pub(crate) fn is_cluster(object: &Value) -> bool {
-    kinds::count(std::slice::from_ref(object), "Cluster") > 0
 }

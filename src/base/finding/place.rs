@@ -19,30 +19,17 @@ pub(crate) enum Owner {
     },
 }
 
-/// Each kind of pool, and its list in `spec.topology.workers`.
-const POOLS: [(&str, &str); 2] = [
-    ("MachineDeployment", "machineDeployments"),
-    ("MachinePool", "machinePools"),
-];
-
 impl Owner {
-    /// The control plane and each pool of a Cluster's `topology`, with its entry there.
-    pub(crate) fn groups(topology: &Value) -> impl Iterator<Item = (Self, &Value)> {
-        let pools = POOLS.into_iter().flat_map(|(kind, list)| {
-            let pools = topology["workers"][list].as_array().into_iter().flatten();
-            pools.map(move |pool| {
-                let name = pool["name"].as_str().unwrap_or_default().to_owned();
-                let kind = kind.to_owned();
-                (Self::Pool { kind, name }, pool)
-            })
-        });
-        std::iter::once((Self::ControlPlane, &topology["controlPlane"])).chain(pools)
-    }
+    /// Each kind of pool, and its list in `spec.topology.workers`.
+    pub(crate) const POOLS: [(&str, &str); 2] = [
+        ("MachineDeployment", "machineDeployments"),
+        ("MachinePool", "machinePools"),
+    ];
 
     /// The list in `spec.topology.workers` that holds pools of `kind`.
     pub(crate) fn list_of(kind: &str) -> &'static str {
-        let known = POOLS.into_iter().find(|(known, _)| *known == kind);
-        known.unwrap_or(POOLS[0]).1
+        let known = Self::POOLS.into_iter().find(|(known, _)| *known == kind);
+        known.unwrap_or(Self::POOLS[0]).1
     }
 
     /// The list in a Cluster that holds this owner's variables.

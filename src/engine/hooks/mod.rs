@@ -14,7 +14,7 @@ use tracing::Level;
 
 use crate::base::finding::{Finding, Place, did_you_mean};
 use crate::base::scalars::is_dns_label;
-use crate::capi::reader;
+use crate::capi::ClusterClass;
 use crate::capi::wire::{
     API_VERSION, ClusterClassVariable, ExtensionHandler, GroupVersionHook, HolderReference, Hook,
     PatchType, Request, RequestItem, ResponseItem, VariableSchema,
@@ -101,7 +101,9 @@ impl Extension {
     /// The engine whose patch handler `class` names. `None` means that the class, and so its
     /// Clusters, are not ours.
     pub(crate) fn engine_of_class(&self, class: &Value) -> Option<&Engine> {
-        reader::patch_handlers(class).find_map(|handler| self.engine_named(handler))
+        ClusterClass(class)
+            .patch_handlers()
+            .find_map(|handler| self.engine_named(handler))
     }
 
     /// The hook and the name of each provider's handlers.

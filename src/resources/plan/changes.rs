@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::condition::Condition;
 use super::delivery::{self, Delivery};
-use super::subject::{is_deleting, name_of};
 use super::write::is_owned_by;
 use super::{Kind, Observed, Subject, Verb, Write, encryption, etcd, plan};
 use crate::base::finding::{Finding, normalise};
 use crate::base::json::text;
+use crate::capi::Object;
 use crate::capi::labels::OWN_NAME_LABEL;
 use crate::engine::generators::kubeadm::encryption_config::secret_name;
 use crate::engine::variables::aws::EKS;
@@ -36,7 +36,7 @@ pub(crate) struct Changes {
 impl Changes {
     /// Leaves out the creation of a key while the Cluster is new, and says for how much longer.
     pub(crate) fn postpone_key(&mut self, cluster: &Value, now: Timestamp) -> Option<Duration> {
-        let name = secret_name(name_of(cluster));
+        let name = secret_name(Object(cluster).name());
         let is_key = |write: &Write| write.verb == Verb::Create && write.name() == name;
         let chain = self.chains.iter().position(|c| c.iter().any(is_key))?;
         let created = text(&cluster["metadata"]["creationTimestamp"])
@@ -74,7 +74,7 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
     if subject.is_paused() {
         return Changes::of(encryption::protect_existing(subject, observed));
     }
-    if is_deleting(subject.object) {
+    if Object(subject.object).is_deleting() {
         let key = encryption::protect_existing(subject, observed).into_iter();
         return Changes::of(key.chain(etcd::deletion::step(subject, observed)));
     }
@@ -144,7 +144,7 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
 /// Takes [`OWN_NAME_LABEL`] off a Cluster, whoever's it is, if it names another.
 pub(crate) fn remove_copied_label(cluster: &Value) -> Option<Write> {
     let label = cluster["metadata"]["labels"].get(OWN_NAME_LABEL);
-    label.filter(|name| *name != name_of(cluster))?;
+    label.filter(|name| *name != Object(cluster).name())?;
     let write = Write::patch(cluster, &json!({"labels": {OWN_NAME_LABEL: null}}))?;
     Some(write.in_order_to("remove the label of another Cluster"))
 }
@@ -187,7 +187,7 @@ impl Differ<'_> {
     /// that the new one selects. What it has applied stays in the workload cluster.
     fn make_room(&self, set: &Value) -> Option<Write> {
         let label = &self.subject.object["metadata"]["labels"][OWN_NAME_LABEL];
-        let is_due = *label == self.subject.cluster.name && !is_deleting(set);
+        let is_due = *label == self.subject.cluster.name && !Object(set).is_deleting();
         is_due.then(|| Write::delete(set).in_order_to("change its selector"))
     }
 
@@ -198,12 +198,12 @@ impl Differ<'_> {
             && is_owned_by(existing, self.subject.object)
             && (*kind != Kind::SECRET || existing["type"] == secrets::RESOURCE_SET_TYPE)
             && !self.is_users(*kind, name);
-        (is_ours && !is_deleting(existing)).then(|| Write::delete(existing))
+        (is_ours && !Object(existing).is_deleting()).then(|| Write::delete(existing))
     }
 
     fn label(&self, name: &str) -> Option<Write> {
         let secret = self.observed.get(Kind::SECRET, name)?;
-        let value = text(&secret["metadata"]["labels"][MOVE_LABEL]);
+        let value = Object(&secret).label(MOVE_LABEL).unwrap_or_default();
         Write::patch(secret, &json!({"labels": {MOVE_LABEL: value}}))
     }
 

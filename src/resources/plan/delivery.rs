@@ -10,11 +10,11 @@ use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::subject::name_of;
 use super::write::is_owned_by;
 use super::{Kind, Observed, Plan, Subject};
 use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::base::json::text;
+use crate::capi::Object;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, OWN_NAME_LABEL};
 use crate::capi::reader::Labels;
 use crate::engine::item::Base;
@@ -228,7 +228,7 @@ fn installing_proxy<'s>(subject: &Subject, observed: &'s Observed) -> Option<&'s
             proxy["spec"]["chartName"] == CHART
                 && selects(&proxy["spec"]["clusterSelector"], cluster)
         });
-    proxy.map(name_of)
+    proxy.map(|object| Object(object).name())
 }
 
 fn selects(selector: &Value, metadata: &Value) -> bool {

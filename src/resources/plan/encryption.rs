@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::condition::{self, Condition};
 use super::{Kind, Observed, Subject, Verb, Write};
 use crate::base::finding::{Code, Finding};
-use crate::base::json::{self, items, text};
+use crate::base::json::{self, text};
+use crate::capi::Object;
 use crate::capi::labels::{GROUP, OWN_NAME_LABEL};
 use crate::engine::generators::kubeadm::encryption_config::secret_name;
 use crate::engine::variables::control_plane::ALLOW_ENCRYPTION_CHANGE;
@@ -178,7 +179,7 @@ fn labels(subject: &Subject) -> Value {
 
 /// Gives the Secret its labels, and leaves it only its other owners, such as a `SealedSecret`.
 fn protect(subject: &Subject, secret: &Value) -> Option<Write> {
-    let owners = items(&secret["metadata"]["ownerReferences"]);
+    let owners = Object(&secret).owners();
     let others: Vec<_> = owners.iter().filter(|owner| !is_cluster(owner)).collect();
     let others = (!others.is_empty()).then_some(others);
     Write::patch(

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Kind;
-use super::subject::name_of;
+use crate::capi::Object;
 use crate::capi::reader::{Labels, Live};
 
 /// It names no namespace, so nothing can be asked of another than the Cluster's.
@@ -53,7 +53,7 @@ impl Query {
         }
         let is_picked = |object: &&Value| {
             let labels = || Labels::deserialize(&object["metadata"]["labels"]).unwrap_or_default();
-            object["kind"] == self.kind.name && self.select.picks(name_of(object), &labels())
+            object["kind"] == self.kind.name && self.select.picks(Object(object).name(), &labels())
         };
         objects.into_iter().filter(is_picked).cloned().collect()
     }

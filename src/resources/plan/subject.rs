@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::write::is_owned_by;
-use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
-use crate::base::json::{items, text};
+use crate::base::finding::{Code, FieldPath, Finding, Place};
+use crate::base::json::text;
+use crate::capi;
 use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::item::{Base, Cluster};
 use crate::engine::runner::Engine;
@@ -32,28 +33,19 @@ pub(crate) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub(crate) fn new(engine: &Engine, object: &'a Value) -> Self {
-        let metadata = &object["metadata"];
         let cluster = ClusterBuiltin {
-            name: text(&metadata["name"]).to_owned(),
-            namespace: text(&metadata["namespace"]).to_owned(),
-            metadata: Deserialize::deserialize(metadata).unwrap_or_default(),
+            name: capi::Object(object).name().to_owned(),
+            namespace: capi::Object(object).namespace().to_owned(),
+            metadata: Deserialize::deserialize(&object["metadata"]).unwrap_or_default(),
             ..ClusterBuiltin::default()
         };
-        let topology = &object["spec"]["topology"];
-        let overrides =
-            Owner::groups(topology).map(|(owner, entry)| (owner, &entry["variables"]["overrides"]));
-        let lists = std::iter::once((Owner::Cluster, &topology["variables"])).chain(overrides);
         // No Secret is named in `workerConfig`.
-        let configs = lists.filter_map(|(owner, list)| {
-            let variable = items(list)
-                .iter()
-                .find(|v| v["name"] == Root::Cluster.name())?;
-            Some(Rc::new(engine.parse(
-                Root::Cluster,
-                owner,
-                variable["value"].clone(),
-            )))
-        });
+        let configs = capi::Cluster(object)
+            .variable_lists()
+            .filter_map(|(owner, list)| {
+                let value = list.get(Root::Cluster.name())?;
+                Some(Rc::new(engine.parse(Root::Cluster, owner, value.clone())))
+            });
         Self {
             object,
             provider: engine.provider().base,
@@ -65,7 +57,7 @@ impl<'a> Subject<'a> {
 
     /// Whether Cluster API's convention, or `clusterctl move`, asks controllers to keep off.
     pub(super) fn is_paused(&self) -> bool {
-        self.object["spec"]["paused"] == true || self.annotation(PAUSED).is_some()
+        capi::Cluster(self.object).is_paused() || self.annotation(PAUSED).is_some()
     }
 
     /// A faulty variable reads as unset, and what it asks for would be taken away. The patches
@@ -87,8 +79,9 @@ impl<'a> Subject<'a> {
     /// Whether topopatch made `object`. Labels outlast a restore, as owners do not. CAREN sets the
     /// same ones.
     pub(super) fn has_our_labels(&self, object: &Value) -> bool {
-        let labels = &object["metadata"]["labels"];
-        labels[CLUSTER_NAME_LABEL] == self.cluster.name && labels.get(MOVE_LABEL).is_some()
+        let object = capi::Object(object);
+        object.label(CLUSTER_NAME_LABEL) == Some(&self.cluster.name)
+            && object.label(MOVE_LABEL).is_some()
     }
 
     /// A finding unless topopatch may change `object`.
@@ -96,7 +89,7 @@ impl<'a> Subject<'a> {
         if self.has_our_labels(object) || is_owned_by(object, self.object) {
             return Ok(());
         }
-        Err(self.name_taken(text(&object["kind"]), name_of(object)))
+        Err(self.name_taken(text(&object["kind"]), capi::Object(object).name()))
     }
 
     pub(super) fn name_taken(&self, kind: &str, name: &str) -> Finding {
@@ -117,12 +110,4 @@ impl<'a> Subject<'a> {
             field: FieldPath::default(),
         }
     }
-}
-
-pub(super) fn name_of(object: &Value) -> &str {
-    text(&object["metadata"]["name"])
-}
-
-pub(super) fn is_deleting(object: &Value) -> bool {
-    !object["metadata"]["deletionTimestamp"].is_null()
 }

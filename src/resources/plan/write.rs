@@ -8,8 +8,8 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::subject::name_of;
-use crate::base::json::{items, text};
+use crate::base::json::text;
+use crate::capi::Object;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verb {
@@ -86,9 +86,7 @@ impl Write {
     pub(super) fn adopt(existing: &Value, wanted: &Value, cluster: &Value) -> Option<Self> {
         let mut metadata = json!({"labels": wanted["metadata"]["labels"]});
         if !is_owned_by(existing, cluster) {
-            let owners = items(&existing["metadata"]["ownerReferences"])
-                .iter()
-                .cloned();
+            let owners = Object(&existing).owners().iter().cloned();
             metadata["ownerReferences"] = owners.chain([owner(cluster)]).collect();
         }
         Self::patch(existing, &metadata)
@@ -119,7 +117,7 @@ impl Write {
     }
 
     pub(crate) fn name(&self) -> &str {
-        name_of(&self.body)
+        Object(&self.body).name()
     }
 
     /// As in `Cluster demo, to hold the control plane until etcd is ready`.
@@ -160,7 +158,7 @@ impl fmt::Display for Write {
 }
 
 pub(super) fn is_owned_by(object: &Value, cluster: &Value) -> bool {
-    let mut owners = items(&object["metadata"]["ownerReferences"]).iter();
+    let mut owners = Object(&object).owners().iter();
     owners.any(|owner| owner["uid"] == cluster["metadata"]["uid"])
 }
 

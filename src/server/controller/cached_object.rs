@@ -7,8 +7,8 @@ use kube::api::{ApiResource, DynamicObject, ObjectMeta};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::capi::Cluster;
 use crate::capi::labels::LAST_APPLIED;
-use crate::capi::reader;
 
 /// Each object of a list is packed as soon as it is read, so no page is ever in memory parsed.
 #[derive(Clone, Debug, Deserialize)]
@@ -52,7 +52,9 @@ impl TryFrom<DynamicObject> for CachedObject {
         }
         Ok(Self {
             metadata,
-            class: reader::class_of(&object.data).map(|(_, name)| name.to_owned()),
+            class: Cluster(&object.data)
+                .class()
+                .map(|(_, name)| name.to_owned()),
             json: serde_json::to_string(&object)?.as_str().into(),
         })
     }

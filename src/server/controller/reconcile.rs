@@ -15,8 +15,8 @@ use super::events::Event;
 use super::ledger::{Id, Ledger};
 use crate::base::finding::Finding;
 use crate::base::metrics::METRICS;
+use crate::capi;
 use crate::capi::kind::Kind;
-use crate::capi::reader;
 use crate::capi::reader::Forbidden;
 use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
@@ -97,7 +97,7 @@ impl Reconciler {
 
     /// `None` if the Cluster is not ours.
     fn engine(&self, cluster: &Value) -> Option<&Engine> {
-        let (namespace, name) = reader::class_of(cluster)?;
+        let (namespace, name) = capi::Cluster(cluster).class()?;
         let class = self.management.classes.get(namespace, name)?;
         self.extension.engine_of_class(&class)
     }

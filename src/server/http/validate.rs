@@ -6,11 +6,11 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::base::finding::ObjectId;
-use crate::capi::reader::{self, Live};
+use crate::capi::reader::Live;
 use crate::capi::wire::{Hook, Status};
 use crate::engine::hooks::{Extension, Reply};
 use crate::engine::rules::Facts;
-use crate::simulator;
+use crate::{capi, simulator};
 
 /// Well below the handler's timeout.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -43,7 +43,9 @@ pub(super) async fn answer(
 }
 
 fn cached_facts(live: &dyn Live, cluster: &Value) -> Facts {
-    let class = reader::class_of(cluster).and_then(|(space, name)| live.cached_class(space, name));
+    let class = capi::Cluster(cluster)
+        .class()
+        .and_then(|(space, name)| live.cached_class(space, name));
     facts(cluster, class.as_deref())
 }
 
@@ -51,7 +53,7 @@ async fn fresh_facts(live: &dyn Live, cached: &Value) -> Option<Facts> {
     let (version, id) = (cached["apiVersion"].as_str()?, ObjectId::of(cached));
     let cluster = live.get(version, "Cluster", &id.namespace, &id.name).await;
     let cluster = cluster.ok()??;
-    let (namespace, name) = reader::class_of(&cluster)?;
+    let (namespace, name) = capi::Cluster(&cluster).class()?;
     let class = live.get(version, "ClusterClass", namespace, name).await;
     Some(facts(&cluster, class.ok().flatten().as_ref()))
 }

@@ -9,9 +9,9 @@ use tokio::time::{Instant, timeout_at};
 use tracing::warn;
 
 use super::judge::{Class, Side};
-use crate::base::json;
 use crate::capi::kind::Kind;
-use crate::capi::reader::{self, Live};
+use crate::capi::reader::Live;
+use crate::capi::{Cluster, Object};
 use crate::engine::hooks::{EXTENSION_NAME, Extension};
 use crate::simulator;
 
@@ -32,7 +32,9 @@ pub(super) async fn sides(
     };
     let is_ours = |class: &Value| extension.engine_of_class(class).is_some();
     let is_known_as_foreign = |cluster| {
-        let cached = reader::class_of(cluster).and_then(|(ns, name)| live.cached_class(ns, name));
+        let cached = Cluster(cluster)
+            .class()
+            .and_then(|(ns, name)| live.cached_class(ns, name));
         cached.is_some_and(|class| !is_ours(&class))
     };
     if old.iter().chain([&new]).all(is_known_as_foreign) {
@@ -40,7 +42,7 @@ pub(super) async fn sides(
     }
     let earlier = old
         .as_ref()
-        .filter(|old| reader::class_of(old) != reader::class_of(&new));
+        .filter(|old| Cluster(old).class() != Cluster(&new).class());
     let earlier_class = match earlier {
         Some(old) => reader.class(old).await.ok().flatten(),
         None => None,
@@ -74,7 +76,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Asks the API server, since one `kubectl apply` often holds both a class and its Cluster.
     async fn class(&self, cluster: &Value) -> Result<Option<Value>> {
-        let Some((namespace, name)) = reader::class_of(cluster) else {
+        let Some((namespace, name)) = Cluster(cluster).class() else {
             return Ok(None);
         };
         let cached = self.live.cached_class(namespace, name);
@@ -87,7 +89,7 @@ impl Reader<'_> {
 
     /// What cannot be read is left out.
     async fn with_templates(&self, class: Value) -> Class {
-        let namespace = json::text_at(&class, "metadata.namespace");
+        let namespace = Object(&class).namespace();
         let mut fetched = Vec::new();
         for to in simulator::template_references(&class) {
             let template = self.get(&to.api_version, &to.kind, namespace, &to.name);

@@ -22,6 +22,7 @@ use crate::base::finding::ObjectId;
 use crate::base::metrics::METRICS;
 use crate::capi::labels::OWN_NAME_LABEL;
 use crate::capi::reader::Live;
+use crate::capi::{Cluster, Object};
 use crate::engine::hooks::Extension;
 use crate::engine::variables::{etcd, secret_keys};
 use judge::Side;
@@ -131,18 +132,17 @@ fn copied_label<'a>(old: Option<&Value>, new: &'a Value) -> Option<&'a Value> {
 /// server nor a rendering.
 fn needs_judging(old: Option<&Value>, new: &Value) -> bool {
     let is_pending =
-        |cluster: &Value| cluster["metadata"]["annotations"][etcd::ANNOTATION] == etcd::PENDING;
-    let record =
-        |cluster: &Value| cluster["metadata"]["annotations"][secret_keys::ANNOTATION].clone();
+        |cluster: &Value| Object(cluster).annotation(etcd::ANNOTATION) == Some(etcd::PENDING);
     let differs = |old: &Value| {
         JUDGED
             .iter()
             .any(|key| old["spec"][key] != new["spec"][key])
             || (is_pending(new) && !is_pending(old))
-            || record(old) != record(new)
+            || Object(old).annotation(secret_keys::ANNOTATION)
+                != Object(new).annotation(secret_keys::ANNOTATION)
     };
     new["kind"] == "Cluster"
-        && new["spec"]["topology"].is_object()
-        && new["metadata"]["deletionTimestamp"].is_null()
+        && Cluster(&new).has_topology()
+        && !Object(&new).is_deleting()
         && old.is_none_or(differs)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::judge::{Judged, Side};
 use crate::base::finding::{Finding, Severity, normalise};
+use crate::capi::Cluster;
 use crate::engine::hooks::Extension;
 use crate::engine::rules::change::{self, State};
 
@@ -39,7 +40,7 @@ pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> 
     }
     let known = normalise(known);
     // `clusterctl move` and restores create a Cluster that runs already, faults and all.
-    let is_arriving = old.is_none() && after.has_objects();
+    let is_arriving = old.is_none() && Cluster(after.cluster).has_objects();
 
     let findings = change::check(before.as_ref(), &after);
     let mut findings = normalise(findings.into_iter().chain(judged.findings.clone()));

@@ -17,6 +17,7 @@ use super::journal::{Journal, Timeline};
 use super::{Environment, Rendered, patches};
 use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, did_you_mean, normalise};
 use crate::base::json;
+use crate::capi;
 use crate::capi::wire::Variable;
 
 /// A Cluster in v1beta2 that has been checked as far as it can be without its class.
@@ -59,7 +60,7 @@ impl Cluster {
         if json::get(&cluster.object, "spec.topology").is_some() {
             cluster.read_topology();
             cluster.check();
-            cluster.class = input
+            cluster.class = capi::Cluster(input.object)
                 .class()
                 .and_then(|key| cluster.find_class(key, inputs));
         } else if !cluster.report.has_errors() {
@@ -82,7 +83,7 @@ impl Cluster {
             "metadata.namespace",
             self.report.origin.id.namespace.as_str(),
         );
-        let version = json::text_at(&self.object, "spec.topology.version");
+        let version = capi::Cluster(&self.object).version();
         if !version.starts_with('v') {
             let prefixed = format!("v{version}");
             json::set(&mut self.object, "spec.topology.version", prefixed);
@@ -218,14 +219,4 @@ impl Entry {
             machines: self.topology.machines.over(&blueprint.machines),
         })
     }
-}
-
-/// The namespace and the name of a Cluster's class.
-pub fn class_key(cluster: &Value) -> (&str, &str) {
-    let reference = &cluster["spec"]["topology"]["classRef"];
-    let own = || json::text_at(cluster, "metadata.namespace");
-    (
-        reference["namespace"].as_str().unwrap_or_else(own),
-        json::text_at(reference, "name"),
-    )
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::base::finding::{Finding, Owner, Place};
-use crate::base::json;
+use crate::base::finding::{Finding, Place};
+use crate::capi::{Cluster, Object};
 use crate::engine::rules::change::State;
 use crate::simulator::Rendered;
 use crate::simulator::codes::{SCHEMA_VIOLATION, not_evaluated};
@@ -20,18 +20,20 @@ impl Rendered {
         known: &[Finding],
     ) -> Vec<Finding> {
         // A manifest with an error may never have been stored.
-        let was_stored = old.is_rendered() || old.is_stored();
+        let was_stored = old.is_rendered() || Object(old.cluster).is_stored();
         let Some(after) = self.objects.first().filter(|_| was_stored) else {
             return Vec::new();
         };
         let sides = [old.cluster, written, old.defaulted()];
-        let sides: [BTreeMap<_, _>; 3] = sides.map(|cluster| lists(cluster).collect());
+        let sides: [BTreeMap<_, _>; 3] =
+            sides.map(|cluster| Cluster(cluster).variable_lists().collect());
         let mut findings = Vec::new();
-        for (owner, list) in lists(after) {
+        // An override is compared only with the same owner's override.
+        for (owner, list) in Cluster(after).variable_lists() {
             for (name, checks) in &self.guarded_variables {
-                let [was, is, old] = sides.each_ref().map(|of| value_of(of.get(&owner)?, name));
+                let [was, is, old] = sides.each_ref().map(|of| of.get(&owner)?.get(name));
                 // Another default in the class does not reach a value that is stored already.
-                let Some((old, new)) = old.zip(value_of(list, name)).filter(|_| was != is) else {
+                let Some((old, new)) = old.zip(list.get(name)).filter(|_| was != is) else {
                     continue;
                 };
                 let place = |field| Place::Variable {
@@ -54,19 +56,4 @@ impl Rendered {
         findings.retain(|finding| !is_known(&finding.place));
         findings
     }
-}
-
-/// An override is compared only with the same owner's override.
-fn lists(cluster: &Value) -> impl Iterator<Item = (Owner, &Value)> {
-    let topology = &cluster["spec"]["topology"];
-    let groups = Owner::groups(topology);
-    let overrides = groups.map(|(owner, entry)| (owner, &entry["variables"]["overrides"]));
-    [(Owner::Cluster, &topology["variables"])]
-        .into_iter()
-        .chain(overrides)
-}
-
-fn value_of<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
-    let mut variables = json::items(list).iter();
-    variables.find_map(|variable| (variable["name"] == name).then_some(&variable["value"]))
 }

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::Plan;
 use crate::base::json;
-use crate::simulator::cluster::class_key;
+use crate::capi::Cluster;
 
 /// The uid of a Cluster that has not been created.
 pub const NO_UID: &str = "00000000-0000-0000-0000-000000000000";
 
 pub fn of_cluster(cluster: &Value) -> Value {
-    let (namespace, name) = class_key(cluster);
+    let (namespace, name) = Cluster(cluster).class().unwrap_or_default();
     let mut builtin = describe(cluster);
     let uid = cluster["metadata"]["uid"].as_str().unwrap_or(NO_UID);
     json::set(&mut builtin, "uid", uid);

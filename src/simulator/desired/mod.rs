@@ -14,13 +14,14 @@ use serde_json::{Value, json};
 
 use super::api::{API_VERSION, Machines, Report, Role};
 use super::class::{Class, Template};
-use super::cluster::{Group, class_key};
+use super::cluster::Group;
 use super::codes::{INVALID_NAME, KUBEADM_REFUSAL};
 use super::crds::Crds;
 use super::journal::{Snapshot, Step, Timeline};
 use super::naming::RANDOM;
 use crate::base::finding::{Finding, ObjectId};
 use crate::base::json;
+use crate::capi::Cluster;
 use crate::capi::wire::HolderReference;
 pub use builtins::NO_UID;
 pub use part::{CONTENT, Part, Write, copy_content};
@@ -71,8 +72,8 @@ impl<'a> Desired<'a> {
             let templates = references.map(|(reference, _)| class.templates.get(reference));
             let plan = Plan {
                 cluster: id.clone(),
-                version: json::text_at(&cluster, "spec.topology.version").to_owned(),
-                class_namespace: class_key(&cluster).0.to_owned(),
+                version: Cluster(&cluster).version().to_owned(),
+                class_namespace: Cluster(&cluster).class().unwrap_or_default().0.to_owned(),
                 group,
                 templates: templates.collect::<Option<_>>()?,
                 name,

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Plan, labels};
 use crate::base::finding::{FieldPath, Finding, Place, Segment};
 use crate::base::json;
+use crate::capi::Object;
 use crate::capi::wire::HolderReference;
 use crate::simulator::class::{Template, object_kind};
 use crate::simulator::codes::not_evaluated;
@@ -103,7 +104,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn name(&self) -> &str {
-        json::text_at(&self.object, "metadata.name")
+        Object(&self.object).name()
     }
 
     /// A reference to the object, as v1beta2 writes one.

@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::base::finding::Finding;
-use crate::base::json;
+use crate::capi::Object;
 
 /// A list of changes, separated by commas. Each says what changes and what it becomes, so an
 /// annotation that is left behind does not allow the next change too.
@@ -20,7 +20,9 @@ pub(super) fn require(
     refusal: Finding,
 ) -> Option<Finding> {
     let change = format!("{subject}:{}", target.replace(',', "+"));
-    let allowed = json::text(&new.cluster["metadata"]["annotations"][ANNOTATION]);
+    let allowed = Object(&new.cluster)
+        .annotation(ANNOTATION)
+        .unwrap_or_default();
     let is_allowed = allowed.split(',').any(|entry| entry.trim() == change);
     let help = format!("{precondition}, annotate the Cluster with {ANNOTATION}={change}");
     (!is_allowed).then(|| refusal.help(help))

@@ -10,6 +10,7 @@ use super::State;
 use crate::base::finding::{Code, Finding};
 use crate::base::json;
 use crate::base::scalars::ImageVersion;
+use crate::capi::{Cluster, Object};
 use crate::engine::generators::kubeadm::core_dns::kubeadm_tag;
 use crate::engine::variables::control_plane::CORE_DNS;
 
@@ -62,12 +63,12 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     let [Some(was), Some(is)] = [old, new].map(|state| state.object("KubeadmControlPlane")) else {
         return;
     };
-    let is_live = !was["metadata"]["uid"].is_null();
+    let is_live = Object(&was).is_stored();
     // A live object's annotation may have come from kubectl, and then it stays.
-    let has_skip = |object: &Value| !object["metadata"]["annotations"][SKIP].is_null();
+    let has_skip = |object: &Value| Object(&object).annotation(SKIP).is_some();
     let is_skipped = has_skip(is) || is_live && has_skip(was);
     // A failing state may never have been applied, and then the change is the way back.
-    if !old.may_be_running() || is_skipped || old.is_failing() && !is_live {
+    if !old.may_be_running() || is_skipped || Cluster(old.cluster).is_failing() && !is_live {
         return;
     }
     let fault = match [was, is].map(|object| ImageVersion::of_tag(json::text_at(object, TAG))) {

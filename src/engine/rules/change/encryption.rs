@@ -1,6 +1,7 @@
 use super::State;
 use super::state::Setting;
 use crate::base::finding::{Code, Finding};
+use crate::capi::Object;
 use crate::engine::generators::kubeadm::encryption_config::ARG;
 use crate::engine::rules::entries;
 use crate::engine::variables::control_plane::{
@@ -52,7 +53,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         (_, Encryption::None) => "encryption cannot be dropped from a running cluster".to_owned(),
         _ => "the keys cannot move between the class and encryptionAtRest".to_owned(),
     };
-    let allowed = new.cluster["metadata"]["annotations"][ALLOW_ENCRYPTION_CHANGE].as_str();
+    let allowed = Object(&new.cluster).annotation(ALLOW_ENCRYPTION_CHANGE);
     let needed = match to {
         Encryption::None => NO_ENCRYPTION,
         Encryption::Cipher(cipher) => cipher,

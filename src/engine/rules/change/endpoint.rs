@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::State;
 use crate::base::finding::{Code, Finding};
+use crate::capi::Object;
 use crate::engine::rules::text;
 use crate::engine::variables::nutanix::ENDPOINT;
 
@@ -77,7 +78,7 @@ fn own_change(old: &State, new: &State) -> Option<Finding> {
     let in_use = Endpoint::of_object(old.cluster)?;
     // Applying a manifest leaves a field alone that only Cluster API has written.
     let is_left_out = new.cluster["spec"]["controlPlaneEndpoint"].is_null();
-    if old.is_stored() && !new.is_stored() && is_left_out {
+    if Object(old.cluster).is_stored() && !Object(new.cluster).is_stored() && is_left_out {
         return None;
     }
     let message = describe(&in_use, Endpoint::of_object(new.cluster))?;
@@ -85,7 +86,7 @@ fn own_change(old: &State, new: &State) -> Option<Finding> {
 }
 
 fn wanted_change(old: &State, new: &State) -> Option<Finding> {
-    let assumed = || Endpoint::wanted(old).filter(|_| !old.is_stored());
+    let assumed = || Endpoint::wanted(old).filter(|_| !Object(old.cluster).is_stored());
     let in_use = Endpoint::of_object(old.cluster).or_else(assumed)?;
     let read = if old.is_rendered() && new.is_rendered() {
         Endpoint::wanted

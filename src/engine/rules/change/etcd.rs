@@ -4,6 +4,7 @@ use super::state::Setting;
 use super::{State, consent};
 use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Place};
 use crate::base::json;
+use crate::capi::{Cluster, Object};
 use crate::engine::variables::etcd::{ANNOTATION, EXTERNAL, MANAGED, Published};
 
 pub(super) const CODE: Code = Code::error(
@@ -78,7 +79,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         findings.extend(replaced_endpoints(old, new));
     }
     // A failing state may never have been applied, and then the change is the way back.
-    if from == to || (old.is_failing() && !was_ready) {
+    if from == to || (Cluster(old.cluster).is_failing() && !was_ready) {
         return;
     }
     let mut pairs = settings(old).into_iter().zip(settings(new));
@@ -119,5 +120,5 @@ fn settings<'a>(state: &State<'a>) -> [Setting<'a>; 2] {
 }
 
 fn published(state: &State) -> Option<Published> {
-    Published::parse(state.cluster["metadata"]["annotations"][ANNOTATION].as_str()?)
+    Published::parse(Object(&state.cluster).annotation(ANNOTATION)?)
 }

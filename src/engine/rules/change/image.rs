@@ -27,15 +27,15 @@ const IMAGES: [(Definition, &str, &str); 4] = [
 pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     findings.extend(etcd_archive(old, new));
     let [Some(from), Some(to)] = [old, new].map(|state| {
-        text(&state.topology()["version"]).map(|version| version.trim_start_matches('v'))
+        Some(state.view().version().trim_start_matches('v')).filter(|version| !version.is_empty())
     }) else {
         return;
     };
     if from == to {
         return;
     }
-    let before: BTreeMap<_, _> = old.groups().collect();
-    for (owner, entry) in new.groups() {
+    let before: BTreeMap<_, _> = old.view().groups().collect();
+    for (owner, entry) in new.view().groups() {
         let Some(earlier) = before.get(&owner) else {
             continue;
         };

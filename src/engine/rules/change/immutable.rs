@@ -3,6 +3,7 @@ use serde_json::Value;
 use super::State;
 use super::state::given;
 use crate::base::finding::{Code, FieldPath, Finding};
+use crate::capi::Cluster;
 use crate::engine::variables::Definition;
 use crate::engine::variables::aws::{IDENTITY, LOAD_BALANCER, NETWORK, REGION};
 
@@ -108,7 +109,7 @@ pub(super) fn check_control_plane(old: &State, new: &State, findings: &mut Vec<F
 
 fn check(kind: &str, fields: &[Field], old: &State, new: &State) -> Vec<Finding> {
     // A failing state may never have been applied, and then the change is the way back.
-    if !old.may_be_running() || old.is_failing() {
+    if !old.may_be_running() || Cluster(old.cluster).is_failing() {
         return Vec::new();
     }
     let changes = fields

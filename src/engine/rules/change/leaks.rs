@@ -9,6 +9,7 @@ use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::base::json;
 use crate::base::scalars::RegistryUrl;
 use crate::capi::labels::DEPLOYMENT_NAME;
+use crate::capi::{Group, Object};
 use crate::engine::generators::containerd::registry_credentials;
 use crate::engine::rules::{entries, text};
 use crate::engine::variables::addons::NUTANIX_CCM;
@@ -41,7 +42,7 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
     findings.extend(ccm(state));
     let is_open_template = |object: &Value| is_open(&object["spec"]["template"]["spec"]);
     let has_open_machines = state.objects.iter().any(is_open_template);
-    for (owner, entry) in state.groups() {
+    for (owner, entry) in state.view().groups() {
         let group = (&owner, entry);
         for (url, place) in registry_logins(state, group) {
             if url.is_http() && !url.is_loopback() {
@@ -74,8 +75,10 @@ fn ccm(state: &State) -> Option<Finding> {
 
 /// Each registry of a group that has a login, and the place that names its Secret. A Secret that
 /// the Cluster's record does not list yet is taken to hold one.
-fn registry_logins<'a>(state: &State<'a>, group: (&Owner, &'a Value)) -> Vec<(RegistryUrl, Place)> {
-    let record = json::text(&state.cluster["metadata"]["annotations"][ANNOTATION]);
+fn registry_logins<'a>(state: &State<'a>, group: (&Owner, Group<'a>)) -> Vec<(RegistryUrl, Place)> {
+    let record = Object(&state.cluster)
+        .annotation(ANNOTATION)
+        .unwrap_or_default();
     let Record(record) = serde_json::from_str(record).unwrap_or_default();
     let listed = state.variable_for(group, &IMAGE_REGISTRIES.definition, "");
     let listed = entries(listed.value.unwrap_or(&Value::Null));
@@ -91,12 +94,12 @@ fn registry_logins<'a>(state: &State<'a>, group: (&Owner, &'a Value)) -> Vec<(Re
     listed.chain([mirror]).filter_map(login).collect()
 }
 
-fn in_user_data<'a>(state: &State<'a>, group: (&Owner, &'a Value)) -> Vec<Finding> {
+fn in_user_data<'a>(state: &State<'a>, group: (&Owner, Group<'a>)) -> Vec<Finding> {
     let Some((_, bootstrap)) = templates(state, group.0).filter(|(machine, _)| is_open(machine))
     else {
         return Vec::new();
     };
-    let logins = registry_credentials::secret_name(json::text_at(state.cluster, "metadata.name"));
+    let logins = registry_credentials::secret_name(Object(state.cluster).name());
     // On EKS a machine identity, or a Secret with only a CA, adds no such file.
     let mut files = json::items(&bootstrap["files"]).iter();
     let has_logins = files.any(|file| file["contentFrom"]["secret"]["name"] == logins);

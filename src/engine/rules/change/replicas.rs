@@ -12,7 +12,7 @@ pub(super) const CODE: Code = Code::error(
 );
 
 pub(super) fn check(new: &State, findings: &mut Vec<Finding>) {
-    let Some(count) = new.topology()["controlPlane"]["replicas"].as_u64() else {
+    let Some(count) = new.view().control_plane().replicas() else {
         return;
     };
     let is_stacked = new.has_stacked_etcd() == Some(true);

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use crate::base::finding::{FieldPath, ObjectId, Owner, Place};
-use crate::engine::rules::{entries, text};
+use crate::capi::{Cluster, Group, Object};
+use crate::engine::rules::text;
 use crate::engine::variables::{Definition, Root, Section};
 
 /// A Cluster and what it renders. Only fields that v1beta1 and v1beta2 share are read.
@@ -23,34 +24,12 @@ impl<'a> State<'a> {
     /// If not, the class is someone else's and cannot be rendered, so a setting that is not seen
     /// may still be there.
     pub(super) fn shows_settings(&self) -> bool {
-        let mut variables = entries(&self.topology()["variables"]);
-        self.is_rendered() || variables.any(|(_, v)| v["name"] == Root::Cluster.name())
-    }
-
-    /// Whether the Cluster comes from an API server, and so shows how far it has got.
-    pub(crate) fn is_stored(&self) -> bool {
-        text(&self.cluster["metadata"]["uid"]).is_some()
-    }
-
-    /// Whether the topology controller has made the Cluster's objects, here or elsewhere.
-    pub(crate) fn has_objects(&self) -> bool {
-        let references = ["infrastructureRef", "controlPlaneRef"];
-        let mut names = references.iter().map(|r| &self.cluster["spec"][r]["name"]);
-        names.any(|name| text(name).is_some())
+        self.is_rendered() || self.view().variables().get(Root::Cluster.name()).is_some()
     }
 
     /// A manifest cannot say that nothing was made of it, so it is taken to be running.
     pub(super) fn may_be_running(&self) -> bool {
-        !self.is_stored() || self.has_objects()
-    }
-
-    /// Whether the topology controller reports that it cannot carry this state out.
-    pub(super) fn is_failing(&self) -> bool {
-        entries(&self.cluster["status"]["conditions"]).any(|(_, condition)| {
-            // v1beta1 has `TopologyReconcileFailed`.
-            let reason = text(&condition["reason"]).unwrap_or_default();
-            condition["type"] == "TopologyReconciled" && reason.ends_with("ReconcileFailed")
-        })
+        !Object(self.cluster).is_stored() || Cluster(self.cluster).has_objects()
     }
 
     pub(super) fn object(&self, kind: &str) -> Option<&'a Value> {
@@ -67,42 +46,30 @@ impl<'a> State<'a> {
         Some(spec["clusterConfiguration"]["etcd"]["external"].is_null())
     }
 
-    pub(super) fn topology(&self) -> &'a Value {
-        &self.spec()["topology"]
-    }
-
-    /// The control plane and each pool, with its entry in the topology.
-    pub(super) fn groups(&self) -> impl Iterator<Item = (Owner, &'a Value)> + use<'a> {
-        Owner::groups(self.topology())
-    }
-
     /// `field` of `variable`, as the Cluster sets it.
     pub(super) fn variable(&self, variable: &Definition, field: &str) -> Setting<'a> {
-        self.variable_for((&Owner::Cluster, &Value::Null), variable, field)
+        self.variable_for((&Owner::Cluster, Group(&Value::Null)), variable, field)
     }
 
     /// `field` of `variable`, as the control plane sees it.
     pub(super) fn of_control_plane(&self, variable: &Definition, field: &str) -> Setting<'a> {
-        let group = (&Owner::ControlPlane, &self.topology()["controlPlane"]);
+        let group = (&Owner::ControlPlane, self.view().control_plane());
         self.variable_for(group, variable, field)
     }
 
-    /// `field` of `variable`, as the templates of one of [`Self::groups`] see it.
+    /// `field` of `variable`, as the templates of the control plane or a pool see it.
     pub(super) fn variable_for(
         &self,
-        (owner, entry): (&Owner, &'a Value),
+        (owner, entry): (&Owner, Group<'a>),
         variable: &Definition,
         field: impl Into<FieldPath>,
     ) -> Setting<'a> {
         let section = variable.section(matches!(owner, Owner::Pool { .. }));
         let section = section.unwrap_or(Section::Cluster);
         let name = section.root().name();
-        let find = |list: &'a Value| {
-            entries(list).find_map(|(_, v)| (v["name"] == name).then_some(&v["value"]))
-        };
-        let (set_by, root) = match find(&entry["variables"]["overrides"]) {
+        let (set_by, root) = match entry.overrides().get(name) {
             Some(root) => (owner.clone(), Some(root)),
-            None => (Owner::Cluster, find(&self.topology()["variables"])),
+            None => (Owner::Cluster, self.view().variables().get(name)),
         };
         let field = section.field(variable.path).join(field);
         Setting {
@@ -135,6 +102,11 @@ impl<'a> State<'a> {
     /// The Cluster, with its defaults if it can be rendered.
     pub(crate) fn defaulted(&self) -> &'a Value {
         self.objects.first().unwrap_or(self.cluster)
+    }
+
+    /// A view of [`Self::defaulted`].
+    pub(crate) fn view(&self) -> Cluster<'a> {
+        Cluster(self.defaulted())
     }
 
     fn spec(&self) -> &'a Value {

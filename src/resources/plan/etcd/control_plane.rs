@@ -6,6 +6,7 @@ use super::is_observed;
 use crate::base::json::text;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
+use crate::capi::{Cluster, Object};
 use crate::engine::variables::etcd::{Endpoints, Published};
 use crate::resources::plan::{Observed, Subject};
 
@@ -22,7 +23,9 @@ pub(super) struct ControlPlane<'a> {
 
 impl<'a> ControlPlane<'a> {
     pub(super) fn of(subject: &Subject, observed: &'a Observed) -> Self {
-        let name = text(&subject.object["spec"]["controlPlaneRef"]["name"]);
+        let name = Cluster(subject.object)
+            .control_plane_name()
+            .unwrap_or_default();
         let is_named = !name.is_empty();
         let labels = [
             (CLUSTER_NAME_LABEL, subject.cluster.name.as_str()),
@@ -85,7 +88,7 @@ fn configuration(control_plane: &Value) -> &Value {
 }
 
 fn booted_with(machine: &Value, observed: &Observed) -> Option<Published> {
-    if let Some(json) = machine["metadata"]["annotations"][CONFIGURATION].as_str() {
+    if let Some(json) = Object(&machine).annotation(CONFIGURATION) {
         return Published::of_kubeadm(&serde_json::from_str(json).ok()?);
     }
     let name = text(&machine["spec"]["bootstrap"]["configRef"]["name"]);

@@ -7,11 +7,11 @@ use super::members::{self, Etcd, has_etcdadm_owner};
 use super::objects::Objects;
 use super::{endpoints, etcdadm_cluster, join};
 use crate::base::finding::{Code, Finding};
+use crate::capi::Object;
 use crate::capi::kind::Kind;
 use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::etcd;
 use crate::engine::variables::etcd::Published;
-use crate::resources::plan::subject::{is_deleting, name_of};
 use crate::resources::plan::{Observed, Subject, Verb, Write};
 
 pub(in crate::resources::plan) const NOT_INSTALLED: Code = Code::error(
@@ -69,7 +69,7 @@ pub(super) fn create(
         label.is_some_and(|cluster| *cluster != *subject.cluster.name)
     };
     if let Some(secret) = ca_key.filter(is_foreign) {
-        return Err(subject.name_taken(Kind::SECRET.name, name_of(secret)));
+        return Err(subject.name_taken(Kind::SECRET.name, Object(secret).name()));
     }
     // What an earlier attempt left would be collected from under this one.
     if ca.or(etcdadm_cluster(subject, observed)).is_some()
@@ -141,7 +141,7 @@ pub(super) fn abandon(subject: &Subject, observed: &Observed) -> Option<Write> {
     let control_plane = ControlPlane::of(subject, observed);
     let is_unused = control_plane.is_stacked() || !control_plane.may_run();
     match etcdadm_cluster(subject, observed).filter(|o| is_unused && subject.claim(o).is_ok()) {
-        Some(object) => (!is_deleting(object)).then(|| Write::delete(object)),
+        Some(object) => (!Object(object).is_deleting()).then(|| Write::delete(object)),
         None => endpoints::release(subject),
     }
 }

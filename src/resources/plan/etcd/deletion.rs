@@ -9,11 +9,11 @@ use super::control_plane::ControlPlane;
 use super::endpoints::OUR_PAUSE;
 use super::{etcdadm_cluster, members};
 use crate::base::json::items;
+use crate::capi::Object;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::{ANNOTATION, MANAGED, MEMBER_LABEL};
-use crate::resources::plan::subject::{is_deleting, name_of};
 use crate::resources::plan::{Observed, Subject, Write, condition};
 
 /// Cluster API sets it once every BeforeClusterDelete hook, which may need the cluster, has passed.
@@ -28,7 +28,7 @@ pub(in crate::resources::plan) fn step(subject: &Subject, observed: &Observed) -
         return None;
     }
     match etcdadm_cluster(subject, observed).filter(|object| subject.claim(object).is_ok()) {
-        Some(object) if is_deleting(object) => finish(subject, observed, object),
+        Some(object) if Object(object).is_deleting() => finish(subject, observed, object),
         Some(object) => (!has_workers(subject, observed)).then(|| Write::delete(object)),
         // Last, since the pause keeps the Cluster there until etcd is gone.
         None => unpause(subject, observed),
@@ -54,9 +54,9 @@ fn finish(subject: &Subject, observed: &Observed, object: &Value) -> Option<Writ
     finalizers().find(|finalizer| *finalizer == FINALIZER)?;
     let can_act = condition::status(subject.object, "InfrastructureReady") == Some("True");
     if can_act
-        && !members::machines(name_of(object), observed)
+        && !members::machines(Object(object).name(), observed)
             .iter()
-            .all(is_deleting)
+            .all(|machine| Object(machine).is_deleting())
     {
         return None;
     }
@@ -69,7 +69,9 @@ fn finish(subject: &Subject, observed: &Observed, object: &Value) -> Option<Writ
 /// topology is no longer applied. Once it is being deleted itself, it makes no Machine.
 fn unpause(subject: &Subject, observed: &Observed) -> Option<Write> {
     let control_plane = ControlPlane::of(subject, observed);
-    let object = control_plane.object.filter(|object| is_deleting(object))?;
+    let object = control_plane
+        .object
+        .filter(|object| Object(object).is_deleting())?;
     (object["metadata"]["annotations"][PAUSED] == OUR_PAUSE).then_some(())?;
     let write = Write::patch(object, &json!({"annotations": {PAUSED: null}}))?;
     Some(write.in_order_to("let it be deleted"))

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::control_plane::ControlPlane;
 use super::members::{self, Etcd};
 use super::objects::Objects;
+use crate::capi::Cluster;
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::{ANNOTATION, Endpoints, Published};
 use crate::resources::plan::{Subject, Verb, Write};
@@ -81,12 +82,12 @@ pub(super) fn release(subject: &Subject) -> Option<Write> {
 /// The pause is in the topology because a patch cannot set metadata before Cluster API v1.14.
 fn write(subject: &Subject, annotation: Option<&Published>) -> Option<Write> {
     let metadata = json!({"annotations": {ANNOTATION: annotation.map(Published::to_string)}});
-    let group = &subject.object["spec"]["topology"]["controlPlane"];
-    let pause = group["metadata"]["annotations"][PAUSED].as_str();
+    let group = Cluster(subject.object).control_plane();
+    let pause = group.annotation(PAUSED);
     let change = match (annotation == Some(&Published::Pending), pause) {
         (true, None) => json!({"metadata": {"annotations": {PAUSED: OUR_PAUSE}}}),
         // v1beta2 refuses an empty `metadata`, and an empty `controlPlane`.
-        (false, Some(OUR_PAUSE)) => removal(group, &["metadata", "annotations", PAUSED]),
+        (false, Some(OUR_PAUSE)) => removal(group.0, &["metadata", "annotations", PAUSED]),
         _ => return Write::patch(subject.object, &metadata),
     };
     let changes = json!({"metadata": metadata, "spec": {"topology": {"controlPlane": change}}});

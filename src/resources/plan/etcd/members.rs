@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::is_observed;
-use crate::base::json::{items, text};
+use crate::base::json::text;
+use crate::capi::Object;
 use crate::capi::kind::Kind;
 use crate::capi::labels::CLONED_FROM_NAME;
 use crate::engine::variables::etcd::{Endpoint, Endpoints, MEMBER_LABEL, Published};
-use crate::resources::plan::subject::{is_deleting, name_of};
 use crate::resources::plan::{Observed, condition};
 
 /// Has the controller pick a Machine when it scales down.
@@ -35,7 +35,7 @@ pub(super) struct Member<'a> {
 impl<'a> Etcd<'a> {
     /// The Machines are read after `object`, so they are at least as new as its status.
     pub(super) fn of(object: &'a Value, observed: &'a Observed) -> Self {
-        let members = machines(name_of(object), observed).iter();
+        let members = machines(Object(object).name(), observed).iter();
         let (owned, disowned) = members
             .map(|machine| Member::of(machine, observed))
             .partition(|member| has_etcdadm_owner(member.machine));
@@ -58,7 +58,7 @@ impl<'a> Etcd<'a> {
     /// The members that are not being deleted.
     pub(super) fn staying(&self) -> impl Iterator<Item = &Member<'a>> {
         let all = self.owned.iter().chain(&self.disowned);
-        all.filter(|member| !is_deleting(member.machine))
+        all.filter(|member| !Object(member.machine).is_deleting())
     }
 
     /// The endpoints that etcd had when it was last ready.
@@ -69,7 +69,8 @@ impl<'a> Etcd<'a> {
     /// Whether the controller has no Machine to make, disown or delete for its spec.
     pub(super) fn is_complete(&self) -> bool {
         let is_current = |member: &Member| {
-            !is_deleting(member.machine) && member.template.is_none_or(|t| t == self.template())
+            !Object(member.machine).is_deleting()
+                && member.template.is_none_or(|t| t == self.template())
         };
         is_observed(self.object)
             && condition::status(self.object, "EtcdMachinesSpecUpToDate") != Some("False")
@@ -98,7 +99,7 @@ impl<'a> Etcd<'a> {
                     !is_used,
                     member.is_marked(),
                     beside.count(),
-                    name_of(member.machine),
+                    Object(member.machine).name(),
                 )
             };
             let Some((best, _)) = go.iter().enumerate().min_by_key(|(_, m)| rank(m)) else {
@@ -118,8 +119,7 @@ impl<'a> Member<'a> {
         Self {
             machine,
             endpoint: url.and_then(|url| url.try_into().ok()),
-            template: infrastructure
-                .and_then(|o| o["metadata"]["annotations"][CLONED_FROM_NAME].as_str()),
+            template: infrastructure.and_then(|o| Object(&o).annotation(CLONED_FROM_NAME)),
         }
     }
 
@@ -128,7 +128,7 @@ impl<'a> Member<'a> {
     }
 
     pub(super) fn is_marked(&self) -> bool {
-        !self.machine["metadata"]["annotations"][DELETE_MACHINE].is_null()
+        Object(&self.machine).annotation(DELETE_MACHINE).is_some()
     }
 
     /// Its address, once etcd has answered there.
@@ -151,7 +151,7 @@ pub(super) fn endpoints<'m, 'a: 'm>(
 }
 
 pub(super) fn has_etcdadm_owner(object: &Value) -> bool {
-    let mut owners = items(&object["metadata"]["ownerReferences"]).iter();
+    let mut owners = Object(&object).owners().iter();
     owners.any(|owner| owner["kind"] == Kind::ETCDADM_CLUSTER.name)
 }
 

@@ -11,9 +11,9 @@ use super::members::{DELETE_MACHINE, Etcd, Member};
 use super::objects::Objects;
 use super::{endpoints, is_observed};
 use crate::base::finding::Finding;
+use crate::capi::Object;
 use crate::capi::kind::Kind;
 use crate::engine::variables::etcd::{Endpoints, MEMBER_LABEL, Published};
-use crate::resources::plan::subject::{is_deleting, name_of};
 use crate::resources::plan::write::is_owned_by;
 use crate::resources::plan::{Observed, Subject, Verb, Write};
 
@@ -31,7 +31,7 @@ pub(super) fn step(
         return Ok(vec![write]);
     }
     // Under the annotation, a new rollout's first victim would be removed instead of disowned.
-    if !etcd.object["metadata"]["annotations"][RETIRE].is_null() {
+    if Object(&etcd.object).annotation(RETIRE).is_some() {
         return Ok(Vec::new());
     }
     let published = endpoints::published(subject);
@@ -46,7 +46,7 @@ pub(super) fn step(
     let old: Vec<_> = etcd
         .disowned
         .iter()
-        .filter(|m| !is_deleting(m.machine))
+        .filter(|m| !Object(m.machine).is_deleting())
         .collect();
     if !old.is_empty() && etcd.is_ready() && are_unused(&old) {
         let write = Write::patch(etcd.object, &json!({"annotations": {RETIRE: ""}}));
@@ -70,12 +70,14 @@ pub(super) fn step(
         writes.extend(write.map(|w| w.in_order_to("remove the surplus members")));
     } else if is_observed(etcd.object) {
         // A Machine does not need the template that it was made from.
-        let labels = [(MEMBER_LABEL, name_of(etcd.object))];
+        let labels = [(MEMBER_LABEL, Object(etcd.object).name())];
         let unused = observed
             .labelled(Kind::NUTANIX_TEMPLATE, &labels)
             .iter()
             .filter(|t| {
-                name_of(t) != template && is_owned_by(t, subject.object) && !is_deleting(t)
+                Object(t).name() != template
+                    && is_owned_by(t, subject.object)
+                    && !Object(t).is_deleting()
             });
         writes.extend(unused.map(Write::delete));
     }

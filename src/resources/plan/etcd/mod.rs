@@ -21,9 +21,9 @@ mod tests;
 
 use serde_json::Value;
 
-use super::subject::is_deleting;
 use super::{Kind, Observed, Plan, Subject, Write};
 use crate::base::finding::Finding;
+use crate::capi::Object;
 use crate::engine::etcd::{self, Machines};
 use crate::engine::rules::nutanix::managed_etcd;
 use crate::engine::variables::Config;
@@ -90,7 +90,8 @@ pub(super) fn writes(
     let control_plane = ControlPlane::of(subject, observed);
     let existing = etcdadm_cluster(subject, observed);
     existing.map_or(Ok(()), |object| subject.claim(object))?;
-    let Some(object) = existing.filter(|o| !is_deleting(o) && !control_plane.is_stacked()) else {
+    let Some(object) = existing.filter(|o| !Object(o).is_deleting() && !control_plane.is_stacked())
+    else {
         return creation::create(subject, observed, wanted, &control_plane);
     };
     let etcd = Etcd::of(object, observed);

@@ -14,6 +14,7 @@ use super::entry;
 use crate::base::json::{items, text};
 use crate::base::scalars::fingerprint;
 use crate::base::yaml;
+use crate::capi::{Cluster, Object};
 use crate::engine::generators::kubeadm::encryption_config::SECRET_KEY;
 
 /// The Cluster's annotation with the keyring that was last accepted.
@@ -50,23 +51,20 @@ impl Keyring {
     /// `None` if the Cluster has none. One that cannot be read is empty, and still shows that the
     /// cluster has had a key.
     pub(crate) fn recorded(cluster: &Value) -> Option<Self> {
-        let record = cluster["metadata"]["annotations"][RECORD].as_str()?;
+        let record = Object(&cluster).annotation(RECORD)?;
         Some(serde_json::from_str(record).unwrap_or_default())
     }
 
     /// Whether API servers may have encrypted data with the keys of `cluster`.
     pub(crate) fn is_in_use(cluster: &Value) -> bool {
-        !text(&cluster["spec"]["controlPlaneRef"]["name"]).is_empty()
-            || Self::recorded(cluster).is_some()
+        Cluster(cluster).control_plane_name().is_some() || Self::recorded(cluster).is_some()
     }
 
     /// Whether topopatch made the key in `secret` for this very Cluster, which has had no machine.
     /// If its CA is there all the same, it is being restored, and its own key may yet follow.
     pub(crate) fn is_unused(cluster: &Value, secret: &Value) -> bool {
-        let status = &cluster["status"];
-        secret["metadata"]["annotations"].get(MADE_FOR) == Some(&cluster["metadata"]["uid"])
-            && status["initialization"]["infrastructureProvisioned"] != true
-            && status["infrastructureReady"] != true
+        Object(secret).annotation(MADE_FOR) == Some(Object(cluster).uid())
+            && !Cluster(cluster).is_infrastructure_ready()
     }
 
     /// The provider that Secrets are written with.
@@ -83,7 +81,7 @@ impl Keyring {
 
     /// The keys that read some resource here and not in `next`, unless its `secret` retires them.
     pub(crate) fn dropped<'a>(&'a self, next: &'a Self, secret: &Value) -> BTreeSet<&'a str> {
-        let retired = text(&secret["metadata"]["annotations"][RETIRED]);
+        let retired = Object(&secret).annotation(RETIRED).unwrap_or_default();
         let pairs = self.resources_with(next).flat_map(|resource| {
             let is_gone = move |id: &&str| next.keys_for(resource).all(|kept| kept != *id);
             self.keys_for(resource).filter(is_gone)

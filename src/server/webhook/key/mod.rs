@@ -8,7 +8,8 @@ use tracing::{info, warn};
 
 use super::gather::PATIENCE;
 use super::wire::{Request, Response};
-use crate::base::json::{items, text, text_at};
+use crate::base::json::text;
+use crate::capi::Object;
 use crate::capi::kind::Kind;
 use crate::capi::reader::Live;
 use crate::engine::generators::kubeadm::encryption_config::{SECRET_KEY, cluster_of};
@@ -26,7 +27,7 @@ pub(super) async fn validate(live: Option<&dyn Live>, request: Request) -> Respo
         return Response::allow(uid);
     };
     let is_unchanged = secrets::entry(&old, SECRET_KEY) == secrets::entry(&new, SECRET_KEY);
-    let is_moved = new.is_null() && !old["metadata"]["annotations"][MOVED].is_null();
+    let is_moved = new.is_null() && Object(&old).annotation(MOVED).is_some();
     if is_unchanged || is_moved {
         return Response::allow(uid);
     }
@@ -51,7 +52,7 @@ pub(super) async fn validate(live: Option<&dyn Live>, request: Request) -> Respo
 /// Removes an owner that is a Cluster which no longer exists. A backup of the Secret may name one,
 /// and the garbage collector would then delete it as it arrives.
 pub(super) async fn mutate(live: Option<&dyn Live>, request: Request) -> Response {
-    let owners = items(&request.object["metadata"]["ownerReferences"]);
+    let owners = Object(&request.object).owners();
     let cluster = cluster(live, &request.object).await;
     // In doubt the owner goes, since a key needs none.
     let cluster = cluster
@@ -64,7 +65,7 @@ pub(super) async fn mutate(live: Option<&dyn Live>, request: Request) -> Respons
                 .as_ref()
                 .is_none_or(|c| c["metadata"]["uid"] != owner["uid"])
     };
-    let is_key = cluster_of(text_at(&request.object, "metadata.name")).is_some();
+    let is_key = cluster_of(Object(&request.object).name()).is_some();
     if !is_key || !owners.iter().any(is_stale) {
         return Response::allow(request.uid);
     }
@@ -75,7 +76,7 @@ pub(super) async fn mutate(live: Option<&dyn Live>, request: Request) -> Respons
 
 /// The Cluster whose key `secret` holds.
 async fn cluster(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> {
-    match cluster_of(text_at(secret, "metadata.name")) {
+    match cluster_of(Object(secret).name()) {
         Some(name) => beside(live, secret, Query::named(Kind::CLUSTER, name)).await,
         None => Ok(None),
     }
@@ -83,16 +84,12 @@ async fn cluster(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value
 
 /// The Cluster, if its data may need the keys in `secret`.
 async fn user(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> {
-    let is_running = |cluster: &Value| {
-        Keyring::is_in_use(cluster) && cluster["metadata"]["deletionTimestamp"].is_null()
-    };
+    let is_running =
+        |cluster: &Value| Keyring::is_in_use(cluster) && !Object(&cluster).is_deleting();
     let Some(cluster) = cluster(live, secret).await?.filter(is_running) else {
         return Ok(None);
     };
-    let ca = Query::named(
-        Kind::SECRET,
-        &secrets::ca_name(text_at(&cluster, "metadata.name")),
-    );
+    let ca = Query::named(Kind::SECRET, &secrets::ca_name(Object(&cluster).name()));
     let is_restore =
         Keyring::is_unused(&cluster, secret) && beside(live, secret, ca).await?.is_some();
     Ok((!is_restore).then_some(cluster))
@@ -101,10 +98,7 @@ async fn user(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> 
 /// An object in the namespace of `secret`.
 async fn beside(live: Option<&dyn Live>, secret: &Value, query: Query) -> Result<Option<Value>> {
     let live = live.context("it runs without access to the API server")?;
-    let read = timeout(
-        PATIENCE,
-        query.ask(live, text_at(secret, "metadata.namespace")),
-    );
+    let read = timeout(PATIENCE, query.ask(live, Object(secret).namespace()));
     Ok(read.await.context("the API server is slow")??.pop())
 }
 
@@ -116,7 +110,7 @@ fn judge(cluster: &Value, old: &Value, new: &Value) -> Result<Option<String>, St
     let stored = stored.filter(|keyring| recorded.dropped(keyring, old).is_empty());
     let in_use = stored.unwrap_or(recorded);
 
-    let name = text_at(cluster, "metadata.name");
+    let name = Object(cluster).name();
     if new.is_null() {
         let needed = in_use.dropped(&Keyring::default(), old).iter().join(",");
         return if needed.is_empty() {

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::simulator::{CLUSTER, ETCD, Simulator};
 use crate::base::json::text;
+use crate::capi::Object;
 use crate::engine::variables::etcd::MEMBER_LABEL;
 use crate::resources::plan::condition::status as condition;
 use crate::resources::plan::etcd::members::{DELETE_MACHINE, has_etcdadm_owner};
-use crate::resources::plan::subject::{is_deleting, name_of};
 
 const RETIRE: &str = "controlplane.cluster.x-k8s.io/upgrade-complete";
 /// No machine boots from it.
@@ -65,7 +65,7 @@ impl Simulator {
         let healthy: Vec<_> = healthy.collect();
         for machine in &healthy {
             let label = json!({"metadata": {"labels": {"cluster.x-k8s.io/etcd-ready": "true"}}});
-            self.patch("Machine", name_of(machine), &label);
+            self.patch("Machine", Object(machine).name(), &label);
         }
         let is_ready =
             etcd["spec"]["replicas"] == healthy.len() && self.owned().len() == healthy.len();
@@ -82,12 +82,12 @@ impl Simulator {
     /// Whether a rollout is under way.
     fn change_members(&mut self, etcd: &Value) -> bool {
         let (all, owned) = (self.members(), self.owned());
-        if is_deleting(etcd) {
+        if Object(etcd).is_deleting() {
             if all.is_empty() {
                 self.finalize(etcd);
             }
             for machine in &all {
-                self.delete("Machine", name_of(machine));
+                self.delete("Machine", Object(machine).name());
             }
             return false;
         }
@@ -112,7 +112,10 @@ impl Simulator {
         let replicas = usize::try_from(etcd["spec"]["replicas"].as_u64().unwrap()).unwrap();
         let template = text(&etcd["spec"]["infrastructureTemplate"]["name"]);
         let is_current = |machine: &&Value| machine["spec"]["madeFrom"] == template;
-        if let Some(outdated) = owned.iter().find(|m| !is_current(m) && !is_deleting(m)) {
+        if let Some(outdated) = owned
+            .iter()
+            .find(|m| !is_current(m) && !Object(m).is_deleting())
+        {
             let newest = owned.iter().rfind(is_current);
             let is_at_limit = all.iter().filter(is_current).count() > replicas;
             if is_at_limit || newest.is_some_and(|machine| !self.is_healthy(machine)) {
@@ -120,7 +123,7 @@ impl Simulator {
             }
             if owned.len() >= replicas.max(2) {
                 let disowned = json!({"metadata": {"ownerReferences": null}});
-                self.patch("Machine", name_of(outdated), &disowned);
+                self.patch("Machine", Object(outdated).name(), &disowned);
             } else {
                 self.add_member(etcd, template);
             }
@@ -166,7 +169,7 @@ impl Simulator {
             assert!(
                 !(is_used && self.is_healthy(machine)),
                 "{at} is removed while {} uses it",
-                name_of(&user)
+                Object(&user).name()
             );
         }
         self.stop(machine);
@@ -175,19 +178,21 @@ impl Simulator {
     /// As the health check does to a member that has died.
     pub(super) fn stop(&mut self, machine: &Value) {
         self.processes.retain(|at| *at != endpoint(machine));
-        self.delete("Machine", name_of(machine));
+        self.delete("Machine", Object(machine).name());
     }
 
     /// Boots the oldest Machine that can.
     pub(super) fn member_boots(&mut self) {
-        let can_boot =
-            |m: &Value| m["status"].is_null() && m["spec"]["image"] != BAD_IMAGE && !is_deleting(m);
+        let can_boot = |m: &Value| {
+            m["status"].is_null() && m["spec"]["image"] != BAD_IMAGE && !Object(m).is_deleting()
+        };
         let etcd = self.one(KIND);
         let machine = self.members().into_iter().find(can_boot);
-        let Some(machine) = machine.filter(|_| !etcd.is_null() && !is_deleting(&etcd)) else {
+        let Some(machine) = machine.filter(|_| !etcd.is_null() && !Object(&etcd).is_deleting())
+        else {
             return;
         };
-        let name = name_of(&machine);
+        let name = Object(&machine).name();
         let joins = condition(&self.one("Cluster"), "ManagedEtcdInitialized") == Some("True");
         assert!(
             joins || self.processes.is_empty(),

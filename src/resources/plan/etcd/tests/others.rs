@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::simulator::{self, CLUSTER, Simulator};
 use crate::base::json::items;
+use crate::capi::Object;
 use crate::capi::labels::CONTROL_PLANE_LABEL;
 use crate::engine::etcd::Machines;
 use crate::engine::generators::nutanix::managed_etcd::GENERATOR;
 use crate::engine::template::{Role, Template};
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::{MEMBER_LABEL, PLACEHOLDER};
-use crate::resources::plan::subject::{is_deleting, name_of};
 
 pub(super) const KCP: &str = "KubeadmControlPlane";
 const REPLICAS: usize = 2;
@@ -31,7 +31,7 @@ impl Simulator {
     /// Applies the topology, unless patching fails.
     pub(super) fn topology_acts(&mut self) {
         let cluster = self.one("Cluster");
-        if cluster.is_null() || is_deleting(&cluster) {
+        if cluster.is_null() || Object(&cluster).is_deleting() {
             return;
         }
         let pause = &cluster["spec"]["topology"]["controlPlane"]["metadata"]["annotations"][PAUSED];
@@ -63,7 +63,7 @@ impl Simulator {
             return;
         }
         let machines = self.machines(CONTROL_PLANE_LABEL);
-        if is_deleting(&kcp) {
+        if Object(&kcp).is_deleting() {
             return self.finalize(&kcp);
         }
         assert_ne!(
@@ -73,7 +73,7 @@ impl Simulator {
         );
         let spec = &kcp["spec"]["kubeadmConfigSpec"];
         let is_outdated =
-            |m: &&Value| self.get("KubeadmConfig", name_of(m)).unwrap()["spec"] != *spec;
+            |m: &&Value| self.get("KubeadmConfig", Object(m).name()).unwrap()["spec"] != *spec;
         let outdated: Vec<_> = machines.iter().filter(is_outdated).collect();
         let status = json!({
             "observedGeneration": kcp["metadata"]["generation"],
@@ -101,14 +101,18 @@ impl Simulator {
         } else if machines.len() > REPLICAS {
             self.delete(
                 "Machine",
-                name_of(outdated.first().unwrap_or(&&machines[0])),
+                Object(outdated.first().unwrap_or(&&machines[0])).name(),
             );
         }
     }
 
     /// Ends the deletion of Machines, and collects what has lost its owner.
     pub(super) fn garbage_goes(&mut self) {
-        for machine in self.all("Machine").iter().filter(|m| is_deleting(m)) {
+        for machine in self
+            .all("Machine")
+            .iter()
+            .filter(|m| Object(m).is_deleting())
+        {
             self.stop(machine);
             self.finalize(machine);
         }
@@ -122,7 +126,7 @@ impl Simulator {
                 .iter()
                 .all(exists)
             {
-                self.delete(object["kind"].as_str().unwrap(), name_of(&object));
+                self.delete(object["kind"].as_str().unwrap(), Object(&object).name());
             }
         }
     }
@@ -130,7 +134,7 @@ impl Simulator {
     /// One step in the deletion of the Cluster, which adopts disowned Machines.
     pub(super) fn cluster_goes(&mut self) {
         let cluster = self.one("Cluster");
-        if !is_deleting(&cluster) {
+        if !Object(&cluster).is_deleting() {
             return;
         }
         let passed = json!({"runtime.cluster.x-k8s.io/ok-to-delete": ""});
@@ -140,7 +144,7 @@ impl Simulator {
             .iter()
             .filter(|m| m["metadata"]["ownerReferences"].is_null())
         {
-            self.delete("Machine", name_of(machine));
+            self.delete("Machine", Object(machine).name());
         }
         match self.get(KCP, CLUSTER) {
             _ if !members.is_empty() => {}

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 
 use super::etcdadm::{BAD_IMAGE, endpoint};
 use super::simulator::{self, CLUSTER, DETAILS, MANAGED, Simulator};
+use crate::capi::Object;
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::{ANNOTATION, PENDING};
 use crate::resources::plan::Write;
 use crate::resources::plan::etcd::endpoints::OUR_PAUSE;
-use crate::resources::plan::subject::is_deleting;
 
 const HISTORIES: u64 = 24;
 const STEPS: usize = 700;
@@ -71,7 +71,7 @@ impl History {
             // The health check replaces a member only while there is a quorum without it.
             _ if simulator.one("EtcdadmCluster")["status"]["ready"] == true => {
                 let mut members = simulator.owned();
-                members.retain(|machine| !is_deleting(machine));
+                members.retain(|machine| !Object(machine).is_deleting());
                 if members.len() > 2 {
                     simulator.stop(rng.choice(&members).unwrap());
                 }

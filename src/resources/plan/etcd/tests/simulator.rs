@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::base::json::items;
+use crate::capi::Object;
 use crate::engine::hooks::Extension;
 use crate::engine::variables::etcd::{ANNOTATION, MEMBER_LABEL};
-use crate::resources::plan::subject::{is_deleting, name_of};
 use crate::resources::plan::{self, Changes, Observed, Query, Subject, Verb, Write};
 use crate::testing::{edit, example};
 
@@ -57,7 +57,7 @@ impl Simulator {
     }
 
     pub(super) fn get(&self, kind: &str, name: &str) -> Option<&Value> {
-        (self.objects.iter()).find(|o| o["kind"] == kind && name_of(o) == name)
+        (self.objects.iter()).find(|o| o["kind"] == kind && Object(o).name() == name)
     }
 
     /// The first object of a kind, or null.
@@ -112,7 +112,7 @@ impl Simulator {
             .filter(|kind| *kind != "clusterConfig");
         let kind = kind.unwrap_or("Cluster");
         let object = self.one(kind);
-        self.update(kind, name_of(&object), |object| {
+        self.update(kind, Object(&object).name(), |object| {
             edit(std::slice::from_mut(object), target, patch);
         });
     }
@@ -129,14 +129,14 @@ impl Simulator {
         let kind = object["kind"].as_str().unwrap();
         self.patch(
             kind,
-            name_of(object),
+            Object(object).name(),
             &json!({"metadata": {"finalizers": null}}),
         );
     }
 
     fn update(&mut self, kind: &str, name: &str, change: impl FnOnce(&mut Value)) {
         let mut objects = self.objects.iter_mut();
-        let Some(object) = objects.find(|o| o["kind"] == kind && name_of(o) == name) else {
+        let Some(object) = objects.find(|o| o["kind"] == kind && Object(o).name() == name) else {
             return;
         };
         let before = object.clone();
@@ -149,7 +149,8 @@ impl Simulator {
         object["metadata"]["generation"] =
             json!(generation + u64::from(object["spec"] != before["spec"]));
         object["metadata"]["resourceVersion"] = json!(self.clock.to_string());
-        let is_gone = |o: &Value| is_deleting(o) && items(&o["metadata"]["finalizers"]).is_empty();
+        let is_gone =
+            |o: &Value| Object(o).is_deleting() && items(&o["metadata"]["finalizers"]).is_empty();
         self.objects.retain(|object| !is_gone(object));
     }
 

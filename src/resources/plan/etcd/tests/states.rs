@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::etcdadm::BAD_IMAGE;
 use super::others::KCP;
 use super::simulator::{CLUSTER, DETAILS, ETCD, MANAGED, Simulator};
+use crate::capi::Object;
 use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::ANNOTATION;
-use crate::resources::plan::subject::name_of;
 
 const HOLD: &str = "patch Cluster, to hold the control plane until etcd is ready";
 const UNPAUSE: &str = "patch Cluster, to publish etcd's endpoints";
@@ -137,7 +137,7 @@ fn scaling_down_waits_for_the_control_plane() {
     for (machine, domain) in simulator.members().iter().zip(domains) {
         simulator.patch(
             "Machine",
-            name_of(machine),
+            Object(machine).name(),
             &json!({"spec": {"failureDomain": domain}}),
         );
     }
