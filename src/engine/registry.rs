@@ -29,6 +29,8 @@ pub(crate) struct Provider {
     pub(crate) rules: Vec<&'static Rule>,
     /// Variables that are accepted although no generator reads them. Setting one gives a warning.
     pub(crate) also_accepts: Vec<Definition>,
+    /// Those of `also_accepts` that give no warning, because an add-on in `resources` reads them.
+    pub(crate) installs: Vec<Definition>,
 }
 
 impl Provider {
@@ -47,12 +49,15 @@ pub(crate) fn all() -> Vec<Provider> {
 /// Versions share their generators. One whose output has changed asks `Item::since`.
 pub(crate) fn of(base: Base) -> Provider {
     match base.name {
-        Base::NUTANIX => on_kubeadm(
-            base,
-            nutanix::ALL,
-            rules::nutanix::RULES,
-            &[addons::NUTANIX, addons::COMMON],
-        ),
+        Base::NUTANIX => Provider {
+            installs: vec![addons::NUTANIX_CCM.definition],
+            ..on_kubeadm(
+                base,
+                nutanix::ALL,
+                rules::nutanix::RULES,
+                &[addons::NUTANIX, addons::COMMON],
+            )
+        },
         variables::aws::EKS => eks(base),
         "aws" => on_kubeadm(
             base,
@@ -94,6 +99,7 @@ fn on_kubeadm(
         generators: families.concat(),
         rules: rules.into_iter().flatten().collect(),
         also_accepts: also_accepts.concat(),
+        installs: Vec::new(),
     }
 }
 
@@ -110,5 +116,6 @@ fn eks(base: Base) -> Provider {
         generators: [aws::EKS, &for_nodes].concat(),
         rules: rules::aws::RULES.iter().chain(rules::node::RULES).collect(),
         also_accepts: [addons::COMMON, addons::EKS].concat(),
+        installs: Vec::new(),
     }
 }

@@ -17,7 +17,7 @@ use crate::engine::rules::change;
 use crate::engine::runner::{self, Engine};
 use crate::engine::variables::Root;
 use crate::input::files;
-use crate::resources::plan;
+use crate::resources::{addons, plan};
 use crate::simulator;
 
 pub(crate) struct Manual<'a>(pub(crate) &'a Extension);
@@ -78,6 +78,7 @@ impl Manual<'_> {
             change::CODES,
         ];
         let mut codes = of_modules.concat();
+        codes.extend(addons::ALL.iter().flat_map(|addon| addon.codes));
         codes.extend(
             self.providers()
                 .flat_map(|p| &p.rules)

@@ -63,11 +63,12 @@ impl Registered {
         request: &BorrowedRequest<'r>,
         cluster: &ObjectId,
     ) -> Option<(&Engine, BorrowedRequest<'r>)> {
-        let handler = self.in_process(handler)?;
+        let engine = self
+            .ours
+            .engine(Hook::GeneratePatches, self.in_process(handler)?)?;
         let mut request = self.with_settings(EXTENSION_NAME, request.clone());
-        self.secrets
-            .prepare(&self.ours, handler, &mut request, cluster);
-        Some((self.ours.engine(Hook::GeneratePatches, handler)?, request))
+        self.secrets.prepare(engine, &mut request, cluster);
+        Some((engine, request))
     }
 
     /// Adds what the controller would make for a Cluster whose class calls our patches.
@@ -184,11 +185,12 @@ impl Extensions for Registered {
         let answer = match self.remotes.get(extension) {
             Some(remote) => remote.call(hook, handler, &request),
             None if extension == EXTENSION_NAME => {
-                let prepare = |cluster: &ClusterContext| {
-                    let secrets = &self.secrets;
-                    secrets.prepare(&self.ours, handler, &mut request, &cluster.id)
-                };
-                let about_secrets = cluster.map(prepare).unwrap_or_default();
+                let engine = self.ours.engine(Hook::GeneratePatches, handler);
+                let about_secrets = engine
+                    .zip(cluster)
+                    .map_or_else(Vec::new, |(engine, cluster)| {
+                        self.secrets.prepare(engine, &mut request, &cluster.id)
+                    });
                 let facts = self.facts(cluster);
                 let mut reply = self.call_ours(hook, handler, &request, &facts);
                 reply.findings.extend(about_secrets);

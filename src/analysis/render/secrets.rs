@@ -8,13 +8,12 @@ use serde_json::{Value, json};
 use crate::base::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::base::json;
 use crate::capi::kind::Kind;
-use crate::capi::wire::{BorrowedRequest, Hook};
-use crate::engine::hooks::Extension;
+use crate::capi::wire::BorrowedRequest;
 use crate::engine::rules::change::CCM_SHARES_ACCOUNT;
 use crate::engine::runner::Engine;
 use crate::engine::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
 use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
-use crate::resources::addons::nutanix_ccm::Credentials;
+use crate::resources::addons::{self, NamedSecret};
 use crate::resources::plan::{self, Certificate, Observed, Query, Select, Subject};
 use crate::resources::secrets::{self, Reference, UserSecret};
 use crate::simulator::Rendered;
@@ -33,7 +32,7 @@ pub(super) struct Secrets {
 }
 
 /// The Secrets that one Cluster's variables name, given or assumed.
-struct NamedSecrets {
+struct Assumed {
     secrets: BTreeMap<String, Value>,
     /// With an entry for each registry's Secret, if there is any.
     record: Option<Record>,
@@ -59,18 +58,15 @@ impl Secrets {
     /// Completes the record in a GeneratePatches request, and reports the Secrets that it assumes.
     pub(super) fn prepare(
         &self,
-        ours: &Extension,
-        handler: &str,
+        engine: &Engine,
         request: &mut BorrowedRequest,
         id: &ObjectId,
     ) -> Vec<Finding> {
-        let engine = ours.engine(Hook::GeneratePatches, handler);
-        let found = engine.and_then(|engine| engine.cluster_configs((&*request).into()));
-        let Some((cluster, configs)) = found else {
+        let Some((cluster, configs)) = engine.cluster_configs((&*request).into()) else {
             return Vec::new();
         };
         // The generators report a record that cannot be read.
-        let Some(named) = self.named(id, &cluster.builtin, &configs) else {
+        let Some(named) = self.named(engine, id, &cluster.builtin, &configs) else {
             return Vec::new();
         };
         if let Some(record) = &named.record {
@@ -83,10 +79,11 @@ impl Secrets {
     /// `None` if the Cluster's record is needed and cannot be read.
     fn named(
         &self,
+        engine: &Engine,
         id: &ObjectId,
         cluster: &ClusterBuiltin,
         configs: &[Rc<Config>],
-    ) -> Option<NamedSecrets> {
+    ) -> Option<Assumed> {
         let (mut secrets, mut findings, mut record) = (BTreeMap::new(), Vec::new(), None);
         let references = secrets::references(cluster, configs);
         if !references.is_empty() {
@@ -100,19 +97,30 @@ impl Secrets {
                 secrets.insert(reference.name, secret);
             }
         }
-        if let Some((name, place)) = plan::ccm_secret(configs) {
-            let secret = self.readable(id, name, place, &mut findings);
-            let secret = secret.unwrap_or_else(Credentials::assumed_secret);
-            secrets.entry(name.to_owned()).or_insert(secret);
-            secrets.extend(plan::machines_secret(configs).and_then(|name| {
-                Some((name.to_owned(), self.find(id, Kind::SECRET, name)?.clone()))
-            }));
+        for named in addons::of(engine.provider())
+            .iter()
+            .flat_map(|addon| (addon.secrets)(configs))
+        {
+            let (name, secret) = match named {
+                NamedSecret::Required {
+                    name,
+                    place,
+                    stand_in,
+                } => {
+                    let secret = self.readable(id, name, place, &mut findings);
+                    (name, Some(secret.unwrap_or_else(stand_in)))
+                }
+                NamedSecret::Optional(name) => (name, self.find(id, Kind::SECRET, name).cloned()),
+            };
+            if let Some(secret) = secret {
+                secrets.entry(name.to_owned()).or_insert(secret);
+            }
         }
         for Certificate { name, place, .. } in plan::certificates(cluster, configs) {
             let secret = self.readable(id, &name, place, &mut findings);
             secrets.insert(name, secret.unwrap_or_else(Certificate::assumed_secret));
         }
-        Some(NamedSecrets {
+        Some(Assumed {
             secrets,
             record,
             findings,
@@ -125,7 +133,12 @@ impl Secrets {
             return;
         };
         let subject = Subject::new(engine, cluster);
-        let Some(named) = self.named(&rendered.cluster, &subject.cluster, &subject.configs) else {
+        let Some(named) = self.named(
+            engine,
+            &rendered.cluster,
+            &subject.cluster,
+            &subject.configs,
+        ) else {
             return;
         };
         let answer = |query: &Query| match (query.kind, &query.select) {

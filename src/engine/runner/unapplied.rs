@@ -6,7 +6,6 @@ use crate::engine::generators::Generator;
 use crate::engine::item::Item;
 use crate::engine::registry::Provider;
 use crate::engine::template::{Role, Target};
-use crate::engine::variables::addons::NUTANIX_CCM;
 use crate::engine::variables::{Config, Section};
 
 pub(super) const ADDON_NOT_INSTALLED: Code = Code::warning(
@@ -54,8 +53,7 @@ fn unread(
     let reads_it = |g: &&&Generator| g.reads.iter().any(|read| read.is_at(section, path));
     let mut readers = provider.generators.iter().filter(reads_it).peekable();
     let owner = &config.set_by;
-    let is_delivered =
-        path == NUTANIX_CCM.definition.path && config.cluster_value(&NUTANIX_CCM).is_some();
+    let is_delivered = provider.installs.iter().any(|v| v.is_at(section, path));
     let (code, message) = if is_delivered {
         if *owner == Owner::Cluster {
             return None;

@@ -1,3 +1,102 @@
-//! What topopatch installs in a workload cluster.
+//! The registry of add-ons: what topopatch installs in a workload cluster.
+//!
+//! An add-on says what should be there. `plan` delivers that, and the offline commands print it.
 
-pub(crate) mod nutanix_ccm;
+mod nutanix_ccm;
+#[cfg(test)]
+mod tests;
+
+use std::rc::Rc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::plan::{Observed, Subject};
+use crate::base::finding::{Code, Finding, Place};
+use crate::base::json::text;
+use crate::capi::Object;
+use crate::capi::kind::Kind;
+use crate::capi::labels::CLUSTER_NAME_LABEL;
+use crate::capi::reader::Labels;
+use crate::engine::registry::Provider;
+use crate::engine::variables::{Config, Definition};
+
+pub(crate) const ALL: &[&Addon] = &[&nutanix_ccm::ADDON];
+
+/// Like a patch, what it installs belongs to the handlers' version, and is frozen with that.
+pub(crate) struct Addon {
+    /// Its objects in the management cluster are named `<cluster>-<name>`.
+    pub(crate) name: &'static str,
+    /// A provider installs the add-on if its `installs` lists this variable.
+    variable: Definition,
+    /// Its own findings, for the manual.
+    pub(crate) codes: &'static [&'static Code],
+    /// The user's Secrets that `plan` reads, given a Cluster's `clusterConfig` and its overrides.
+    pub(crate) secrets: fn(&[Rc<Config>]) -> Vec<NamedSecret<'_>>,
+    pub(crate) plan: fn(&Subject, &Observed, &mut Vec<Finding>) -> Desired,
+}
+
+pub(crate) enum NamedSecret<'a> {
+    /// It moves with the Cluster. An offline run that lacks it uses the stand-in.
+    Required {
+        name: &'a str,
+        place: Place,
+        stand_in: fn() -> Value,
+    },
+    /// It is only compared with, if it is there.
+    Optional(&'a str),
+}
+
+#[derive(Default)]
+pub(crate) enum Desired {
+    /// Whatever was delivered stays as it is.
+    #[default]
+    Unchanged,
+    /// Nothing more is delivered. What runs in the workload cluster stays there.
+    Stopped,
+    Installed(Payload),
+}
+
+/// What the workload cluster gets.
+pub(crate) struct Payload {
+    /// YAML by file name. Cluster API applies the files in the order of their names.
+    pub(crate) manifests: Value,
+    /// The YAML of the Secret with its credentials.
+    pub(crate) secret: String,
+    /// The same, as it may be shown.
+    pub(crate) redacted_secret: String,
+}
+
+/// The add-ons that this version of a provider installs.
+pub(crate) fn of(provider: &Provider) -> Vec<&'static Addon> {
+    let is_installed = |addon: &&Addon| {
+        provider
+            .installs
+            .iter()
+            .any(|v| v.path == addon.variable.path)
+    };
+    ALL.iter().copied().filter(is_installed).collect()
+}
+
+/// The HelmChartProxy that installs `chart` already. Two owners of one Deployment would undo each other's changes.
+fn installing_proxy<'s>(subject: &Subject, observed: &'s Observed, chart: &str) -> Option<&'s str> {
+    let cluster = &subject.object["metadata"];
+    let proxy = observed
+        .labelled(Kind::HELM_CHART_PROXY, &[])
+        .iter()
+        .find(|proxy| {
+            proxy["spec"]["chartName"] == chart
+                && selects(&proxy["spec"]["clusterSelector"], cluster)
+        });
+    proxy.map(|object| Object(object).name())
+}
+
+fn selects(selector: &Value, metadata: &Value) -> bool {
+    let mut labels = Labels::deserialize(&metadata["labels"]).unwrap_or_default();
+    // A new Cluster is about to get this one.
+    labels.insert(CLUSTER_NAME_LABEL.into(), text(&metadata["name"]).into());
+    let selector = LabelSelector::deserialize(selector).unwrap_or_default();
+    Selector::try_from(selector).is_ok_and(|selector| selector.matches(&labels))
+}

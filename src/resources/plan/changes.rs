@@ -7,9 +7,8 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::condition::Condition;
-use super::delivery::{self, Delivery};
 use super::write::is_owned_by;
-use super::{Kind, Observed, Subject, Verb, Write, encryption, etcd, plan};
+use super::{Kind, Observed, Subject, Verb, Write, delivery, encryption, etcd, plan};
 use crate::base::finding::{Finding, normalise};
 use crate::base::json::text;
 use crate::capi::Object;
@@ -17,6 +16,7 @@ use crate::capi::labels::OWN_NAME_LABEL;
 use crate::engine::generators::kubeadm::encryption_config::secret_name;
 use crate::engine::variables::aws::EKS;
 use crate::engine::variables::secret_keys::ANNOTATION;
+use crate::resources::addons::{Addon, Desired};
 use crate::resources::secrets::{self, MOVE_LABEL, keyring};
 
 /// A Cluster that comes back from Git looks new until its Secrets follow, from the same
@@ -78,8 +78,8 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
         let key = encryption::protect_existing(subject, observed).into_iter();
         return Changes::of(key.chain(etcd::deletion::step(subject, observed)));
     }
-    let plan = plan(subject, observed, new_key);
-    let mut differ = Differ {
+    let mut plan = plan(subject, observed, new_key);
+    let mut writer = Writer {
         subject,
         observed,
         users: &plan.to_label,
@@ -91,7 +91,7 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
         if made.create_once {
             wanted_key = Some(wanted);
         } else {
-            for_patches.extend(differ.apply([(Kind::SECRET, wanted)]));
+            for_patches.extend(writer.apply([(Kind::SECRET, wanted)]));
         }
     }
     // Last, so that the Secrets are there when the record lets patches refer to them.
@@ -108,34 +108,29 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
         },
         _ => encryption::keep(subject, observed, wanted_key),
     };
-    differ.findings.extend(key.finding);
+    writer.findings.extend(key.finding);
     let mut metadata = json!({"labels": {OWN_NAME_LABEL: subject.cluster.name}});
     if let Some(record) = key.record {
         metadata["annotations"] = json!({keyring::RECORD: record.to_string()});
     }
 
-    let for_ccm = match plan.delivery {
-        Delivery::Unchanged => match delivery::set_of_delivered(subject, observed) {
-            Some(set) => differ.apply([(Kind::RESOURCE_SET, set)]),
-            None => Vec::new(),
-        },
-        Delivery::Stopped(objects) => objects.iter().filter_map(|o| differ.delete(o)).collect(),
-        Delivery::Wanted(secret, [config_map, set]) => differ.apply([
-            (Kind::SECRET, secret.object(&subject.cluster)),
-            (Kind::CONFIG_MAP, config_map),
-            (Kind::RESOURCE_SET, set),
-        ]),
-    };
+    let mut chains = vec![Vec::from_iter(key.write), for_patches];
+    for addon in &subject.addons {
+        let desired = plan.addons.remove(addon.name).unwrap_or_default();
+        chains.push(writer.deliver(addon, desired));
+    }
     let for_etcd = etcd::writes(subject, observed, &plan.etcd).unwrap_or_else(|finding| {
-        differ.findings.push(finding);
+        writer.findings.push(finding);
         Vec::new()
     });
-    let labels = plan.to_label.iter().filter_map(|name| differ.label(name));
-    let chains = [Vec::from_iter(key.write), for_patches, for_ccm, for_etcd].into_iter();
-    let chains = chains.chain(labels.map(|write| vec![write]));
+    let labels = plan.to_label.iter().filter_map(|name| writer.label(name));
+    let chains = chains
+        .into_iter()
+        .chain([for_etcd])
+        .chain(labels.map(|write| vec![write]));
     Changes {
         chains: chains.filter(|chain| !chain.is_empty()).collect(),
-        findings: normalise(differ.findings),
+        findings: normalise(writer.findings),
         metadata: Write::patch(subject.object, &metadata),
         condition: key.condition,
     }
@@ -149,7 +144,7 @@ pub(crate) fn remove_copied_label(cluster: &Value) -> Option<Write> {
     Some(write.in_order_to("remove the label of another Cluster"))
 }
 
-struct Differ<'a> {
+struct Writer<'a> {
     subject: &'a Subject<'a>,
     observed: &'a Observed,
     /// The Secrets that the Cluster's variables name.
@@ -157,7 +152,32 @@ struct Differ<'a> {
     findings: Vec<Finding>,
 }
 
-impl Differ<'_> {
+impl Writer<'_> {
+    fn deliver(&mut self, addon: &Addon, desired: Desired) -> Vec<Write> {
+        let subject = self.subject;
+        match desired {
+            Desired::Unchanged => match delivery::set_of_delivered(subject, addon, self.observed) {
+                Some(set) => self.apply([(Kind::RESOURCE_SET, set)]),
+                None => Vec::new(),
+            },
+            Desired::Stopped => {
+                let objects = delivery::names(subject, addon);
+                objects
+                    .iter()
+                    .filter_map(|object| self.delete(object))
+                    .collect()
+            }
+            Desired::Installed(payload) => {
+                let (secret, [config_map, set]) = delivery::objects(subject, addon, payload);
+                self.apply([
+                    (Kind::SECRET, secret.object(&subject.cluster)),
+                    (Kind::CONFIG_MAP, config_map),
+                    (Kind::RESOURCE_SET, set),
+                ])
+            }
+        }
+    }
+
     /// No write at all if one of the names is taken.
     fn apply<const N: usize>(&mut self, objects: [(Kind, Value); N]) -> Vec<Write> {
         let cluster = self.subject.object;

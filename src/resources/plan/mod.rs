@@ -24,10 +24,9 @@ use crate::capi::kind::Kind;
 use crate::engine::generators::containerd::registry_credentials;
 use crate::engine::variables::ClusterBuiltin;
 use crate::engine::variables::secret_keys::Record;
+use crate::resources::addons::{Desired, NamedSecret};
 use crate::resources::secrets::{self, DesiredSecret, Reference, UserSecret};
 pub(crate) use changes::{Changes, changes, remove_copied_label};
-use delivery::Delivery;
-pub(crate) use delivery::{ccm_secret, machines_secret};
 pub(crate) use encryption::is_cluster;
 pub(crate) use etcd::external::{Certificate, certificates};
 pub(crate) use observed::{Observed, Query, Select};
@@ -37,7 +36,6 @@ pub(crate) use write::{Verb, Write};
 /// Every code of this module, for the manual.
 pub(crate) const CODES: &[&crate::base::finding::Code] = &[
     &subject::NAME_TAKEN,
-    &delivery::CCM_WITHHELD,
     &encryption::KEY_DIFFERS,
     &encryption::KEY_LOST,
     &etcd::creation::LOST,
@@ -50,7 +48,8 @@ pub(crate) struct Plan {
     record: Option<Record>,
     /// The Secrets that patches refer to.
     secrets: Vec<DesiredSecret>,
-    delivery: Delivery,
+    /// By name. One that is not listed stays as it is.
+    addons: BTreeMap<&'static str, Desired>,
     etcd: etcd::Wanted,
     /// The user's Secrets.
     to_label: BTreeSet<String>,
@@ -59,12 +58,15 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// The objects that should exist, as they may be shown.
-    pub(crate) fn redacted(self, subject: &Subject) -> Vec<Value> {
+    pub(crate) fn redacted(mut self, subject: &Subject) -> Vec<Value> {
         let show = |made: DesiredSecret| made.redacted().object(&subject.cluster);
         let mut objects: Vec<_> = self.secrets.into_iter().map(show).collect();
-        if let Delivery::Wanted(secret, others) = self.delivery {
-            objects.push(show(secret));
-            objects.extend(others);
+        for addon in &subject.addons {
+            if let Some(Desired::Installed(payload)) = self.addons.remove(addon.name) {
+                let (secret, others) = delivery::objects(subject, addon, payload);
+                objects.push(show(secret));
+                objects.extend(others);
+            }
         }
         objects.extend(self.etcd.objects());
         objects
@@ -95,12 +97,20 @@ pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -
     let mut plan = Plan {
         record,
         secrets: secrets.made,
-        delivery: Delivery::Unchanged,
+        addons: BTreeMap::new(),
         etcd: etcd::Wanted::Unknown,
         to_label: secrets.to_label,
         findings: secrets.findings,
     };
-    delivery::plan(subject, observed, &mut plan);
+    for addon in &subject.addons {
+        for secret in (addon.secrets)(&subject.configs) {
+            if let NamedSecret::Required { name, .. } = secret {
+                plan.to_label.insert(name.to_owned());
+            }
+        }
+        let desired = (addon.plan)(subject, observed, &mut plan.findings);
+        plan.addons.insert(addon.name, desired);
+    }
     etcd::plan(subject, observed, &mut plan);
     plan
 }

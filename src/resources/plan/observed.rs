@@ -120,11 +120,11 @@ impl Observed {
         }
     }
 
-    pub(super) fn get(&self, kind: Kind, name: &str) -> Option<&Value> {
+    pub(crate) fn get(&self, kind: Kind, name: &str) -> Option<&Value> {
         self.ask(Query::named(kind, name)).first()
     }
 
-    pub(super) fn labelled(&self, kind: Kind, labels: &[(&str, &str)]) -> &[Value] {
+    pub(crate) fn labelled(&self, kind: Kind, labels: &[(&str, &str)]) -> &[Value] {
         let labels = labels
             .iter()
             .map(|&(key, value)| (key.into(), value.into()));

@@ -13,6 +13,7 @@ use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::item::{Base, Cluster};
 use crate::engine::runner::Engine;
 use crate::engine::variables::{ClusterBuiltin, Config, PAUSED, Root};
+use crate::resources::addons::{self, Addon};
 use crate::resources::secrets::MOVE_LABEL;
 
 pub(super) const NAME_TAKEN: Code = Code::error(
@@ -23,9 +24,11 @@ pub(super) const NAME_TAKEN: Code = Code::error(
 
 /// A Cluster, in v1beta1 or v1beta2, with its variables parsed.
 pub(crate) struct Subject<'a> {
-    pub(super) object: &'a Value,
+    pub(crate) object: &'a Value,
     pub(super) provider: Base,
     handler_version: u32,
+    /// Those that its handlers can install.
+    pub(super) addons: Vec<&'static Addon>,
     pub(crate) cluster: ClusterBuiltin,
     /// The Cluster's values, then the control plane's overrides, then each pool's.
     pub(crate) configs: Vec<Rc<Config>>,
@@ -49,6 +52,7 @@ impl<'a> Subject<'a> {
         Self {
             object,
             provider: engine.provider().base,
+            addons: addons::of(engine.provider()),
             handler_version: engine.provider().version,
             cluster,
             configs: configs.collect(),

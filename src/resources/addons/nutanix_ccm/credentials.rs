@@ -3,14 +3,14 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{NAMESPACE, SECRET};
+use super::manifests::{NAMESPACE, SECRET};
 use crate::base::json;
 use crate::resources::secrets::{self, REDACTED};
 
 const KEY: &str = "credentials";
 
 /// It has no `Debug`, so it cannot be logged.
-pub(crate) struct Credentials {
+pub(super) struct Credentials {
     /// As the user wrote them.
     bytes: Vec<u8>,
     username: String,
@@ -18,7 +18,7 @@ pub(crate) struct Credentials {
 
 impl Credentials {
     /// The error says what is wrong with the Secret, in words that hold none of it.
-    pub(crate) fn of(secret: &Value) -> Result<Self, &'static str> {
+    pub(super) fn of(secret: &Value) -> Result<Self, &'static str> {
         let bytes = secrets::entry(secret, KEY).ok_or("has no key credentials")?;
         let list: Vec<Value> = serde_json::from_slice(&bytes)
             .map_err(|_| "has something other than a JSON list in credentials")?;
@@ -36,23 +36,23 @@ impl Credentials {
     }
 
     /// Whether `secret` logs in as the same user. Directories ignore the case of a name.
-    pub(crate) fn is_account_of(&self, secret: &Value) -> bool {
+    pub(super) fn is_account_of(&self, secret: &Value) -> bool {
         Self::of(secret).is_ok_and(|other| other.username == self.username)
     }
 
     /// Stands in for a Secret that cannot be read.
-    pub(crate) fn assumed_secret() -> Value {
+    pub(super) fn assumed_secret() -> Value {
         let login = json!({"username": REDACTED, "password": REDACTED});
         let list = json!([{"type": "basic_auth", "data": {"prismCentral": login}}]);
         json!({"stringData": {KEY: list.to_string()}})
     }
 
     /// The workload cluster's Secret. Base64 needs no escaping inside quotes.
-    pub(crate) fn manifest(&self) -> String {
+    pub(super) fn manifest(&self) -> String {
         manifest(&BASE64_STANDARD.encode(&self.bytes))
     }
 
-    pub(crate) fn redacted_manifest() -> String {
+    pub(super) fn redacted_manifest() -> String {
         manifest(REDACTED)
     }
 }

@@ -1,90 +1,166 @@
-//! The manifests of the Nutanix cloud controller manager (CCM), as a workload cluster gets them.
-//!
-//! Like a patch, they belong to the handlers' version: a change here reaches every running cluster.
+//! The Nutanix cloud controller manager (CCM).
 
 mod credentials;
+mod manifests;
 
-use std::net::IpAddr;
+use std::rc::Rc;
 
-use aws_lc_rs::digest::{SHA256, digest};
-use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 
-use crate::base::yaml;
-pub(crate) use credentials::Credentials;
+use super::{Addon, Desired, NamedSecret, Payload, installing_proxy};
+use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
+use crate::base::json::text;
+use crate::capi::Cluster;
+use crate::capi::kind::Kind;
+use crate::engine::rules::change::shared_account;
+use crate::engine::rules::nutanix::ccm_credentials;
+use crate::engine::variables::Config;
+use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
+use crate::engine::variables::nutanix::{ENDPOINT, PRISM_CENTRAL};
+use crate::resources::plan::{Observed, Subject};
+use crate::resources::secrets::{self, INVALID_SECRET};
+use credentials::Credentials;
+use manifests::Settings;
 
-const DEFAULT_IMAGE: &str = "ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.6.1";
-const NAMESPACE: &str = "kube-system";
-const SECRET: &str = "nutanix-ccm-credentials";
+pub(super) const ADDON: Addon = Addon {
+    name: "nutanix-ccm",
+    variable: NUTANIX_CCM.definition,
+    codes: &[&CCM_WITHHELD],
+    secrets,
+    plan,
+};
 
-pub(crate) struct Settings<'a> {
-    pub(crate) image: Option<&'a str>,
-    /// The `spec` of the NutanixCluster. It has what the class set, as well as the variables.
-    pub(crate) infrastructure: &'a Value,
-    /// PEM text. The CCM would not start if it named a ConfigMap that the cluster lacks.
-    pub(crate) trust_bundle: Option<String>,
-    pub(crate) virtual_ip: Option<IpAddr>,
+const CCM_WITHHELD: Code = Code::warning(
+    "ccm-withheld",
+    "The Cluster asks for the Nutanix cloud controller manager, and topopatch does not deliver it: \
+     a HelmChartProxy installs it already, or the NutanixCluster lacks something that it needs.",
+);
+
+/// The name of the CCM's Helm chart.
+const CHART: &str = "nutanix-cloud-provider";
+
+fn secrets(configs: &[Rc<Config>]) -> Vec<NamedSecret<'_>> {
+    let Some((config, variable)) = asked_for(configs) else {
+        return Vec::new();
+    };
+    let Some((name, place)) = own_secret(config, variable) else {
+        return Vec::new();
+    };
+    let stand_in = Credentials::assumed_secret;
+    let own = NamedSecret::Required {
+        name,
+        place,
+        stand_in,
+    };
+    let machines = machines_secret(config).map(NamedSecret::Optional);
+    [own].into_iter().chain(machines).collect()
 }
 
-/// Everything but the Secret, by file name. Cluster API applies them in the order of those.
-pub(crate) fn manifests(settings: &Settings) -> Result<Value, yaml::Error> {
-    let config = format!("{:#}\n", config(settings));
-    let hash = HEXLOWER.encode(digest(&SHA256, config.as_bytes()).as_ref());
-    let endpoint = &settings.infrastructure["controlPlaneEndpoint"];
-    let values = json!({
-        "$CONFIG_HASH": hash,
-        "$IMAGE": settings.image.unwrap_or(DEFAULT_IMAGE),
-        "$HOST": endpoint["host"],
-        "$PORT": endpoint["port"].to_string(),
-    });
-    let mut deployment = yaml::value_from_str(include_str!("deployment.yaml"))?;
-    fill(&mut deployment, &values);
-    let config_map = json!({
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": "nutanix-config", "namespace": NAMESPACE},
-        "data": {"nutanix_config.json": config},
-    });
-    Ok(json!({
-        "1-rbac.yaml": include_str!("rbac.yaml"),
-        "2-config.yaml": yaml::to_string(&config_map)?,
-        "3-deployment.yaml": yaml::to_string(&deployment)?,
-    }))
-}
-
-fn config(settings: &Settings) -> Value {
-    let given = &settings.infrastructure["prismCentral"];
-    let mut prism = json!({
-        "address": given["address"],
-        "port": given["port"],
-        "insecure": given["insecure"] == true,
-        "credentialRef": {"kind": "Secret", "name": SECRET, "namespace": NAMESPACE},
-    });
-    if let Some(pem) = &settings.trust_bundle {
-        prism["additionalTrustBundle"] = json!({"kind": "String", "data": pem});
+fn plan(subject: &Subject, observed: &Observed, findings: &mut Vec<Finding>) -> Desired {
+    let Some((config, variable)) = asked_for(&subject.configs) else {
+        return Desired::Stopped;
+    };
+    if let Some(proxy) = installing_proxy(subject, observed, CHART) {
+        let message = format!("HelmChartProxy {proxy} installs this cluster's CCM");
+        let help =
+            "to hand the CCM over, delete the HelmChartProxy; to keep it, set install: false";
+        findings.push(CCM_WITHHELD.at(place(config, ""), message).help(help));
+        return Desired::Stopped;
     }
-    // The CCM does not start if this holds a DNS name.
-    let host = settings.infrastructure["controlPlaneEndpoint"]["host"].as_str();
-    let host = host.and_then(|host| host.parse().ok());
-    let mut ignored: Vec<IpAddr> = host.into_iter().chain(settings.virtual_ip).collect();
-    ignored.dedup();
-    json!({
-        "prismCentral": prism,
-        "enableCustomLabeling": false,
-        "topologyDiscovery": {"type": "Prism"},
-        "ignoredNodeIPs": ignored,
+    deliver(subject, observed, config, variable).unwrap_or_else(|finding| {
+        findings.push(finding);
+        Desired::Unchanged
     })
 }
 
-fn fill(node: &mut Value, values: &Value) {
-    match node {
-        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, values)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| fill(field, values)),
-        Value::String(text) => {
-            if let Some(value) = values.get(text.as_str()) {
-                node.clone_from(value);
-            }
-        }
-        _ => {}
+fn deliver(
+    subject: &Subject,
+    observed: &Observed,
+    config: &Config,
+    variable: &NutanixCcm,
+) -> Result<Desired, Finding> {
+    let (name, named_at) = own_secret(config, variable)
+        .ok_or_else(|| ccm_credentials::not_named(place(config, "")))?;
+    let credentials = (observed.get(Kind::SECRET, name).ok_or(secrets::ABSENT))
+        .and_then(Credentials::of)
+        .map_err(|fault| INVALID_SECRET.at(named_at.clone(), format!("Secret {name:?} {fault}")))?;
+    let machines = machines_secret(config).and_then(|name| observed.get(Kind::SECRET, name));
+    if machines.is_some_and(|secret| credentials.is_account_of(secret)) {
+        return Err(shared_account(named_at));
     }
+
+    let name = Cluster(subject.object).infrastructure_name();
+    let Some(infrastructure) = name.and_then(|name| observed.get(Kind::NUTANIX_CLUSTER, name))
+    else {
+        // Until it exists, neither does a cluster to deliver to.
+        return Ok(Desired::Unchanged);
+    };
+    let infrastructure = &infrastructure["spec"];
+    let withheld = |message: String| CCM_WITHHELD.at(place(config, ""), message);
+    let endpoint = config.cluster_value(&ENDPOINT);
+    let settings = Settings {
+        image: variable.image.as_deref(),
+        infrastructure,
+        trust_bundle: trust_bundle(subject, observed, infrastructure).map_err(withheld)?,
+        virtual_ip: endpoint.and_then(|e| e.virtual_ip.as_ref()?.address()?.ip()),
+    };
+    let hosts = ["/prismCentral/address", "/controlPlaneEndpoint/host"];
+    if (hosts.iter()).any(|host| infrastructure.pointer(host).map_or("", text).is_empty()) {
+        let message = "the NutanixCluster lacks its prismCentral or its controlPlaneEndpoint";
+        return Err(withheld(message.to_owned()));
+    }
+    let manifests = manifests::all(&settings).map_err(|error| withheld(error.to_string()))?;
+    Ok(Desired::Installed(Payload {
+        manifests,
+        secret: credentials.manifest(),
+        redacted_secret: Credentials::redacted_manifest(),
+    }))
+}
+
+/// The Secret that the CCM's credentials come from, and the place that names it.
+fn own_secret<'a>(config: &Config, variable: &'a NutanixCcm) -> Option<(&'a str, Place)> {
+    let name = &variable.credentials.as_ref()?.secret_ref.name;
+    Some((name, place(config, "credentials.secretRef.name")))
+}
+
+/// The Secret with the account that manages the Cluster's machines.
+fn machines_secret(config: &Config) -> Option<&str> {
+    let prism = config.cluster_value(&PRISM_CENTRAL)?;
+    Some(&prism.credentials.secret_ref.name)
+}
+
+/// A cluster has one CCM, so no override counts.
+fn asked_for(configs: &[Rc<Config>]) -> Option<(&Config, &NutanixCcm)> {
+    let mut own = configs.iter().filter(|c| c.set_by == Owner::Cluster);
+    own.find_map(|config| Some((&**config, config.cluster_value(&NUTANIX_CCM)?)))
+        .filter(|(_, variable)| variable.is_installed())
+}
+
+fn place(config: &Config, field: &str) -> Place {
+    config.place(FieldPath::from(NUTANIX_CCM.definition.path).join(field))
+}
+
+fn trust_bundle(
+    subject: &Subject,
+    observed: &Observed,
+    spec: &Value,
+) -> Result<Option<String>, String> {
+    let bundle = &spec["prismCentral"]["additionalTrustBundle"];
+    if bundle["kind"] != "ConfigMap" {
+        let pem = text(&bundle["data"]);
+        return Ok((!pem.is_empty()).then(|| pem.to_owned()));
+    }
+    let (name, namespace) = (text(&bundle["name"]), text(&bundle["namespace"]));
+    let is_near = namespace.is_empty() || namespace == subject.cluster.namespace;
+    let found = is_near
+        .then(|| observed.get(Kind::CONFIG_MAP, name))
+        .flatten();
+    let pem = found.and_then(|config_map| {
+        // A ConfigMap's two maps are a Secret's under other names.
+        let maps = json!({"stringData": config_map["data"], "data": config_map["binaryData"]});
+        String::from_utf8(secrets::entry(&maps, "ca.crt")?).ok()
+    });
+    pem.map(Some).ok_or_else(|| {
+        format!("Prism Central's CA is not in a ConfigMap {name:?} of the Cluster's namespace")
+    })
 }

@@ -1,0 +1,87 @@
+//! The manifests of the Nutanix cloud controller manager (CCM), as a workload cluster gets them.
+//!
+//! Like a patch, they belong to the handlers' version: a change here reaches every running cluster.
+
+use std::net::IpAddr;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use data_encoding::HEXLOWER;
+use serde_json::{Value, json};
+
+use crate::base::yaml;
+
+const DEFAULT_IMAGE: &str = "ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.6.1";
+pub(super) const NAMESPACE: &str = "kube-system";
+pub(super) const SECRET: &str = "nutanix-ccm-credentials";
+
+pub(super) struct Settings<'a> {
+    pub(super) image: Option<&'a str>,
+    /// The `spec` of the NutanixCluster. It has what the class set, as well as the variables.
+    pub(super) infrastructure: &'a Value,
+    /// PEM text. The CCM would not start if it named a ConfigMap that the cluster lacks.
+    pub(super) trust_bundle: Option<String>,
+    pub(super) virtual_ip: Option<IpAddr>,
+}
+
+/// Everything but the Secret, by file name. Cluster API applies them in the order of those.
+pub(super) fn all(settings: &Settings) -> Result<Value, yaml::Error> {
+    let config = format!("{:#}\n", config(settings));
+    let hash = HEXLOWER.encode(digest(&SHA256, config.as_bytes()).as_ref());
+    let endpoint = &settings.infrastructure["controlPlaneEndpoint"];
+    let values = json!({
+        "$CONFIG_HASH": hash,
+        "$IMAGE": settings.image.unwrap_or(DEFAULT_IMAGE),
+        "$HOST": endpoint["host"],
+        "$PORT": endpoint["port"].to_string(),
+    });
+    let mut deployment = yaml::value_from_str(include_str!("deployment.yaml"))?;
+    fill(&mut deployment, &values);
+    let config_map = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "nutanix-config", "namespace": NAMESPACE},
+        "data": {"nutanix_config.json": config},
+    });
+    Ok(json!({
+        "1-rbac.yaml": include_str!("rbac.yaml"),
+        "2-config.yaml": yaml::to_string(&config_map)?,
+        "3-deployment.yaml": yaml::to_string(&deployment)?,
+    }))
+}
+
+fn config(settings: &Settings) -> Value {
+    let given = &settings.infrastructure["prismCentral"];
+    let mut prism = json!({
+        "address": given["address"],
+        "port": given["port"],
+        "insecure": given["insecure"] == true,
+        "credentialRef": {"kind": "Secret", "name": SECRET, "namespace": NAMESPACE},
+    });
+    if let Some(pem) = &settings.trust_bundle {
+        prism["additionalTrustBundle"] = json!({"kind": "String", "data": pem});
+    }
+    // The CCM does not start if this holds a DNS name.
+    let host = settings.infrastructure["controlPlaneEndpoint"]["host"].as_str();
+    let host = host.and_then(|host| host.parse().ok());
+    let mut ignored: Vec<IpAddr> = host.into_iter().chain(settings.virtual_ip).collect();
+    ignored.dedup();
+    json!({
+        "prismCentral": prism,
+        "enableCustomLabeling": false,
+        "topologyDiscovery": {"type": "Prism"},
+        "ignoredNodeIPs": ignored,
+    })
+}
+
+fn fill(node: &mut Value, values: &Value) {
+    match node {
+        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, values)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| fill(field, values)),
+        Value::String(text) => {
+            if let Some(value) = values.get(text.as_str()) {
+                node.clone_from(value);
+            }
+        }
+        _ => {}
+    }
+}
