@@ -1,8 +1,10 @@
 //! Questions about rendered Clusters.
 
+pub(crate) mod classes;
 pub(crate) mod diff;
 pub(crate) mod explain;
 pub(crate) mod fleet;
 pub(crate) mod golden;
+pub(crate) mod judge;
 pub(crate) mod provenance;
 pub(crate) mod render;

@@ -47,11 +47,40 @@ pub(crate) struct Rendered {
     /// The Cluster as Cluster API leaves it, then what it creates. Empty if the Cluster or its
     /// class has an error.
     pub(crate) objects: Vec<Value>,
+    /// What `objects` would be but for the errors, if rendering could go on to its end.
+    pub(crate) draft: Vec<Value>,
     pub(crate) findings: Vec<Finding>,
     /// The full names of the GeneratePatches handlers that the class called, in order.
     pub(crate) patch_handlers: Vec<String>,
     /// The class's variables that have rules about change, for [`Self::check_update`].
     pub(crate) guarded_variables: Vec<(String, Checks)>,
+}
+
+impl Rendered {
+    /// A result of which only the objects are known.
+    pub(crate) fn of(cluster: ObjectId, objects: Vec<Value>) -> Self {
+        Self {
+            cluster,
+            objects,
+            draft: Vec::new(),
+            findings: Vec::new(),
+            patch_handlers: Vec::new(),
+            guarded_variables: Vec::new(),
+        }
+    }
+
+    /// Makes the objects a draft, since the Cluster has an error.
+    pub(crate) fn refuse(&mut self) {
+        self.draft.append(&mut self.objects);
+    }
+
+    pub(crate) fn objects_or_draft(&self) -> &[Value] {
+        if self.objects.is_empty() {
+            &self.draft
+        } else {
+            &self.objects
+        }
+    }
 }
 
 #[derive(Debug)]

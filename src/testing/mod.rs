@@ -1,5 +1,6 @@
 //! Tests over the whole registry, driven by the files in `tests/fixtures/`.
 
+mod callers;
 mod fixture;
 mod frozen;
 mod fuzz;
@@ -41,4 +42,14 @@ pub(crate) fn check_generated(path: &Path, actual: &str) {
         expected.lines().nth(line).unwrap_or_default(),
         actual.lines().nth(line).unwrap_or_default(),
     );
+}
+
+/// Flags as the command line would parse them.
+fn flags<T: clap::Args>(given: &[(&str, &Path)]) -> T {
+    let words = given
+        .iter()
+        .flat_map(|(flag, path)| [Path::new(flag), path]);
+    let command = T::augment_args(clap::Command::new("").no_binary_name(true));
+    let command = command.arg(clap::Arg::new("from_cluster").long("from-cluster"));
+    T::from_arg_matches(&command.get_matches_from(words)).unwrap()
 }

@@ -23,7 +23,12 @@ static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
             cargo.env_remove(&name);
         }
     }
-    let built = Ran::of(cargo.args(["build", "--example=banner", "--message-format=json"]));
+    let built = Ran::of(cargo.args([
+        "build",
+        "--locked",
+        "--example=banner",
+        "--message-format=json",
+    ]));
     let messages = built.exits(0, &[]).stdout;
     let mut messages = messages.lines().map(|line| line.parse::<Value>().unwrap());
     let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));

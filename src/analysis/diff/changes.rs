@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::effect::{self, Subject};
 use super::ownership::{Evidence, Owner, managed_fields};
 use super::parts::{Member, Slot};
-use super::verdict::{Change, Verdict};
-use super::{fields, mask, normal, pending};
+use super::verdict::{Change, Trigger, Verdict};
+use super::{fields, mask, normal, pending, timing};
 use crate::base::diff::Difference;
 use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::{self, text};
@@ -98,6 +98,7 @@ fn change(
     });
     let side = usize::from(difference.values[1].is_some());
     Change {
+        trigger: timing::trigger(difference),
         spots,
         encodings,
         keys: mask::keys(&views[side], &paths[side]),
@@ -135,6 +136,7 @@ pub(super) fn plain(
         kind: text(&member.object["kind"]).to_owned(),
         field,
         effect,
+        trigger: Trigger::Other,
         spots: Default::default(),
         causes: Vec::new(),
         values,

@@ -8,7 +8,7 @@ use super::changes::{self, Context, Names};
 use super::effect::{self, Subject};
 use super::parts::{Members, Parts, Slot, references};
 use super::verdict::{Part, PartId, PartKind, Verdict};
-use super::{Trust, holds, refusal, replicas, timing};
+use super::{Trust, holds, replicas, timing};
 use crate::base::json::text;
 use crate::capi::Object;
 use crate::engine::generators::kubeadm::encryption_config::secret_name;
@@ -20,7 +20,7 @@ const RELEASED: &str = "an annotation no longer holds the pool's upgrade, and on
     show whether one is waiting";
 
 /// Judges every part of either side, and takes the foreign fields out of the live objects.
-pub(super) fn all(old: &mut Parts, new: &Parts) -> Vec<Part> {
+pub(crate) fn all(old: &mut Parts, new: &Parts) -> Vec<Part> {
     let ids: BTreeSet<_> = old.all.keys().chain(new.all.keys()).cloned().collect();
     let judge = |id: PartId| {
         let mut part = Part::new(id.clone());
@@ -112,7 +112,6 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
     } else {
         timing::qualify(part, new);
     }
-    refusal::of_part(part, before, after);
     let main = old.all.get_mut(&id).and_then(|p| p.get_mut(&Slot::Main));
     if let Some(main) = main.filter(|_| !foreign.is_empty()) {
         changes::strip(main.object.to_mut(), &foreign);

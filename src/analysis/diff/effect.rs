@@ -11,19 +11,19 @@ use crate::base::diff::Difference;
 use crate::base::json::{is_empty, items, text};
 use crate::base::scalars::Version;
 
-pub(super) const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
+pub(crate) const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
 
 /// The object in which a field changed.
-pub(super) struct Subject<'a> {
-    pub(super) part: PartKind,
-    pub(super) slot: &'a Slot,
+pub(crate) struct Subject<'a> {
+    pub(crate) part: PartKind,
+    pub(crate) slot: &'a Slot,
     /// As it is after the change.
-    pub(super) object: &'a Value,
+    pub(crate) object: &'a Value,
     /// A managed control plane has none.
-    pub(super) has_machines: bool,
+    pub(crate) has_machines: bool,
 }
 
-pub(super) fn of(subject: &Subject, difference: &Difference) -> Verdict {
+pub(crate) fn of(subject: &Subject, difference: &Difference) -> Verdict {
     let keys = difference.keys();
     let Some((&"spec", keys)) = keys.split_first() else {
         return Verdict::Updated;
@@ -95,7 +95,7 @@ fn is_ignored(object: &Value, keys: &[&str], difference: &Difference) -> bool {
     }
 }
 
-pub(super) fn is_former_default(keys: &[&str], difference: &Difference) -> bool {
+pub(crate) fn is_former_default(keys: &[&str], difference: &Difference) -> bool {
     let default = match keys {
         ["format"] => "cloud-config",
         [_, "nodeRegistration", "imagePullPolicy"] => "IfNotPresent",
@@ -112,7 +112,7 @@ fn only_spells(difference: &Difference, is_default: impl Fn(&Value) -> bool) -> 
 
 /// Whether the machine that ran `kubeadm init` would pass for one that joined, and so stays
 /// whatever `initConfiguration` becomes.
-pub(super) fn first_machine_matches_join(old: &Value, new: &Value) -> bool {
+pub(crate) fn first_machine_matches_join(old: &Value, new: &Value) -> bool {
     let init = &old["spec"]["kubeadmConfigSpec"]["initConfiguration"];
     let join = &new["spec"]["kubeadmConfigSpec"]["joinConfiguration"];
     let alike = ["nodeRegistration", "patches", "timeouts"];

@@ -1,14 +1,14 @@
 //! Pools whose upgrade an annotation holds back. Cluster API leaves such a pool wholly as it is.
 
 use super::parts::{Parts, Slot};
-use super::verdict::{Part, PartId, PartKind, Verdict};
+use super::verdict::{Part, PartId, PartKind, Trigger, Verdict};
 use crate::capi::Cluster;
 use crate::capi::labels::{DEFER_UPGRADE, HOLD_SEQUENCE};
 
 /// Whether the part is due for an upgrade that `new` holds back.
 pub(super) fn waits(part: &Part, new: &Parts) -> bool {
     is_held(new, &part.id)
-        && (part.changes.iter()).any(|change| change.field == "spec.template.spec.version")
+        && (part.changes.iter()).any(|change| change.trigger == Trigger::PoolVersion)
 }
 
 /// Whether the change lifts a hold, and no live object shows if an upgrade was waiting behind it.

@@ -79,7 +79,7 @@ impl<'a> Index<'a> {
 }
 
 /// The earlier Cluster in v1beta2, where rendering has not brought it there.
-pub(super) fn cluster(side: &Side) -> Option<Value> {
+pub(crate) fn cluster(side: &Side) -> Option<Value> {
     let is_needed = side.rendered.is_empty();
     let mut cluster = is_needed.then(|| simulator::normalised(side.cluster))??;
     // Rendering adds these, and they are no part of the change.
@@ -92,7 +92,7 @@ pub(super) fn cluster(side: &Side) -> Option<Value> {
 }
 
 /// The earlier side's parts: each live object, and for one that is not given what is rendered.
-pub(super) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a> {
+pub(crate) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a> {
     let mut parts = match cluster {
         Some(cluster) => Parts::of(std::slice::from_ref(cluster)),
         None => Parts::of(side.rendered),
@@ -129,7 +129,7 @@ pub(super) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a
 }
 
 /// The objects as the rules about change read them: the Cluster first, and no foreign setting.
-pub(super) fn state<'a>(side: &Side<'a>, parts: &Parts) -> Cow<'a, [Value]> {
+pub(crate) fn state<'a>(side: &Side<'a>, parts: &Parts) -> Cow<'a, [Value]> {
     if side.live.is_empty() {
         return Cow::Borrowed(side.rendered);
     }

@@ -54,7 +54,7 @@ const SET_ASIDE: [&str; 8] = [
 
 /// What is to be compared of `object`. Where the two sides differ in their API version, `upgrades`
 /// brings the kinds of Cluster API to v1beta2.
-pub(super) fn view(object: &Value, slot: &Slot, upgrades: bool) -> Value {
+pub(crate) fn view(object: &Value, slot: &Slot, upgrades: bool) -> Value {
     let mut view = simulator::undumped(object);
     if upgrades {
         simulator::upgrade(&mut view);

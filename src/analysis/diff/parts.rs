@@ -20,7 +20,7 @@ const POOL_LABELS: [(PartKind, &str); 2] = [
 
 /// An object's job in its part. Names are random, so this is what pairs two objects.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Slot {
+pub(crate) enum Slot {
     Main,
     Machines,
     Bootstrap,
@@ -30,23 +30,23 @@ pub(super) enum Slot {
 }
 
 #[derive(Clone)]
-pub(super) struct Member<'a> {
-    pub(super) object: Cow<'a, Value>,
-    pub(super) is_live: bool,
+pub(crate) struct Member<'a> {
+    pub(crate) object: Cow<'a, Value>,
+    pub(crate) is_live: bool,
     /// The object of this slot among the rendered ones, and its position there.
-    pub(super) rendered: Option<(usize, &'a Value)>,
+    pub(crate) rendered: Option<(usize, &'a Value)>,
 }
 
-pub(super) type Members<'a> = BTreeMap<Slot, Member<'a>>;
+pub(crate) type Members<'a> = BTreeMap<Slot, Member<'a>>;
 
-pub(super) struct Parts<'a> {
-    pub(super) all: BTreeMap<PartId, Members<'a>>,
+pub(crate) struct Parts<'a> {
+    pub(crate) all: BTreeMap<PartId, Members<'a>>,
     /// The Cluster, in v1beta2.
-    pub(super) cluster: &'a Value,
+    pub(crate) cluster: &'a Value,
     /// Each pool's entry in the topology, and the control plane's.
-    pub(super) entries: BTreeMap<PartId, Group<'a>>,
-    pub(super) trust: Trust<'a>,
-    pub(super) uid: &'a str,
+    pub(crate) entries: BTreeMap<PartId, Group<'a>>,
+    pub(crate) trust: Trust<'a>,
+    pub(crate) uid: &'a str,
 }
 
 impl Default for Parts<'_> {
@@ -56,12 +56,12 @@ impl Default for Parts<'_> {
 }
 
 impl<'a> Parts<'a> {
-    pub(super) fn of(rendered: &'a [Value]) -> Self {
+    pub(crate) fn of(rendered: &'a [Value]) -> Self {
         let cluster = rendered.first().unwrap_or(&Value::Null);
         Self::sorted(cluster, rendered, false)
     }
 
-    pub(super) fn sorted(cluster: &'a Value, objects: &'a [Value], is_live: bool) -> Self {
+    pub(crate) fn sorted(cluster: &'a Value, objects: &'a [Value], is_live: bool) -> Self {
         let mut all = BTreeMap::<_, Members>::new();
         let mains = objects
             .iter()
@@ -85,13 +85,13 @@ impl<'a> Parts<'a> {
         }
     }
 
-    pub(super) fn object(&self, id: &PartId, slot: &Slot) -> Option<&Value> {
+    pub(crate) fn object(&self, id: &PartId, slot: &Slot) -> Option<&Value> {
         Some(&self.all.get(id)?.get(slot)?.object)
     }
 }
 
 /// The references in a part's main object, with the slot of what each leads to.
-pub(super) fn references(main: &Value) -> impl Iterator<Item = (Slot, &Value)> {
+pub(crate) fn references(main: &Value) -> impl Iterator<Item = (Slot, &Value)> {
     let spec = &main["spec"];
     let (pool, control_plane) = (&spec["template"]["spec"], &spec["machineTemplate"]);
     let references = [

@@ -2,14 +2,23 @@
 
 use super::holds;
 use super::parts::{Parts, Slot};
-use super::verdict::{Part, Verdict};
+use super::verdict::{Part, Trigger, Verdict};
+use crate::base::diff::Difference;
 use crate::capi::Cluster;
 
-const INIT: &str = "spec.kubeadmConfigSpec.initConfiguration";
-const JOIN: &str = "spec.kubeadmConfigSpec.joinConfiguration";
+pub(super) fn trigger(difference: &Difference) -> Trigger {
+    match difference.keys()[..] {
+        ["spec", "kubeadmConfigSpec", "initConfiguration", ..] => Trigger::InitConfiguration,
+        ["spec", "kubeadmConfigSpec", "joinConfiguration", ..] => Trigger::JoinConfiguration,
+        [.., "certificatesExpiryDays"] => Trigger::CertificateExpiry,
+        ["spec", "rollout", "after"] => Trigger::RolloutAfter,
+        ["spec", "template", "spec", "version"] => Trigger::PoolVersion,
+        _ => Trigger::Other,
+    }
+}
 
 pub(super) fn is_about_init(part: &Part) -> bool {
-    rolls_only_for(part, |field| field.starts_with(INIT))
+    rolls_only_for(part, Trigger::InitConfiguration)
 }
 
 /// Corrects the count of a roll, and says what it depends on.
@@ -21,12 +30,12 @@ pub(super) fn qualify(part: &mut Part, new: &Parts) {
     if is_about_init(part) {
         part.machines = Some(part.machines.map_or(1, |count| count.min(1)));
         reasons.push("only the machine that ran `kubeadm init` is replaced, if it is still there");
-    } else if rolls_only_for(part, |field| field.starts_with(JOIN)) {
+    } else if rolls_only_for(part, Trigger::JoinConfiguration) {
         reasons.push("the machine that ran `kubeadm init` stays, if it is still there");
-    } else if rolls_only_for(part, |field| field.ends_with(".certificatesExpiryDays")) {
+    } else if rolls_only_for(part, Trigger::CertificateExpiry) {
         part.machines = None;
         reasons.push("only the machines whose certificates expire within that time are replaced");
-    } else if rolls_only_for(part, |field| field == "spec.rollout.after") {
+    } else if rolls_only_for(part, Trigger::RolloutAfter) {
         reasons.push("the machines that are older than that time are replaced once it has passed");
     }
     if part.verdict == Verdict::ProviderDecides {
@@ -45,7 +54,7 @@ pub(super) fn qualify(part: &mut Part, new: &Parts) {
     part.reasons.extend(reasons.into_iter().map(str::to_owned));
 }
 
-fn rolls_only_for(part: &Part, is_it: impl Fn(&str) -> bool) -> bool {
+fn rolls_only_for(part: &Part, trigger: Trigger) -> bool {
     let mut rolling = part.changes.iter().filter(|c| c.effect.rolls()).peekable();
-    rolling.peek().is_some() && rolling.all(|change| is_it(&change.field))
+    rolling.peek().is_some() && rolling.all(|change| change.trigger == trigger)
 }

@@ -62,6 +62,7 @@ pub(crate) struct Change {
     pub(crate) field: String,
     /// What this change would do alone.
     pub(crate) effect: Verdict,
+    pub(super) trigger: Trigger,
     /// Where the field is or would be among the rendered objects of the earlier and the later side.
     pub(crate) spots: [Vec<(usize, FieldPath)>; 2],
     pub(crate) causes: Vec<Cause>,
@@ -73,6 +74,17 @@ pub(crate) struct Change {
     pub(super) keys: Vec<String>,
     /// Whether the whole value is a credential.
     pub(super) is_secret: bool,
+}
+
+/// The fields whose change reaches only some machines, or may have to wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Trigger {
+    InitConfiguration,
+    JoinConfiguration,
+    CertificateExpiry,
+    RolloutAfter,
+    PoolVersion,
+    Other,
 }
 
 /// Who wrote a field.
@@ -95,7 +107,7 @@ impl PartKind {
         }
     }
 
-    pub(super) fn is_pool(self) -> bool {
+    pub(crate) fn is_pool(self) -> bool {
         matches!(self, Self::MachineDeployment | Self::MachinePool)
     }
 }
@@ -115,8 +127,21 @@ impl From<Owner> for PartId {
 }
 
 impl PartId {
-    pub(super) const fn of(kind: PartKind) -> Self {
+    pub(crate) const fn of(kind: PartKind) -> Self {
         Self { kind, name: None }
+    }
+}
+
+impl From<&PartId> for Owner {
+    fn from(id: &PartId) -> Self {
+        match (id.kind, id.name.clone()) {
+            (kind, Some(name)) => Self::Pool {
+                kind: kind.name().to_owned(),
+                name,
+            },
+            (PartKind::ControlPlane, None) => Self::ControlPlane,
+            _ => Self::Cluster,
+        }
     }
 }
 
@@ -148,7 +173,7 @@ impl Verdict {
 }
 
 impl Part {
-    pub(super) fn new(id: PartId) -> Self {
+    pub(crate) fn new(id: PartId) -> Self {
         Self {
             id,
             verdict: Verdict::Unchanged,
@@ -159,7 +184,7 @@ impl Part {
         }
     }
 
-    pub(super) fn refuse(&mut self, reason: String) {
+    pub(crate) fn refuse(&mut self, reason: String) {
         if self.verdict != Verdict::Refused {
             self.reasons.clear();
         }

@@ -7,7 +7,7 @@ use std::fmt::Display;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::analysis::{fleet, render};
+use crate::analysis::{fleet, judge, render};
 use crate::base::finding::{Code, Severity};
 use crate::base::json;
 use crate::engine::generators::{Generator, Runs};
@@ -76,6 +76,7 @@ impl Manual<'_> {
             fleet::CODES,
             simulator::CODES,
             change::CODES,
+            judge::CODES,
         ];
         let mut codes = of_modules.concat();
         codes.extend(addons::ALL.iter().flat_map(|addon| addon.codes));

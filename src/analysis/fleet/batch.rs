@@ -5,19 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::classes::{Class, identity};
 use super::pairs::Pair;
 use super::{Comparison, Findings, causes};
-use crate::analysis::diff::{self, Fleet, Part, Side, Trust};
+use crate::analysis::classes::identity;
+use crate::analysis::diff::{self, Fleet, Part};
+use crate::analysis::judge::{ClusterState, Judgement, judge};
 use crate::analysis::render::CAREN_HANDLERS;
-use crate::base::finding::{Finding, ObjectId};
-use crate::capi::{Cluster, Object};
+use crate::base::finding::Finding;
 use crate::input::files::Locator;
-use crate::input::report::field_of;
-use crate::simulator::{Prepared, Rendered};
-
-const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
-    made; give a dump with the Cluster's objects, or --from-cluster";
+use crate::simulator::Prepared;
 
 /// One side of a batch.
 pub(super) struct PreparedSide<'a> {
@@ -47,8 +43,8 @@ pub(super) fn compare(
         || prepare(comparison, pairs, 1),
     )
     .into();
-    let judge = |pair| render_and_judge(comparison, pair, &prepared_sides);
-    let judged: Vec<_> = pairs.par_iter().map(judge).collect();
+    let judged = |pair| render_and_judge(comparison, pair, &prepared_sides);
+    let judged: Vec<_> = pairs.par_iter().map(judged).collect();
 
     let [old, new] = [0, 1].map(|side| -> BTreeSet<_> {
         let shared = judged.iter().flat_map(|one| &one.shared[side]);
@@ -101,134 +97,32 @@ fn render_and_judge(
             .add_made(&mut rendered);
         Some(rendered)
     });
-    let (parts, findings) = judge(comparison, pair, prepared_sides, &rendered);
+    let old = pair.clusters[0].as_deref();
+    let live = old.map(|old| comparison.live.of(old)).unwrap_or_default();
+    let [old, new] = [0, 1].map(|side| {
+        let (cluster, environment) = (
+            pair.clusters[side].as_deref()?,
+            &comparison.environments[side],
+        );
+        Some(ClusterState {
+            cluster,
+            class: environment.classes.of(cluster),
+            rendered: rendered[side].as_ref()?,
+            extensions: &environment.extensions,
+            general_findings: &prepared_sides[side].prepared.findings,
+            live: [&live[..], &[]][side],
+        })
+    });
+    let Judgement {
+        parts,
+        added: mut findings,
+        known,
+    } = judge(old.as_ref(), new.as_ref());
+    findings.extend(known.into_iter().filter(Finding::is_error));
     Judged {
         signature: diff::signature(&pair.id, &parts),
         parts,
         findings,
         shared,
-    }
-}
-
-/// The verdicts on one Cluster, and the findings to show for it.
-fn judge(
-    comparison: &Comparison,
-    pair: &Pair,
-    prepared_sides: &[PreparedSide; 2],
-    rendered: &[Option<Rendered>; 2],
-) -> (Vec<Part>, Vec<Finding>) {
-    let clusters = pair.clusters.each_ref().map(Option::as_deref);
-    let classes = [0, 1].map(|side| comparison.environments[side].classes.of(clusters[side]?));
-    let errors = [0, 1].map(|side| {
-        let failed = rendered[side].as_ref().filter(|r| r.objects.is_empty())?;
-        Some(prepared_sides[side].errors(failed, classes[side]))
-    });
-    let known: BTreeSet<_> = rendered[0].iter().flat_map(|old| &old.findings).collect();
-    let findings = rendered[1].iter().flat_map(|new| &new.findings);
-    let findings = findings.filter(|finding| finding.is_error() || !known.contains(finding));
-    let mut findings: Vec<_> = findings.cloned().collect();
-    let [old_errors, new_errors] = errors;
-    let had_topology = clusters[0].is_some_and(|old| Cluster(&old).has_topology());
-    match new_errors {
-        Some(errors) if !errors.is_empty() => return (diff::invalid(errors), findings),
-        Some(_) if had_topology => {
-            let reason = "spec.topology cannot be removed from a Cluster".to_owned();
-            return (diff::invalid(vec![reason]), findings);
-        }
-        Some(_) => return (Vec::new(), findings),
-        None => {}
-    }
-
-    let unrendered = old_errors.map(|errors| {
-        let cause = errors.first().map_or("it has no topology", String::as_str);
-        format!("the Cluster as it was cannot be rendered: {cause}")
-    });
-    let live = clusters[0]
-        .map(|old| comparison.live.of(old))
-        .unwrap_or_default();
-    let trust = match &unrendered {
-        Some(reason) => Trust::None(reason),
-        None => trust(prepared_sides, classes, &live),
-    };
-    let [old, new] = [0, 1].map(|side| {
-        Some(Side {
-            cluster: clusters[side]?,
-            class: classes[side].and_then(|class| class.normalised.as_ref()),
-            templates: classes[side].map_or(&[], |class| &class.objects),
-            rendered: &rendered[side].as_ref()?.objects,
-            trust: [trust, Trust::Written][side],
-            live: [&live[..], &[]][side],
-        })
-    });
-    let (mut parts, about_change) = diff::compare_sides(old.as_ref(), new.as_ref());
-    if let (Some(old), Some(new), Some(rendered)) = (old, new, &rendered[1]) {
-        let of_schemas = rendered.check_update(&old.state(), new.cluster, &about_change);
-        let errors = of_schemas.iter().filter(|finding| finding.is_error());
-        diff::refuse(&mut parts, errors.map(reason));
-        findings.extend(of_schemas);
-    }
-    findings.extend(about_change);
-    (comparison.environments[1].extensions).soften(clusters[1], &mut findings);
-    (parts, findings)
-}
-
-fn trust(
-    prepared_sides: &[PreparedSide; 2],
-    classes: [Option<&Class>; 2],
-    live: &[Value],
-) -> Trust<'static> {
-    let [old, new] = classes.map(|class| Some(&class?.normalised.as_ref()?["spec"]["patches"]));
-    let is_stored = |class: &Class| {
-        class
-            .objects
-            .iter()
-            .all(|object| Object(object).is_stored())
-    };
-    if prepared_sides[0].stands_in_for_caren(classes[0]) {
-        // While the class keeps its handlers, ours show well enough what a change reaches.
-        return if old == new && live.is_empty() {
-            Trust::Written
-        } else {
-            Trust::None(FROM_CAREN)
-        };
-    }
-    if classes[0].is_some_and(is_stored) {
-        Trust::Stored
-    } else {
-        Trust::Written
-    }
-}
-
-/// With its place, since Markdown and JSON are read without the findings. It leaves out the
-/// Cluster's name, so that Clusters with one fault are one group.
-fn reason(error: &Finding) -> String {
-    let place = match error.place.object() {
-        Some(id) if id.kind != "Cluster" => Some(error.place.to_string()),
-        _ => field_of(&error.place),
-    };
-    let place = place.map(|place| format!(" ({place})")).unwrap_or_default();
-    format!("{} [{}]{place}", error.sentence(), error.code.name)
-}
-
-impl PreparedSide<'_> {
-    /// Why a Cluster has no objects: its own errors, or else its class's.
-    fn errors(&self, failed: &Rendered, class: Option<&Class>) -> Vec<String> {
-        let objects = class.into_iter().flat_map(|class| &class.objects);
-        let ids: BTreeSet<_> = objects.map(|object| ObjectId::of(object)).collect();
-        let general = self.prepared.findings.iter().filter(|finding| {
-            class.is_some() && finding.place.object().is_none_or(|id| ids.contains(id))
-        });
-        let errors = failed
-            .findings
-            .iter()
-            .chain(general)
-            .filter(|f| f.is_error());
-        errors.map(reason).collect()
-    }
-
-    fn stands_in_for_caren(&self, class: Option<&Class>) -> bool {
-        let id = class.and_then(|class| class.object).map(ObjectId::of);
-        let is_notice = |f: &Finding| *f.code == CAREN_HANDLERS && f.place.object() == id.as_ref();
-        self.prepared.findings.iter().any(is_notice)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::classes::is_class_or_template;
+use crate::analysis::classes::is_class_or_template;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::capi::Object;
 use crate::simulator::DUPLICATE_OBJECT;

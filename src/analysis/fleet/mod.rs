@@ -6,7 +6,6 @@
 mod applied;
 mod batch;
 mod causes;
-mod classes;
 mod doubles;
 mod pairs;
 mod reach;
@@ -18,6 +17,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::analysis::classes::Classes;
 use crate::analysis::diff::{Fleet, live};
 use crate::analysis::render::{NOTHING_TO_CHECK, Registered, has_error, misspelt, report};
 use crate::base::finding::{Code, Finding, ObjectId};
@@ -27,7 +27,6 @@ use crate::clients::extension::Remote;
 use crate::engine::hooks::Extension;
 use crate::input::report::Report;
 pub(crate) use causes::causes;
-use classes::Classes;
 use pairs::Pair;
 use reach::Reach;
 pub(crate) use snapshot::snapshot;

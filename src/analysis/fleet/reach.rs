@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Comparison;
-use super::classes::{Classes, identity, is_class_or_template};
 use super::pairs::Pair;
+use crate::analysis::classes::{Classes, identity, is_class_or_template};
 use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::capi::{ClusterClass, Object};
 use crate::simulator::template_references;

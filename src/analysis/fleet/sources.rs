@@ -84,10 +84,7 @@ impl Sources {
         let mut manifests = Manifests::default();
         let [_, first_shared, boundary] = sides.map(|files| {
             let start = manifests.objects().len();
-            // The scripts in a dump are full of `${…}`, which is meant for a shell.
-            let (dumps, written) = files.into_iter().partition(File::is_dump);
-            manifests.extend(dumps, None, &mut problems);
-            manifests.extend(written, variables, &mut problems);
+            manifests.extend_with_dumps(files, variables, &mut problems);
             start
         });
         Self {

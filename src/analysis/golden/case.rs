@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::compare::{self, Difference};
+use super::compare::{self, Actual, Difference};
 use super::coverage::Coverage;
 use super::expected::Expected;
 use super::{Outcome, Register, Status, config};
@@ -24,8 +24,10 @@ pub(super) fn run(
     let run = input.render(&extensions);
     let findings = run.report.briefs();
     let is_refused = run.report.count(Severity::Error) > 0;
-    let rendered = run.clusters.into_iter().filter(|_| !is_refused);
-    let objects: Vec<_> = rendered.flat_map(|cluster| cluster.objects).collect();
+    let rendered = run.clusters.iter().filter(|_| !is_refused);
+    let objects: Vec<_> = rendered
+        .flat_map(|cluster| cluster.objects.clone())
+        .collect();
     let blames = provenance::record(input.objects(), input.crds(), &extensions, |_| !is_refused);
     let coverage = Coverage::of(input.objects(), &blames);
     let outcome = |status, Difference { summary, details }| {
@@ -63,7 +65,15 @@ pub(super) fn run(
     let old_findings = expected.findings(&mut problems);
     let is_damaged = !problems.is_empty();
 
-    let in_objects = compare::objects(&old_objects, &objects, &blames, &input.locator())?;
+    let actual = Actual {
+        input,
+        extensions: &extensions,
+        clusters: &run.clusters,
+        objects: &objects,
+        findings: &findings,
+        blames: &blames,
+    };
+    let in_objects = compare::objects(&old_objects, &actual)?;
     let in_findings = compare::findings(old_findings, &findings);
     // A file that still holds stays as it is, with its comments and line endings.
     if updates && (is_damaged || in_objects.is_some()) {

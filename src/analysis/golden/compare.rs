@@ -5,13 +5,17 @@ use std::io;
 
 use serde_json::Value;
 
+use crate::analysis::classes::Classes;
 use crate::analysis::diff::{self, Part, Verdict, print};
 use crate::analysis::fleet;
+use crate::analysis::judge::{ClusterState, Judgement, judge};
 use crate::analysis::provenance::{Blame, differences};
+use crate::analysis::render::{Input, Registered, report};
 use crate::base::finding::{ObjectId, counted};
 use crate::capi::is_cluster;
 use crate::input::files::Locator;
 use crate::input::report::{Brief, plain};
+use crate::simulator::Rendered;
 
 #[derive(Default)]
 pub(super) struct Difference {
@@ -57,42 +61,105 @@ pub(super) fn findings(mut expected: Vec<String>, actual: &[Brief]) -> Option<Di
     new.into_iter().chain(gone).reduce(Difference::and)
 }
 
-/// Any difference counts, apart from the order of objects. [`diff`] only says what it means.
-pub(super) fn objects(
-    expected: &[Value],
-    actual: &[Value],
-    blames: &[Blame],
-    locator: &Locator,
-) -> io::Result<Option<Difference>> {
-    let summary = match (expected, actual) {
-        _ if only_in(expected, actual).is_empty() && expected.len() == actual.len() => {
-            return Ok(None);
-        }
-        ([], _) => "it is no longer refused",
-        (_, []) => "it is now refused",
-        _ => return changes(expected, actual, blames, locator).map(Some),
-    };
-    Ok(Some(Difference::showing(summary, &[])))
+/// What a case gives now.
+pub(super) struct Actual<'a> {
+    pub(super) input: &'a Input,
+    pub(super) extensions: &'a Registered,
+    pub(super) clusters: &'a [Rendered],
+    /// Those of all Clusters, or none if the case has an error.
+    pub(super) objects: &'a [Value],
+    pub(super) findings: &'a [Brief],
+    pub(super) blames: &'a [Blame],
 }
 
-fn changes(
-    expected: &[Value],
-    actual: &[Value],
-    blames: &[Blame],
-    locator: &Locator,
-) -> io::Result<Difference> {
-    let mut clusters: BTreeMap<ObjectId, [&[Value]; 2]> = BTreeMap::new();
-    for (side, objects) in [expected, actual].into_iter().enumerate() {
-        for group in objects.chunk_by(|_, next| !is_cluster(next)) {
-            let id = ObjectId::of(group.first().unwrap_or(&Value::Null));
-            clusters.entry(id).or_default()[side] = group;
+/// Any difference counts, apart from the order of objects. [`judge`] only says what it means.
+pub(super) fn objects(expected: &[Value], actual: &Actual) -> io::Result<Option<Difference>> {
+    if only_in(expected, actual.objects).is_empty() && expected.len() == actual.objects.len() {
+        return Ok(None);
+    }
+    if expected.is_empty() {
+        return Ok(Some(Difference::showing("it is no longer refused", &[])));
+    }
+    let (locator, changes) = (actual.input.locator(), judged(expected, actual));
+    let added = changes
+        .iter()
+        .flat_map(|c| c.judgement.added.iter().map(|found| (Some(&c.id), found)));
+    let mut about_change = report(Vec::new(), added, &locator).briefs();
+    // The case's own findings are compared with those that it expects.
+    about_change.retain(|found| {
+        actual
+            .findings
+            .iter()
+            .all(|own| own.identity != found.identity)
+    });
+    let mut difference = if actual.objects.is_empty() {
+        Difference::showing("it is now refused", &[])
+    } else {
+        describe(changes, actual.blames, &locator)?
+    };
+    difference
+        .details
+        .extend(about_change.iter().map(|found| indented(&found.text)));
+    Ok(Some(difference))
+}
+
+/// One Cluster, from the objects that are expected of it to those that it gives.
+struct Change {
+    id: ObjectId,
+    objects: [Vec<Value>; 2],
+    judgement: Judgement,
+}
+
+fn judged(expected: &[Value], actual: &Actual) -> Vec<Change> {
+    let groups = expected.chunk_by(|_, next| !is_cluster(next));
+    let id_of = |group: &[Value]| ObjectId::of(group.first().unwrap_or(&Value::Null));
+    let earlier: Vec<_> = groups
+        .map(|group| Rendered::of(id_of(group), group.to_vec()))
+        .collect();
+    let mut clusters: BTreeMap<&ObjectId, [Option<&Rendered>; 2]> = BTreeMap::new();
+    for (side, all) in [&earlier[..], actual.clusters].into_iter().enumerate() {
+        for rendered in all {
+            clusters.entry(&rendered.cluster).or_default()[side] = Some(rendered);
         }
     }
-    let (mut details, mut all) = (Vec::new(), Vec::new());
-    for (id, [old, new]) in &clusters {
-        let mut parts = diff::compare(old, new);
+    let (input, extensions) = (actual.input.objects(), actual.extensions);
+    let classes = Classes::among(input);
+    let changes = clusters.into_iter().map(|(id, [old, new])| {
+        let objects = [old, new].map(|side| side.map(|r| r.objects.clone()).unwrap_or_default());
+        let old = old.and_then(|old| {
+            Some(ClusterState::new(
+                old.objects.first()?,
+                None,
+                old,
+                extensions,
+            ))
+        });
+        let written = input
+            .iter()
+            .rfind(|object| ObjectId::of(object) == *id && is_cluster(object));
+        let new = written
+            .zip(new)
+            .map(|(cluster, new)| ClusterState::new(cluster, classes.of(cluster), new, extensions));
+        Change {
+            id: id.clone(),
+            objects,
+            judgement: judge(old.as_ref(), new.as_ref()),
+        }
+    });
+    changes.collect()
+}
+
+fn describe(changes: Vec<Change>, blames: &[Blame], locator: &Locator) -> io::Result<Difference> {
+    let (mut details, mut all, has_several) = (Vec::new(), Vec::new(), changes.len() > 1);
+    for Change {
+        id,
+        objects: [old, new],
+        judgement,
+    } in changes
+    {
+        let mut parts = judgement.parts;
         parts.retain(|part| part.verdict != Verdict::Unchanged);
-        if let Some(blame) = blames.iter().find(|blame| blame.cluster == *id) {
+        if let Some(blame) = blames.iter().find(|blame| blame.cluster == id) {
             for change in parts.iter_mut().flat_map(|part| &mut part.changes) {
                 change.causes = fleet::causes(blame, change, 1, locator, "");
             }
@@ -102,9 +169,9 @@ fn changes(
             .iter()
             .try_for_each(|part| print::write_part(part, &mut text))?;
         if parts.is_empty() {
-            text = unjudged(old, new).into_bytes();
+            text = unjudged(&old, &new).into_bytes();
         }
-        if clusters.len() > 1 && !text.is_empty() {
+        if has_several && !text.is_empty() {
             details.push(format!("  In {}:\n", plain(&id.to_string())));
         }
         details.push(String::from_utf8_lossy(&text).into_owned());

@@ -28,11 +28,8 @@ pub(super) fn blame(
             put(cluster, path.segments(), Some(other.value))?;
         }
         let mut again = Rendered {
-            cluster: rendered.cluster.clone(),
-            objects,
-            findings: Vec::new(),
             patch_handlers: rendered.patch_handlers.clone(),
-            guarded_variables: Vec::new(),
+            ..Rendered::of(rendered.cluster.clone(), objects)
         };
         extensions.add_made(&mut again);
         Some(again.objects.get(rendered.objects.len()..)?.to_vec())

@@ -37,7 +37,7 @@ pub(crate) fn names_caren(class: &Value) -> bool {
 }
 
 /// Neither our webhook nor our loop judges a Cluster that CAREN still serves.
-pub(super) fn soften(finding: &mut Finding) {
+pub(crate) fn soften(finding: &mut Finding) {
     if change::OF_SAFETY.contains(&finding.code) {
         finding.code = &REFUSED_AFTER_MOVE;
     }

@@ -1,6 +1,6 @@
 //! The runtime extensions that an offline run can call: ours in process, others over HTTPS.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -9,7 +9,6 @@ use serde_json::Value;
 use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::base::finding::{Finding, ObjectId, Place, did_you_mean};
-use crate::capi::Cluster;
 use crate::capi::wire::{BorrowedRequest, Hook, Response, Settings};
 use crate::clients::extension::UNKNOWN_EXTENSION;
 use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
@@ -24,8 +23,6 @@ pub(crate) struct Registered {
     remotes: BTreeMap<String, Remote>,
     /// `spec.settings` of each ExtensionConfig in the input, by name.
     settings: BTreeMap<String, Settings>,
-    /// The names of the classes that name CAREN's handlers.
-    of_caren: BTreeSet<String>,
     pub(super) secrets: Secrets,
     /// The input leaves some of the class out. See [`Facts::partial`].
     pub(crate) partial: bool,
@@ -44,9 +41,7 @@ impl Registered {
             let settings = Settings::deserialize(&config["spec"]["settings"]).ok()?;
             Some((config["metadata"]["name"].as_str()?.to_owned(), settings))
         });
-        let of_caren = objects.iter().filter(|object| caren::names_caren(object));
         Self {
-            of_caren: of_caren.map(|class| ObjectId::of(class).name).collect(),
             ours: ours.into(),
             remotes,
             settings: settings.collect(),
@@ -83,12 +78,9 @@ impl Registered {
         }
     }
 
-    /// Turns into warnings what would be refused only once `cluster` has left CAREN.
-    pub(crate) fn soften(&self, cluster: Option<&Value>, findings: &mut [Finding]) {
-        let class = cluster.and_then(|cluster| Cluster(cluster).class());
-        if class.is_some_and(|(_, name)| self.of_caren.contains(name)) {
-            findings.iter_mut().for_each(caren::soften);
-        }
+    /// Whether `class` calls our patches.
+    pub(crate) fn is_ours(&self, class: &Value) -> bool {
+        self.ours.engine_of_class(class).is_some()
     }
 
     /// The own name of a handler that this process answers.

@@ -1,6 +1,6 @@
 //! The pipeline behind `render` and `validate`: files in, objects and a report out.
 
-mod caren;
+pub(super) mod caren;
 mod editor_schema;
 mod etcd;
 mod extensions;
@@ -164,9 +164,7 @@ impl Input {
         let previous = Previous::new(&before, objects, extensions);
         let finish = |mut rendered: Rendered| {
             extensions.add_made(&mut rendered);
-            previous.check(&mut rendered);
-            let mut findings = std::mem::take(&mut rendered.findings);
-            extensions.soften(rendered.objects.first(), &mut findings);
+            let findings = previous.judge(&rendered);
             ((rendered.cluster.clone(), findings), keep(rendered))
         };
         let outcome = simulator::render_keeping(objects, self.crds(), extensions, finish);

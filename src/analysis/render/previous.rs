@@ -1,4 +1,4 @@
-//! The state before a change, for the rules about change.
+//! The state before a change, for `validate --previous`.
 
 use std::collections::BTreeMap;
 
@@ -6,35 +6,51 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::Registered;
-use crate::base::finding::ObjectId;
+use crate::analysis::classes::Classes;
+use crate::analysis::diff::live;
+use crate::analysis::judge::{ClusterState, judge};
+use crate::base::finding::{Finding, ObjectId};
 use crate::capi::is_cluster;
-use crate::engine::rules::change::{self, State};
 use crate::simulator::{self, Rendered};
 
 pub(super) struct Previous<'a> {
-    rendered: BTreeMap<ObjectId, Vec<Value>>,
+    extensions: &'a Registered,
+    rendered: BTreeMap<ObjectId, Rendered>,
+    general_findings: Vec<Finding>,
+    live: live::Index<'a>,
+    old_classes: Classes<'a>,
+    new_classes: Classes<'a>,
     old_clusters: BTreeMap<ObjectId, &'a Value>,
     new_clusters: BTreeMap<ObjectId, &'a Value>,
 }
 
 impl<'a> Previous<'a> {
     /// `before` is [`completed`], and may be empty.
-    pub(super) fn new(before: &'a [Value], current: &'a [Value], extensions: &Registered) -> Self {
-        let rendered = simulator::render(before, &[], extensions).clusters;
+    pub(super) fn new(
+        before: &'a [Value],
+        current: &'a [Value],
+        extensions: &'a Registered,
+    ) -> Self {
+        let outcome = simulator::render_keeping(before, &[], extensions, |mut rendered| {
+            extensions.add_made(&mut rendered);
+            (rendered.cluster.clone(), rendered)
+        });
         Self {
-            rendered: rendered
-                .into_iter()
-                .map(|r| (r.cluster, r.objects))
-                .collect(),
+            extensions,
+            rendered: outcome.clusters.into_iter().collect(),
+            general_findings: outcome.findings,
+            live: live::Index::new(before),
+            old_classes: Classes::among(before),
+            new_classes: Classes::among(current),
             old_clusters: by_id(before),
             new_clusters: by_id(current),
         }
     }
 
-    /// Adds to a Cluster the findings about its change.
-    pub(super) fn check(&self, new: &mut Rendered) {
+    /// All findings about a Cluster and about its change.
+    pub(super) fn judge(&self, new: &Rendered) -> Vec<Finding> {
         let Some(cluster) = self.new_clusters.get(&new.cluster) else {
-            return;
+            return new.findings.clone();
         };
         // A manifest without a namespace lands wherever it is applied.
         let sole_namesake = || {
@@ -51,16 +67,24 @@ impl<'a> Previous<'a> {
             sole.filter(|(id, _)| is_unplaced(cluster) || has_moved(*id))
         };
         let old = self.rendered.get_key_value(&new.cluster);
-        let old = old.or_else(sole_namesake).and_then(|(id, objects)| {
-            let cluster = self.old_clusters.get(id)?;
-            Some(State { cluster, objects })
+        let old = old.or_else(sole_namesake);
+        let old = old.and_then(|(id, rendered)| Some((*self.old_clusters.get(id)?, rendered)));
+        let live = old
+            .map(|(cluster, _)| self.live.of(cluster))
+            .unwrap_or_default();
+        let old = old.map(|(cluster, rendered)| ClusterState {
+            general_findings: &self.general_findings,
+            live: &live,
+            ..ClusterState::new(
+                cluster,
+                self.old_classes.of(cluster),
+                rendered,
+                self.extensions,
+            )
         });
-        let objects = &new.objects;
-        let mut findings = change::check(old.as_ref(), &State { cluster, objects });
-        if let Some(old) = old {
-            findings.extend(new.check_update(&old, cluster, &findings));
-        }
-        new.findings.extend(findings);
+        let new = ClusterState::new(cluster, self.new_classes.of(cluster), new, self.extensions);
+        let judgement = judge(old.as_ref(), Some(&new));
+        [judgement.added, judgement.known].concat()
     }
 }
 

@@ -159,7 +159,7 @@ impl Secrets {
         // Cluster API goes on with such a Cluster, if it runs already.
         let stops = |finding: &Finding| finding.is_error() && *finding.code != CCM_SHARES_ACCOUNT;
         if findings.iter().any(stops) {
-            rendered.objects.clear();
+            rendered.refuse();
         } else {
             rendered.objects.extend(made);
         }

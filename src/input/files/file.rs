@@ -120,16 +120,6 @@ impl File {
         }
     }
 
-    /// Whether it holds what an API server returned, rather than what somebody wrote.
-    pub(crate) fn is_dump(&self) -> bool {
-        let has = |key: &str| {
-            [":", "\":"]
-                .iter()
-                .any(|end| self.text.contains(&format!("{key}{end}")))
-        };
-        has("resourceVersion") && has("uid")
-    }
-
     pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
         if path == STDIN {
             return Self::from_reader("<stdin>", io::stdin().lock());

@@ -12,11 +12,14 @@ mod source;
 mod tests;
 mod variables;
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::base::finding::FieldPath;
+use crate::base::json;
 use crate::base::yaml::{Count, Quota};
+use crate::capi::Object;
 use documents::{Document, MAX_ERRORS, MAX_IN_FILE, Parsed};
 pub(crate) use excerpt::{Excerpt, MASK, is_sensitive_key, mask_field, mask_urls};
 pub(crate) use file::{File, is_manifest, is_visible, read_all};
@@ -62,19 +65,41 @@ impl Manifests {
         variables: Option<&Variables>,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut manifests = Self::default();
-        manifests.extend(files, variables, problems);
+        let (mut manifests, sources) = (Self::default(), files.into_iter().map(Source::new));
+        manifests.add_written(sources.collect(), variables, problems);
         manifests
     }
 
-    /// Adds more `files`, as [`Self::parse`] reads them.
-    pub(crate) fn extend(
+    /// Adds more `files`. Those with objects from an API server come first, and nothing is replaced
+    /// in them, since their scripts are full of `${…}` that is meant for a shell.
+    pub(crate) fn extend_with_dumps(
         &mut self,
         files: Vec<File>,
         variables: Option<&Variables>,
         problems: &mut Vec<Problem>,
     ) {
-        let mut sources: Vec<_> = files.into_iter().map(Source::new).collect();
+        let quota = Quota::new(MAX_IN_TOTAL);
+        let sort = |file: File| {
+            // The others need not be parsed to tell.
+            let may_be_dump = file.text().contains("resourceVersion");
+            let (source, mut found) = (Source::new(file), Vec::new());
+            let parsed = may_be_dump.then(|| documents::parse(&source, &quota, &mut found));
+            match parsed.filter(|parsed| parsed.iter().any(|(_, value)| is_dump(value))) {
+                Some(parsed) => Either::Left((source, parsed, found)),
+                None => Either::Right(source),
+            }
+        };
+        let (dumps, written) = files.into_par_iter().partition_map(sort);
+        self.add_parsed(dumps, &quota, problems);
+        self.add_written(written, variables, problems);
+    }
+
+    fn add_written(
+        &mut self,
+        mut sources: Vec<Source>,
+        variables: Option<&Variables>,
+        problems: &mut Vec<Problem>,
+    ) {
         if let Some(variables) = variables {
             sources = variables.substitute(sources, problems);
         }
@@ -87,7 +112,19 @@ impl Manifests {
             let parsed = documents::parse(&source, quota, &mut found);
             (source, parsed, found)
         };
-        let all: Vec<_> = sources.into_par_iter().map(parse).collect();
+        self.add_parsed(
+            sources.into_par_iter().map(parse).collect(),
+            quota,
+            problems,
+        );
+    }
+
+    fn add_parsed(
+        &mut self,
+        all: Vec<(Source, Parsed, Vec<Problem>)>,
+        quota: &Quota,
+        problems: &mut Vec<Problem>,
+    ) {
         if let Err(limit) = quota.check() {
             return problems.push(problem::too_large_together(limit));
         }
@@ -136,4 +173,10 @@ impl Manifests {
         }
         self.sources.push((source, documents));
     }
+}
+
+/// Whether a document is an object from an API server, or a list with one.
+fn is_dump(document: &Value) -> bool {
+    let mut objects = json::items(&document["items"]).iter().chain([document]);
+    objects.any(|object| Object(object).is_stored())
 }

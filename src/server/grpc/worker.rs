@@ -33,7 +33,7 @@ pub(crate) enum Task {
 
 /// The exit code, which says what is on standard output.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Exit {
+pub(crate) enum Exit {
     /// The response.
     Success = 0,
     /// The response, which says no.
@@ -53,7 +53,7 @@ impl Task {
         }
     }
 
-    fn answer(self, extension: &Arc<Extension>, request: &[u8]) -> (Exit, Vec<u8>) {
+    pub(crate) fn answer(self, extension: &Arc<Extension>, request: &[u8]) -> (Exit, Vec<u8>) {
         fn encoded((is_success, response): (bool, impl Message)) -> (Exit, Vec<u8>) {
             match is_success {
                 _ if response.encoded_len() > RESPONSE_BYTES => (Exit::TooLarge, Vec::new()),

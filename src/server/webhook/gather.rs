@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use tracing::warn;
 
-use super::judge::{Class, Side};
+use super::render::{Class, Side};
 use crate::capi::kind::Kind;
 use crate::capi::reader::Live;
 use crate::capi::{Cluster, Object};

@@ -1,13 +1,13 @@
 //! The validating webhook on Cluster, and the webhooks on its encryption [`key`].
 //!
 //! [`review`] fetches what the Cluster refers to ([`gather`]). The rest is pure: each side of the
-//! request goes through the pipeline of `validate` ([`judge`]), and what the update adds is refused
+//! request goes through the pipeline of `validate` ([`render`]), and what the update adds is refused
 //! ([`verdict`]). It refuses only what it has seen to be wrong, so whatever it cannot read or
 //! render makes it more lenient.
 
 mod gather;
-mod judge;
 mod key;
+mod render;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -25,7 +25,7 @@ use crate::capi::reader::Live;
 use crate::capi::{Cluster, Object};
 use crate::engine::hooks::Extension;
 use crate::engine::variables::{etcd, secret_keys};
-use judge::Side;
+use render::Side;
 use wire::{Request, Response};
 
 #[derive(Clone, Copy)]

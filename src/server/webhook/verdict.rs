@@ -1,12 +1,15 @@
 //! Decides which findings refuse a request.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::judge::{Judged, Side};
-use crate::base::finding::{Finding, Severity, normalise};
-use crate::capi::Cluster;
+use super::render::Side;
+use crate::analysis::classes::Classes;
+use crate::analysis::judge::{self, ClusterState, judge};
+use crate::analysis::render::Registered;
+use crate::base::finding::{Code, Finding, Severity, normalise};
 use crate::engine::hooks::Extension;
-use crate::engine::rules::change::{self, State};
+use crate::engine::rules::change::{self};
 
 pub(super) struct Verdict {
     /// The errors that the request adds.
@@ -16,49 +19,41 @@ pub(super) struct Verdict {
 }
 
 pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> Verdict {
-    let judged = new.judge(extension);
-    let old = old.map(|old| (old, old.judge(extension)));
-    let before = old.as_ref().map(|(side, judged)| state(side, judged));
-    let cluster = new.effective_cluster(extension, &judged);
-    let after = State {
-        cluster: &cluster,
-        objects: &judged.objects,
-    };
+    let sides = [old, Some(new)];
+    let rendered = sides.map(|side| Some(side?.render(extension)));
+    let objects = sides.map(|side| side.map(Side::objects).unwrap_or_default());
+    let classes = objects.each_ref().map(|objects| Classes::among(objects));
+    let effective =
+        (rendered[1].as_ref()).map(|rendered| new.effective_cluster(extension, rendered));
+    let clusters = [old.map(|old| &old.cluster), effective.as_ref()];
+    let extensions = Registered::new(Arc::clone(extension), BTreeMap::new(), &[]);
+    let [before, after] = [0, 1].map(|side| {
+        let cluster = clusters[side]?;
+        let class = classes[side].of(cluster);
+        Some(ClusterState::new(
+            cluster,
+            class,
+            rendered[side].as_ref()?,
+            &extensions,
+        ))
+    });
 
-    // What is wrong with a Cluster does not hold it back until its class is one of ours.
-    let mut known = Vec::new();
-    if let Some((side, judged)) = &old {
-        known = change::check(None, &state(side, judged));
-        known.retain(|f| side.is_ours(extension) || !change::OF_SAFETY.contains(&f.code));
-        known.extend(
-            judged
-                .findings
-                .iter()
-                .filter(|_| side.is_ours(extension))
-                .cloned(),
-        );
-    }
-    let known = normalise(known);
-    // `clusterctl move` and restores create a Cluster that runs already, faults and all.
-    let is_arriving = old.is_none() && Cluster(after.cluster).has_objects();
-
-    let findings = change::check(before.as_ref(), &after);
-    let mut findings = normalise(findings.into_iter().chain(judged.findings.clone()));
-    findings.retain(|finding| finding.code.severity != Severity::Notice);
+    let mut judgement = judge(before.as_ref(), after.as_ref());
     if !new.is_ours(extension) {
         // A Cluster that leaves is held only to what the move does to it.
-        let its_own = change::check(None, &after);
-        findings.retain(|f| change::CODES.contains(&f.code) && !its_own.contains(f));
+        let alone = judge(None, after.as_ref());
+        let its_own = [alone.added, alone.known].concat();
+        judgement.known.clear();
+        judgement
+            .added
+            .retain(|finding| is_about_change(finding.code) && !its_own.contains(finding));
     }
-    let (refusals, warnings) = findings.into_iter().partition(|finding| {
-        finding.is_error() && !is_arriving && !known.iter().any(|old| old.covers(finding))
-    });
+    let (refusals, warnings) = judgement.added.into_iter().partition(Finding::is_error);
+    let mut warnings = normalise([warnings, judgement.known].concat());
+    warnings.retain(|finding| finding.code.severity != Severity::Notice);
     Verdict { refusals, warnings }
 }
 
-fn state<'a>(side: &'a Side, judged: &'a Judged) -> State<'a> {
-    State {
-        cluster: &side.cluster,
-        objects: &judged.objects,
-    }
+pub(super) fn is_about_change(code: &Code) -> bool {
+    change::CODES.contains(&code) || judge::CODES.contains(&code)
 }

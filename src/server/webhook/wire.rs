@@ -4,10 +4,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::verdict::Verdict;
+use super::verdict::{Verdict, is_about_change};
 use crate::base::finding::{Finding, Place};
 use crate::capi::labels::GROUP;
-use crate::engine::rules::{change, nutanix};
+use crate::engine::rules::nutanix;
 use crate::input::files::{mask_urls, variable_path};
 
 /// The most causes, and the most warnings, in one response.
@@ -150,7 +150,7 @@ impl Cause {
         };
         let is_set = path.find(cluster).is_some_and(|value| *value != json!([]));
         let reason = match finding.code {
-            code if change::CODES.contains(&code) => "FieldValueForbidden",
+            code if is_about_change(code) => "FieldValueForbidden",
             _ if !is_set => "FieldValueRequired",
             code if *code == nutanix::PLACEMENT => "FieldValueForbidden",
             _ => "FieldValueInvalid",

@@ -137,15 +137,17 @@ impl Cluster {
             patches: class.patches.iter().map(|p| p.name.clone()).collect(),
             timelines,
         });
-        let findings = normalise(self.report.findings);
-        let is_refused = findings.iter().any(Finding::is_error);
-        let rendered = Rendered {
+        let mut rendered = Rendered {
             cluster: self.report.origin.id,
-            objects: objects.filter(|_| !is_refused).unwrap_or_default(),
-            findings,
+            objects: objects.unwrap_or_default(),
+            draft: Vec::new(),
+            findings: normalise(self.report.findings),
             patch_handlers: class.map(Class::patch_handlers).unwrap_or_default(),
             guarded_variables: class.map(|c| c.variables.guarded()).unwrap_or_default(),
         };
+        if rendered.findings.iter().any(Finding::is_error) {
+            rendered.refuse();
+        }
         (rendered, journal)
     }
 

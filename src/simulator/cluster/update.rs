@@ -21,7 +21,7 @@ impl Rendered {
     ) -> Vec<Finding> {
         // A manifest with an error may never have been stored.
         let was_stored = old.is_rendered() || Object(old.cluster).is_stored();
-        let Some(after) = self.objects.first().filter(|_| was_stored) else {
+        let Some(after) = self.objects_or_draft().first().filter(|_| was_stored) else {
             return Vec::new();
         };
         let sides = [old.cluster, written, old.defaulted()];

@@ -25,7 +25,7 @@ use crate::engine::variables::sensitive::FIELDS;
 use crate::input::report::{Format, Report};
 use crate::resources::plan::{self, Observed, Subject};
 use crate::server::{lifecycle, webhook};
-use crate::testing::{Fixture, Management};
+use crate::testing::{Fixture, Management, flags};
 
 /// Checks each text that it hears, and keeps it by where it came from.
 struct Listener {
@@ -126,16 +126,6 @@ fn no_output_log_or_event_shows_the_marker() {
 
 fn objects(state: &Planted) -> Vec<Value> {
     [std::slice::from_ref(&state.cluster), &state.secrets].concat()
-}
-
-/// Flags as the command line would parse them.
-fn flags<T: clap::Args>(given: &[(&str, &Path)]) -> T {
-    let words = given
-        .iter()
-        .flat_map(|(flag, path)| [Path::new(flag), path]);
-    let command = T::augment_args(clap::Command::new("").no_binary_name(true));
-    let command = command.arg(clap::Arg::new("from_cluster").long("from-cluster"));
-    T::from_arg_matches(&command.get_matches_from(words)).unwrap()
 }
 
 impl Listener {

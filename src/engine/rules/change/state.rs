@@ -82,7 +82,7 @@ impl<'a> State<'a> {
         }
     }
 
-    pub(super) fn place(&self, field: &str) -> Place {
+    pub(crate) fn place(&self, field: &str) -> Place {
         Place::Object {
             id: ObjectId::of(self.cluster),
             field: field.into(),

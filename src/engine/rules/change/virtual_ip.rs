@@ -39,8 +39,7 @@ impl<'a> VirtualIp<'a> {
 
     /// Whether the class runs a kube-vip of its own for this address.
     fn is_held_by_class(&self, state: &State) -> bool {
-        let is_separator = |c: char| c.is_whitespace() || "\"',{}".contains(c);
-        manifest(state).is_some_and(|text| text.split(is_separator).any(|w| w == self.address))
+        manifest(state).is_some_and(|text| announces(text, self.address))
     }
 }
 
@@ -108,4 +107,45 @@ fn manifest<'a>(state: &State<'a>) -> Option<&'a str> {
     let files = &state.object("KubeadmControlPlane")?["spec"]["kubeadmConfigSpec"]["files"];
     let file = json::items(files).iter().find(|f| f["path"] == MANIFEST)?;
     Some(json::text(&file["content"]))
+}
+
+/// Whether the kube-vip in `manifest` is told to hold `address`, by its environment or by a flag.
+fn announces(manifest: &str, address: &str) -> bool {
+    let pod: Value = serde_yaml::from_str(manifest).unwrap_or_default();
+    json::items(&pod["spec"]["containers"])
+        .iter()
+        .any(|container| {
+            let variables = json::items(&container["env"]).iter();
+            let variables =
+                variables.filter(|v| v["name"] == "address" || v["name"] == "vip_address");
+            let words = ["command", "args"].map(|key| json::items(&container[key]));
+            let values = variables
+                .map(|variable| &variable["value"])
+                .chain(words.into_iter().flatten());
+            let mut addresses = values.flat_map(|value| json::text(value).split([',', '=']));
+            addresses.any(|other| other == address)
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::announces;
+
+    #[test]
+    fn only_a_setting_of_kube_vip_holds_an_address() {
+        for (container, is_held) in [
+            ("{env: [{name: address, value: 192.0.2.1}]}", true),
+            (
+                "{env: [{name: vip_address, value: '2001:db8::1,192.0.2.1'}]}",
+                true,
+            ),
+            ("{args: [manager, --address=192.0.2.1]}", true),
+            ("{env: [{name: address, value: 192.0.2.10}]}", false),
+            ("{env: [{name: bgp_peeraddress, value: 192.0.2.1}]}", false),
+            ("{} # It used to hold 192.0.2.1", false),
+        ] {
+            let manifest = format!("spec:\n  containers:\n  - {container}\n");
+            assert_eq!(announces(&manifest, "192.0.2.1"), is_held, "{container}");
+        }
+    }
 }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::base::json;
-use crate::capi::{Cluster, Object};
+use crate::capi::{Cluster, Object, is_cluster};
 use crate::simulator;
 
 /// An object, and whether the later side brought it.
 type Found<'a> = (&'a Value, bool);
 
-pub(super) struct Classes<'a> {
+pub(crate) struct Classes<'a> {
     /// Classes and templates by kind and name, and then by namespace, which may be empty.
     all: HashMap<[&'a str; 2], BTreeMap<&'a str, Found<'a>>>,
     /// By the namespace and the name that a Cluster asks for.
@@ -20,18 +20,19 @@ pub(super) struct Classes<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Class<'a> {
+pub(crate) struct Class<'a> {
     /// As it is written, unless it is not there.
-    pub(super) object: Option<&'a Value>,
-    pub(super) normalised: Option<Value>,
+    pub(crate) object: Option<&'a Value>,
+    /// In v1beta2.
+    pub(crate) normalised: Option<Value>,
     /// All that a Cluster needs to be rendered, or to be told what is missing.
-    pub(super) objects: Vec<&'a Value>,
+    pub(crate) objects: Vec<&'a Value>,
     /// Whether the later side has any of that.
-    pub(super) is_changed: bool,
+    pub(crate) is_changed: bool,
 }
 
 impl<'a> Classes<'a> {
-    pub(super) fn new<'c>(
+    pub(crate) fn new<'c>(
         earlier: &[&'a Value],
         later: &'a [Value],
         clusters: impl Iterator<Item = &'c Value>,
@@ -70,13 +71,22 @@ impl<'a> Classes<'a> {
         classes
     }
 
-    pub(super) fn of(&self, cluster: &Value) -> Option<&Class<'a>> {
+    /// For the Clusters among `objects`.
+    pub(crate) fn among(objects: &'a [Value]) -> Self {
+        Self::new(
+            &[],
+            objects,
+            objects.iter().filter(|object| is_cluster(object)),
+        )
+    }
+
+    pub(crate) fn of(&self, cluster: &Value) -> Option<&Class<'a>> {
         let (namespace, name) = Cluster(cluster).class()?;
         Some(self.used.get(&(namespace.to_owned(), name.to_owned()))?)
     }
 
     /// Whether this side has just this object.
-    pub(super) fn holds(&self, object: &Value) -> bool {
+    pub(crate) fn holds(&self, object: &Value) -> bool {
         let [kind, name, namespace] = identity(object);
         (self.find(kind, name, namespace)).is_some_and(|(found, _)| found == object)
     }
@@ -121,12 +131,12 @@ impl<'a> Classes<'a> {
 }
 
 /// The kind, the name and the namespace as written.
-pub(super) fn identity(object: &Value) -> [&str; 3] {
+pub(crate) fn identity(object: &Value) -> [&str; 3] {
     ["kind", "metadata.name", "metadata.namespace"].map(|field| json::text_at(object, field))
 }
 
 /// The copies that Cluster API makes for a Cluster are neither.
-pub(super) fn is_class_or_template(object: &Value) -> bool {
+pub(crate) fn is_class_or_template(object: &Value) -> bool {
     let kind = json::text_at(object, "kind");
     (kind == "ClusterClass" || kind.ends_with("Template")) && !Object(object).is_generated()
 }

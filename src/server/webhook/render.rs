@@ -1,4 +1,4 @@
-//! Runs one side of a request through the pipeline of `topopatch validate`.
+//! Renders one side of a request as `topopatch validate` would.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::analysis::render::{Registered, names_caren};
-use crate::base::finding::{Code, Finding, Place};
+use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::engine::hooks::Extension;
 use crate::engine::runner;
 use crate::engine::variables::Root;
 use crate::simulator;
+use crate::simulator::Rendered;
 
 pub(super) struct Side {
     pub(super) cluster: Value,
@@ -24,14 +25,6 @@ pub(super) struct Class {
     pub(super) context: Vec<Value>,
 }
 
-#[derive(Default)]
-pub(super) struct Judged {
-    /// Empty unless all of the class could be applied.
-    pub(super) objects: Vec<Value>,
-    /// Ours only. Cluster API has a webhook of its own.
-    pub(super) findings: Vec<Finding>,
-}
-
 impl Side {
     pub(super) fn is_ours(&self, extension: &Extension) -> bool {
         let class = self.class.as_ref();
@@ -39,49 +32,58 @@ impl Side {
     }
 
     /// The Cluster, less its variables where nothing shows that its class still acts on them.
-    pub(super) fn effective_cluster(&self, extension: &Extension, judged: &Judged) -> Value {
+    pub(super) fn effective_cluster(&self, extension: &Extension, rendered: &Rendered) -> Value {
         let is_carens = (self.class.as_ref()).is_some_and(|class| names_caren(&class.object));
         let mut cluster = self.cluster.clone();
-        if judged.objects.is_empty() && !self.is_ours(extension) && !is_carens {
+        if rendered.objects_or_draft().is_empty() && !self.is_ours(extension) && !is_carens {
             crate::base::json::take(&mut cluster, "spec.topology.variables");
             crate::base::json::take(&mut cluster, "spec.topology.controlPlane.variables");
         }
         cluster
     }
 
-    pub(super) fn judge(&self, extension: &Arc<Extension>) -> Judged {
+    /// The Cluster, its class, and what that needs.
+    pub(super) fn objects(&self) -> Vec<Value> {
+        let class = self
+            .class
+            .iter()
+            .flat_map(|class| class.context.iter().chain([&class.object]));
+        class.chain([&self.cluster]).cloned().collect()
+    }
+
+    /// The findings are ours only. Cluster API has a webhook of its own.
+    pub(super) fn render(&self, extension: &Arc<Extension>) -> Rendered {
+        let unrendered = || Rendered::of(ObjectId::of(&self.cluster), Vec::new());
         let Some(class) = &self.class else {
-            return Judged::default();
+            return unrendered();
         };
-        let mut objects = class.context.clone();
-        objects.extend([class.object.clone(), self.cluster.clone()]);
-        let mut judged = render(extension, &objects, false);
+        let mut rendered = render(extension, &self.objects(), false).unwrap_or_else(unrendered);
         let is_ours = |finding: &Finding| is_ours(extension, finding.code);
-        if judged.findings.iter().any(|f| f.is_error() && !is_ours(f)) {
+        if rendered
+            .findings
+            .iter()
+            .any(|f| f.is_error() && !is_ours(f))
+        {
             let objects = only_ours(extension, &self.cluster, class).unwrap_or_default();
-            judged.findings = render(extension, &objects, true).findings;
+            rendered.findings = render(extension, &objects, true)
+                .unwrap_or_else(unrendered)
+                .findings;
             let is_variable = |finding: &Finding| matches!(finding.place, Place::Variable { .. });
-            judged.findings.retain(is_variable);
+            rendered.findings.retain(is_variable);
         }
-        judged.findings.retain(is_ours);
-        judged
+        rendered.findings.retain(is_ours);
+        rendered
     }
 }
 
 /// No other extension is registered, and no Secret is given.
-fn render(extension: &Arc<Extension>, objects: &[Value], partial: bool) -> Judged {
+fn render(extension: &Arc<Extension>, objects: &[Value], partial: bool) -> Option<Rendered> {
     let mut extensions = Registered::new(Arc::clone(extension), BTreeMap::new(), objects);
     extensions.partial = partial;
     let mut outcome = simulator::render(objects, &[], &extensions);
-    let mut judged = Judged {
-        objects: Vec::new(),
-        findings: outcome.findings,
-    };
-    if let Some(rendered) = outcome.clusters.pop() {
-        judged.objects = rendered.objects;
-        judged.findings.extend(rendered.findings);
-    }
-    judged
+    let mut rendered = outcome.clusters.pop()?;
+    rendered.findings.extend(outcome.findings);
+    Some(rendered)
 }
 
 fn is_ours(extension: &Extension, code: &Code) -> bool {

@@ -1,0 +1,170 @@
+//! The one function that judges a change to a Cluster.
+//!
+//! `validate --previous`, `diff`, `test`, gRPC and the webhook each render two states in their own
+//! way, and hand them to [`judge`]. They differ only in what they show of its answer.
+
+mod immutable;
+mod state;
+mod version;
+
+use super::diff::parts::Parts;
+use super::diff::{Part, PartId, PartKind, compare, live};
+use super::render::caren;
+use crate::base::finding::{Code, Finding, normalise};
+use crate::capi::Cluster;
+use crate::engine::rules::change::{self, State};
+use crate::input::report::field_of;
+pub(crate) use state::ClusterState;
+
+/// The changes that Cluster API or a provider refuses. Our own rules are in [`change::CODES`].
+pub(crate) const CODES: &[&Code] = &[
+    &immutable::KIND_CHANGED,
+    &immutable::TEMPLATE_EDITED,
+    &immutable::TOPOLOGY_ADDED_OR_REMOVED,
+    &version::VERSION_SKEW,
+];
+
+#[derive(Default)]
+pub(crate) struct Judgement {
+    /// What becomes of each part of the Cluster. If the later state has errors, only the Cluster
+    /// itself has a verdict.
+    pub(crate) parts: Vec<Part>,
+    /// The findings that the change brings, be they about the later state or about the change.
+    pub(crate) added: Vec<Finding>,
+    /// The findings about the later state that the earlier one has too.
+    pub(crate) known: Vec<Finding>,
+}
+
+/// A finding about a change, and the part that it stops if it is a refusal.
+type Objection = (PartId, Finding);
+
+/// Without `old` the Cluster is being created, and without `new` deleted.
+pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> Judgement {
+    let doubt = old.and_then(ClusterState::why_not_rendered);
+    let side = old.map(|old| old.as_earlier_side(new, doubt.as_deref()));
+    let stored = side.as_ref().and_then(live::cluster);
+    let mut before = side.map_or_else(Parts::default, |side| live::parts(&side, stored.as_ref()));
+    let after = new.map_or_else(Parts::default, |new| Parts::of(new.for_rules().objects));
+    let mut parts = compare::all(&mut before, &after);
+    let Some(new) = new else {
+        return Judgement {
+            parts,
+            ..Judgement::default()
+        };
+    };
+
+    let objects = side.map(|side| (side.cluster, live::state(&side, &before)));
+    let earlier = (objects.as_ref()).map(|(cluster, objects)| State { cluster, objects });
+    let mut objections = of_rules(earlier.as_ref(), new);
+    if let Some(old) = old {
+        objections.extend(version::check(&before, new));
+        objections.extend(immutable::check((old, &before), (new, &after)));
+    }
+    let mut findings = new.rendered.findings.clone();
+    if new.is_carens() {
+        let objections = objections.iter_mut().map(|(_, finding)| finding);
+        findings
+            .iter_mut()
+            .chain(objections)
+            .for_each(caren::soften);
+    }
+
+    let faults = old.map(|old| known_faults(old, new));
+    // `clusterctl move` and restores create a Cluster that runs already, faults and all.
+    let is_arriving = old.is_none() && Cluster(new.cluster).has_objects();
+    let is_known = |finding: &Finding| {
+        (is_arriving && finding.is_error())
+            || faults.iter().flatten().any(|old| old.covers(finding))
+    };
+    // Only our webhook refuses an unsafe setting, and it passes an update that adds none.
+    let refusals = objections.iter().filter(|(_, finding)| {
+        change::is_refusal(finding)
+            && !(change::OF_SAFETY.contains(&finding.code) && is_known(finding))
+    });
+    if new.rendered.objects.is_empty() {
+        let errors = new.errors().chain(refusals.map(|(_, finding)| finding));
+        let mut whole = Part::new(PartId::of(PartKind::Cluster));
+        errors.for_each(|error| whole.refuse(placed(error)));
+        parts = Vec::from_iter((!whole.reasons.is_empty()).then_some(whole));
+    } else {
+        refusals.for_each(|(id, finding)| refuse(&mut parts, id, finding));
+    }
+
+    findings.extend(objections.into_iter().map(|(_, finding)| finding));
+    let (known, added) = normalise(findings).into_iter().partition(is_known);
+    Judgement {
+        parts,
+        added,
+        known,
+    }
+}
+
+/// Our rules about change, and the rules of the class's schemas that use `oldSelf`.
+fn of_rules(old: Option<&State>, new: &ClusterState) -> Vec<Objection> {
+    let state = new.for_rules();
+    let mut objections = Vec::new();
+    let mut add = |kind, findings: &[Finding]| {
+        objections.extend(
+            findings
+                .iter()
+                .map(|finding| (PartId::of(kind), finding.clone())),
+        );
+    };
+    let ours = [
+        change::of_infrastructure(old, &state),
+        change::of_control_plane(old, &state),
+    ];
+    add(PartKind::Infrastructure, &ours[0]);
+    add(PartKind::ControlPlane, &ours[1]);
+    if let Some(old) = old {
+        add(
+            PartKind::Cluster,
+            &new.rendered.check_update(old, new.cluster, &ours.concat()),
+        );
+    }
+    objections
+}
+
+/// The findings about `old` alone. What we would have refused does not count until its class is ours.
+fn known_faults(old: &ClusterState, new: &ClusterState) -> Vec<Finding> {
+    let mut of_rules = change::check(None, &old.for_rules());
+    let mut of_rendering = old.rendered.findings.clone();
+    if old.class.is_some() && !old.is_ours() && new.is_ours() {
+        of_rules.retain(|finding| !change::OF_SAFETY.contains(&finding.code));
+        of_rendering.retain(|finding| !finding.is_error());
+    }
+    let mut faults = [of_rules, of_rendering].concat();
+    if old.is_carens() && new.is_carens() {
+        faults.iter_mut().for_each(caren::soften);
+    }
+    normalise(faults)
+}
+
+fn refuse(parts: &mut [Part], id: &PartId, finding: &Finding) {
+    let is_from_schema = !change::CODES.contains(&finding.code) && !CODES.contains(&finding.code);
+    let reason = if is_from_schema {
+        placed(finding)
+    } else {
+        finding.sentence()
+    };
+    // A Cluster without such a part is refused as a whole.
+    let position = parts.iter().position(|part| part.id == *id).unwrap_or(0);
+    for (at, part) in parts.iter_mut().enumerate() {
+        // Its members would otherwise count as created, replaced or deleted.
+        let is_etcds = part.id.kind == PartKind::Etcd && change::OF_ETCD.contains(&finding.code);
+        if at == position || is_etcds {
+            part.refuse(reason.clone());
+        }
+    }
+}
+
+/// With its place, since Markdown and JSON are read without the findings. It leaves out the
+/// Cluster's name, so that Clusters with one fault are one group.
+fn placed(error: &Finding) -> String {
+    let place = match error.place.object() {
+        Some(id) if id.kind != "Cluster" => Some(error.place.to_string()),
+        _ => field_of(&error.place),
+    };
+    let place = place.map(|place| format!(" ({place})")).unwrap_or_default();
+    format!("{} [{}]{place}", error.sentence(), error.code.name)
+}

@@ -1,0 +1,138 @@
+//! One side of a change.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::analysis::classes::Class;
+use crate::analysis::diff::{Side, Trust};
+use crate::analysis::render::{CAREN_HANDLERS, Registered, caren};
+use crate::base::finding::{Finding, ObjectId};
+use crate::capi::{ClusterClass, Object};
+use crate::engine::rules::change::State;
+use crate::simulator::Rendered;
+
+const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
+    made; give a dump with the Cluster's objects, or --from-cluster";
+
+/// A Cluster, and all that a caller knows of it. What it does not know leaves rules silent.
+pub(crate) struct ClusterState<'a> {
+    /// As it was given, with any `metadata.uid` and `status`.
+    pub(crate) cluster: &'a Value,
+    pub(crate) class: Option<&'a Class<'a>>,
+    pub(crate) rendered: &'a Rendered,
+    /// Those that it was rendered with.
+    pub(crate) extensions: &'a Registered,
+    /// The findings about the classes and templates of its input.
+    pub(crate) general_findings: &'a [Finding],
+    /// The objects that Cluster API has made of it. Only the earlier state's are read.
+    pub(crate) live: &'a [Value],
+}
+
+impl<'a> ClusterState<'a> {
+    /// With no general finding and no live object.
+    pub(crate) fn new(
+        cluster: &'a Value,
+        class: Option<&'a Class<'a>>,
+        rendered: &'a Rendered,
+        extensions: &'a Registered,
+    ) -> Self {
+        Self {
+            cluster,
+            class,
+            rendered,
+            extensions,
+            general_findings: &[],
+            live: &[],
+        }
+    }
+
+    /// The rules read what was rendered in spite of errors, so that no error hides another.
+    pub(super) fn for_rules(&self) -> State<'a> {
+        State {
+            cluster: self.cluster,
+            objects: self.rendered.objects_or_draft(),
+        }
+    }
+
+    pub(super) fn class_object(&self) -> Option<&'a Value> {
+        self.class?.object
+    }
+
+    pub(super) fn is_ours(&self) -> bool {
+        self.class_object()
+            .is_some_and(|class| self.extensions.is_ours(class))
+    }
+
+    pub(super) fn is_carens(&self) -> bool {
+        self.class_object().is_some_and(caren::names_caren)
+    }
+
+    /// Its own errors, and then its class's.
+    pub(super) fn errors(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
+        let class = self.class;
+        let objects = class.into_iter().flat_map(|class| &class.objects);
+        let ids: BTreeSet<_> = objects.map(|object| ObjectId::of(object)).collect();
+        let general = self.general_findings.iter().filter(move |finding| {
+            class.is_some() && finding.place.object().is_none_or(|id| ids.contains(id))
+        });
+        self.rendered
+            .findings
+            .iter()
+            .chain(general)
+            .filter(|finding| finding.is_error())
+    }
+
+    pub(super) fn why_not_rendered(&self) -> Option<String> {
+        self.rendered.objects.is_empty().then(|| {
+            let cause = self
+                .errors()
+                .next()
+                .map_or("it has no topology".to_owned(), super::placed);
+            format!("the Cluster as it was cannot be rendered: {cause}")
+        })
+    }
+
+    /// A state with errors may never have been carried out, so its draft is left aside.
+    pub(super) fn as_earlier_side<'s>(
+        &'s self,
+        later: Option<&ClusterState>,
+        doubt: Option<&'s str>,
+    ) -> Side<'s> {
+        Side {
+            cluster: self.cluster,
+            rendered: &self.rendered.objects,
+            trust: doubt.map_or_else(|| self.trust(later), Trust::None),
+            live: self.live,
+        }
+    }
+
+    fn trust(&self, later: Option<&ClusterState>) -> Trust<'static> {
+        let id = self.class_object().map(ObjectId::of);
+        let stands_in = |f: &Finding| *f.code == CAREN_HANDLERS && f.place.object() == id.as_ref();
+        if self.general_findings.iter().any(stands_in) {
+            // While the class keeps its handlers, ours show well enough what a change reaches.
+            let is_kept = self.patches() == later.and_then(ClusterState::patches);
+            return if is_kept && self.live.is_empty() {
+                Trust::Written
+            } else {
+                Trust::None(FROM_CAREN)
+            };
+        }
+        let is_stored = |class: &Class| {
+            class
+                .objects
+                .iter()
+                .all(|object| Object(object).is_stored())
+        };
+        if self.class.is_some_and(is_stored) {
+            Trust::Stored
+        } else {
+            Trust::Written
+        }
+    }
+
+    fn patches(&self) -> Option<&'a [Value]> {
+        Some(ClusterClass(self.class?.normalised.as_ref()?).patches())
+    }
+}
