@@ -80,7 +80,8 @@ impl Item {
         self.cluster.provider.version >= version
     }
 
-    /// A finding that points at `variable`, where it is set for this template.
+    /// A finding that points at `variable`, where it is set for this template. `message` goes on from
+    /// the variable's name, as in "has no email address".
     #[must_use]
     pub fn finding<T>(
         &self,
@@ -89,7 +90,7 @@ impl Item {
         message: impl Into<String>,
     ) -> Finding {
         let place = self.place(&variable.definition, "");
-        code.at(place, message).affecting(&self.owner)
+        code.of_field(place, message).affecting(&self.owner)
     }
 
     pub(crate) fn is_set(&self, variable: &Definition) -> bool {
@@ -168,7 +169,7 @@ impl Item {
         field: impl Into<FieldPath>,
         message: impl Into<String>,
     ) -> Finding {
-        INVALID_VARIABLE.at(self.place(&variable.definition, field), message)
+        INVALID_VARIABLE.of_field(self.place(&variable.definition, field), message)
     }
 
     pub(crate) fn section(&self, variable: &Definition) -> Option<Section> {
@@ -231,7 +232,7 @@ impl<T: 'static> AwsVariable<T> {
 fn required<'a>(key: &str, value: &'a str) -> Result<&'a str, Finding> {
     if value.is_empty() {
         let field = FieldPath::from("variables.builtin.cluster").key(key);
-        return Err(MALFORMED_REQUEST.at(Place::Request(field), "must be set"));
+        return Err(MALFORMED_REQUEST.of_field(Place::Request(field), "must be set"));
     }
     Ok(value)
 }

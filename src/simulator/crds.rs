@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::api::{self, GROUP, Version};
 use super::codes::{CRD_REFUSAL, INVALID_FIELD, KUBEADM_REFUSAL};
 use super::kubeadm;
-use crate::base::finding::Code;
+use crate::base::finding::{Code, Wording};
 use crate::base::json;
 use crate::base::openapi::{Rules, Schema, Verdict, Violation};
 
@@ -100,7 +100,11 @@ impl<'a> Crds<'a> {
         let Some(definition) = self.0.get(&(group, kind.as_str())) else {
             return Verdict::default();
         };
-        let refuse = |field: &str, message| Verdict::from(vec![Violation::new(field, message)]);
+        let refuse = |field: &str, message| {
+            Verdict::from(vec![
+                Violation::new(field, message).worded(Wording::Sentence),
+            ])
+        };
         let Some(served) = definition.served.get(version) else {
             let versions: Vec<_> = definition.served.keys().copied().collect();
             let message = format!("the CRD serves {}, not {version}", versions.join(", "));

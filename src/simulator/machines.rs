@@ -113,7 +113,7 @@ impl Machines {
             let text = json::get(settings, field).and_then(Value::as_str);
             if text.is_some_and(|text| !is_percentage(text)) {
                 let message = "must be a number without quotes, or a percentage such as \"40%\"";
-                report.refuse(at(parent).join(field), message);
+                report.refuse_field(at(parent).join(field), message);
             }
         }
         if rolling["maxSurge"] == 0 && rolling["maxUnavailable"] == 0 {
@@ -123,7 +123,7 @@ impl Machines {
         let startup = checks["nodeStartupTimeoutSeconds"].as_i64();
         if startup.is_some_and(|seconds| seconds != 0 && seconds < 30) {
             let message = "must be at least 30 seconds, or 0 to turn the check off";
-            report.refuse(at("healthCheck.checks.nodeStartupTimeoutSeconds"), message);
+            report.refuse_field(at("healthCheck.checks.nodeStartupTimeoutSeconds"), message);
         }
         let conditions = checks["unhealthyMachineConditions"].as_array();
         for (index, condition) in conditions.into_iter().flatten().enumerate() {

@@ -15,7 +15,7 @@ pub struct Naming(Template);
 impl Naming {
     pub fn parse(source: &str) -> Result<Self, String> {
         let parsed = Template::plain(source).map(Self);
-        parsed.map_err(|error| format!("does not parse: {error}"))
+        parsed.map_err(|error| format!("the name template does not parse: {error}"))
     }
 
     /// `data` is the object that the template reads, apart from `random`.

@@ -70,8 +70,8 @@ fn every_caller_gets_the_same_findings_for_an_edit() {
             (&case.findings, case.refused),
             "{name}"
         );
-        let others: [(&str, fn(&Callers) -> Answer); 5] = [
-            ("diff", Callers::diff),
+        let others = [
+            ("diff", Callers::diff as fn(&Callers) -> Answer),
             ("test", Callers::test),
             ("gRPC Validate", Callers::grpc_validate),
             ("gRPC Diff", Callers::grpc_diff),

@@ -120,7 +120,7 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
 
 /// Whether it is the Secret with the encryption key, which is written once and stays.
 fn is_key(slot: &Slot, parts: &Parts) -> bool {
-    let cluster = Object(&parts.cluster).name();
+    let cluster = Object(parts.cluster).name();
     matches!(slot, Slot::Added(kind, name) if kind == "Secret" && *name == secret_name(cluster))
 }
 

@@ -57,13 +57,13 @@ impl<'a> Index<'a> {
 
     /// The objects that `cluster` uses now. Templates that have been rotated out are left out.
     pub(crate) fn of(&self, cluster: &Value) -> Vec<Value> {
-        let namespace = Object(&cluster).namespace();
+        let namespace = Object(cluster).namespace();
         let follow = |to: &Value| {
             let key = [namespace, text(&to["kind"]), text(&to["name"])];
             self.named.get(&key).map(|object| (*object).clone())
         };
         let mut found: Vec<_> = referents(cluster).filter_map(follow).collect();
-        let key = [namespace, Object(&cluster).name()];
+        let key = [namespace, Object(cluster).name()];
         found.extend(
             self.labelled
                 .get(&key)
@@ -83,7 +83,7 @@ pub(crate) fn cluster(side: &Side) -> Option<Value> {
     let is_needed = side.rendered.is_empty();
     let mut cluster = is_needed.then(|| simulator::normalised(side.cluster))??;
     // Rendering adds these, and they are no part of the change.
-    let name = Object(&side.cluster).name();
+    let name = Object(side.cluster).name();
     for (label, value) in [(CLUSTER_NAME_LABEL, name), (OWNED, "")] {
         let path = ["metadata", "labels", label];
         *path.into_iter().fold(&mut cluster, json::entry) = value.into();
@@ -97,7 +97,7 @@ pub(crate) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a
         Some(cluster) => Parts::of(std::slice::from_ref(cluster)),
         None => Parts::of(side.rendered),
     };
-    parts.uid = Object(&side.cluster).uid();
+    parts.uid = Object(side.cluster).uid();
     parts.trust = match side.trust {
         Trust::Stored if !Cluster(side.cluster).is_reconciled() => Trust::Written,
         trust => trust,

@@ -60,7 +60,7 @@ fn asked(parts: &Parts, id: &PartId) -> Option<u64> {
 /// What the webhooks make of a number that is no longer set.
 fn defaulted(main: &Value, before: u64) -> u64 {
     match AUTOSCALER.map(|key| {
-        Object(&main)
+        Object(main)
             .annotation(key)
             .unwrap_or_default()
             .parse::<u64>()

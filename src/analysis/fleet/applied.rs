@@ -17,7 +17,7 @@ pub(super) fn onto(stored: &Value, manifest: &Value) -> Value {
         return manifest.clone();
     }
     let mut kept = simulator::undumped(stored);
-    let last_applied = Object(&stored).annotation(LAST_APPLIED);
+    let last_applied = Object(stored).annotation(LAST_APPLIED);
     let last_applied = last_applied.filter(|text| text.len() <= MAX_ANNOTATION_BYTES);
     let last_applied = last_applied.and_then(|text| serde_json::from_str::<Value>(text).ok());
     let is_same_version = |other: &Value| other["apiVersion"] == stored["apiVersion"];

@@ -100,7 +100,7 @@ pub(super) fn of<'a>(
     problems.extend(namespaces_added(&pairs));
     let has_topology = |pair: &Pair| {
         let mut clusters = pair.clusters.iter().flatten();
-        pair.position.is_some() || clusters.any(|c| Cluster(&c).has_topology())
+        pair.position.is_some() || clusters.any(|c| Cluster(c).has_topology())
     };
     pairs.into_values().filter(has_topology).collect()
 }

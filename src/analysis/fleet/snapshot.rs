@@ -138,7 +138,7 @@ impl Reader<'_> {
                 "" => {
                     let namesakes = classes
                         .iter()
-                        .filter(|c| Object(&c).name() == Object(&class).name());
+                        .filter(|c| Object(c).name() == Object(class).name());
                     let homes = namesakes.map(|c| Object(c).namespace());
                     homes.chain([self.home.as_str()]).collect()
                 }

@@ -151,9 +151,9 @@ fn changed_kind(old: &Value, new: &Value) -> Option<String> {
 
 /// Whether these are two states of one immutable template, with different specs.
 fn is_edited(was: &Value, is: &Value) -> bool {
-    let [from, to] = [was, is].map(|template| Object(&template).namespace());
+    let [from, to] = [was, is].map(|template| Object(template).namespace());
     let is_same = ["kind", "apiVersion"].iter().all(|key| was[key] == is[key])
-        && Object(&was).name() == Object(&is).name()
+        && Object(was).name() == Object(is).name()
         && (from == to || from.is_empty() || to.is_empty());
     if !is_same || !IMMUTABLE.contains(&text(&is["kind"])) || was["spec"] == is["spec"] {
         return false;

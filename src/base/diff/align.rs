@@ -51,12 +51,12 @@ pub(crate) fn by_name<'a>(old: &'a [Value], new: &'a [Value]) -> Option<Alignmen
         .into_iter()
         .find_map(named)
     {
-        let names: BTreeSet<_> = named.iter().flat_map(BTreeMap::keys).copied().collect();
+        let all: BTreeSet<_> = named.iter().flat_map(BTreeMap::keys).copied().collect();
         let item = |name| Item {
             name: Some(name),
             positions: named.each_ref().map(|side| side.get(name).copied()),
         };
-        return Some(names.into_iter().map(item).collect());
+        return Some(all.into_iter().map(item).collect());
     }
     let are_parallel = old.len() == new.len() && old.iter().chain(new).all(Value::is_object);
     are_parallel.then(|| {

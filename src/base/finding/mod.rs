@@ -72,6 +72,12 @@ impl Code {
         }
     }
 
+    /// A finding whose message goes on from the field's name, as in "must be set".
+    pub(crate) fn of_field(&'static self, place: Place, message: impl Into<String>) -> Finding {
+        self.at(place, message).worded(Wording::Predicate)
+    }
+
+    /// A finding whose message is a whole sentence.
     pub(crate) fn at(&'static self, place: Place, message: impl Into<String>) -> Finding {
         Finding {
             code: self,
@@ -79,6 +85,7 @@ impl Code {
             message: message.into(),
             help: None,
             affects: BTreeSet::new(),
+            wording: Wording::Sentence,
         }
     }
 }
@@ -92,6 +99,17 @@ pub struct Finding {
     pub(crate) help: Option<String>,
     /// The pools, or the control plane, that the fault reaches.
     pub(crate) affects: BTreeSet<Owner>,
+    wording: Wording,
+}
+
+/// How a message reads without the path of its field before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Wording {
+    Sentence,
+    /// It needs the field's name as its subject.
+    Predicate,
+    /// Someone else wrote it, so it may be either.
+    Unknown,
 }
 
 impl Finding {
@@ -113,16 +131,17 @@ impl Finding {
         self
     }
 
-    /// The message for a heading that has no path before it. Most messages say only what their
-    /// field is or must be, and get the field's name as their subject.
+    pub(crate) fn worded(mut self, wording: Wording) -> Self {
+        self.wording = wording;
+        self
+    }
+
+    /// The message for a heading that has no path before it.
     pub(crate) fn sentence(&self) -> String {
-        const VERBS: [&str; 8] = [
-            "cannot", "does", "has", "holds", "is", "must", "needs", "repeats",
-        ];
-        let lacks_subject = VERBS.contains(&self.message.split(' ').next().unwrap_or_default());
-        match self.place.field_name().filter(|_| lacks_subject) {
-            Some(name) => format!("{name} {}", self.message),
-            None => self.message.clone(),
+        match (self.wording, self.place.field_name()) {
+            (Wording::Predicate, Some(name)) => format!("{name} {}", self.message),
+            (Wording::Unknown, Some(name)) => format!("{name}: {}", self.message),
+            _ => self.message.clone(),
         }
     }
 
@@ -182,22 +201,32 @@ mod tests {
 
     #[test]
     fn a_heading_names_the_field_unless_it_has_a_subject() {
-        let sentence = |field: FieldPath, message| {
+        let sentence = |field: FieldPath, wording, message| {
             let (set_by, name) = (Owner::Cluster, "site".to_owned());
-            CODE.at(
-                Place::Variable {
-                    set_by,
-                    name,
-                    field,
-                },
-                message,
-            )
-            .sentence()
+            let place = Place::Variable {
+                set_by,
+                name,
+                field,
+            };
+            CODE.at(place, message).worded(wording).sentence()
         };
         let entry = FieldPath::from("a.racks").index(1);
-        assert_eq!(sentence(entry, "is empty"), "racks[1] is empty");
-        assert_eq!(sentence("".into(), "must be set"), "site must be set");
-        assert_eq!(sentence("a".into(), "unknown field"), "unknown field");
+        assert_eq!(
+            sentence(entry, Wording::Predicate, "is empty"),
+            "racks[1] is empty"
+        );
+        assert_eq!(
+            sentence("".into(), Wording::Predicate, "lacks a rack"),
+            "site lacks a rack"
+        );
+        assert_eq!(
+            sentence("a".into(), Wording::Sentence, "unknown field"),
+            "unknown field"
+        );
+        assert_eq!(
+            sentence("a".into(), Wording::Unknown, "Too few."),
+            "a: Too few."
+        );
     }
 
     #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::walk::{JUNCTORS, subschemas};
 use super::{Rules, Schema, Violation, pattern};
-use crate::base::finding::{FieldPath, Segment};
+use crate::base::finding::{FieldPath, Segment, Wording};
 use crate::base::json;
 
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
@@ -25,7 +25,9 @@ pub(crate) fn compile_definition(source: &Value) -> Result<(Schema, Rules), Vec<
     match schema {
         Ok(schema) if faults.is_empty() => Ok((schema, rules)),
         Ok(_) => Err(faults),
-        Err(error) => Err(vec![Violation::new("", error.to_string())]),
+        Err(error) => Err(vec![
+            Violation::new("", error.to_string()).worded(Wording::Sentence),
+        ]),
     }
 }
 
@@ -61,7 +63,7 @@ fn check_structure(node: &Value, at: &FieldPath, faults: &mut Vec<Violation>) {
         ),
     ];
     for (_, keyword, message) in rules.into_iter().filter(|(is_broken, ..)| *is_broken) {
-        faults.push(Violation::new(at.clone().key(keyword), message));
+        faults.push(Violation::new(at.clone().key(keyword), message).worded(Wording::Unknown));
     }
     check_pattern(node, at, faults);
 
@@ -123,7 +125,7 @@ fn check_constraint(
 
 fn check_pattern(node: &Value, at: &FieldPath, faults: &mut Vec<Violation>) {
     if let Some(Err(error)) = node["pattern"].as_str().map(pattern::compile) {
-        faults.push(Violation::new(at.clone().key("pattern"), error));
+        faults.push(Violation::new(at.clone().key("pattern"), error).worded(Wording::Unknown));
     }
 }
 

@@ -6,7 +6,7 @@ use jsonschema::{JsonType, ValidationError};
 use serde_json::Value;
 
 use super::formats;
-use crate::base::finding::{Code, FieldPath, Finding, Place, did_you_mean};
+use crate::base::finding::{Code, FieldPath, Finding, Place, Wording, did_you_mean};
 use crate::base::json;
 
 /// One way in which a value breaks its schema.
@@ -15,15 +15,22 @@ pub(crate) struct Violation {
     pub(crate) field: FieldPath,
     pub(crate) message: String,
     pub(crate) help: Option<String>,
+    pub(crate) wording: Wording,
 }
 
 impl Violation {
+    /// `message` goes on from the field's name, as in "must be set".
     pub(crate) fn new(field: impl Into<FieldPath>, message: impl Into<String>) -> Self {
         Self {
             field: field.into(),
             message: message.into(),
             help: None,
+            wording: Wording::Predicate,
         }
+    }
+
+    pub(crate) fn worded(self, wording: Wording) -> Self {
+        Self { wording, ..self }
     }
 
     /// The same violation, seen from a document that holds the value at `parent`.
@@ -33,7 +40,9 @@ impl Violation {
     }
 
     pub(crate) fn finding(self, code: &'static Code, place: Place) -> Finding {
-        code.at(place, self.message).maybe_help(self.help)
+        code.at(place, self.message)
+            .worded(self.wording)
+            .maybe_help(self.help)
     }
 }
 
@@ -61,6 +70,7 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
                 field: field.key(property.as_str().unwrap_or_default()),
                 message: format!("{property} is required"),
                 help,
+                wording: Wording::Sentence,
             }];
         }
         Kind::Type { kind } => {
@@ -110,12 +120,17 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
             format!("must have at most {limit} entries")
         }
         Kind::UniqueItems => "must not repeat an entry".to_owned(),
-        _ => error.masked().to_string(),
+        _ => {
+            return vec![
+                Violation::new(field, error.masked().to_string()).worded(Wording::Unknown),
+            ];
+        }
     };
     vec![Violation {
         field,
         message,
         help,
+        wording: Wording::Predicate,
     }]
 }
 
@@ -159,6 +174,7 @@ pub(crate) fn may_be_credential(key: &str) -> bool {
 
 fn torn_value(parent: &FieldPath) -> Violation {
     Violation {
+        wording: Wording::Sentence,
         field: parent.clone(),
         message: "has an unknown field, whose name may be part of a credential".to_owned(),
         help: Some(
@@ -183,6 +199,7 @@ fn unknown_field(parent: &FieldPath, name: &str, schema: &Value, above: &Value) 
     let known: Vec<&str> = known.map(|(name, _)| name.as_str()).collect();
     let listed = || (!known.is_empty()).then(|| format!("known fields: {}", known.join(", ")));
     Violation {
+        wording: Wording::Sentence,
         field: parent.clone().key(name),
         message: format!("unknown field {name:?}"),
         help: did_you_mean(name, known.iter().copied())

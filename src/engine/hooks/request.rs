@@ -7,7 +7,7 @@ use std::fmt::Display;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::base::finding::{FieldPath, Finding, Place};
+use crate::base::finding::{FieldPath, Finding, Place, Wording};
 use crate::capi::wire::{API_VERSION, HolderReference, Hook, Request, Variable};
 use crate::engine::item::MALFORMED_REQUEST;
 use crate::engine::runner::{Holder, Input, InputItem, Object};
@@ -85,7 +85,9 @@ pub(super) fn check<O, J>(hook: Hook, request: &Request<O, J>) -> Vec<Finding> {
 }
 
 fn malformed(field: FieldPath, message: impl Into<String>) -> Finding {
-    MALFORMED_REQUEST.at(Place::Request(field), message)
+    MALFORMED_REQUEST
+        .at(Place::Request(field), message)
+        .worded(Wording::Unknown)
 }
 
 impl<O, J> Request<O, J> {

@@ -35,7 +35,7 @@ pub(super) fn leftover(
     } else {
         "replace it with the real value".to_owned()
     };
-    let finding = CODE.at(place, format!("is still the placeholder {value:?}"));
+    let finding = CODE.of_field(place, format!("is still the placeholder {value:?}"));
     Some(finding.help(help).affecting(&item.owner))
 }
 

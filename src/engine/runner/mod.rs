@@ -122,7 +122,7 @@ impl Engine {
             size += patch.len();
             if size > PATCHES_MIB << 20 {
                 let message = format!("would need more than {PATCHES_MIB} MiB of patches");
-                findings.push(MALFORMED_REQUEST.at(Place::Request("items".into()), message));
+                findings.push(MALFORMED_REQUEST.of_field(Place::Request("items".into()), message));
                 break;
             }
             patches.push(patch);

@@ -94,7 +94,7 @@ impl<'a> Patcher<'a> {
             };
             let message = format!("is set, but the class skips {}", generator.name);
             let help = "remove the variable, or the name from the skip setting of the class";
-            let finding = settings::INVALID_SETTING.at(item.place(lost, ""), message);
+            let finding = settings::INVALID_SETTING.of_field(item.place(lost, ""), message);
             return Err(finding.help(help));
         }
         if generator.runs == Runs::WhenSet && set.next().is_none() {

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Holder, Input, InputItem, Object};
-use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place};
+use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place, Wording};
 use crate::base::json;
 use crate::engine::item::{Cluster, Item, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
@@ -176,7 +176,9 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn malformed(&mut self, field: FieldPath, message: impl Into<String>) {
-        let finding = MALFORMED_REQUEST.at(Place::Request(field), message);
+        let finding = MALFORMED_REQUEST
+            .at(Place::Request(field), message)
+            .worded(Wording::Unknown);
         self.findings.push(finding);
     }
 }

@@ -1,7 +1,7 @@
 //! Finds variables that are set and have no effect, so that none is ignored silently.
 
 use super::resolve::Resolved;
-use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
+use crate::base::finding::{Code, FieldPath, Finding, Owner, Place, Wording};
 use crate::engine::generators::Generator;
 use crate::engine::item::Item;
 use crate::engine::registry::Provider;
@@ -34,7 +34,7 @@ pub(super) fn report(provider: &Provider, resolved: &Resolved, findings: &mut Ve
             name: name.clone(),
             field: FieldPath::default(),
         };
-        let finding = VARIABLE_NOT_APPLIED.at(place, "is not a variable of topopatch");
+        let finding = VARIABLE_NOT_APPLIED.of_field(place, "is not a variable of topopatch");
         let help = format!(
             "name {} in the class's patch",
             provider.handler("variables")
@@ -95,7 +95,16 @@ fn unread(
     if *owner != Owner::Cluster && inherited.any(|other| repeats_cluster(other)) {
         return None;
     }
-    Some(code.at(config.place(field), message).affecting(owner))
+    let wording = if *code == ADDON_NOT_INSTALLED {
+        Wording::Sentence
+    } else {
+        Wording::Predicate
+    };
+    Some(
+        code.at(config.place(field), message)
+            .worded(wording)
+            .affecting(owner),
+    )
 }
 
 /// Node generators also target a kubeadm control plane, which a managed provider never has.
@@ -128,7 +137,7 @@ fn foreign_kind(provider: &Provider, item: &Item, findings: &mut Vec<Finding>) {
         }
         for variable in generator.reads.iter().filter(|v| item.is_set(v)) {
             let message = format!("cannot be applied to a {}", item.r#type.kind);
-            let finding = VARIABLE_NOT_APPLIED.at(item.place(variable, ""), message);
+            let finding = VARIABLE_NOT_APPLIED.of_field(item.place(variable, ""), message);
             findings.push(finding.affecting(&item.owner));
         }
     }

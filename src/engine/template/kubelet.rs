@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::{Bootstrap, Node};
-use crate::base::finding::{FieldPath, Finding};
+use crate::base::finding::{FieldPath, Finding, Wording};
 
 pub(crate) const INIT_FLAGS: &str = "initConfiguration.nodeRegistration.kubeletExtraArgs";
 pub(crate) const JOIN_FLAGS: &str = "joinConfiguration.nodeRegistration.kubeletExtraArgs";
@@ -78,7 +78,9 @@ impl Node<'_, '_> {
             "the kubelet flag {name} cannot hold a quote, a backslash or white space, or end in a \
              colon"
         );
-        Err(self.fault(FieldPath::from(list), message))
+        Err(self
+            .fault(FieldPath::from(list), message)
+            .worded(Wording::Sentence))
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a> Template<'a> {
 
     /// A finding about the class's own content at `field`.
     pub(crate) fn fault(&self, field: impl Into<FieldPath>, message: impl Into<String>) -> Finding {
-        INVALID_TEMPLATE.at(place(self.id, field), message)
+        INVALID_TEMPLATE.of_field(place(self.id, field), message)
     }
 
     /// The value at `path`. Null counts as absent.
@@ -185,7 +185,9 @@ impl<'a> Template<'a> {
             let Value::Object(fields) = node else {
                 let field = keys(path).take(depth).fold("spec".into(), FieldPath::key);
                 let id = self.id.clone();
-                return Err(INVALID_TEMPLATE.at(Place::Object { id, field }, "must be an object"));
+                return Err(
+                    INVALID_TEMPLATE.of_field(Place::Object { id, field }, "must be an object")
+                );
             };
             node = fields.entry(key).or_insert(Value::Null);
         }

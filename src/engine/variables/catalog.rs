@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::config::{Config, Entry};
 use super::{Definition, Root, Section, groups, structural};
-use crate::base::finding::{Code, Finding, Owner, Place};
+use crate::base::finding::{Code, Finding, Owner, Place, Wording};
 use crate::base::openapi::{InvalidSchema, Schema, Violation};
 
 pub(crate) const INVALID_VARIABLE: Code = Code::error(
@@ -64,7 +64,7 @@ impl Catalog {
                 schema.apply_defaults(&mut value);
                 schema.check(&value)
             }
-            Err(error) => vec![Violation::new("", error.to_string())],
+            Err(error) => vec![Violation::new("", error.to_string()).worded(Wording::Sentence)],
         };
         let mut entries = Vec::new();
         for (section, definition) in in_root(root, &self.variables) {
@@ -90,10 +90,11 @@ impl Catalog {
             let place = Place::Variable {
                 set_by: set_by.clone(),
                 name: root.name().to_owned(),
-                field: violation.field,
+                field: violation.field.clone(),
             };
-            let finding = INVALID_VARIABLE.at(place, violation.message);
-            finding.maybe_help(violation.help).affecting(&set_by)
+            violation
+                .finding(&INVALID_VARIABLE, place)
+                .affecting(&set_by)
         };
         let faults = violations.into_iter().map(to_finding).collect();
         Config {

@@ -76,7 +76,7 @@ impl Record {
                            of ca.crt, password and username";
             let help = r#"write it as {"my-secret":["password","username"]}"#;
             SECRET_KEYS_NOT_RECORDED
-                .at(place(cluster), message)
+                .of_field(place(cluster), message)
                 .help(help)
         })
     }

@@ -44,7 +44,7 @@ fn cluster() -> ObjectId {
 fn placed(text: &str, variables: Option<&Variables>, place: Place) -> Problem {
     let (manifests, problems) = parse(text, variables);
     assert!(problems.is_empty(), "{problems:?}");
-    Locator::new(&manifests).place(&CODE.at(place, "is wrong"), Some(&cluster()))
+    Locator::new(&manifests).place(&CODE.of_field(place, "is wrong"), Some(&cluster()))
 }
 
 fn field(field: impl Into<FieldPath>) -> Place {
@@ -381,7 +381,7 @@ fn any_text_gives_objects_or_problems_inside_the_file() {
             .collect();
         let text = head + &tail;
         let (manifests, mut problems) = parse(&text, random.bool().then_some(&variables));
-        let finding = CODE.at(field("spec.a.a"), "is wrong");
+        let finding = CODE.of_field(field("spec.a.a"), "is wrong");
         problems.push(Locator::new(&manifests).place(&finding, None));
         let env_file = File::from_reader("file", format!("A={tail}").as_bytes()).unwrap();
         problems.extend(Variables::default().add_file(env_file).err());

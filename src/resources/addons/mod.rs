@@ -80,7 +80,7 @@ pub(crate) fn of(provider: &Provider) -> Vec<&'static Addon> {
     ALL.iter().copied().filter(is_installed).collect()
 }
 
-/// The HelmChartProxy that installs `chart` already. Two owners of one Deployment would undo each other's changes.
+/// The `HelmChartProxy` that installs `chart` already. Two owners of one Deployment would undo each other's changes.
 fn installing_proxy<'s>(subject: &Subject, observed: &'s Observed, chart: &str) -> Option<&'s str> {
     let cluster = &subject.object["metadata"];
     let proxy = observed

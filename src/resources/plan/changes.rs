@@ -223,7 +223,7 @@ impl Writer<'_> {
 
     fn label(&self, name: &str) -> Option<Write> {
         let secret = self.observed.get(Kind::SECRET, name)?;
-        let value = Object(&secret).label(MOVE_LABEL).unwrap_or_default();
+        let value = Object(secret).label(MOVE_LABEL).unwrap_or_default();
         Write::patch(secret, &json!({"labels": {MOVE_LABEL: value}}))
     }
 

@@ -47,7 +47,7 @@ pub(super) struct Key {
 impl Key {
     fn lost(subject: &Subject, reason: &'static str, message: &str, help: &str) -> Self {
         let name = secret_name(&subject.cluster.name);
-        let finding = KEY_LOST.at(subject.place(Kind::SECRET.name, &name), message);
+        let finding = KEY_LOST.of_field(subject.place(Kind::SECRET.name, &name), message);
         let message = format!("Secret {name} {message}: {help}");
         Self {
             finding: Some(finding.help(help)),
@@ -121,7 +121,8 @@ fn check(subject: &Subject, observed: &Observed, secret: &Value, cipher: Option<
     let other = cipher.filter(|cipher| *cipher != keyring.cipher());
     Key {
         write,
-        finding: other.map(|cipher| KEY_DIFFERS.at(place, format!("does not list {cipher} first"))),
+        finding: other
+            .map(|cipher| KEY_DIFFERS.of_field(place, format!("does not list {cipher} first"))),
         // Until then the user's own key may still take the place of a new one.
         record: Keyring::is_in_use(subject.object).then_some(keyring),
         condition: Some(Condition::new(
@@ -179,7 +180,7 @@ fn labels(subject: &Subject) -> Value {
 
 /// Gives the Secret its labels, and leaves it only its other owners, such as a `SealedSecret`.
 fn protect(subject: &Subject, secret: &Value) -> Option<Write> {
-    let owners = Object(&secret).owners();
+    let owners = Object(secret).owners();
     let others: Vec<_> = owners.iter().filter(|owner| !is_cluster(owner)).collect();
     let others = (!others.is_empty()).then_some(others);
     Write::patch(

@@ -98,7 +98,7 @@ impl<'a> Subject<'a> {
 
     pub(super) fn name_taken(&self, kind: &str, name: &str) -> Finding {
         let message = "is not topopatch's, which needs the name";
-        let finding = NAME_TAKEN.at(self.place(kind, name), message);
+        let finding = NAME_TAKEN.of_field(self.place(kind, name), message);
         finding.help("give yours another name, or delete it")
     }
 

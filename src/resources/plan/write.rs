@@ -86,7 +86,7 @@ impl Write {
     pub(super) fn adopt(existing: &Value, wanted: &Value, cluster: &Value) -> Option<Self> {
         let mut metadata = json!({"labels": wanted["metadata"]["labels"]});
         if !is_owned_by(existing, cluster) {
-            let owners = Object(&existing).owners().iter().cloned();
+            let owners = Object(existing).owners().iter().cloned();
             metadata["ownerReferences"] = owners.chain([owner(cluster)]).collect();
         }
         Self::patch(existing, &metadata)
@@ -158,7 +158,7 @@ impl fmt::Display for Write {
 }
 
 pub(super) fn is_owned_by(object: &Value, cluster: &Value) -> bool {
-    let mut owners = Object(&object).owners().iter();
+    let mut owners = Object(object).owners().iter();
     owners.any(|owner| owner["uid"] == cluster["metadata"]["uid"])
 }
 

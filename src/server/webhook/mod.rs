@@ -142,7 +142,7 @@ fn needs_judging(old: Option<&Value>, new: &Value) -> bool {
                 != Object(new).annotation(secret_keys::ANNOTATION)
     };
     new["kind"] == "Cluster"
-        && Cluster(&new).has_topology()
-        && !Object(&new).is_deleting()
+        && Cluster(new).has_topology()
+        && !Object(new).is_deleting()
         && old.is_none_or(differs)
 }

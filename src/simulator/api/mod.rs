@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use super::codes::INVALID_FIELD;
 use super::inputs::Input;
+use crate::base::finding::Wording;
 use crate::base::json;
 use crate::base::openapi::{Schema, Violation};
 use crate::capi::labels::LAST_APPLIED;
@@ -118,9 +119,11 @@ pub fn read(input: &Input) -> (Report, Option<Value>) {
     }
 
     let metadata: Metadata = parse(&object["metadata"]);
-    let name = check_subdomain(&input.id.name).map(|m| Violation::new("name", m));
+    let name = check_subdomain(&input.id.name)
+        .map(|m| Violation::new("name", m).worded(Wording::Sentence));
     let namespace = input.namespace.and_then(names::check_dns_label);
-    let namespace = namespace.map(|message| Violation::new("namespace", message));
+    let namespace =
+        namespace.map(|message| Violation::new("namespace", message).worded(Wording::Sentence));
     for violation in metadata.check().into_iter().chain(name).chain(namespace) {
         report.add_violation(&INVALID_FIELD, &"metadata".into(), violation);
     }

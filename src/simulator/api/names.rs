@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Metadata;
-use crate::base::finding::FieldPath;
+use crate::base::finding::{FieldPath, Wording};
 use crate::base::json;
 use crate::base::openapi::Violation;
 use crate::base::scalars::{is_dns_label, is_dns_subdomain, is_label_word, is_qualified_name};
@@ -43,7 +43,9 @@ pub fn check_label_key(key: &str) -> Option<String> {
 
 impl Metadata {
     pub fn check(&self) -> Vec<Violation> {
-        let at = |map: &str, key: &str, text| Violation::new(FieldPath::from(map).key(key), text);
+        let at = |map: &str, key: &str, text| {
+            Violation::new(FieldPath::from(map).key(key), text).worded(Wording::Sentence)
+        };
         let labels = self.labels.iter().filter_map(|(key, value)| {
             let fault = check_label_key(key).or_else(|| check_label_value(value))?;
             Some(at("labels", key, fault))

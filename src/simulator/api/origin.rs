@@ -72,21 +72,31 @@ impl Report {
         text: impl Into<String>,
         help: Option<String>,
     ) {
-        let place = self.origin.place(field);
-        let is_echo = matches!(&place, Place::Object { field, .. }
+        self.push(code.at(self.origin.place(field), text).maybe_help(help));
+    }
+
+    /// As [`Self::refuse`], for a text that goes on from the field's name, as in "must be set".
+    pub fn refuse_field(&mut self, field: impl Into<FieldPath>, text: impl Into<String>) {
+        self.push(WEBHOOK_REFUSAL.of_field(self.origin.place(field), text));
+    }
+
+    fn push(&mut self, finding: Finding) {
+        let is_echo = matches!(&finding.place, Place::Object { field, .. }
         if self.refused.iter().any(|refused| {
             let mut steps = refused.segments().iter().zip(field.segments());
             steps.all(|(one, other)| one == other)
         }));
         if !is_echo {
-            self.findings.push(code.at(place, text).maybe_help(help));
+            self.findings.push(finding);
         }
     }
 
     /// Adds a violation by the value at `parent`.
     pub fn add_violation(&mut self, code: &'static Code, parent: &FieldPath, violation: Violation) {
-        let field = parent.clone().join(violation.field);
-        self.advise(code, field, violation.message, violation.help);
+        let place = self
+            .origin
+            .place(parent.clone().join(violation.field.clone()));
+        self.push(violation.finding(code, place));
     }
 
     /// Adds a violation that the API server finds, whose path is already the one written.

@@ -59,7 +59,7 @@ impl Blueprint {
         self.machines.check(&self.entry, report);
         if self.machines.health_check.is_defined() && !self.has_machines() {
             let message = "needs machineInfrastructure: without it there are no machines to check";
-            report.refuse(self.entry.clone().key("healthCheck"), message);
+            report.refuse_field(self.entry.clone().key("healthCheck"), message);
         }
         for (reference, field) in &self.references {
             let kind = object_kind(&reference.kind);

@@ -202,7 +202,7 @@ impl Operation {
             (Some(value), None) => Some(Source::Literal(value)),
             (None, Some(from)) => source(from, &entry.clone().key("valueFrom"), variables, report),
             _ => {
-                report.refuse(entry.clone(), "needs either value or valueFrom, not both");
+                report.refuse_field(entry.clone(), "needs either value or valueFrom, not both");
                 None
             }
         };
@@ -219,9 +219,9 @@ impl Operation {
 fn check_path(op: &str, path: &str) -> Option<&'static str> {
     let mut indices = path.split('/').filter_map(|step| step.parse::<i64>().ok());
     if !path.starts_with("/spec") {
-        Some("must start with /spec")
+        Some("path must start with /spec")
     } else if op == "add" {
-        let fault = "can only prepend to a list, with 0, or append to it, with -";
+        let fault = "add can only prepend to a list, with 0, or append to it, with -";
         indices.any(|index| index != 0).then_some(fault)
     } else {
         indices
@@ -237,7 +237,7 @@ fn source(
     report: &mut Report,
 ) -> Option<Source> {
     if from.variable.is_empty() == from.template.is_empty() {
-        report.refuse(at.clone(), "needs either variable or template, not both");
+        report.refuse_field(at.clone(), "needs either variable or template, not both");
         return None;
     }
     if from.variable.is_empty() {

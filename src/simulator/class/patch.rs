@@ -89,7 +89,7 @@ fn prepare(
                 report.add(
                     &PATCH_FAILED,
                     entry.clone().key("definitions"),
-                    "is empty, so every reconcile fails",
+                    "definitions is empty, so every reconcile fails",
                 );
             }
             let inline = InlinePatch::new(

@@ -56,7 +56,7 @@ impl Selector {
                     .index(index),
             };
             if !is_valid_pattern(pattern) {
-                report.refuse(
+                report.refuse_field(
                     field,
                     "must be a name, with at most one \"*\" at its start or end",
                 );

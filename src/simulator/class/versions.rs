@@ -11,12 +11,12 @@ pub fn check(versions: &[String], report: &mut Report) {
     for (index, text) in versions.iter().enumerate() {
         let field = FieldPath::from("spec.kubernetesVersions").index(index);
         let Some(version) = parse_tolerantly(text) else {
-            report.refuse(field, "must be a Kubernetes version such as v1.34.1");
+            report.refuse_field(field, "must be a Kubernetes version such as v1.34.1");
             continue;
         };
         match &previous {
             Some(last) if !follows(&version, last) => {
-                report.refuse(
+                report.refuse_field(
                     field,
                     format!("must be greater than v{last}, the entry before it"),
                 );

@@ -24,13 +24,13 @@ impl Cluster {
             ..
         } = self;
         if check_label_value(&report.origin.id.name).is_some() && !report.has_errors() {
-            report.refuse(
+            report.refuse_field(
                 "metadata.name",
                 "must have at most 63 characters, since it becomes a label",
             );
         }
         if !has_valid_version(object) {
-            report.refuse(VERSION, "must be a full Kubernetes version such as v1.34.1");
+            report.refuse_field(VERSION, "must be a full Kubernetes version such as v1.34.1");
         }
         for network in ["pods", "services"] {
             let field = FieldPath::from("spec.clusterNetwork")
@@ -39,7 +39,7 @@ impl Cluster {
             let blocks = field.find(object).and_then(Value::as_array);
             for (index, block) in blocks.into_iter().flatten().enumerate() {
                 if !block.as_str().is_some_and(is_cidr) {
-                    report.refuse(
+                    report.refuse_field(
                         field.clone().index(index),
                         "must be a CIDR such as 10.96.0.0/12",
                     );
@@ -49,7 +49,7 @@ impl Cluster {
         let field = FieldPath::from("metadata.annotations").key(CONCURRENCY);
         let concurrency = field.find(object).and_then(Value::as_str);
         if concurrency.is_some_and(|text| !text.parse::<i64>().is_ok_and(|number| number > 0)) {
-            report.refuse(field, "must be a number of at least 1");
+            report.refuse_field(field, "must be a number of at least 1");
         }
         for entry in entries {
             entry.topology.machines.check(&entry.path, report);
@@ -112,7 +112,7 @@ fn check_pool(group: &Group, report: &mut Report) {
         (Some(_), [Some(_), _] | [_, Some(_)]) if role == Role::MachineDeployment => {
             let message =
                 "cannot be set together with the autoscaler's annotations, here or in the class";
-            report.refuse(at("replicas"), message);
+            report.refuse_field(at("replicas"), message);
         }
         (None, [Some(min), Some(max)]) if min.parse::<i32>().and(max.parse::<i32>()).is_err() => {
             let message = "the autoscaler's minimum and maximum size must be numbers";

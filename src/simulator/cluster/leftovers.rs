@@ -20,7 +20,7 @@ pub fn warn<'a>(
             name: variable.name.clone(),
             field,
         };
-        let finding = NOT_SUBSTITUTED.at(place, "holds a ${VAR} that was not substituted");
+        let finding = NOT_SUBSTITUTED.of_field(place, "holds a ${VAR} that was not substituted");
         let help = "unless it is meant so, substitute it with --env, --env-file or clusterctl";
         Some(finding.help(help))
     }));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::Cluster;
-use crate::base::finding::{FieldPath, Owner, Place};
+use crate::base::finding::{FieldPath, Owner, Place, Wording};
 use crate::base::json;
 use crate::base::openapi::{Verdict, Violation};
 use crate::capi::wire::Variable;
@@ -142,7 +142,9 @@ impl Run<'_> {
         let (schema, rules) = &**checks;
         schema.apply_defaults(value);
         let mut violations = match value {
-            Value::Null => vec![Violation::new("", "the variable needs a value")],
+            Value::Null => {
+                vec![Violation::new("", "the variable needs a value").worded(Wording::Sentence)]
+            }
             _ => schema.check(value),
         };
         // A misspelt field should not hide what else is wrong.

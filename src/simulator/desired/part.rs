@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Plan, labels};
-use crate::base::finding::{FieldPath, Finding, Place, Segment};
+use crate::base::finding::{FieldPath, Finding, Place, Segment, Wording};
 use crate::base::json;
 use crate::capi::Object;
 use crate::capi::wire::HolderReference;
@@ -185,6 +185,7 @@ impl<'a> Part<'a> {
             let cause = write.map_or(String::new(), |write| {
                 format!("after patch {:?}, ", write.patch)
             });
+            violation.wording = Wording::Sentence;
             violation.message = format!(
                 "{cause}the {kind} is refused at {}: {}",
                 violation.field, violation.message

@@ -51,7 +51,7 @@ impl<'a> Run<'a, '_> {
                 .filter(|index| uid(*index) == item.uid)
                 .and_then(|index| parts.get_mut(index));
             let applied = match part {
-                Some(part) => apply(item, part, &patch.name, &handler.place)
+                Some(part) => apply(&item, part, &patch.name, &handler.place)
                     .map_err(|reason| format!("its patch for {} {reason}", part.source.id)),
                 None => Err(format!(
                     "it answered for the uid {:?}, which is not in the request",
@@ -217,7 +217,7 @@ fn uid(index: usize) -> String {
 }
 
 fn apply<'a>(
-    item: ResponseItem,
+    item: &ResponseItem,
     part: &mut Part<'a>,
     patch: &'a str,
     place: &'a Place,

@@ -70,7 +70,10 @@ fn no_source_line_shows_the_marker() {
         let locator = Locator::new(&manifests);
         problems.extend(fields.map(|field| {
             let id = id.clone();
-            locator.place(&CODE.at(Place::Object { id, field }, "is wrong"), None)
+            locator.place(
+                &CODE.of_field(Place::Object { id, field }, "is wrong"),
+                None,
+            )
         }));
         let report = format!("{problems:#?}");
         assert_clean(&format!("seed {seed}, with\n{body}\n"), &report);

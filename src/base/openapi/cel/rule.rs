@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::cost::{self, Estimates, Exhausted, Meter, Occurrences};
 use super::evaluate::evaluate;
 use super::{Skipped, functions, syntax};
-use crate::base::finding::FieldPath;
+use crate::base::finding::{FieldPath, Wording};
 use crate::base::openapi::Violation;
 use crate::base::openapi::walk::field_schema;
 
@@ -48,7 +48,9 @@ impl Rule {
                 .map(str::trim)
                 .filter(|text| !text.is_empty())
         };
-        let invalid = |key: &str, message: &str| Violation::new(at.clone().key(key), message);
+        let invalid = |key: &str, message: &str| {
+            Violation::new(at.clone().key(key), message).worded(Wording::Unknown)
+        };
         let source = text("rule").ok_or_else(|| invalid("rule", "must not be empty"))?;
         let parse = |key: &str, expression: &str| match syntax::parse(expression, schema) {
             Ok(parsed) => Ok(Ok(parsed)),
@@ -133,7 +135,9 @@ impl Rule {
             Ok(cel::Value::Bool(false)) => {
                 let values = [new.0, old.map_or(&Value::Null, |(value, _)| value)];
                 let message = self.message(&variables, values, meter);
-                return Outcome::Broken(Violation::new(self.blamed.clone(), message));
+                return Outcome::Broken(
+                    Violation::new(self.blamed.clone(), message).worded(Wording::Unknown),
+                );
             }
             Ok(_) => "its result is not a boolean".to_owned(),
             Err(ExecutionError::NoSuchKey(_)) => "it reads a field that is not set".to_owned(),
@@ -155,10 +159,13 @@ impl Rule {
                 return self.unknown(reason.to_owned());
             }
         };
-        Outcome::Broken(Violation::new(
-            "",
-            format!("the rule `{}` fails, because {cause}", self.source),
-        ))
+        Outcome::Broken(
+            Violation::new(
+                "",
+                format!("the rule `{}` fails, because {cause}", self.source),
+            )
+            .worded(Wording::Sentence),
+        )
     }
 
     /// A computed message is passed over if it quotes the new or the old value, which may be a

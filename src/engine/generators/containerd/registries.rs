@@ -106,7 +106,7 @@ pub(crate) fn recorded<'a>(
     let needs_one_host = |r: &&Registry| r.url.has_wildcard() && (r.is_mirror || r.ca.is_some());
     if let Some(registry) = registries.iter().find(needs_one_host) {
         let message = "must name one host, since containerd takes no * for a mirror or a CA";
-        return Err(INVALID_VARIABLE.at(registry.place("url"), message));
+        return Err(INVALID_VARIABLE.of_field(registry.place("url"), message));
     }
     Ok(registries)
 }

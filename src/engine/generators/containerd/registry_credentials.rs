@@ -113,7 +113,8 @@ fn choose_plugins<'a>(registries: &'a [Registry]) -> Result<Vec<Served<'a>>, Fin
             None => {
                 let message = "must name a Secret with a login or a CA, since the host is not \
                                ECR, GCR or ACR";
-                let finding = INVALID_VARIABLE.at(registry.place("credentials.secretRef"), message);
+                let finding =
+                    INVALID_VARIABLE.of_field(registry.place("credentials.secretRef"), message);
                 return Err(finding.help("a public registry needs no entry"));
             }
         }

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::base::finding::{FieldPath, Finding};
+use crate::base::finding::{FieldPath, Finding, Wording};
 use crate::engine::template::Node;
 
 pub(super) const ARGS: &str = "clusterConfiguration.apiServer.extraArgs";
@@ -77,6 +77,7 @@ pub(super) fn expose(node: &mut Node, name: &str, path: &str) -> Result<String, 
 /// A finding about the class's value of the argument `name`.
 pub(super) fn argument_fault(node: &Node, name: &str, message: &str) -> Finding {
     node.fault(FieldPath::from(ARGS), format!("{name} {message}"))
+        .worded(Wording::Sentence)
 }
 
 /// A volume's path inside the container and on the host.

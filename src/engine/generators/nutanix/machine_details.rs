@@ -1,4 +1,4 @@
-use crate::base::finding::{FieldPath, Finding};
+use crate::base::finding::{FieldPath, Finding, Wording};
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
 use crate::engine::template::{Target, Template};
@@ -42,7 +42,7 @@ pub(crate) fn write(
     match (&details.image, &details.image_lookup) {
         (Some(_), None) => template.remove("imageLookup"),
         (None, Some(_)) => template.remove("image"),
-        _ => return Err(refuse(FieldPath::default(), ONE_IMAGE)),
+        _ => return Err(refuse(FieldPath::default(), ONE_IMAGE).worded(Wording::Sentence)),
     }
     template.set("image", &details.image)?;
     template.set("imageLookup", &details.image_lookup)?;

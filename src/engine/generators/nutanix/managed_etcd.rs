@@ -44,5 +44,5 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     };
     let place = cluster.place(FieldPath::from("metadata.annotations").key(ANNOTATION));
     let help = "leave it to topopatch's reconcile loop; if this lasts, see the Cluster's Events";
-    Err(ETCD_NOT_PUBLISHED.at(place, message).help(help))
+    Err(ETCD_NOT_PUBLISHED.of_field(place, message).help(help))
 }

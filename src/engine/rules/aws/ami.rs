@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::base::finding::{Code, Finding};
+use crate::base::finding::{Code, Finding, Wording};
 use crate::engine::rules::{Rule, Topology, text};
 use crate::engine::template::Target;
 use crate::engine::variables::aws::AMI;
@@ -58,13 +58,22 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         let Image::Lookup { format, org } = Image::of(spec, cluster) else {
             continue;
         };
-        let mut report = |given: &str, field: &str, message: String| {
+        let mut report = |given: &str, field: &str, message: String, wording| {
             let place = item.blame(&AMI.of(item).definition, given, field);
-            findings.push(CODE.at(place, message).affecting(&item.owner));
+            findings.push(
+                CODE.at(place, message)
+                    .worded(wording)
+                    .affecting(&item.owner),
+            );
         };
         if org.is_some_and(|org| org.starts_with("o-")) {
             let message = "must be the 12-digit ID of the account that owns the image";
-            report("lookup.org", "imageLookupOrg", message.to_owned());
+            report(
+                "lookup.org",
+                "imageLookupOrg",
+                message.to_owned(),
+                Wording::Predicate,
+            );
         }
         let needed = [
             (format, "imageLookupFormat", "a format"),
@@ -72,7 +81,12 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         ];
         for (value, field, name) in needed {
             if is_eks && value.is_none() && !topology.facts.partial {
-                report("lookup", field, format!("a lookup on EKS needs {name}"));
+                report(
+                    "lookup",
+                    field,
+                    format!("a lookup on EKS needs {name}"),
+                    Wording::Sentence,
+                );
             }
         }
     }
@@ -85,7 +99,7 @@ fn check_unused(topology: &Topology, findings: &mut Vec<Finding>) {
             .is_some_and(|ami| ami.id.is_some() && ami.lookup.is_some())
         {
             let place = item.place(&AMI.of(item).definition, "lookup");
-            let finding = UNUSED.at(place, "has no effect beside id");
+            let finding = UNUSED.of_field(place, "has no effect beside id");
             findings.push(finding.affecting(&item.owner));
         }
     }

@@ -51,7 +51,8 @@ impl Workers<'_> {
             id: self.bootstrap.id.clone(),
             field: "kind".into(),
         };
-        code.at(place, message).affecting(&self.bootstrap.owner)
+        code.of_field(place, message)
+            .affecting(&self.bootstrap.owner)
     }
 
     /// Reports Amazon's own image unless its `eksLookupType` is one of `types`.
@@ -115,7 +116,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         {
             let place = template::place(&item.id, "cloudInit.insecureSkipSecretsManager");
             let message = "must be true, since nodeadm reads the instance's user data itself";
-            findings.push(CODE.at(place, message).affecting(&item.owner));
+            findings.push(CODE.of_field(place, message).affecting(&item.owner));
         }
     }
 }

@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in topology.templates(&Target::EKS_CONTROL_PLANE) {
-        let mut report = |place, message: &str| findings.push(CODE.at(place, message));
+        let mut report = |place, message: &str| findings.push(CODE.of_field(place, message));
         let addon = |name| entries(&spec["addons"]).find(|(_, addon)| addon["name"] == name);
 
         if spec["kubeProxy"]["disable"] == true && addon("kube-proxy").is_some() {

@@ -32,7 +32,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             ),
         ];
         for (_, message) in faults.into_iter().filter(|(found, _)| *found) {
-            findings.push(CODE.at(item.cluster.builtin.place("spec.topology.version"), message));
+            findings
+                .push(CODE.of_field(item.cluster.builtin.place("spec.topology.version"), message));
         }
     }
 }

@@ -19,7 +19,7 @@ const PER_MACHINE: &str = "cannot be set in a template";
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in topology.templates(&Target::AWS_MACHINE) {
         let mut report = |place, message| {
-            findings.push(CODE.at(place, message).affecting(&item.owner));
+            findings.push(CODE.of_field(place, message).affecting(&item.owner));
         };
         if text(&spec["instanceType"]).is_none_or(|name| name.chars().count() < 2) {
             let place = item.blame(&INSTANCE_TYPE.of(item).definition, "", "instanceType");

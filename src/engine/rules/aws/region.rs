@@ -19,7 +19,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         let region = &REGION.of(item).definition;
         if text(&spec["region"]).is_none() && !item.is_faulty(region) {
             let message = "is not set, so the AWS provider's credentials decide";
-            let finding = CODE.at(item.place(region, ""), message);
+            let finding = CODE.of_field(item.place(region, ""), message);
             findings.push(finding.help("set it before the Cluster is made"));
         }
     }

@@ -19,7 +19,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             .cluster
             .builtin
             .place("spec.clusterNetwork.services.cidrBlocks");
-        let finding = CODE.at(place, "is not set, so nodeadm assumes 172.20.0.0/16");
+        let finding = CODE.of_field(place, "is not set, so nodeadm assumes 172.20.0.0/16");
         findings.push(finding.help("set it; for an existing cluster, to the range that EKS chose"));
     }
 }

@@ -16,7 +16,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         {
             let place = template::place(&item.id, "sshKeyName");
             let message = "must be printable ASCII, with no space at either end";
-            findings.push(CODE.at(place, message).affecting(&item.owner));
+            findings.push(CODE.of_field(place, message).affecting(&item.owner));
         }
     }
 }

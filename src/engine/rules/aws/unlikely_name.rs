@@ -22,15 +22,15 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         let of_zone = name.strip_suffix(|c: char| c.is_ascii_lowercase());
         findings.push(match of_zone.filter(|region| is_region(region)) {
             Some(region) => CODE
-                .at(place, "looks like an availability zone")
+                .of_field(place, "looks like an availability zone")
                 .help(format!("did you mean {region:?}?")),
-            None => CODE.at(place, "does not look like a region, such as eu-west-1"),
+            None => CODE.of_field(place, "does not look like a region, such as eu-west-1"),
         });
     }
     for (item, spec) in topology.templates(&Target::AWS_MACHINE) {
         if text(&spec["instanceType"]).is_some_and(|n| !n.contains('.') && !is_placeholder(n)) {
             let place = item.blame(&INSTANCE_TYPE.of(item).definition, "", "instanceType");
-            let finding = CODE.at(
+            let finding = CODE.of_field(
                 place,
                 "does not look like an instance type, such as m7i.large",
             );

@@ -20,7 +20,7 @@ pub(super) fn require(
     refusal: Finding,
 ) -> Option<Finding> {
     let change = format!("{subject}:{}", target.replace(',', "+"));
-    let allowed = Object(&new.cluster)
+    let allowed = Object(new.cluster)
         .annotation(ANNOTATION)
         .unwrap_or_default();
     let is_allowed = allowed.split(',').any(|entry| entry.trim() == change);

@@ -63,9 +63,9 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     let [Some(was), Some(is)] = [old, new].map(|state| state.object("KubeadmControlPlane")) else {
         return;
     };
-    let is_live = Object(&was).is_stored();
+    let is_live = Object(was).is_stored();
     // A live object's annotation may have come from kubectl, and then it stays.
-    let has_skip = |object: &Value| Object(&object).annotation(SKIP).is_some();
+    let has_skip = |object: &Value| Object(object).annotation(SKIP).is_some();
     let is_skipped = has_skip(is) || is_live && has_skip(was);
     // A failing state may never have been applied, and then the change is the way back.
     if !old.may_be_running() || is_skipped || Cluster(old.cluster).is_failing() && !is_live {

@@ -53,7 +53,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         (_, Encryption::None) => "encryption cannot be dropped from a running cluster".to_owned(),
         _ => "the keys cannot move between the class and encryptionAtRest".to_owned(),
     };
-    let allowed = Object(&new.cluster).annotation(ALLOW_ENCRYPTION_CHANGE);
+    let allowed = Object(new.cluster).annotation(ALLOW_ENCRYPTION_CHANGE);
     let needed = match to {
         Encryption::None => NO_ENCRYPTION,
         Encryption::Cipher(cipher) => cipher,

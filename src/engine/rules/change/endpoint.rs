@@ -120,5 +120,5 @@ fn mismatch(state: &State) -> Option<Finding> {
     let wanted = Endpoint::wanted(state).filter(|wanted| *wanted != own)?;
     let message = format!("is {own}, but the topology gives {wanted}");
     let help = "leave the field out of a new Cluster: Cluster API fills it in";
-    Some(MISMATCH.at(state.place(FIELD), message).help(help))
+    Some(MISMATCH.of_field(state.place(FIELD), message).help(help))
 }

@@ -69,7 +69,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         };
         let help = "remove it from the manifest, and cluster.x-k8s.io/paused from \
                     spec.topology.controlPlane.metadata.annotations";
-        findings.push(CODE.at(place, "cannot go back to pending").help(help));
+        findings.push(CODE.of_field(place, "cannot go back to pending").help(help));
     }
 
     let Some((from, to)) = Mode::of(old).zip(Mode::of(new)) else {
@@ -120,5 +120,5 @@ fn settings<'a>(state: &State<'a>) -> [Setting<'a>; 2] {
 }
 
 fn published(state: &State) -> Option<Published> {
-    Published::parse(Object(&state.cluster).annotation(ANNOTATION)?)
+    Published::parse(Object(state.cluster).annotation(ANNOTATION)?)
 }

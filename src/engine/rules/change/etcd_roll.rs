@@ -39,7 +39,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     if let (Some(from), Some(to)) = (minor(&before["version"]), minor(&after["version"])) {
         let step = format!("from {}.{} to {}.{}", from.0, from.1, to.0, to.1);
         if to > (from.0, from.1.saturating_add(1)) {
-            let finding = SKIPPED.at(place("version"), format!("cannot go {step}"));
+            let finding = SKIPPED.of_field(place("version"), format!("cannot go {step}"));
             findings.push(finding.help("upgrade one minor version at a time"));
         } else if to < from {
             let finding = RISKY.at(place("version"), format!("etcd cannot go back {step}"));

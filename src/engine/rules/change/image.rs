@@ -45,7 +45,11 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
             if is.value.is_some() && is.value == was.value {
                 let message = format!("is unchanged, while Kubernetes goes from v{from} to v{to}");
                 let help = format!("name an image that holds v{to}, or {instead}");
-                findings.push(CODE.at(is.place, message).help(help).affecting(&owner));
+                findings.push(
+                    CODE.of_field(is.place, message)
+                        .help(help)
+                        .affecting(&owner),
+                );
             }
         }
     }
@@ -57,7 +61,7 @@ fn etcd_archive(old: &State, new: &State) -> Option<Finding> {
         both("version").map(|version| Some(text(version.value?)?.trim_start_matches('v')));
     let ((from, to), [was, is]) = (from.zip(to)?, both("releaseURL"));
     (from != to && is.value.is_some() && is.value == was.value).then(|| {
-        let finding = CODE.at(
+        let finding = CODE.of_field(
             is.place,
             format!("is unchanged, while etcd goes from {from} to {to}"),
         );

@@ -76,7 +76,7 @@ fn ccm(state: &State) -> Option<Finding> {
 /// Each registry of a group that has a login, and the place that names its Secret. A Secret that
 /// the Cluster's record does not list yet is taken to hold one.
 fn registry_logins<'a>(state: &State<'a>, group: (&Owner, Group<'a>)) -> Vec<(RegistryUrl, Place)> {
-    let record = Object(&state.cluster)
+    let record = Object(state.cluster)
         .annotation(ANNOTATION)
         .unwrap_or_default();
     let Record(record) = serde_json::from_str(record).unwrap_or_default();

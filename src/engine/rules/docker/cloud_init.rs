@@ -18,7 +18,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         for place in users.into_iter().chain(ntp) {
             let message =
                 "has no effect, as the Docker provider only writes files and runs commands";
-            findings.push(CODE.at(place, message).affecting(&item.owner));
+            findings.push(CODE.of_field(place, message).affecting(&item.owner));
         }
     }
 }

@@ -17,7 +17,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         if item.is_set(image) && !spec["backend"]["inMemory"].is_null() {
             let message = "has no effect on machines with the inMemory backend";
             findings.push(
-                CODE.at(item.place(image, ""), message)
+                CODE.of_field(item.place(image, ""), message)
                     .affecting(&item.owner),
             );
         }

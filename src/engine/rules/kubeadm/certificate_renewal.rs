@@ -28,7 +28,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
                 let place = item.blame(variable, "daysBeforeExpiry", field);
                 let message =
                     format!("should be below {validity}, the days that certificates last");
-                findings.push(CODE.at(place, message).affecting(&item.owner));
+                findings.push(CODE.of_field(place, message).affecting(&item.owner));
             }
         }
     }

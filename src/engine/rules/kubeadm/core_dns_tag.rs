@@ -19,7 +19,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         let tag = FieldPath::from(FIELD).find(spec).and_then(text);
         if tag.is_some_and(|tag| ImageVersion::of_tag(tag).is_none()) {
             let place = item.blame(&CORE_DNS.definition, "image.tag", FIELD);
-            let finding = CODE.at(place, "must be a version such as v1.12.1");
+            let finding = CODE.of_field(place, "must be a version such as v1.12.1");
             findings.push(finding.affecting(&item.owner));
         }
     }

@@ -22,7 +22,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             && !exempt.any(|namespace| namespace.as_str() == "kube-system")
         {
             let place = item.place(&POD_SECURITY_ADMISSION.definition, "exemptions.namespaces");
-            let finding = CODE.at(place, "should list kube-system");
+            let finding = CODE.of_field(place, "should list kube-system");
             let help = "a list of your own replaces the default";
             findings.push(finding.help(help).affecting(&item.owner));
         }

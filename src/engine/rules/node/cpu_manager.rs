@@ -1,5 +1,5 @@
 use super::{about, kubelets};
-use crate::base::finding::{Code, Finding};
+use crate::base::finding::{Code, Finding, Wording};
 use crate::base::scalars::Quantity;
 use crate::engine::item::Item;
 use crate::engine::rules::{Rule, Topology};
@@ -19,7 +19,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         if matches!(kubelet.cpu_manager_policy, Some(CpuManagerPolicy::Static))
             && !reserves_cpu(item, kubelet)
         {
-            let finding = about(&CODE, item, "cpuManagerPolicy", "static needs reserved CPU");
+            let finding = about(&CODE, item, "cpuManagerPolicy", "static needs reserved CPU")
+                .worded(Wording::Sentence);
             findings.push(finding.help("set cpu above 0 in systemReserved or kubeReserved"));
         }
     }

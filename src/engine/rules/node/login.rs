@@ -28,14 +28,15 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             if (user.hashed_password.as_ref())
                 .is_some_and(|hash| !hash.as_str().starts_with(HASH_STARTS))
             {
-                let finding = CODE.at(place("hashedPassword".into()), "does not look like a hash");
+                let finding =
+                    CODE.of_field(place("hashedPassword".into()), "does not look like a hash");
                 findings.push(finding.help("give what `openssl passwd -6` prints"));
             }
             for (index, key) in user.ssh_authorized_keys.iter().enumerate() {
                 let mut words = key.0.as_str().split_whitespace();
                 if !words.any(|word| KEY_TYPES.iter().any(|start| word.starts_with(start))) {
                     let field = FieldPath::from("sshAuthorizedKeys").index(index);
-                    let finding = CODE.at(place(field), "does not look like a public key");
+                    let finding = CODE.of_field(place(field), "does not look like a public key");
                     findings.push(finding.help("give the content of the .pub file"));
                 }
             }

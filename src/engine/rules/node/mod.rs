@@ -38,5 +38,5 @@ fn kubelets<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a 
 /// A finding about `field` of the `kubeletConfiguration` that `item` gets.
 fn about(code: &'static Code, item: &Item, field: impl Into<FieldPath>, message: &str) -> Finding {
     let place = item.place(&KUBELET.definition, field);
-    code.at(place, message).affecting(&item.owner)
+    code.of_field(place, message).affecting(&item.owner)
 }

@@ -16,7 +16,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, kubelet) in kubelets(topology) {
         if kubelet.max_parallel_image_pulls.is_some() && item.is_set(deprecated) {
             let message = "is ignored, as kubeletConfiguration.maxParallelImagePulls is set";
-            let finding = CODE.at(item.place(deprecated, ""), message);
+            let finding = CODE.of_field(item.place(deprecated, ""), message);
             let help = "set maxParallelImagePulls for every node, and remove this";
             findings.push(finding.help(help).affecting(&item.owner));
         }

@@ -27,7 +27,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         };
         let mut clash = |place, verb| {
             let message = format!("{verb} {prism}, the address of Prism Central");
-            findings.push(CODE.at(place, message).help(HELP));
+            findings.push(CODE.of_field(place, message).help(HELP));
         };
 
         if ip(&spec["controlPlaneEndpoint"]["host"]) == Some(prism) {

@@ -22,6 +22,6 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
 
 /// `place` is that of `addons.ccm`.
 pub(crate) fn not_named(place: Place) -> Finding {
-    CODE.at(place, "must have credentials.secretRef.name")
+    CODE.of_field(place, "must have credentials.secretRef.name")
         .help("name a Secret with a read-only account: it is copied to the cluster's kube-system")
 }

@@ -25,24 +25,25 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             (None, None) => Some("is not set"),
         };
         if let Some(message) = message {
-            let finding = CODE.at(template::place(&item.id, "controlPlaneEndpoint"), message);
+            let finding = CODE.of_field(template::place(&item.id, "controlPlaneEndpoint"), message);
             findings.push(finding.help("set clusterConfig.nutanix.controlPlaneEndpoint"));
         }
 
         if text(&endpoint["host"]).is_some_and(|host| !is_reachable(host)) {
             let place = item.blame(&ENDPOINT.definition, "host", "controlPlaneEndpoint.host");
             let message = "must be a DNS name or an IP address that nodes can connect to";
-            findings.push(CODE.at(place, message));
+            findings.push(CODE.of_field(place, message));
         }
         if port.is_some_and(|port| port > u16::MAX.into()) {
             let place = template::place(&item.id, "controlPlaneEndpoint.port");
-            findings.push(CODE.at(place, "must be at most 65535"));
+            findings.push(CODE.of_field(place, "must be at most 65535"));
         }
 
         for (control_plane, _) in topology.templates(&Target::KUBEADM_CONTROL_PLANE) {
             if address(item).is_some() && address(control_plane) != address(item) {
                 let place = control_plane.place(&ENDPOINT.definition, "");
-                let finding = CODE.at(place, "must have the same host and port as the Cluster's");
+                let finding =
+                    CODE.of_field(place, "must have the same host and port as the Cluster's");
                 let help = "an override replaces the whole variable, so repeat the endpoint in it";
                 findings.push(finding.help(help).affecting(&control_plane.owner));
             }

@@ -19,13 +19,16 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         for (index, first) in repeats(&spec[FIELD]) {
             let entry = |list: &str| FieldPath::from(list).index(index);
             let place = item.blame(variable, entry(""), entry(FIELD));
-            findings.push(CODE.at(place, format!("repeats entry {first}")));
+            findings.push(CODE.of_field(place, format!("repeats entry {first}")));
         }
         if spec[FIELD].is_array() && spec["failureDomains"].is_array() {
             let message = format!("cannot be combined with failureDomains in {}", item.id);
             let help =
                 "replace the class's inline failureDomains with NutanixFailureDomain objects";
-            findings.push(CODE.at(item.blame(variable, "", FIELD), message).help(help));
+            findings.push(
+                CODE.of_field(item.blame(variable, "", FIELD), message)
+                    .help(help),
+            );
         }
     }
 }

@@ -36,7 +36,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             .entry((format, base_os, version))
             .or_insert_with(|| try_lookup(format, base_os, version));
         if let Err(message) = verdict {
-            let finding = CODE.at(blame_machine(item, "imageLookup.format"), message.as_str());
+            let finding =
+                CODE.of_field(blame_machine(item, "imageLookup.format"), message.as_str());
             let help = "the format may use .BaseOS and .K8sVersion; write .* to match any text";
             findings.push(finding.help(help).affecting(&item.owner));
         }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::blame_machine;
-use crate::base::finding::{Code, FieldPath, Finding};
+use crate::base::finding::{Code, FieldPath, Finding, Wording};
 use crate::engine::rules::{Rule, Topology, entries, repeats, text};
 use crate::engine::template::Target;
 use crate::engine::variables::nutanix::MACHINE_DETAILS;
@@ -18,16 +18,21 @@ pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in topology.templates(&Target::NUTANIX_MACHINE) {
-        let mut report = |place, message: String| {
-            findings.push(CODE.at(place, message).affecting(&item.owner));
+        let mut report = |place, message: String, wording| {
+            findings.push(
+                CODE.at(place, message)
+                    .worded(wording)
+                    .affecting(&item.owner),
+            );
         };
         for (index, first) in repeats(&spec["subnet"]) {
             let (variable, template) = (entry("subnets", index), entry("subnet", index));
             let place = item.blame(&MACHINE_DETAILS.definition, variable, template);
-            report(place, format!("repeats entry {first}"));
+            report(place, format!("repeats entry {first}"), Wording::Predicate);
         }
-        for (field, message) in gpus(spec).chain(categories(spec)).chain(data_disks(spec)) {
-            report(blame_machine(item, field), message);
+        for (field, message, wording) in gpus(spec).chain(categories(spec)).chain(data_disks(spec))
+        {
+            report(blame_machine(item, field), message, wording);
         }
     }
 }
@@ -36,16 +41,16 @@ fn entry(list: &str, index: usize) -> FieldPath {
     FieldPath::from(list).index(index)
 }
 
-fn gpus(spec: &Value) -> impl Iterator<Item = (FieldPath, String)> {
+fn gpus(spec: &Value) -> impl Iterator<Item = (FieldPath, String, Wording)> {
     entries(&spec["gpus"]).filter_map(|(index, gpu)| {
         let kind = text(&gpu["type"])?;
         let has_value = gpu[kind].is_number() || text(&gpu[kind]).is_some();
         let message = || format!("{kind:?} must be set when type is {kind}");
-        (!has_value).then(|| (entry("gpus", index), message()))
+        (!has_value).then(|| (entry("gpus", index), message(), Wording::Sentence))
     })
 }
 
-fn categories(spec: &Value) -> impl Iterator<Item = (FieldPath, String)> {
+fn categories(spec: &Value) -> impl Iterator<Item = (FieldPath, String, Wording)> {
     entries(&spec["additionalCategories"])
         .filter(|(_, category)| {
             text(&category["key"])
@@ -54,11 +59,15 @@ fn categories(spec: &Value) -> impl Iterator<Item = (FieldPath, String)> {
         })
         .map(|(index, _)| {
             let message = "needs a key and a value".to_owned();
-            (entry("additionalCategories", index), message)
+            (
+                entry("additionalCategories", index),
+                message,
+                Wording::Predicate,
+            )
         })
 }
 
-fn data_disks(spec: &Value) -> Vec<(FieldPath, String)> {
+fn data_disks(spec: &Value) -> Vec<(FieldPath, String, Wording)> {
     let mut faults = Vec::new();
     let mut taken = BTreeMap::new();
     for (index, disk) in entries(&spec["dataDisks"]) {
@@ -67,14 +76,14 @@ fn data_disks(spec: &Value) -> Vec<(FieldPath, String)> {
         let adapter = text(&device["adapterType"]).unwrap_or_default();
         if device["deviceType"] == "CDRom" && !matches!(adapter, "IDE" | "PCI") {
             let message = "must be IDE or PCI for a CD-ROM".to_owned();
-            faults.push((field("adapterType"), message));
+            faults.push((field("adapterType"), message, Wording::Predicate));
         }
         // At 0 the provider picks a free position.
         if let Some(position) = device["deviceIndex"].as_u64().filter(|at| *at != 0) {
             let first = *taken.entry((adapter, position)).or_insert(index);
             if first != index {
                 let message = format!("{adapter} index {position} is taken by dataDisks[{first}]");
-                faults.push((field("deviceIndex"), message));
+                faults.push((field("deviceIndex"), message, Wording::Sentence));
             }
         }
     }

@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule { code: &CODE, check };
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in topology.templates(&Target::NUTANIX_MACHINE) {
         let mut report = |field: FieldPath, message: String| {
-            let finding = CODE.at(blame_machine(item, field), message);
+            let finding = CODE.of_field(blame_machine(item, field), message);
             findings.push(finding.affecting(&item.owner));
         };
         for field in ["vcpuSockets", "vcpusPerSocket"] {

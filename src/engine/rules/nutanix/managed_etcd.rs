@@ -76,7 +76,7 @@ pub(crate) fn faults(machines: &Machines) -> Vec<Finding> {
     if excess > 0 {
         let longest = cluster.builtin.name.len() - excess;
         let message = format!("must have at most {longest} characters with etcd.managed");
-        findings.push(NAME_TOO_LONG.at(cluster.builtin.place("metadata.name"), message));
+        findings.push(NAME_TOO_LONG.of_field(cluster.builtin.place("metadata.name"), message));
     }
     findings
 }

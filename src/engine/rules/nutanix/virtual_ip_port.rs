@@ -40,7 +40,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
                 BIND_PORTS.join(" and ")
             );
             findings.push(
-                CODE.at(item.place(&ENDPOINT.definition, field), message)
+                CODE.of_field(item.place(&ENDPOINT.definition, field), message)
                     .help(help),
             );
         }

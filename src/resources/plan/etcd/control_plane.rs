@@ -88,7 +88,7 @@ fn configuration(control_plane: &Value) -> &Value {
 }
 
 fn booted_with(machine: &Value, observed: &Observed) -> Option<Published> {
-    if let Some(json) = Object(&machine).annotation(CONFIGURATION) {
+    if let Some(json) = Object(machine).annotation(CONFIGURATION) {
         return Published::of_kubeadm(&serde_json::from_str(json).ok()?);
     }
     let name = text(&machine["spec"]["bootstrap"]["configRef"]["name"]);

@@ -45,7 +45,9 @@ pub(super) fn create(
     let name = etcd::name(&subject.cluster.name);
     if control_plane.is_stacked() {
         let message = "cannot be added to a cluster whose control plane runs etcd itself";
-        return Err(LOST.at(wanted.place.clone(), message).help("remove it"));
+        return Err(LOST
+            .of_field(wanted.place.clone(), message)
+            .help("remove it"));
     }
     if control_plane.may_run() {
         let message =

@@ -119,7 +119,7 @@ impl<'a> Member<'a> {
         Self {
             machine,
             endpoint: url.and_then(|url| url.try_into().ok()),
-            template: infrastructure.and_then(|o| Object(&o).annotation(CLONED_FROM_NAME)),
+            template: infrastructure.and_then(|o| Object(o).annotation(CLONED_FROM_NAME)),
         }
     }
 
@@ -128,7 +128,7 @@ impl<'a> Member<'a> {
     }
 
     pub(super) fn is_marked(&self) -> bool {
-        Object(&self.machine).annotation(DELETE_MACHINE).is_some()
+        Object(self.machine).annotation(DELETE_MACHINE).is_some()
     }
 
     /// Its address, once etcd has answered there.
@@ -151,7 +151,7 @@ pub(super) fn endpoints<'m, 'a: 'm>(
 }
 
 pub(super) fn has_etcdadm_owner(object: &Value) -> bool {
-    let mut owners = Object(&object).owners().iter();
+    let mut owners = Object(object).owners().iter();
     owners.any(|owner| owner["kind"] == Kind::ETCDADM_CLUSTER.name)
 }
 

@@ -31,7 +31,7 @@ pub(super) fn step(
         return Ok(vec![write]);
     }
     // Under the annotation, a new rollout's first victim would be removed instead of disowned.
-    if Object(&etcd.object).annotation(RETIRE).is_some() {
+    if Object(etcd.object).annotation(RETIRE).is_some() {
         return Ok(Vec::new());
     }
     let published = endpoints::published(subject);

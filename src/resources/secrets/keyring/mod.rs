@@ -51,7 +51,7 @@ impl Keyring {
     /// `None` if the Cluster has none. One that cannot be read is empty, and still shows that the
     /// cluster has had a key.
     pub(crate) fn recorded(cluster: &Value) -> Option<Self> {
-        let record = Object(&cluster).annotation(RECORD)?;
+        let record = Object(cluster).annotation(RECORD)?;
         Some(serde_json::from_str(record).unwrap_or_default())
     }
 
@@ -81,7 +81,7 @@ impl Keyring {
 
     /// The keys that read some resource here and not in `next`, unless its `secret` retires them.
     pub(crate) fn dropped<'a>(&'a self, next: &'a Self, secret: &Value) -> BTreeSet<&'a str> {
-        let retired = Object(&secret).annotation(RETIRED).unwrap_or_default();
+        let retired = Object(secret).annotation(RETIRED).unwrap_or_default();
         let pairs = self.resources_with(next).flat_map(|resource| {
             let is_gone = move |id: &&str| next.keys_for(resource).all(|kept| kept != *id);
             self.keys_for(resource).filter(is_gone)

@@ -85,7 +85,7 @@ async fn cluster(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value
 /// The Cluster, if its data may need the keys in `secret`.
 async fn user(live: Option<&dyn Live>, secret: &Value) -> Result<Option<Value>> {
     let is_running =
-        |cluster: &Value| Keyring::is_in_use(cluster) && !Object(&cluster).is_deleting();
+        |cluster: &Value| Keyring::is_in_use(cluster) && !Object(cluster).is_deleting();
     let Some(cluster) = cluster(live, secret).await?.filter(is_running) else {
         return Ok(None);
     };

@@ -16,7 +16,7 @@ pub use estimate::estimate;
 pub use meter::{Exhausted, Meter};
 pub use price::{LIST_COST, MAP_COST};
 
-use crate::base::finding::FieldPath;
+use crate::base::finding::{FieldPath, Wording};
 use crate::base::openapi::Violation;
 
 /// The highest estimate for a rule, over all the values that it may run on.
@@ -57,6 +57,6 @@ fn fault(field: FieldPath, subject: &str, cost: u64, budget: u64) -> Violation {
                 the lists and maps above it, or nest fewer loops";
     Violation {
         help: Some(help.to_owned()),
-        ..Violation::new(field, message)
+        ..Violation::new(field, message).worded(Wording::Sentence)
     }
 }
