@@ -174,7 +174,7 @@ pub(crate) fn may_be_credential(key: &str) -> bool {
 
 fn torn_value(parent: &FieldPath) -> Violation {
     Violation {
-        wording: Wording::Sentence,
+        wording: Wording::Predicate,
         field: parent.clone(),
         message: "has an unknown field, whose name may be part of a credential".to_owned(),
         help: Some(

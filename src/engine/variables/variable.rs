@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::base::finding::FieldPath;
+use crate::base::finding::{FieldPath, Wording};
 use crate::base::openapi::Violation;
 
 /// One of the two variables that Cluster API knows of. An override replaces all of it.
@@ -189,6 +189,8 @@ fn parse<T: DeserializeOwned + 'static>(value: &Value) -> Result<Parsed, Violati
     // Tracking the path copies every key, so only a bad value is read again for it.
     match T::deserialize(value).or_else(|_| serde_path_to_error::deserialize::<_, T>(value)) {
         Ok(parsed) => Ok(Box::new(parsed)),
-        Err(error) => Err(Violation::new(error.path(), error.inner().to_string())),
+        Err(error) => {
+            Err(Violation::new(error.path(), error.inner().to_string()).worded(Wording::Unknown))
+        }
     }
 }

@@ -393,3 +393,31 @@ fn any_text_gives_objects_or_problems_inside_the_file() {
     }
     assert!(located > 3000);
 }
+
+#[test]
+fn a_dump_is_known_by_its_objects_and_not_by_its_words() {
+    let variables = Variables::new([("NAME".to_owned(), "given".to_owned())].into());
+    let object =
+        |more| format!("{{apiVersion: v1, kind: A, metadata: {{name: '${{NAME}}'{more}}}}}");
+    let stored = object(", uid: '1', resourceVersion: '2'");
+    for (text, name) in [
+        (
+            format!(
+                "# Leave out uid: and resourceVersion: here.\n{}",
+                object("")
+            ),
+            "given",
+        ),
+        (
+            format!("apiVersion: v1\nkind: List\nitems: [{stored}]"),
+            "${NAME}",
+        ),
+        (format!("---\n{stored}"), "${NAME}"),
+    ] {
+        let file = File::from_reader("a.yaml", text.as_bytes()).unwrap();
+        let (mut manifests, mut problems) = (Manifests::default(), Vec::new());
+        manifests.extend_with_dumps(vec![file], Some(&variables), &mut problems);
+        assert!(problems.is_empty(), "{problems:?}");
+        assert_eq!(manifests.objects()[0]["metadata"]["name"], name, "{text}");
+    }
+}

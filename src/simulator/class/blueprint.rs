@@ -64,13 +64,13 @@ impl Blueprint {
         for (reference, field) in &self.references {
             let kind = object_kind(&reference.kind);
             if kind.is_empty() || kind == reference.kind {
-                report.refuse(
+                report.refuse_field(
                     field.clone().key("kind"),
                     "must be a kind that ends in \"Template\"",
                 );
             }
             if reference.api_version.matches('/').count() > 1 {
-                report.refuse(
+                report.refuse_field(
                     field.clone().key("apiVersion"),
                     "must be a group and a version",
                 );

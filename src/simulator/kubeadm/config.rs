@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{entries, ignition, is_set};
+use crate::base::finding::Wording;
 use crate::base::json;
 use crate::base::openapi::Violation;
 
@@ -29,8 +30,10 @@ fn repeated_files(spec: &Value) -> impl Iterator<Item = Violation> {
     let mut paths = HashSet::new();
     entries(spec, "files").filter_map(move |(file, refuse)| {
         let path = json::text(&file["path"]);
-        (!paths.insert(path))
-            .then(|| refuse("path", &format!("another file has the path {path} already")))
+        (!paths.insert(path)).then(|| {
+            refuse("path", &format!("another file has the path {path} already"))
+                .worded(Wording::Sentence)
+        })
     })
 }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{config, entries, is_set};
+use crate::base::finding::Wording;
 use crate::base::json;
 use crate::base::openapi::Violation;
 use crate::base::scalars::ImageVersion;
@@ -81,8 +82,9 @@ fn images_and_etcd(cluster: &Value) -> impl Iterator<Item = Violation> {
 
 fn taints(spec: &Value) -> impl Iterator<Item = Violation> {
     let taints = TAINTS.into_iter().flat_map(|list| entries(spec, list));
-    taints
-        .filter_map(|(taint, refuse)| Some(refuse("key", &check_taint(json::text(&taint["key"]))?)))
+    taints.filter_map(|(taint, refuse)| {
+        Some(refuse("key", &check_taint(json::text(&taint["key"]))?).worded(Wording::Sentence))
+    })
 }
 
 fn machine_naming(spec: &Value) -> Option<Violation> {
@@ -93,9 +95,10 @@ fn machine_naming(spec: &Value) -> Option<Violation> {
         let name = Naming::parse(source).and_then(|naming| naming.name(data));
         name.err()?
     } else {
-        "must hold {{ .random }}, with just those spaces".to_owned()
+        let message = "must hold {{ .random }}, with just those spaces";
+        return Some(Violation::new(field, message));
     };
-    Some(Violation::new(field, message))
+    Some(Violation::new(field, message).worded(Wording::Sentence))
 }
 
 /// Go reads a percentage as 0 here, which is allowed.
