@@ -382,7 +382,7 @@ func TestAdmissionNeverTrapsACluster(t *testing.T) {
 				moved.Set("spec.infrastructureRef.namespace", target.Name)
 				moved.Set("spec.controlPlaneRef.namespace", target.Name)
 			}
-			accept(t, target, moved, "create", "-f", "-")
+			target.Accepted(moved, "create", "-f", "-")
 			expectPatched(t, target, cluster, `{"spec": {"paused": false}}`)
 			expectPatched(t, ns, cluster, `{"metadata": {"annotations": {"clusterctl.cluster.x-k8s.io/delete-for-move": ""}}}`)
 			ns.Accepted(cluster, "delete", "--wait=false", "-f", "-")

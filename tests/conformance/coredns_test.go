@@ -38,7 +38,7 @@ func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
 	}
 
 	printed, err := harness.Topopatch("validate", "--output", "json", "-f", nutanixClass,
-		"--previous", manifest(t, fleets[0]), "-f", manifest(t, fleets[1])).Output()
+		"--previous", harness.Manifest(t, fleets[0]), "-f", harness.Manifest(t, fleets[1])).Output()
 	if err != nil {
 		t.Fatalf("%v: %s", err, printed)
 	}

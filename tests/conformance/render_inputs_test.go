@@ -1,15 +1,10 @@
 package conformance
 
 import (
-	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"topopatch/tests/conformance/internal/harness"
 	"topopatch/tests/conformance/internal/object"
@@ -43,49 +38,6 @@ func splitClusters(objects object.List) (others, clusters object.List) {
 		}
 	}
 	return others, objects.OfKind("Cluster")
-}
-
-// installedCRDs returns the CRDs of the templates in class, and of what is made from them.
-func installedCRDs(t *testing.T, class object.List) (objects object.List) {
-	t.Helper()
-	kinds := map[schema.GroupKind]bool{}
-	for _, o := range class {
-		if made, isTemplate := strings.CutSuffix(o.Kind(), "Template"); isTemplate {
-			group := o.Unstructured().GroupVersionKind().Group
-			kinds[schema.GroupKind{Group: group, Kind: made}] = true
-			kinds[schema.GroupKind{Group: group, Kind: o.Kind()}] = true
-		}
-	}
-	for kind := range kinds {
-		mapping, err := harness.Server.Client.RESTMapper().RESTMapping(kind)
-		if err != nil {
-			t.Fatal(err)
-		}
-		crd := object.Object{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}.Unstructured()
-		if err := harness.Server.Client.Get(t.Context(), client.ObjectKey{Name: mapping.Resource.GroupResource().String()}, crd); err != nil {
-			t.Fatal(err)
-		}
-		objects = append(objects, crd.Object)
-	}
-	return objects
-}
-
-// manifest writes objects to a file, and returns its path.
-func manifest(t *testing.T, objects object.List) string {
-	t.Helper()
-	var stream []byte
-	for _, o := range objects {
-		encoded, err := json.MarshalIndent(o, "", " ")
-		if err != nil {
-			t.Fatal(err)
-		}
-		stream = append(append(stream, "\n---\n"...), encoded...)
-	}
-	path := filepath.Join(t.TempDir(), "objects.yaml")
-	if err := os.WriteFile(path, stream, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 // glob returns the paths, from the root of the repository, that match a pattern.

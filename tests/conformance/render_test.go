@@ -1,15 +1,8 @@
 package conformance
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"topopatch/tests/conformance/internal/harness"
 	"topopatch/tests/conformance/internal/object"
@@ -18,9 +11,16 @@ import (
 func TestRenderEqualsTheManagerOnEveryExample(t *testing.T) {
 	t.Parallel()
 	eachExample(t, func(t *testing.T, class, clusters object.List) {
-		// It waits for the etcdadm controllers, which only the package etcd runs.
 		if _, isManaged := clusters[0].Get(clusterConfig + ".etcd.managed"); !isManaged {
 			expectSameObjects(t, class, clusters)
+			return
+		}
+		// Nothing may be made without the etcdadm controllers. The package etcd has them, and compares there.
+		ns := harness.NewNamespace(t)
+		ns.Apply(append(class, clusters[0])...)
+		ns.Blocked(clusters[0], "[etcdadm-not-installed]")
+		if made := ns.Generated(clusters[0]); len(made) > 0 {
+			t.Errorf("the manager made %q", made.IDs())
 		}
 	})
 }
@@ -89,73 +89,7 @@ func expectSameObjects(t *testing.T, class, clusters object.List) {
 			"stringData": map[string]any{"tls.crt": "-----BEGIN CERTIFICATE-----", "tls.key": "-----BEGIN PRIVATE KEY-----"}})
 	}
 	ns.Apply(clusters...)
-	crds := manifest(t, installedCRDs(t, class))
 	for _, cluster := range clusters {
-		live := ns.Reconciled(cluster)
-		cluster.Set("metadata.namespace", ns.Name)
-		command := harness.Topopatch("render", "-f", manifest(t, append(class, cluster)), "--crds", crds)
-		var problems bytes.Buffer
-		command.Stderr = &problems
-		output, err := command.Output()
-		if err != nil {
-			t.Fatalf("%v\n%s", err, &problems)
-		}
-		// render also prints the Secrets that topopatch itself would create.
-		rendered := slices.DeleteFunc(harness.Parse(t, string(output)), func(o object.Object) bool {
-			_, isOwned := o.Get("metadata.labels[topology.cluster.x-k8s.io/owned]")
-			return !isOwned
-		})
-		for i, o := range rendered {
-			// The kubeadm providers' webhooks add defaults that no CRD shows.
-			if strings.HasPrefix(o.Kind(), "Kubeadm") {
-				if rendered[i], err = ns.DryRun(o); err != nil {
-					t.Fatal(err)
-				}
-			}
-		}
-		if diff := cmp.Diff(intent(t, append(live.Objects, live.Cluster), live.Cluster), intent(t, rendered, live.Cluster)); diff != "" {
-			t.Errorf("%s (-manager +render):\n%s", cluster.Name(), diff)
-		}
+		ns.ExpectRendered(class, cluster)
 	}
-}
-
-// randomSuffix matches the end of a generated name, whose alphabet has no vowels.
-var randomSuffix = regexp.MustCompile(`[bcdfghjklmnpqrstvwxz2456789]{5}$`)
-
-// intent returns what the topology controller decides of each object, without what is random.
-func intent(t *testing.T, objects object.List, cluster object.Object) map[string][]object.Object {
-	t.Helper()
-	replacements := []string{cluster.Text("metadata.uid"), "00000000-0000-0000-0000-000000000000"}
-	for _, o := range objects {
-		replacements = append(replacements, `"`+o.Name()+`"`, `"`+randomSuffix.ReplaceAllString(o.Name(), "xxxxx")+`"`)
-	}
-	encoded, err := json.Marshal(objects)
-	var plain object.List
-	if err == nil {
-		err = json.Unmarshal([]byte(strings.NewReplacer(replacements...).Replace(string(encoded))), &plain)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	byID := map[string][]object.Object{}
-	for _, o := range plain {
-		annotations := map[string]any{}
-		for key, value := range o.At("metadata.annotations") {
-			// Other controllers keep their own state in these.
-			if !strings.HasPrefix(key, "machinedeployment.clusters.x-k8s.io/") && !strings.HasPrefix(key, "runtime.cluster.x-k8s.io/") {
-				annotations[key] = value
-			}
-		}
-		// The Cluster controller copies the endpoint from the infrastructure cluster.
-		if o.Kind() == "Cluster" {
-			delete(o.At("spec"), "controlPlaneEndpoint")
-		}
-		namesakes := append(byID[o.ID()], object.Object{
-			"apiVersion": o["apiVersion"], "namespace": o.Text("metadata.namespace"),
-			"labels": o.At("metadata.labels"), "annotations": annotations, "spec": o["spec"],
-		})
-		slices.SortFunc(namesakes, func(a, b object.Object) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-		byID[o.ID()] = namesakes
-	}
-	return byID
 }

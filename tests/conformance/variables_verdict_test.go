@@ -82,7 +82,7 @@ type finding struct {
 // validate returns the findings of `topopatch validate`.
 func validate(t *testing.T, objects object.List) []finding {
 	t.Helper()
-	output, exit := harness.Topopatch("validate", "--output", "json", "-f", manifest(t, objects)).Output()
+	output, exit := harness.Topopatch("validate", "--output", "json", "-f", harness.Manifest(t, objects)).Output()
 	var report struct{ Findings []finding }
 	if err := json.Unmarshal(output, &report); err != nil {
 		t.Fatalf("%v, after %v", err, exit)

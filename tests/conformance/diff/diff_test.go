@@ -8,15 +8,15 @@ import (
 
 func TestVerdictsAreWhatClusterAPIDoes(t *testing.T) {
 	var (
-		mu       sync.Mutex
-		finished int
-		verdicts = map[string]int{}
+		mu                sync.Mutex
+		started, finished int
+		verdicts          = map[string]int{}
 	)
 	// This runs after the stories.
 	t.Cleanup(func() {
 		t.Log("observed:", verdicts)
 		for _, verdict := range []string{unchanged, updated, scaled, replaced, providerDecides, created, deleted, refused} {
-			if finished == len(stories) && verdicts[verdict] == 0 {
+			if finished == started && verdicts[verdict] == 0 {
 				t.Errorf("no edit ended in %q", verdict)
 			}
 		}
@@ -25,6 +25,7 @@ func TestVerdictsAreWhatClusterAPIDoes(t *testing.T) {
 		if !s.sample && os.Getenv("DIFF_ALL_STORIES") == "" {
 			continue
 		}
+		started++
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			history := s.tell(t)

@@ -44,7 +44,7 @@ const (
 // Where an edit changes the control plane and a pool, each has a verdict of its own. Changes that
 // replace nothing share an edit, since any one of them that did would show.
 var stories = []story{
-	{name: "variables", class: nutanixClass, example: nutanixExample, start: sized(1, 2), edits: []edit{
+	{name: "variables", sample: true, class: nutanixClass, example: nutanixExample, start: sized(1, 2), edits: []edit{
 		do("workers' memory", inCluster(set(workerDetails+".memorySize", "24Gi"))),
 		do("the control plane's image", inCluster(set(controlPlaneDetails+".image.name", "rocky-9-kube-v1.34.3"))),
 		do("fewer workers, and another SAN", inCluster(set(md0+".replicas", "1"), add(clusterConfig+".extraAPIServerCertSANs", "b.example.com"))),
@@ -113,7 +113,7 @@ var stories = []story{
 			do("a rebase to another class", rebase("other", set("spec.patches[motd].enabledIf", `"true"`))),
 		}},
 
-	{name: "guarded", class: nutanixClass, example: nutanixExample,
+	{name: "guarded", sample: true, class: nutanixClass, example: nutanixExample,
 		start: append(sized(1, 1), inClass(set("spec.variables", guardedVariable)),
 			inCluster(add("spec.topology.variables", "{name: site, value: {racks: {a: 2}}}"))),
 		edits: []edit{
@@ -147,7 +147,7 @@ var stories = []story{
 		do("the endpoint's host", inCluster(set(clusterConfig+".nutanix.controlPlaneEndpoint.host", "192.0.2.99"))).underOurWebhook(),
 	}},
 
-	{name: "versions", class: nutanixClass, example: "examples/nutanix/failure-domains.yaml",
+	{name: "versions", sample: true, class: nutanixClass, example: "examples/nutanix/failure-domains.yaml",
 		start: []change{inCluster(dropLast(deployments), dropLast(deployments), set(version, "v1.33.5"), set(controlPlane+".replicas", "1"))},
 		edits: []edit{
 			do("failure domains", inCluster(set(deployments+"[md-1].failureDomain", "spread-fd-3"), dropLast(clusterConfig+".controlPlane.nutanix.failureDomains"))),
@@ -171,7 +171,7 @@ var stories = []story{
 				inTemplate("KubeadmConfigTemplate/v1beta1", set(spec+".joinConfiguration.nodeRegistration.kubeletExtraArgs.v", `"2"`))),
 		}},
 
-	{name: "machine-pool", class: "clusterclass/docker/clusterclass.yaml", example: "examples/docker/cluster.yaml", thorough: true, edits: []edit{
+	{name: "machine-pool", sample: true, class: "clusterclass/docker/clusterclass.yaml", example: "examples/docker/cluster.yaml", thorough: true, edits: []edit{
 		do("scaled", inCluster(set(mp0+".replicas", "2"))),
 		do("labels", inCluster(set(mp0+".metadata.labels.team", "blue"))),
 		do("the image", inCluster(set(mp0+".variables.overrides[workerConfig].value.docker.customImage", "example.com/node:v1.34.0"))),

@@ -43,6 +43,12 @@ func TestManagedEtcdIsCreatedResizedAndDeleted(t *testing.T) {
 
 func expectRenderedAsMade(t *testing.T, s *stage.Stage, now stage.View) {
 	t.Helper()
+	// Only the controller learns the members' addresses.
+	const endpoints = "metadata.annotations[topopatch.io/etcd-endpoints]"
+	cluster := s.Cluster.Clone()
+	cluster.Set(endpoints, now.One("Cluster").Text(endpoints))
+	s.ExpectRendered(harness.Load(t, stage.Class, nil), cluster)
+
 	manifest, err := json.Marshal(s.Cluster)
 	if err != nil {
 		t.Fatal(err)
