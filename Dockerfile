@@ -5,7 +5,7 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo install --locked --no-track --path . --root /out
+    cargo install --locked --no-track --profile dist --path . --root /out
 
 FROM scratch
 LABEL org.opencontainers.image.title="topopatch" \

@@ -72,8 +72,8 @@ jobs:
         persist-credentials: false
     - run: |
         rustup toolchain install 1.95 --profile minimal
-        cargo +1.95 build --locked --release
-        cp target/release/topopatch .
+        cargo +1.95 build --locked --profile dist
+        cp target/dist/topopatch .
         ./topopatch schema nutanix >/dev/null
         tar -czf topopatch-darwin-arm64.tar.gz topopatch LICENSE
     - uses: actions/upload-artifact@v4
