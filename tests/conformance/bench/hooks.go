@@ -122,6 +122,8 @@ func (b *bench) manage(p *plane, cluster object.Object) error {
 	}
 	class, namespace := b.class.OfKind("ClusterClass")[0], cluster.Text("metadata.namespace")
 	cluster.Set("spec.topology.classRef", fields{"name": class.Name(), "namespace": class.Text("metadata.namespace")})
+	// Nearly every call is for a running Cluster. A new one would first wait for its key.
+	cluster.Set("spec.controlPlaneRef", fields{"apiGroup": "controlplane.cluster.x-k8s.io", "kind": "KubeadmControlPlane", "name": cluster.Name()})
 	if namespace != "default" {
 		if err := p.create(fields{"apiVersion": "v1", "kind": "Namespace", "metadata": fields{"name": namespace}}); err != nil {
 			return err
