@@ -27,10 +27,11 @@ struct Operation<'a> {
 
 /// A null `old` stands for a template with no `spec`.
 pub(super) fn between(old: &Value, new: &Value) -> Patch {
-    // Printing fails only for a map whose keys are not strings, and a `Value` has none.
-    serde_json::to_vec(&operations(old, new))
-        .unwrap_or_default()
-        .into()
+    // The scripts of one pool take about 10 KiB.
+    let mut text = Vec::with_capacity(16 << 10);
+    // Printing to memory fails only for a key that is not a string, and a `Value` has none.
+    drop(serde_json::to_writer(&mut text, &operations(old, new)));
+    text.into()
 }
 
 /// The path of each operation.

@@ -2,10 +2,10 @@
 //!
 //! That library accepts more than the RFCs do: a negative index counts from the end, `01` is an
 //! index, a missing key passes a test for null, and text before a pointer's first `/` is ignored.
-//! So each path is first made a standard pointer, and the `json-patch` crate applies the result.
+//! So each path is first made a standard pointer, and `json-patch` and `jsonptr` apply the result.
 
-use json_patch::{AddOperation, PatchOperation, RemoveOperation, ReplaceOperation};
-use jsonptr::{PointerBuf, Token};
+use json_patch::{AddOperation, PatchOperation, RemoveOperation};
+use jsonptr::{Pointer, PointerBuf, Token};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
@@ -39,14 +39,8 @@ impl Operation {
         } = self;
         let result = match (op.as_str(), value, from) {
             ("add", Some(value), _) => add(document, &path, value),
-            ("replace", Some(value), _) => {
-                pointer(document, &path, Target::Existing).and_then(|path| {
-                    run(
-                        document,
-                        PatchOperation::Replace(ReplaceOperation { path, value }),
-                    )
-                })
-            }
+            ("replace", Some(value), _) => pointer(document, &path, Target::Existing)
+                .and_then(|path| assign(document, &path, value)),
             ("remove", ..) => remove(document, &path),
             ("move" | "copy", _, Some(from)) => find(document, &from).cloned().and_then(|value| {
                 if op == "move" {
@@ -140,9 +134,21 @@ fn run(document: &mut Value, operation: PatchOperation) -> Result<(), String> {
     json_patch::patch_unsafe(document, &[operation]).map_err(|error| error.kind.to_string())
 }
 
+fn assign(document: &mut Value, path: &Pointer, value: Value) -> Result<(), String> {
+    path.assign(document, value)
+        .map(drop)
+        .map_err(|error| error.to_string())
+}
+
 fn add(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
     let path = pointer(document, path, Target::New)?;
-    run(document, PatchOperation::Add(AddOperation { path, value }))
+    // `json_patch` would copy the value, so it only makes room for it.
+    let room = AddOperation {
+        path: path.clone(),
+        value: Value::Null,
+    };
+    run(document, PatchOperation::Add(room))?;
+    assign(document, &path, value)
 }
 
 fn remove(document: &mut Value, path: &str) -> Result<(), String> {
