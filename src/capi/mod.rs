@@ -13,5 +13,5 @@ pub(crate) mod reader;
 pub(crate) mod wire;
 
 pub(crate) use class::ClusterClass;
-pub(crate) use cluster::{Cluster, Group, is_cluster};
+pub(crate) use cluster::{Cluster, Group, Variables, is_cluster};
 pub(crate) use object::Object;

@@ -52,8 +52,8 @@ pub(crate) struct Rendered {
     pub(crate) findings: Vec<Finding>,
     /// The full names of the GeneratePatches handlers that the class called, in order.
     pub(crate) patch_handlers: Vec<String>,
-    /// The class's variables that have rules about change, for [`Self::check_update`].
-    pub(crate) guarded_variables: Vec<(String, Checks)>,
+    /// The schema and the CEL rules of each variable of its class.
+    pub(crate) checks: BTreeMap<String, Checks>,
 }
 
 impl Rendered {
@@ -65,7 +65,7 @@ impl Rendered {
             draft: Vec::new(),
             findings: Vec::new(),
             patch_handlers: Vec::new(),
-            guarded_variables: Vec::new(),
+            checks: BTreeMap::new(),
         }
     }
 
@@ -122,7 +122,7 @@ pub(crate) fn render_keeping<Kept: Send>(
 ) -> Outcome<Kept> {
     let prepared = Prepared::new(objects, crds, extensions);
     let render = |cluster| {
-        let (rendered, shared) = prepared.render_input(cluster);
+        let (rendered, shared) = prepared.render_input(cluster, None);
         (keep(rendered), shared)
     };
     let (clusters, shared): (_, Vec<_>) = prepared.clusters().map(render).unzip();
@@ -139,7 +139,7 @@ pub(crate) fn record(
     let mut prepared = Prepared::new(objects, crds, extensions);
     prepared.environment.keeps_journals = true;
     let record = |cluster| {
-        let (rendered, journal) = prepared.run(cluster);
+        let (rendered, journal) = prepared.run(cluster, None);
         let journal = journal.filter(|_| !rendered.objects.is_empty())?;
         Some((rendered, journal))
     };
@@ -188,12 +188,19 @@ impl<'a> Prepared<'a> {
 
     /// Also returns the warnings about its class that only a Cluster brings out. `None` if the
     /// input has no such Cluster.
-    pub(crate) fn render(&self, id: &ObjectId) -> Option<(Rendered, Vec<Finding>)> {
-        Some(self.render_input(self.environment.inputs.get(id)?))
+    ///
+    /// `earlier` is its other state, if there is one. A value that passed the same checks there is
+    /// not checked again, which saves `diff` a twentieth of its time.
+    pub(crate) fn render(
+        &self,
+        id: &ObjectId,
+        earlier: Option<&Rendered>,
+    ) -> Option<(Rendered, Vec<Finding>)> {
+        Some(self.render_input(self.environment.inputs.get(id)?, earlier))
     }
 
-    fn render_input(&self, input: &Input) -> (Rendered, Vec<Finding>) {
-        let (mut rendered, _) = self.run(input);
+    fn render_input(&self, input: &Input, earlier: Option<&Rendered>) -> (Rendered, Vec<Finding>) {
+        let (mut rendered, _) = self.run(input, earlier);
         let shared = rendered.findings.extract_if(.., |f| codes::is_shared(f));
         let shared = shared.collect();
         (rendered, shared)
@@ -203,10 +210,10 @@ impl<'a> Prepared<'a> {
         self.environment.inputs.core("Cluster").into_par_iter()
     }
 
-    fn run(&self, input: &Input) -> (Rendered, Option<Journal>) {
+    fn run(&self, input: &Input, earlier: Option<&Rendered>) -> (Rendered, Option<Journal>) {
         let cluster = Cluster::admit(input, &self.environment.inputs);
         let class = cluster.class.as_ref().and_then(|id| self.classes.get(id));
-        cluster.render(class, &self.environment)
+        cluster.render(class, &self.environment, earlier)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::analysis::judge::{ClusterState, Judgement, judge};
 use crate::analysis::render::CAREN_HANDLERS;
 use crate::base::finding::Finding;
 use crate::input::files::Locator;
-use crate::simulator::Prepared;
+use crate::simulator::{Prepared, Rendered};
 
 /// One side of a batch.
 pub(super) struct PreparedSide<'a> {
@@ -89,14 +89,17 @@ fn render_and_judge(
     prepared_sides: &[PreparedSide; 2],
 ) -> Judged {
     let mut shared = [Vec::new(), Vec::new()];
-    let rendered = [0, 1].map(|side| {
+    let mut render = |side: usize, earlier: Option<&Rendered>| {
         let mut rendered;
-        (rendered, shared[side]) = prepared_sides[side].prepared.render(&pair.id)?;
+        (rendered, shared[side]) = prepared_sides[side].prepared.render(&pair.id, earlier)?;
         comparison.environments[side]
             .extensions
             .add_made(&mut rendered);
         Some(rendered)
-    });
+    };
+    let earlier = render(0, None);
+    let later = render(1, earlier.as_ref());
+    let rendered = [earlier, later];
     let old = pair.clusters[0].as_deref();
     let live = old.map(|old| comparison.live.of(old)).unwrap_or_default();
     let [old, new] = [0, 1].map(|side| {

@@ -151,11 +151,14 @@ fn changed_kind(old: &Value, new: &Value) -> Option<String> {
 
 /// Whether these are two states of one immutable template, with different specs.
 fn is_edited(was: &Value, is: &Value) -> bool {
+    if !IMMUTABLE.contains(&Object(is).kind()) {
+        return false;
+    }
     let [from, to] = [was, is].map(|template| Object(template).namespace());
     let is_same = ["kind", "apiVersion"].iter().all(|key| was[key] == is[key])
         && Object(was).name() == Object(is).name()
         && (from == to || from.is_empty() || to.is_empty());
-    if !is_same || !IMMUTABLE.contains(&text(&is["kind"])) || was["spec"] == is["spec"] {
+    if !is_same || was["spec"] == is["spec"] {
         return false;
     }
     let [old, new] = [was, is].map(|template| normal::view(template, &Slot::Machines, false));

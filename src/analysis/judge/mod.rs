@@ -69,7 +69,10 @@ pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> J
             .for_each(caren::soften);
     }
 
-    let faults = old.map(|old| known_faults(old, new));
+    let has_findings = !(findings.is_empty() && objections.is_empty());
+    let faults = old
+        .filter(|_| has_findings)
+        .map(|old| known_faults(old, new));
     // `clusterctl move` and restores create a Cluster that runs already, faults and all.
     let is_arriving = old.is_none() && Cluster(new.cluster).has_objects();
     let is_known = |finding: &Finding| {

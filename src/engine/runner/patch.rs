@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use jsonptr::{PointerBuf, Token};
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::base::diff::{Differ, Step, align, are_alike};
+use crate::base::json;
 
 /// A JSON Patch as text.
 pub(crate) type Patch = Arc<[u8]>;
@@ -17,11 +17,9 @@ const FOR_PATCHES: Differ = Differ {
 };
 
 /// Unlike `json_patch::PatchOperation`, it borrows its value.
-#[derive(Serialize)]
 struct Operation<'a> {
     op: &'static str,
     path: PointerBuf,
-    #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<&'a Value>,
 }
 
@@ -29,8 +27,20 @@ struct Operation<'a> {
 pub(super) fn between(old: &Value, new: &Value) -> Patch {
     // The scripts of one pool take about 10 KiB.
     let mut text = Vec::with_capacity(16 << 10);
-    // Printing to memory fails only for a key that is not a string, and a `Value` has none.
-    drop(serde_json::to_writer(&mut text, &operations(old, new)));
+    text.push(b'[');
+    for (index, Operation { op, path, value }) in operations(old, new).into_iter().enumerate() {
+        let separator = if index == 0 { "" } else { "," };
+        for piece in [separator, r#"{"op":""#, op, r#"","path":"#] {
+            text.extend_from_slice(piece.as_bytes());
+        }
+        json::print_text(path.as_str(), &mut text);
+        if let Some(value) = value {
+            text.extend_from_slice(br#","value":"#);
+            json::print(value, &mut text);
+        }
+        text.push(b'}');
+    }
+    text.push(b']');
     text.into()
 }
 

@@ -144,14 +144,11 @@ impl Definitions {
         }
     }
 
-    /// Those with a rule that uses `oldSelf`.
-    pub fn guarded(&self) -> Vec<(String, Checks)> {
-        let guarded = self.by_name.iter().filter_map(|(name, definition)| {
-            let checks = definition.checks.as_ref();
-            let checks = checks.filter(|checks| checks.1.has_transitions())?;
-            Some((name.clone(), Arc::clone(checks)))
-        });
-        guarded.collect()
+    /// The checks of each variable that has any.
+    pub fn checks(&self) -> BTreeMap<String, Checks> {
+        let all = self.by_name.iter();
+        all.filter_map(|(name, found)| Some((name.clone(), found.checks.clone()?)))
+            .collect()
     }
 
     /// Help for a name that is not defined.

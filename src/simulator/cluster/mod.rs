@@ -127,8 +127,9 @@ impl Cluster {
         mut self,
         class: Option<&Class>,
         environment: &Environment,
+        earlier: Option<&Rendered>,
     ) -> (Rendered, Option<Journal>) {
-        let made = class.and_then(|class| self.objects(class, environment));
+        let made = class.and_then(|class| self.objects(class, environment, earlier));
         let (objects, timelines) = made.unzip();
         let recorded = class.zip(timelines).filter(|_| environment.keeps_journals);
         let journal = recorded.map(|(class, timelines)| Journal {
@@ -143,7 +144,7 @@ impl Cluster {
             draft: Vec::new(),
             findings: normalise(self.report.findings),
             patch_handlers: class.map(Class::patch_handlers).unwrap_or_default(),
-            guarded_variables: class.map(|c| c.variables.guarded()).unwrap_or_default(),
+            checks: class.map(|c| c.variables.checks()).unwrap_or_default(),
         };
         if rendered.findings.iter().any(Finding::is_error) {
             rendered.refuse();
@@ -156,8 +157,9 @@ impl Cluster {
         &mut self,
         class: &Class,
         environment: &Environment,
+        earlier: Option<&Rendered>,
     ) -> Option<(Vec<Value>, Vec<Timeline>)> {
-        let values = self.settle_variables(class);
+        let values = self.settle_variables(class, earlier);
         let Self {
             report,
             object,

@@ -30,7 +30,11 @@ impl Rendered {
         let mut findings = Vec::new();
         // An override is compared only with the same owner's override.
         for (owner, list) in Cluster(after).variable_lists() {
-            for (name, checks) in &self.guarded_variables {
+            for (name, checks) in self
+                .checks
+                .iter()
+                .filter(|(_, checks)| checks.1.has_transitions())
+            {
                 let [was, is, old] = sides.each_ref().map(|of| of.get(&owner)?.get(name));
                 // Another default in the class does not reach a value that is stored already.
                 let Some((old, new)) = old.zip(list.get(name)).filter(|_| was != is) else {

@@ -1,6 +1,7 @@
 //! Defaults and checks a Cluster's variables, as its mutating webhook does.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -9,8 +10,10 @@ use crate::base::finding::{FieldPath, Owner, Place, Wording};
 use crate::base::json;
 use crate::base::openapi::{Verdict, Violation};
 use crate::capi::wire::Variable;
+use crate::capi::{self, Variables};
+use crate::simulator::Rendered;
 use crate::simulator::api::{Report, Role};
-use crate::simulator::class::{Class, Definition};
+use crate::simulator::class::{Checks, Class, Definition};
 use crate::simulator::codes::{
     REQUIRED_VARIABLE, SCHEMA_VIOLATION, UNDEFINED_VARIABLE, UNUSED_VARIABLE,
 };
@@ -28,9 +31,14 @@ pub struct Values {
 
 impl Cluster {
     /// Writes the defaults into the Cluster, and hands each entry its overrides.
-    pub(super) fn settle_variables(&mut self, class: &Class) -> Values {
+    pub(super) fn settle_variables(&mut self, class: &Class, earlier: Option<&Rendered>) -> Values {
+        let passed = earlier.and_then(|earlier| {
+            let lists = capi::Cluster(earlier.objects.first()?).variable_lists();
+            Some((&earlier.checks, lists.collect()))
+        });
         let mut run = Run {
             class,
+            passed,
             report: &mut self.report,
             values: Values {
                 of_cluster: Vec::new(),
@@ -61,6 +69,8 @@ impl Cluster {
 
 struct Run<'a> {
     class: &'a Class<'a>,
+    /// The checks of the Cluster's earlier state, and the values that passed them.
+    passed: Option<(&'a BTreeMap<String, Checks>, BTreeMap<Owner, Variables<'a>>)>,
     report: &'a mut Report,
     values: Values,
 }
@@ -141,6 +151,14 @@ impl Run<'_> {
         };
         let (schema, rules) = &**checks;
         schema.apply_defaults(value);
+        if let Some((earlier, lists)) = &self.passed
+            && earlier
+                .get(name)
+                .is_some_and(|other| Arc::ptr_eq(other, checks))
+            && lists.get(owner).and_then(|list| list.get(name)) == Some(value)
+        {
+            return;
+        }
         let mut violations = match value {
             Value::Null => {
                 vec![Violation::new("", "the variable needs a value").worded(Wording::Sentence)]

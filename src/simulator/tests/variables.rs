@@ -1,4 +1,6 @@
 use super::*;
+use crate::base::finding::ObjectId;
+use crate::simulator::{Prepared, Rendered};
 
 const DEFINED: &str = "ClusterClass base, spec.variables[0].schema.openAPIV3Schema";
 
@@ -125,4 +127,25 @@ fn a_rule_that_cannot_be_evaluated_is_reported() {
     case.reports(&[&format!(
         "warning[rule-not-evaluated] {DEFINED}.x-kubernetes-validations[0].rule"
     )]);
+}
+
+#[test]
+fn a_value_that_passed_earlier_is_checked_again_if_it_or_its_schema_differs() {
+    let render = |case: &Case, earlier: Option<&Rendered>| {
+        let prepared = Prepared::new(&case.objects, &[], &case.extension);
+        prepared
+            .render(&ObjectId::of(case.objects.last().unwrap()), earlier)
+            .unwrap()
+            .0
+    };
+    let earlier = render(&Case::new(), None);
+    let codes = |case: Case| -> Vec<_> {
+        let findings = render(&case, Some(&earlier)).findings;
+        findings.iter().map(|finding| finding.code.name).collect()
+    };
+    assert_eq!(codes(Case::new()), [""; 0]);
+    let stricter = Case::new().set(CLASS, format!("{SCHEMA}/properties/image/maxLength"), "1");
+    assert_eq!(codes(stricter), ["schema-violation"]);
+    let other = Case::new().set(CLUSTER, "/spec/topology/variables/0/value/image", "7");
+    assert_eq!(codes(other), ["schema-violation"]);
 }

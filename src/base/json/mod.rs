@@ -1,17 +1,33 @@
 //! Reading and writing the fields of an unstructured object, by dotted path.
 
+mod print;
+
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
 use crate::base::finding::{FieldPath, Segment};
+pub(crate) use print::{print, print_text};
+
+/// The keys of a dotted path. They are short, and `str::split` is made for long pieces.
+fn keys(path: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(path);
+    std::iter::from_fn(move || {
+        let path = rest.take()?;
+        let Some(dot) = path.bytes().position(|byte| byte == b'.') else {
+            return Some(path);
+        };
+        rest = path.get(dot + 1..);
+        path.get(..dot)
+    })
+}
 
 pub(crate) fn get<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
-    path.split('.').try_fold(object, |node, key| node.get(key))
+    keys(path).try_fold(object, |node, key| node.get(key))
 }
 
 pub(crate) fn get_mut<'a>(object: &'a mut Value, path: &str) -> Option<&'a mut Value> {
-    let mut keys = path.split('.').filter(|key| !key.is_empty());
+    let mut keys = keys(path).filter(|key| !key.is_empty());
     keys.try_fold(object, |node, key| node.get_mut(key))
 }
 
@@ -46,7 +62,7 @@ pub(crate) fn is_empty(value: &Value) -> bool {
 
 /// Sets a field, creating its parents.
 pub(crate) fn set(object: &mut Value, path: &str, value: impl Into<Value>) {
-    *path.split('.').fold(object, entry) = value.into();
+    *keys(path).fold(object, entry) = value.into();
 }
 
 pub(crate) fn set_some(object: &mut Value, path: &str, value: Option<impl Into<Value>>) {
