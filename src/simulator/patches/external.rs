@@ -232,10 +232,11 @@ fn apply<'a>(
             error.column()
         )
     };
+    let text = str::from_utf8(&item.patch).map_err(|_| "is not UTF-8 text")?;
     let paths = match item.patch_type {
         PatchType::JsonPatch => {
             let operations: Option<Vec<go_patch::Operation>> =
-                serde_json::from_slice(&item.patch).map_err(unreadable)?;
+                serde_json::from_str(text).map_err(unreadable)?;
             let operations = operations.unwrap_or_default();
             let all_is_kept = (operations.iter())
                 .all(|operation| operation.path.starts_with("/spec/") && operation.from.is_none());
@@ -249,7 +250,7 @@ fn apply<'a>(
             }
         }
         PatchType::JsonMergePatch => {
-            let changes = serde_json::from_slice(&item.patch).map_err(unreadable)?;
+            let changes = serde_json::from_str(text).map_err(unreadable)?;
             keeping_patchable(&mut part.template, |copy| go_patch::merge(copy, changes))
         }
     };

@@ -142,12 +142,11 @@ fn assign(document: &mut Value, path: &Pointer, value: Value) -> Result<(), Stri
 
 fn add(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
     let path = pointer(document, path, Target::New)?;
-    // `json_patch` would copy the value, so it only makes room for it.
-    let room = AddOperation {
-        path: path.clone(),
-        value: Value::Null,
-    };
-    run(document, PatchOperation::Add(room))?;
+    // `jsonptr` cannot insert into a list, and `json_patch` would copy the value, so each does half.
+    if path.last().is_some_and(|step| step.to_index().is_ok()) {
+        let (path, value) = (path.clone(), Value::Null);
+        run(document, PatchOperation::Add(AddOperation { path, value }))?;
+    }
     assign(document, &path, value)
 }
 
