@@ -67,10 +67,12 @@ impl Cluster {
     }
 }
 
+/// The checks of the Cluster's earlier state, and the values that passed them.
+type Passed<'a> = (&'a BTreeMap<String, Checks>, BTreeMap<Owner, Variables<'a>>);
+
 struct Run<'a> {
     class: &'a Class<'a>,
-    /// The checks of the Cluster's earlier state, and the values that passed them.
-    passed: Option<(&'a BTreeMap<String, Checks>, BTreeMap<Owner, Variables<'a>>)>,
+    passed: Option<Passed<'a>>,
     report: &'a mut Report,
     values: Values,
 }
