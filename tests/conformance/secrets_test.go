@@ -146,7 +146,7 @@ func TestAnExistingKeyIsAdopted(t *testing.T) {
 	ns, cluster := setUp(t, nutanixClass, nutanixExample)
 	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
 	config := `{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration, resources: [{resources: [secrets], ` +
-		`providers: [{secretbox: {keys: [{name: key1, secret: "` + base64.StdEncoding.EncodeToString([]byte(canary)[:32]) + `"}]}}]}]}`
+		`providers: [{secretbox: {keys: [{name: key1, secret: "` + base64.StdEncoding.EncodeToString([]byte(canary + canary)[:32]) + `"}]}}]}]}`
 	ns.Apply(secret(encryptionKey.Name(), map[string]string{"config": config}), cluster)
 
 	ns.Reconciled(cluster)
@@ -193,7 +193,7 @@ func TestAnEditThatGetsThroughRaisesAConditionAndAnEvent(t *testing.T) {
 		return o
 	}
 
-	ns.Apply(withKey(base64.StdEncoding.EncodeToString([]byte(canary)[:32])))
+	ns.Apply(withKey(base64.StdEncoding.EncodeToString([]byte(canary + canary)[:32])))
 	ns.Warned(cluster, "EncryptionKeyLost", "no longer has aescbc/key1/")
 	ns.HasCondition(cluster, "EncryptionKeyReady", "KeyDropped")
 	ns.Apply(withKey(canary))

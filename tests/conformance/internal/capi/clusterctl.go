@@ -2,6 +2,7 @@ package capi
 
 import (
 	"context"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +25,10 @@ func RegisterWithClusterctl(ctx context.Context, server *apiserver.Server, setti
 	}
 	labels := []byte(`{"metadata": {"labels": {"clusterctl.cluster.x-k8s.io": "", "cluster.x-k8s.io/provider": "cluster-api"}}}`)
 	for _, crd := range crds.Items {
+		// `clusterctl delete` would leave cert-manager's objects behind if their CRDs were a provider's.
+		if !strings.HasSuffix(crd.GetName(), ".x-k8s.io") {
+			continue
+		}
 		if err := server.Client.Patch(ctx, &crd, client.RawPatch(types.MergePatchType, labels)); err != nil {
 			return err
 		}
