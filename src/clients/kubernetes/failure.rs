@@ -121,6 +121,9 @@ pub(crate) fn explain(error: impl Into<anyhow::Error>) -> anyhow::Error {
         {
             anyhow!("{}", status.message).context(Forbidden)
         }
+        (Some(kube::Error::Api(status)), _) if status.is_conflict() => {
+            Conflict(status.message.clone()).into()
+        }
         (Some(kube::Error::Api(status)), _) if status.message.is_empty() => {
             anyhow!("the API server answers HTTP {}", status.code)
         }
@@ -132,5 +135,27 @@ pub(crate) fn explain(error: impl Into<anyhow::Error>) -> anyhow::Error {
         }
         (Some(other), _) => anyhow!(https::cause(other)),
         _ => error,
+    }
+}
+
+/// A write lost to another that came between it and its read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Conflict(String);
+
+#[cfg(test)]
+mod tests {
+    use kube::core::Status;
+
+    use super::*;
+
+    #[test]
+    fn only_a_lost_race_is_a_conflict() {
+        for (reason, is_conflict) in [("Conflict", true), ("AlreadyExists", false)] {
+            let status = Status::failure("no", reason).with_code(409);
+            let error = explain(kube::Error::Api(status.boxed())).context("cannot patch");
+            assert_eq!(error.is::<Conflict>(), is_conflict, "{reason}");
+            assert_eq!(format!("{error:#}"), "cannot patch: no");
+        }
     }
 }

@@ -18,13 +18,16 @@ use crate::base::metrics::METRICS;
 use crate::capi;
 use crate::capi::kind::Kind;
 use crate::capi::reader::Forbidden;
+use crate::clients::kubernetes::failure::Conflict;
 use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
 use crate::resources::plan::{self, Changes, Observed, Query, Subject, Write};
 
 /// Watches drive the loop. This repeats Events, and bounds the harm of a change that was missed.
 const RESYNC: Duration = Duration::from_mins(10);
-/// A write mostly fails because Cluster API was faster, which a retry or two settles.
+/// Cluster API writes to a new Cluster many times, and backing off would hold its add-ons up.
+const AFTER_CONFLICT: Duration = Duration::from_secs(1);
+/// A retry or two settles most other failures.
 const QUIET_FAILURES: u32 = 3;
 
 pub(super) struct Reconciler {
@@ -52,6 +55,10 @@ impl Reconciler {
             Ok(delay) => {
                 self.ledger.with(id, |entry| entry.failures = 0);
                 return Action::requeue(delay.unwrap_or(RESYNC));
+            }
+            Err(error) if error.is::<Conflict>() => {
+                info!(retry = ?AFTER_CONFLICT, "{error:#}");
+                return Action::requeue(AFTER_CONFLICT);
             }
             Err(error) => error,
         };
