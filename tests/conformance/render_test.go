@@ -15,10 +15,10 @@ func TestRenderEqualsTheManagerOnEveryExample(t *testing.T) {
 			expectSameObjects(t, class, clusters)
 			return
 		}
-		// Nothing may be made without the etcdadm controllers. The package etcd has them, and compares there.
+		// Nothing may be made until the chart enables it. The package etcd does that, and compares there.
 		ns := harness.NewNamespace(t)
 		ns.Apply(append(class, clusters[0])...)
-		ns.Blocked(clusters[0], "[etcdadm-not-installed]")
+		ns.Blocked(clusters[0], "managedEtcd.enabled")
 		if made := ns.Generated(clusters[0]); len(made) > 0 {
 			t.Errorf("the manager made %q", made.IDs())
 		}

@@ -219,7 +219,7 @@ func instances(objects object.List) any {
 func written(objects object.List) any {
 	var views []any
 	for _, o := range objects {
-		spec, annotations := maps.Clone(o.At("spec")), object.Object{}
+		spec, labels, annotations := maps.Clone(o.At("spec")), maps.Clone(o.At("metadata.labels")), object.Object{}
 		maps.Copy(annotations, o.At("metadata.annotations"))
 		maps.DeleteFunc(annotations, func(key string, _ any) bool {
 			return key == revision || strings.HasPrefix(key, "runtime."+core) || strings.HasPrefix(key, "topology.internal."+core)
@@ -228,8 +228,10 @@ func written(objects object.List) any {
 			// The rest of the topology shows in the other parts.
 			spec["topology"] = []any{o.At("spec.topology.classRef"), o.Text(version)}
 			delete(spec, "paused")
+			// topopatch adds it some time after the creation, whatever is edited then.
+			delete(labels, "topopatch.io/cluster-name")
 		}
-		views = append(views, []any{o.Name(), o.At("metadata.labels"), annotations, spec})
+		views = append(views, []any{o.Name(), labels, annotations, spec})
 	}
 	return views
 }

@@ -57,7 +57,13 @@ spec: {template: {spec: {instanceType: m5.large, ami: {eksLookupType: AmazonLinu
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSMachineTemplate
 metadata: {name: al2023}
-spec: {template: {spec: {instanceType: m5.large, ami: {eksLookupType: AmazonLinux2023}, cloudInit: {insecureSkipSecretsManager: true}}}}
+spec:
+  template:
+    spec:
+      instanceType: m5.large
+      ami: {eksLookupType: AmazonLinux2023}
+      cloudInit: {insecureSkipSecretsManager: true}
+      instanceMetadataOptions: {httpTokens: required, httpPutResponseHopLimit: 1}
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: DevMachinePoolTemplate
