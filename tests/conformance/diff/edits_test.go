@@ -138,6 +138,7 @@ var stories = []story{
 		do("labels and annotations removed", inCluster(unset("metadata.labels"), unset(md0+".metadata"), unset(controlPlane+".metadata"))).withManagedFields(),
 		do("drain timeouts, and Prism Central's address", inCluster(
 			set(md0+".deletion.nodeDrainTimeoutSeconds", "60"), set(controlPlane+".deletion.nodeDrainTimeoutSeconds", "60"),
+			set("metadata.annotations[topopatch.io/allow-change]", `"prism-central:other.example.com"`),
 			set(clusterConfig+".nutanix.prismCentralEndpoint.url", "https://other.example.com:9440"))),
 		do("readiness gates, taints and a strategy", inCluster(set(controlPlane+".readinessGates", "[{conditionType: Warm}]"),
 			set(md0+".taints", "[{key: gpu, effect: NoSchedule, propagation: Always}]"), set(md0+".minReadySeconds", "5"),
