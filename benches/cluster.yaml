@@ -12,7 +12,7 @@ spec:
     pods: {cidrBlocks: [172.20.0.0/16]}
     services: {cidrBlocks: [172.21.0.0/16]}
   topology:
-    classRef: {name: topopatch-nutanix}
+    classRef: {name: topopatch-nutanix-v2}
     version: v1.34.3
     controlPlane: {replicas: 3}
     variables:
@@ -26,6 +26,8 @@ spec:
           prismCentralEndpoint:
             url: https://prism.example.com:9440
             credentials: {secretRef: {name: prism-central}}
+        addons:
+          ccm: {strategy: HelmAddon, credentials: {secretRef: {name: prism-viewer}}}
         encryptionAtRest:
           providers: [secretbox: {}]
         podSecurityAdmission:

@@ -5,5 +5,5 @@ type: application
 version: 0.1.0
 appVersion: 0.1.0
 # matchConditions and unhealthyPodEvictionPolicy are on by default from 1.29.
-kubeVersion: ">=1.28.0-0"
+kubeVersion: ">=1.29.0-0"
 keywords: [cluster-api, clusterclass, runtime-extension, nutanix]

@@ -48,6 +48,6 @@ fn check_contact(topology: &Topology, findings: &mut Vec<Finding>) {
 const CONTACT: Rule = Rule::new(&NO_CONTACT, check_contact);
 
 fn main() -> ExitCode {
-    let acme = Handlers::new("acme", 1).on("docker", 1);
+    let acme = Handlers::new("acme", 1).on("docker", 2);
     topopatch::run_with([acme.generator(&MOTD).rule(&CONTACT)])
 }

@@ -33,7 +33,9 @@ cp "$root/packaging/metadata.yaml" "$release"
 
 for class in "$root"/clusterclass/*/; do
   provider=$(basename "$class")
-  cp "$class/clusterclass.yaml" "$release/clusterclass-topopatch-$provider.yaml"
+  # clusterctl looks for a class under its name, which is the first one in the file.
+  name=$(sed -n '/^  name: /{s///p;q;}' "$class/clusterclass.yaml")
+  cp "$class/clusterclass.yaml" "$release/clusterclass-$name.yaml"
   for example in "$root/examples/$provider"/*.yaml; do
     flavor=$provider-$(basename "$example" .yaml)
     cp "$example" "$release/cluster-template-${flavor%-cluster}.yaml"

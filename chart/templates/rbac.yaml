@@ -39,6 +39,10 @@ rules:
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources: [nutanixclusters]
   verbs: [get, list, watch]
+# The CCM tolerates the control plane's taints.
+- apiGroups: [controlplane.cluster.x-k8s.io]
+  resources: [kubeadmcontrolplanes]
+  verbs: [list, watch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
@@ -104,7 +108,7 @@ rules:
   verbs: [get]
 - apiGroups: [controlplane.cluster.x-k8s.io]
   resources: [kubeadmcontrolplanes]
-  verbs: [get, list, watch, patch]
+  verbs: [get, patch]
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

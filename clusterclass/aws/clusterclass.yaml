@@ -5,23 +5,23 @@
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
-  name: topopatch-aws
+  name: topopatch-aws-v2
 spec:
   infrastructure:
     templateRef:
       apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
       kind: AWSClusterTemplate
-      name: topopatch-aws
+      name: topopatch-aws-v2
   controlPlane:
     templateRef:
       apiVersion: controlplane.cluster.x-k8s.io/v1beta2
       kind: KubeadmControlPlaneTemplate
-      name: topopatch-aws
+      name: topopatch-aws-v2
     machineInfrastructure:
       templateRef:
         apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
         kind: AWSMachineTemplate
-        name: topopatch-aws-control-plane
+        name: topopatch-aws-v2-control-plane
     healthCheck:
       checks:
         nodeStartupTimeoutSeconds: 900
@@ -39,12 +39,12 @@ spec:
         templateRef:
           apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
           kind: KubeadmConfigTemplate
-          name: topopatch-aws-worker
+          name: topopatch-aws-v2-worker
       infrastructure:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
           kind: AWSMachineTemplate
-          name: topopatch-aws-worker
+          name: topopatch-aws-v2-worker
       healthCheck:
         checks:
           nodeStartupTimeoutSeconds: 900
@@ -61,14 +61,14 @@ spec:
   # Keep this entry last: Cluster API gives validators only the variables of the last patch.
   - name: topopatch
     external:
-      discoverVariablesExtension: aws-variables-v1.topopatch
-      generatePatchesExtension: aws-patches-v1.topopatch
-      validateTopologyExtension: aws-validate-v1.topopatch
+      discoverVariablesExtension: aws-variables-v2.topopatch
+      generatePatchesExtension: aws-patches-v2.topopatch
+      validateTopologyExtension: aws-validate-v2.topopatch
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSClusterTemplate
 metadata:
-  name: topopatch-aws
+  name: topopatch-aws-v2
 spec:
   template:
     spec:
@@ -81,7 +81,7 @@ spec:
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlaneTemplate
 metadata:
-  name: topopatch-aws
+  name: topopatch-aws-v2
 spec:
   template:
     spec:
@@ -126,7 +126,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSMachineTemplate
 metadata:
-  name: topopatch-aws-control-plane
+  name: topopatch-aws-v2-control-plane
 spec:
   template:
     spec:
@@ -147,7 +147,7 @@ spec:
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
 metadata:
-  name: topopatch-aws-worker
+  name: topopatch-aws-v2-worker
 spec:
   template:
     spec:
@@ -161,7 +161,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSMachineTemplate
 metadata:
-  name: topopatch-aws-worker
+  name: topopatch-aws-v2-worker
 spec:
   template:
     spec:

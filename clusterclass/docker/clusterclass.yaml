@@ -5,23 +5,23 @@
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
-  name: topopatch-docker
+  name: topopatch-docker-v2
 spec:
   infrastructure:
     templateRef:
       apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
       kind: DockerClusterTemplate
-      name: topopatch-docker
+      name: topopatch-docker-v2
   controlPlane:
     templateRef:
       apiVersion: controlplane.cluster.x-k8s.io/v1beta2
       kind: KubeadmControlPlaneTemplate
-      name: topopatch-docker
+      name: topopatch-docker-v2
     machineInfrastructure:
       templateRef:
         apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
         kind: DockerMachineTemplate
-        name: topopatch-docker
+        name: topopatch-docker-v2
   workers:
     machineDeployments:
     - class: default-worker
@@ -29,36 +29,36 @@ spec:
         templateRef:
           apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
           kind: KubeadmConfigTemplate
-          name: topopatch-docker-worker
+          name: topopatch-docker-v2-worker
       infrastructure:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
           kind: DockerMachineTemplate
-          name: topopatch-docker
+          name: topopatch-docker-v2
     machinePools:
     - class: default-pool
       bootstrap:
         templateRef:
           apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
           kind: KubeadmConfigTemplate
-          name: topopatch-docker-worker
+          name: topopatch-docker-v2-worker
       infrastructure:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
           kind: DockerMachinePoolTemplate
-          name: topopatch-docker
+          name: topopatch-docker-v2
   patches:
   # Keep this entry last: Cluster API gives validators only the variables of the last patch.
   - name: topopatch
     external:
-      discoverVariablesExtension: docker-variables-v1.topopatch
-      generatePatchesExtension: docker-patches-v1.topopatch
-      validateTopologyExtension: docker-validate-v1.topopatch
+      discoverVariablesExtension: docker-variables-v2.topopatch
+      generatePatchesExtension: docker-patches-v2.topopatch
+      validateTopologyExtension: docker-validate-v2.topopatch
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: DockerClusterTemplate
 metadata:
-  name: topopatch-docker
+  name: topopatch-docker-v2
 spec:
   template:
     spec: {}
@@ -66,7 +66,7 @@ spec:
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlaneTemplate
 metadata:
-  name: topopatch-docker
+  name: topopatch-docker-v2
 spec:
   template:
     spec:
@@ -92,7 +92,7 @@ spec:
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
 metadata:
-  name: topopatch-docker-worker
+  name: topopatch-docker-v2-worker
 spec:
   template:
     spec:
@@ -105,7 +105,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: DockerMachineTemplate
 metadata:
-  name: topopatch-docker
+  name: topopatch-docker-v2
 spec:
   template:
     # The image comes from docker.customImage, or else follows the Kubernetes version.
@@ -114,7 +114,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: DockerMachinePoolTemplate
 metadata:
-  name: topopatch-docker
+  name: topopatch-docker-v2
 spec:
   template:
     spec: {}

@@ -5,18 +5,18 @@
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
-  name: topopatch-eks
+  name: topopatch-eks-v2
 spec:
   infrastructure:
     templateRef:
       apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
       kind: AWSManagedClusterTemplate
-      name: topopatch-eks
+      name: topopatch-eks-v2
   controlPlane:
     templateRef:
       apiVersion: controlplane.cluster.x-k8s.io/v1beta2
       kind: AWSManagedControlPlaneTemplate
-      name: topopatch-eks
+      name: topopatch-eks-v2
   workers:
     # There are no machinePools, since the AWS provider has no template kind for them.
     machineDeployments:
@@ -26,12 +26,12 @@ spec:
         templateRef:
           apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
           kind: NodeadmConfigTemplate
-          name: topopatch-eks-worker
+          name: topopatch-eks-v2-worker
       infrastructure:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
           kind: AWSMachineTemplate
-          name: topopatch-eks-worker-2
+          name: topopatch-eks-v2-worker-2
       healthCheck:
         checks:
           nodeStartupTimeoutSeconds: 900
@@ -50,12 +50,12 @@ spec:
         templateRef:
           apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
           kind: EKSConfigTemplate
-          name: topopatch-eks-al2-worker
+          name: topopatch-eks-v2-al2-worker
       infrastructure:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
           kind: AWSMachineTemplate
-          name: topopatch-eks-al2-worker-2
+          name: topopatch-eks-v2-al2-worker-2
       healthCheck:
         checks:
           nodeStartupTimeoutSeconds: 900
@@ -72,14 +72,14 @@ spec:
   # Keep this entry last: Cluster API gives validators only the variables of the last patch.
   - name: topopatch
     external:
-      discoverVariablesExtension: eks-variables-v1.topopatch
-      generatePatchesExtension: eks-patches-v1.topopatch
-      validateTopologyExtension: eks-validate-v1.topopatch
+      discoverVariablesExtension: eks-variables-v2.topopatch
+      generatePatchesExtension: eks-patches-v2.topopatch
+      validateTopologyExtension: eks-validate-v2.topopatch
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSManagedClusterTemplate
 metadata:
-  name: topopatch-eks
+  name: topopatch-eks-v2
 spec:
   template:
     spec: {}
@@ -87,7 +87,7 @@ spec:
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: AWSManagedControlPlaneTemplate
 metadata:
-  name: topopatch-eks
+  name: topopatch-eks-v2
 spec:
   template:
     # EKS installs kube-proxy and the VPC CNI, and the variable kubeProxy can turn the first off.
@@ -98,7 +98,7 @@ spec:
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: NodeadmConfigTemplate
 metadata:
-  name: topopatch-eks-worker
+  name: topopatch-eks-v2-worker
 spec:
   template:
     spec: {}
@@ -106,7 +106,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSMachineTemplate
 metadata:
-  name: topopatch-eks-worker-2
+  name: topopatch-eks-v2-worker-2
 spec:
   template:
     spec:
@@ -133,7 +133,7 @@ spec:
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: EKSConfigTemplate
 metadata:
-  name: topopatch-eks-al2-worker
+  name: topopatch-eks-v2-al2-worker
 spec:
   template:
     spec: {}
@@ -141,7 +141,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSMachineTemplate
 metadata:
-  name: topopatch-eks-al2-worker-2
+  name: topopatch-eks-v2-al2-worker-2
 spec:
   template:
     spec:

@@ -5,23 +5,23 @@
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
-  name: topopatch-nutanix
+  name: topopatch-nutanix-v2
 spec:
   infrastructure:
     templateRef:
       apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
       kind: NutanixClusterTemplate
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
   controlPlane:
     templateRef:
       apiVersion: controlplane.cluster.x-k8s.io/v1beta2
       kind: KubeadmControlPlaneTemplate
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     machineInfrastructure:
       templateRef:
         apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
         kind: NutanixMachineTemplate
-        name: topopatch-nutanix-control-plane
+        name: topopatch-nutanix-v2-control-plane
     # No limit on remediation here: the control plane provider already protects etcd's quorum.
     healthCheck:
       checks:
@@ -41,12 +41,12 @@ spec:
         templateRef:
           apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
           kind: KubeadmConfigTemplate
-          name: topopatch-nutanix-worker
+          name: topopatch-nutanix-v2-worker
       infrastructure:
         templateRef:
           apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
           kind: NutanixMachineTemplate
-          name: topopatch-nutanix-worker
+          name: topopatch-nutanix-v2-worker
       healthCheck:
         checks:
           nodeStartupTimeoutSeconds: 900
@@ -65,14 +65,14 @@ spec:
   # Keep this entry last: Cluster API gives validators only the variables of the last patch.
   - name: topopatch
     external:
-      discoverVariablesExtension: nutanix-variables-v1.topopatch
-      generatePatchesExtension: nutanix-patches-v1.topopatch
-      validateTopologyExtension: nutanix-validate-v1.topopatch
+      discoverVariablesExtension: nutanix-variables-v2.topopatch
+      generatePatchesExtension: nutanix-patches-v2.topopatch
+      validateTopologyExtension: nutanix-validate-v2.topopatch
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: NutanixClusterTemplate
 metadata:
-  name: topopatch-nutanix
+  name: topopatch-nutanix-v2
 spec:
   template:
     # The endpoint, Prism Central and the failure domains all come from clusterConfig.
@@ -81,7 +81,7 @@ spec:
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlaneTemplate
 metadata:
-  name: topopatch-nutanix
+  name: topopatch-nutanix-v2
 spec:
   template:
     spec:
@@ -211,7 +211,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: NutanixMachineTemplate
 metadata:
-  name: topopatch-nutanix-control-plane
+  name: topopatch-nutanix-v2-control-plane
 spec:
   template:
     # The CRD demands these five fields, and machineDetails replaces them all. topopatch refuses
@@ -228,7 +228,7 @@ spec:
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
 metadata:
-  name: topopatch-nutanix-worker
+  name: topopatch-nutanix-v2-worker
 spec:
   template:
     spec:
@@ -246,7 +246,7 @@ spec:
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: NutanixMachineTemplate
 metadata:
-  name: topopatch-nutanix-worker
+  name: topopatch-nutanix-v2-worker
 spec:
   template:
     spec:

@@ -16,7 +16,7 @@ spec:
       - "${SERVICE_CIDR:=172.20.0.0/16}"
   topology:
     classRef:
-      name: topopatch-aws
+      name: topopatch-aws-v2
     version: "${KUBERNETES_VERSION:=v1.34.3}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=3}

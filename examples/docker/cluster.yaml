@@ -14,7 +14,7 @@ spec:
       - "${SERVICE_CIDR:=10.128.0.0/12}"
   topology:
     classRef:
-      name: topopatch-docker
+      name: topopatch-docker-v2
     version: "${KUBERNETES_VERSION:=v1.34.0}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=1}

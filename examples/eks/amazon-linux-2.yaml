@@ -14,7 +14,7 @@ spec:
       - "${SERVICE_CIDR:=172.20.0.0/16}"
   topology:
     classRef:
-      name: topopatch-eks
+      name: topopatch-eks-v2
     version: "${KUBERNETES_VERSION:=v1.32.9}"
     workers:
       machineDeployments:

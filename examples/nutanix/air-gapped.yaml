@@ -1,7 +1,7 @@
 # A cluster with no route to the internet, for the class in clusterclass/nutanix/. Every image comes
 # from one mirror, which has a private CA and needs a login.
 #
-# Besides the Prism Central Secret that cluster.yaml describes, it needs the mirror's Secret:
+# Besides the Prism Central Secrets that cluster.yaml describes, it needs the mirror's Secret:
 #
 #   kubectl create secret generic ${CLUSTER_NAME:=air-gapped}-mirror \
 #     --from-file=ca.crt --from-file=username --from-file=password
@@ -24,7 +24,7 @@ spec:
       - "${SERVICE_CIDR:=172.21.0.0/16}"
   topology:
     classRef:
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     version: "${KUBERNETES_VERSION:=v1.34.3}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=3}
@@ -39,7 +39,7 @@ spec:
         nutanix:
           controlPlaneEndpoint:
             # A free address in the machines' subnet, outside its DHCP pool.
-            host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.30}"
+            host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.40}"
             # kube-vip moves an address and forwards no port, so this is the API servers' own.
             port: 6443
             # Runs kube-vip. Remove it if a load balancer of your own serves the endpoint.
@@ -49,14 +49,17 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=air-gapped}-prism-central"
+        addons:
+          ccm:
+            credentials:
+              secretRef:
+                name: "${CLUSTER_NAME:=air-gapped}-prism-viewer"
         # Tried first for every image: registry.k8s.io/pause is asked for as mirror/pause.
         globalImageRegistryMirror:
           url: "https://${MIRROR:=registry.example.com/mirror}"
           credentials:
             secretRef:
               name: "${CLUSTER_NAME:=air-gapped}-mirror"
-        # Copy ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3 here.
-        credentialProviderImage: "${MIRROR:=registry.example.com/mirror}/dynamic-credential-provider:v0.5.3"
         ntp:
           servers:
           - "${NTP_SERVER:=ntp.example.com}"

@@ -1,13 +1,15 @@
 # A cluster on one Prism Element, for the class in clusterclass/nutanix/.
 #
-# It needs a Secret of its own in the same namespace, which the Nutanix provider deletes with the
-# cluster. Put this in credentials.json:
+# It needs two Secrets in the same namespace. The first has the account that creates machines, and the
+# Nutanix provider deletes it with the cluster. The second has a read-only account, and is copied into
+# the cluster. Put each account into a file like this:
 #
 #   [{"type": "basic_auth", "data": {"prismCentral": {"username": "...", "password": "..."}}}]
 #
 # and run:
 #
-#   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-central --from-file=credentials=credentials.json
+#   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-central --from-file=credentials=admin.json
+#   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-viewer --from-file=credentials=viewer.json
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
@@ -22,7 +24,7 @@ spec:
       - "${SERVICE_CIDR:=172.21.0.0/16}"
   topology:
     classRef:
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     version: "${KUBERNETES_VERSION:=v1.34.3}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=3}
@@ -47,10 +49,12 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=demo}-prism-central"
-        # Nodes stay tainted without the cloud controller manager. To have it delivered, make a second
-        # Secret like the first, for a read-only account, and name it:
-        # addons:
-        #   ccm: {credentials: {secretRef: {name: prism-viewer}}}
+        # Without the cloud controller manager, no node is ever initialised.
+        addons:
+          ccm:
+            credentials:
+              secretRef:
+                name: "${CLUSTER_NAME:=demo}-prism-viewer"
         extraAPIServerCertSANs:
         - "${API_SERVER_DNS_NAME:=api.example.com}"
         controlPlane:

@@ -1,6 +1,6 @@
 # A cluster whose API servers use an etcd that you run, for the class in clusterclass/nutanix/.
 #
-# Beside the Prism Central Secret of cluster.yaml, it needs etcd's CA and a client certificate, and
+# Beside the Prism Central Secrets of cluster.yaml, it needs etcd's CA and a client certificate, and
 # waits until both are there:
 #
 #   kubectl create secret generic ${CLUSTER_NAME:=external-etcd}-etcd --from-file=tls.crt=ca.crt
@@ -19,7 +19,7 @@ spec:
       - "${SERVICE_CIDR:=172.21.0.0/16}"
   topology:
     classRef:
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     version: "${KUBERNETES_VERSION:=v1.34.3}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=3}
@@ -41,6 +41,11 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=external-etcd}-prism-central"
+        addons:
+          ccm:
+            credentials:
+              secretRef:
+                name: "${CLUSTER_NAME:=external-etcd}-prism-viewer"
         etcd:
           external:
             # A change to this list replaces the control plane machines, so DNS names are best.

@@ -3,14 +3,7 @@
 # A machine is placed either by a failure domain or by cluster and subnets, never by both. The
 # control plane's subnets must be one layer 2 network, so that the virtual IP can move among them.
 #
-# It needs a Secret of its own in the same namespace, which the Nutanix provider deletes with the
-# cluster. Put this in credentials.json:
-#
-#   [{"type": "basic_auth", "data": {"prismCentral": {"username": "...", "password": "..."}}}]
-#
-# and run:
-#
-#   kubectl create secret generic ${CLUSTER_NAME:=spread}-prism-central --from-file=credentials=credentials.json
+# It needs the two Prism Central Secrets that cluster.yaml describes.
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: NutanixFailureDomain
 metadata:
@@ -61,7 +54,7 @@ spec:
       - "${SERVICE_CIDR:=172.21.0.0/16}"
   topology:
     classRef:
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     version: "${KUBERNETES_VERSION:=v1.34.3}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=3}
@@ -126,6 +119,11 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=spread}-prism-central"
+        addons:
+          ccm:
+            credentials:
+              secretRef:
+                name: "${CLUSTER_NAME:=spread}-prism-viewer"
         controlPlane:
           nutanix:
             failureDomains:

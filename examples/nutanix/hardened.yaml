@@ -1,7 +1,7 @@
 # A cluster with encrypted Secrets, Pod security and a locked-down kubelet, for the class in
 # clusterclass/nutanix/. The audit log and etcd's TLS settings need no variable.
 #
-# It needs the Prism Central Secret that cluster.yaml describes. topopatch makes the encryption key,
+# It needs the Prism Central Secrets that cluster.yaml describes. topopatch makes the encryption key,
 # as the Secret ${CLUSTER_NAME:=hardened}-encryption-config: back that up.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
@@ -17,7 +17,7 @@ spec:
       - "${SERVICE_CIDR:=172.21.0.0/16}"
   topology:
     classRef:
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     version: "${KUBERNETES_VERSION:=v1.34.3}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=3}
@@ -42,6 +42,11 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=hardened}-prism-central"
+        addons:
+          ccm:
+            credentials:
+              secretRef:
+                name: "${CLUSTER_NAME:=hardened}-prism-viewer"
         extraAPIServerCertSANs:
         - "${API_SERVER_DNS_NAME:=api.example.com}"
         # Choose the cipher before the cluster is created. It cannot change afterwards.
@@ -74,17 +79,18 @@ spec:
         controlPlane:
           autoRenewCertificates:
             daysBeforeExpiry: ${CERTIFICATE_RENEWAL_DAYS:=60}
-          # A list replaces kubeadm's own taint, so that is repeated here. The second steers
+          # A list replaces kubeadm's own taint, so that is repeated here. The second keeps
           # away Pods that tolerate only the first.
           taints:
           - key: node-role.kubernetes.io/control-plane
             effect: NoSchedule
           - key: CriticalAddonsOnly
-            effect: PreferNoSchedule
+            effect: NoSchedule
           # The default would let a node with an unsupported kernel join.
           nodeRegistration:
             ignorePreflightErrors: []
           kubeletConfiguration:
+            protectKernelDefaults: true
             seccompDefault: true
             podPidsLimit: 4096
             containerLogMaxSize: 50Mi
@@ -113,6 +119,9 @@ spec:
         kubeletConfiguration:
           automaticReservations:
             profile: CapacityTiered
+          # Only CPU is enforced, since a limit on memory could kill the kubelet.
+          enforceNodeAllocatable: [pods, kube-reserved-compressible]
+          protectKernelDefaults: true
           seccompDefault: true
           podPidsLimit: 4096
           containerLogMaxSize: 50Mi

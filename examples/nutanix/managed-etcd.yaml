@@ -1,6 +1,6 @@
 # A cluster with etcd on three machines of its own, for the class in clusterclass/nutanix/.
 #
-# Beside the Prism Central Secret of cluster.yaml, it needs the two etcdadm controllers in the
+# Beside the Prism Central Secrets of cluster.yaml, it needs the two etcdadm controllers in the
 # management cluster: see docs/etcd.md. Give it a namespace of its own, since clusterctl move refuses
 # a namespace with etcd Machines.
 apiVersion: cluster.x-k8s.io/v1beta2
@@ -17,7 +17,7 @@ spec:
       - "${SERVICE_CIDR:=172.21.0.0/16}"
   topology:
     classRef:
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     version: "${KUBERNETES_VERSION:=v1.34.3}"
     controlPlane:
       replicas: ${CONTROL_PLANE_MACHINE_COUNT:=3}
@@ -39,11 +39,16 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=managed-etcd}-prism-central"
+        addons:
+          ccm:
+            credentials:
+              secretRef:
+                name: "${CLUSTER_NAME:=managed-etcd}-prism-viewer"
         etcd:
           managed:
             replicas: ${ETCD_MACHINE_COUNT:=3}
-            version: "${ETCD_VERSION:=3.5.21}"
-            releaseURL: "${ETCD_RELEASE_URL:=https://files.example.com/etcd-v3.5.21-linux-amd64.tar.gz}"
+            version: "${ETCD_VERSION:=3.5.24}"
+            releaseURL: "${ETCD_RELEASE_URL:=https://files.example.com/etcd-v3.5.24-linux-amd64.tar.gz}"
             nutanix:
               machineDetails:
                 vcpuSockets: 2

@@ -30,6 +30,9 @@ impl Forbidden {
 pub(crate) trait Live: Send + Sync {
     fn cached_cluster(&self, namespace: &str, name: &str) -> Option<Arc<Value>>;
 
+    /// At least the Clusters in whose JSON one of `terms` stands.
+    fn cached_clusters_with(&self, terms: &[String]) -> Vec<Value>;
+
     fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>>;
 
     /// Asks the API server. The namespace is empty for a kind that has none.

@@ -77,7 +77,7 @@ fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
         _ => start_pool(0)?,
     }
     match command {
-        Command::Init(args) => init::run(&args),
+        Command::Init(args) => init::run(&args, &extension),
         Command::Render(args) => render::run(&args, extension),
         Command::Validate(args) => validate::run(&args, extension),
         Command::Diff(args) => diff::run(&args, extension),

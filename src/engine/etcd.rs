@@ -63,7 +63,7 @@ impl Machines {
                     message,
                 )
             };
-            machine_details::write(&managed.nutanix.machine_details, template, refuse)
+            machine_details::write(&item, &managed.nutanix.machine_details, template, refuse)
         })?;
         let bootstrap = written(&item, |template| bootstrap(&item, managed, template))?;
         Ok(Some(Self {

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Owner, Place};
-use crate::base::scalars::Version;
+use crate::base::scalars::{Host, Version};
 use crate::engine::template::{self, TemplateType};
 use crate::engine::variables::aws::{AwsVariable, EKS};
 use crate::engine::variables::{
@@ -38,6 +40,29 @@ pub(crate) struct Cluster {
     /// The kind of the infrastructure cluster's template. The Cluster's own `infrastructureRef` is
     /// empty at first, so output that followed it would change after the first reconcile.
     pub(crate) infrastructure: Option<String>,
+    pub(crate) declared: Declared,
+}
+
+/// Where the API server will be, as far as the class and earlier patches say.
+#[derive(Debug, Default)]
+pub(crate) struct Declared {
+    pub(crate) host: Option<Host>,
+    pub(crate) aws_region: Option<String>,
+    /// Whether an EKS cluster answers inside its VPC.
+    pub(crate) has_private_endpoint: bool,
+}
+
+impl Declared {
+    /// Adds what the `spec.template.spec` of an infrastructure cluster or a control plane says.
+    pub(crate) fn and(self, spec: &Value) -> Self {
+        let host = || spec["controlPlaneEndpoint"]["host"].as_str()?.parse().ok();
+        Self {
+            host: self.host.or_else(host),
+            aws_region: (self.aws_region).or_else(|| spec["region"].as_str().map(str::to_owned)),
+            has_private_endpoint: self.has_private_endpoint
+                || spec["endpointAccess"]["private"] == true,
+        }
+    }
 }
 
 /// All that a generator or a rule may know about a template, apart from its content.
@@ -72,10 +97,6 @@ impl Item {
 
     /// The gate for our own generators and rules: whether the class names `version` of our
     /// handlers or a later one, or another crate's handlers that build on those.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "every provider is at version 1")
-    )]
     pub(crate) fn since(&self, version: u32) -> bool {
         self.cluster.provider.version >= version
     }

@@ -6,14 +6,16 @@ use crate::engine::rules::{self, Rule};
 use crate::engine::template::Target;
 use crate::engine::variables::{self, Definition, Section, addons};
 
-/// Each provider, and its newest version. Every version before that is served too.
-const NEWEST: [(&str, u32); 5] = [
-    (Base::NUTANIX, 1),
-    (variables::aws::EKS, 1),
-    ("aws", 1),
-    (Base::DOCKER, 1),
-    ("generic", 1),
+const PROVIDERS: [&str; 5] = [
+    Base::NUTANIX,
+    variables::aws::EKS,
+    "aws",
+    Base::DOCKER,
+    "generic",
 ];
+
+/// The newest version of every provider's handlers. Each one before it is served too.
+const NEWEST: u32 = 2;
 
 /// One set of handlers, such as `nutanix-variables-v1`, `nutanix-patches-v1` and
 /// `nutanix-validate-v1`.
@@ -42,8 +44,8 @@ impl Provider {
 
 /// Every version of every provider, the older first.
 pub(crate) fn all() -> Vec<Provider> {
-    let versions = |(name, newest)| (1..=newest).map(move |version| of(Base { name, version }));
-    NEWEST.into_iter().flat_map(versions).collect()
+    let versions = |name| (1..=NEWEST).map(move |version| of(Base { name, version }));
+    PROVIDERS.into_iter().flat_map(versions).collect()
 }
 
 /// Versions share their generators. One whose output has changed asks `Item::since`.

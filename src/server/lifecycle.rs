@@ -190,7 +190,7 @@ async fn pending(
     let Changes {
         chains, findings, ..
     } = Observed::settle_async(compute, answer).await?;
-    let mut errors = [findings, unsafe_settings(&cluster)].concat();
+    let mut errors = [findings, refused_settings(&cluster)].concat();
     errors.retain(Finding::is_error);
     let (message, seconds) = if !errors.is_empty() {
         let reply = Reply::new(Hook::BeforeClusterCreate, normalise(errors));
@@ -210,10 +210,10 @@ async fn pending(
 }
 
 /// The webhook refuses these, but a Cluster may have been admitted while it was off or down.
-fn unsafe_settings(cluster: &Value) -> Vec<Finding> {
+fn refused_settings(cluster: &Value) -> Vec<Finding> {
     let objects = &[];
     let mut findings = change::check(None, &State { cluster, objects });
-    findings.retain(|finding| change::OF_SAFETY.contains(&finding.code));
+    findings.retain(Finding::is_tolerated);
     findings
 }
 
@@ -243,8 +243,18 @@ mod tests {
     use super::*;
     use crate::testing::{Fixture, Management, edit, example};
 
+    fn without_ccm(name: &str) -> Vec<Value> {
+        let mut objects = example(name);
+        edit(
+            &mut objects,
+            "clusterConfig.addons.ccm.install",
+            &json!(false),
+        );
+        objects
+    }
+
     fn air_gapped() -> Management {
-        let stored = example("nutanix/air-gapped");
+        let stored = without_ccm("nutanix/air-gapped");
         Management {
             cached: stored.clone(),
             stored,
@@ -310,7 +320,7 @@ mod tests {
     async fn patches_wait_for_the_key_until_there_is_a_control_plane() {
         let config = json!({"encryptionAtRest": {}});
         let mut live = Management {
-            stored: example("nutanix/cluster"),
+            stored: without_ccm("nutanix/cluster"),
             ..Management::default()
         };
         edit(&mut live.stored, "clusterConfig", &config);
@@ -351,7 +361,7 @@ mod tests {
 
     fn managed_etcd() -> Management {
         Management {
-            stored: example("nutanix/managed-etcd"),
+            stored: without_ccm("nutanix/managed-etcd"),
             ..Management::default()
         }
     }

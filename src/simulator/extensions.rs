@@ -81,7 +81,7 @@ impl Handler {
         findings: &mut Vec<Finding>,
     ) -> Option<wire::Response> {
         let reply = extensions.call(self.hook, &self.name, request, cluster);
-        let explained = reply.findings.iter().any(Finding::is_error);
+        let explained = reply.findings.iter().any(Finding::stops);
         findings.extend(reply.findings.into_iter().map(|found| self.adopt(found)));
         if explained {
             return None;

@@ -44,8 +44,8 @@ pub(crate) use stored::{failure_domains, normalised, template_references};
 #[derive(Debug)]
 pub(crate) struct Rendered {
     pub(crate) cluster: ObjectId,
-    /// The Cluster as Cluster API leaves it, then what it creates. Empty if the Cluster or its
-    /// class has an error.
+    /// The Cluster as Cluster API leaves it, then what it creates. Empty if an error stops
+    /// the Cluster or its class.
     pub(crate) objects: Vec<Value>,
     /// What `objects` would be but for the errors, if rendering could go on to its end.
     pub(crate) draft: Vec<Value>,

@@ -17,6 +17,8 @@ use crate::engine::rules::Facts;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Fixture {
     pub(crate) provider: String,
+    /// The version of its handlers, if that is not the newest.
+    pub(crate) handler_version: Option<u32>,
     /// The Kubernetes version of the Cluster, and of each holder that names none.
     version: Option<String>,
     #[serde(default)]
@@ -96,10 +98,18 @@ impl Fixture {
         .unwrap()
     }
 
-    /// The provider's newest handler for `task`.
+    /// Its provider's handler for `task`.
     pub(crate) fn handler(&self, extension: &Extension, task: &str) -> String {
-        let engine = extension.engine_of(&self.provider).unwrap();
-        engine.provider().handler(task)
+        let newest = extension
+            .engine_of(&self.provider)
+            .unwrap()
+            .provider()
+            .version;
+        format!(
+            "{}-{task}-v{}",
+            self.provider,
+            self.handler_version.unwrap_or(newest)
+        )
     }
 
     pub(crate) fn generate(&self, extension: &Extension, request: &Request) -> Reply {
@@ -146,6 +156,7 @@ impl Fixture {
         let facts = Facts {
             failure_domains: domains.map(|(name, has)| (pool(name), *has)).collect(),
             unpatched: patched.is_none(),
+            wants_notices: true,
             ..Facts::default()
         };
         let handler = self.handler(extension, "validate");

@@ -129,3 +129,34 @@ fn names_are_unique_and_described_and_own_every_fixture_folder() {
         assert_eq!(names, folders);
     }
 }
+
+/// A Cluster that ran before a rule was added must go on reconciling.
+#[test]
+fn version_1_stops_on_none_of_the_errors_that_came_with_version_2() {
+    let extension = Extension::new().unwrap();
+    let whole = codes().into_iter().filter(|code| code.stops_since == 2);
+    let whole = whole.map(|code| format!("findings/{}", code.name));
+    let cases = [
+        "machine-too-small/one-cpu",
+        "machine-too-small/reservations",
+        "machine-too-small/aws",
+        "invalid-machine-details/counted-twice",
+    ];
+    let mut tolerated = 0;
+    for folder in whole.chain(cases.map(|case| format!("findings/{case}.yaml"))) {
+        for (path, mut fixture) in Fixture::all_in(&folder) {
+            for version in [1, 2] {
+                fixture.handler_version = Some(version);
+                let mut findings = fixture.findings(&extension);
+                findings.retain(|finding| folder.contains(finding.code.name));
+                tolerated += findings.iter().filter(|f| f.is_tolerated()).count();
+                assert!(
+                    findings.iter().all(|f| f.stops() == (version == 2)),
+                    "{}: {findings:#?}",
+                    path.display()
+                );
+            }
+        }
+    }
+    assert!(tolerated > 20, "{tolerated}");
+}

@@ -24,6 +24,11 @@ impl Live for Management {
         find(&self.cached, "Cluster", namespace, name).map(Arc::new)
     }
 
+    fn cached_clusters_with(&self, terms: &[String]) -> Vec<Value> {
+        let mentions = |object: &&Value| terms.iter().any(|term| object.to_string().contains(term));
+        self.cached.iter().filter(mentions).cloned().collect()
+    }
+
     fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
         find(&self.cached, "ClusterClass", namespace, name).map(Arc::new)
     }

@@ -15,6 +15,7 @@ mod reference;
 use std::path::{Path, PathBuf};
 
 pub(crate) use fixture::Fixture;
+pub(crate) use frozen::RELEASED;
 pub(crate) use keys::{key_id, key_secret};
 pub(crate) use management::{Management, edit, example};
 

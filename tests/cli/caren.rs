@@ -12,7 +12,7 @@ pub fn caren_class(provider: &str, api: &str) -> String {
         )
     };
     let (before, ours) = NUTANIX_CLASS.split_once("\n  patches:\n").unwrap();
-    let (_, after) = ours.split_once("nutanix-validate-v1.topopatch\n").unwrap();
+    let (_, after) = ours.split_once("nutanix-validate-v2.topopatch\n").unwrap();
     format!(
         "{before}\n  patches:\n{}{}{after}",
         entry("cluster"),
@@ -23,11 +23,14 @@ pub fn caren_class(provider: &str, api: &str) -> String {
 pub const CAREN: &str = "cluster-api-runtime-extensions-nutanix";
 
 #[test]
-fn give_the_objects_of_our_handlers_and_one_notice() {
+fn give_the_objects_of_our_first_handlers_and_one_notice() {
     let render = |class: &str| Folder::with(class, NUTANIX_CLUSTER).check("render --env");
     let ran = render(&caren_class("nutanix", CAREN)).exits(0, &["class.yaml:"]);
     assert_eq!(ran.stderr.matches("notice[caren-handlers]").count(), 1);
-    assert_eq!(ran.stdout, render(NUTANIX_CLASS).stdout);
+    assert_eq!(
+        ran.stdout,
+        render(&NUTANIX_CLASS.replace("-v2.topopatch", "-v1.topopatch")).stdout
+    );
 }
 
 #[test]

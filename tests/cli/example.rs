@@ -46,7 +46,11 @@ fn cluster(banner: &str) -> String {
 fn folder(banner: &str) -> Folder {
     let mut class = include_str!("../../clusterclass/docker/clusterclass.yaml").to_owned();
     for task in ["variables", "patches", "validate"] {
-        class = edited(&class, &format!("docker-{task}"), &format!("acme-{task}"));
+        class = edited(
+            &class,
+            &format!("docker-{task}-v2"),
+            &format!("acme-{task}-v1"),
+        );
     }
     Folder::with(&class, &cluster(banner))
 }

@@ -70,7 +70,7 @@ spec.template.spec.memorySize
     by generator machine-details
     from workerConfig.nutanix.machineDetails.memorySize at cluster.yaml:{written}
   was 4Gi
-    by template topopatch-nutanix-worker at class.yaml:{original}
+    by template topopatch-nutanix-v2-worker at class.yaml:{original}
 "
         )
     );

@@ -105,7 +105,11 @@ fn a_failure_shows_the_field_its_cause_and_the_machines_and_writes_nothing() {
     folder.write("cluster.yaml", NUTANIX_CLUSTER);
     folder.write(CONFIG, "env.WORKER_MACHINE_COUNT = '5'");
     folder.test("--update", 0, &["would roll no machine", "md-0: scaled"]);
-    folder.test("", 0, &["generators of ClusterClass topopatch-nutanix: "]);
+    folder.test(
+        "",
+        0,
+        &["generators of ClusterClass topopatch-nutanix-v2: "],
+    );
 }
 
 #[test]

@@ -15,7 +15,8 @@ fn with(line: &str) -> String {
 }
 
 fn with_proxy(password: &str) -> String {
-    let logins = [r"AD\joe", "joe@ad.example"].map(|user| format!("'{user}:{password}@gate:8080'"));
+    let logins =
+        ["AD%5Cjoe", "joe@ad.example"].map(|user| format!("'{user}:{password}@gate:8080'"));
     with(&format!(
         "proxy: {{http: {}, https: {}}}",
         logins[0], logins[1]
@@ -25,7 +26,7 @@ fn with_proxy(password: &str) -> String {
 #[test]
 fn a_changed_proxy_password_shows_as_a_change_and_no_more() {
     let folder = Folder::with(NUTANIX_CLASS, &with_proxy("swordfish"));
-    folder.write("new.yaml", &with_proxy("sword fish"));
+    folder.write("new.yaml", &with_proxy("sword:fish"));
     for format in ["text", "markdown", "json"] {
         let ran = folder.run(&format!("{DIFF} {format}")).exits(0, &[]);
         let printed = ran.stdout.replace(['\\', ' '], "");

@@ -90,8 +90,8 @@ fn neither_warning_nor_its_help_shows_a_credential() {
 
 #[test]
 fn a_wrong_class_name_is_told_the_names_in_the_input() {
-    validate("name: topopatch-nutanix", "name: nutanix")
-        .exits(1, &["the input has topopatch-nutanix"]);
+    validate("name: topopatch-nutanix-v2", "name: nutanix")
+        .exits(1, &["the input has topopatch-nutanix-v2"]);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn a_field_that_is_one_level_off_is_told_where_it_belongs() {
 fn a_validator_of_another_provider_is_named() {
     let class = edited(NUTANIX_CLASS, "nutanix-validate", "generic-validate");
     let ran = Folder::with(&class, NUTANIX_CLUSTER).check("validate --env");
-    ran.exits(1, &["names the validator generic-validate-v1.topopatch"]);
+    ran.exits(1, &["names the validator generic-validate-v2.topopatch"]);
 }
 
 #[test]
@@ -180,10 +180,10 @@ fn a_url_in_place_of_a_repository_is_told_to_lose_its_scheme() {
 
 #[test]
 fn a_mistyped_handler_is_an_unknown_one() {
-    let class = edited(NUTANIX_CLASS, "nutanix-patches-v1", "nutanix-patch-v1");
+    let class = edited(NUTANIX_CLASS, "nutanix-patches-v2", "nutanix-patch-v2");
     let ran = Folder::with(&class, PLAIN).check("validate");
     ran.exits(
         1,
-        &["[unknown-extension]", "did you mean \"nutanix-patches-v1\""],
+        &["[unknown-extension]", "did you mean \"nutanix-patches-v2\""],
     );
 }

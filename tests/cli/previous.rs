@@ -48,7 +48,7 @@ fn a_new_cluster_and_the_faults_of_the_old_state_are_not_reported() {
 
 #[test]
 fn an_upgrade_with_the_old_image_is_a_warning() {
-    let upgraded = edited(NUTANIX_CLUSTER, "VERSION:=v1.34.3", "VERSION:=v1.35.0");
+    let upgraded = edited(NUTANIX_CLUSTER, "VERSION:=v1.34.3", "VERSION:=v1.34.4");
     let folder = change(NUTANIX_CLUSTER, &upgraded);
     folder.check(VALIDATE).exits(0, &["[image-not-upgraded]"]);
 }

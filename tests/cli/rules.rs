@@ -2,7 +2,7 @@
 
 use crate::support::{Folder, NUTANIX_CLASS, NUTANIX_CLUSTER, edited};
 
-const VALIDATOR: &str = "      validateTopologyExtension: nutanix-validate-v1.topopatch\n";
+const VALIDATOR: &str = "      validateTopologyExtension: nutanix-validate-v2.topopatch\n";
 
 #[test]
 fn a_class_without_the_validator_is_checked_and_warned() {

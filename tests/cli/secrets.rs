@@ -6,6 +6,7 @@ use crate::support::{Folder, NUTANIX_CLASS, edited};
 
 const AIR_GAPPED: &str = include_str!("../../examples/nutanix/air-gapped.yaml");
 const RENDER: &str = "render --env --output json";
+const PEM: &str = "-----BEGIN CERTIFICATE-----";
 const CA_FILE: &str = "/etc/containerd/certs.d/registry.example.com/ca.crt";
 const LOGIN_FILE: &str = "/etc/kubernetes/static-image-credentials.json";
 
@@ -35,14 +36,14 @@ fn the_record_is_enough() {
 
 #[test]
 fn a_missing_record_comes_from_the_secret() {
-    let ran = with_secret(&unrecorded(), "default", &json!({"ca.crt": "pem"})).check(RENDER);
+    let ran = with_secret(&unrecorded(), "default", &json!({"ca.crt": PEM})).check(RENDER);
     assert_eq!((ran.code, ran.stderr.as_str()), (0, ""));
     assert_eq!(gets(&ran.object("KubeadmConfigTemplate")), [true, false]);
 }
 
 #[test]
 fn a_secret_in_another_namespace_is_absent_and_assumed_to_be_a_login() {
-    let folder = with_secret(&unrecorded(), "classes", &json!({"ca.crt": "pem"}));
+    let folder = with_secret(&unrecorded(), "classes", &json!({"ca.crt": PEM}));
     let ran = folder
         .check(RENDER)
         .exits(0, &["warning[secret-not-given]"]);
@@ -52,7 +53,7 @@ fn a_secret_in_another_namespace_is_absent_and_assumed_to_be_a_login() {
 #[test]
 fn the_record_wins_over_a_secret_that_has_more() {
     let cluster = edited(AIR_GAPPED, r#"["ca.crt","#, "[");
-    let values = json!({"ca.crt": "pem", "username": "u", "password": "p"});
+    let values = json!({"ca.crt": PEM, "username": "u", "password": "p"});
     let ran = with_secret(&cluster, "default", &values).check(RENDER);
     let ran = ran.exits(0, &["warning[secret-key-unused]"]);
     assert_eq!(gets(&ran.object("KubeadmConfigTemplate")), [false, true]);
@@ -71,15 +72,20 @@ fn a_faulty_secret_is_one_error_that_shows_no_value() {
 #[test]
 fn made_secrets_are_printed_without_their_credentials() {
     let cluster = edited(AIR_GAPPED, "  ntp:", "  encryptionAtRest: {}\n        ntp:");
-    let values = json!({"ca.crt": "pem", "username": "hunter1", "password": "hunter2"});
+    let values = json!({"ca.crt": PEM, "username": "hunter1", "password": "hunter2"});
     let ran = with_secret(&cluster, "default", &values)
         .check(RENDER)
         .exits(0, &[]);
     assert!(!ran.stdout.contains("hunter"));
 
     let list = ran.json();
-    let [.., logins, key] = &list["items"].as_array().unwrap()[..] else {
-        panic!("too few objects");
+    let secrets = list["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|o| o["kind"] == "Secret");
+    let [logins, key, _ca, _ccm] = secrets.collect::<Vec<_>>()[..] else {
+        panic!("other Secrets");
     };
     let response = logins["stringData"]["static-credential-provider (redacted)"].as_str();
     assert_eq!(

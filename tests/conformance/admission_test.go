@@ -40,7 +40,7 @@ func guard(ns *harness.Namespace, cluster object.Object) {
 func setUpGuarded(t *testing.T, class, example string) (*harness.Namespace, object.Object) {
 	t.Helper()
 	ns, cluster := setUp(t, class, example)
-	guard(ns, cluster)
+	guard(ns, harness.SetApart(cluster))
 	return ns, cluster
 }
 
@@ -203,19 +203,20 @@ func TestAdmissionKeepsTheEndpoint(t *testing.T) {
 			ns.Reconciled(cluster)
 
 			// What Cluster API does once the provider reports the infrastructure ready.
-			expectPatched(t, ns, cluster, `{"spec": {"controlPlaneEndpoint": {"host": "192.0.2.10", "port": 6443}}}`)
+			host := cluster.Text(endpoint + ".host")
+			expectPatched(t, ns, cluster, `{"spec": {"controlPlaneEndpoint": {"host": "`+host+`", "port": 6443}}}`)
 			for _, edit := range []func(object.Object){
 				setting(endpoint+".host", "192.0.2.99"),
 				setting(endpoint+".port", 8443),
 				removing(clusterConfig + ".nutanix"),
 				setting("spec.controlPlaneEndpoint", other),
 			} {
-				expectDenied(t, ns, cluster, edit, "[endpoint-changed]", "192.0.2.10:6443")
+				expectDenied(t, ns, cluster, edit, "[endpoint-changed]", host+":6443")
 			}
 			blank := map[string]string{"v1beta1": `{"host": "", "port": 0}`, "v1beta2": "null"}[version]
 			output, _ := mergePatch(ns, cluster, fmt.Sprintf(`{"spec": {"controlPlaneEndpoint": %s}}`, blank))
 			harness.Contains(t, output, "[endpoint-changed]", "cannot be removed")
-			harness.Equal(t, ns.Get(cluster), "spec.controlPlaneEndpoint", "{host: 192.0.2.10, port: 6443}")
+			harness.Equal(t, ns.Get(cluster), "spec.controlPlaneEndpoint", "{host: "+host+", port: 6443}")
 		})
 	}
 }
@@ -330,10 +331,25 @@ func TestAdmissionRefusesARebaseThatKubeadmWouldRefuse(t *testing.T) {
 	expectDenied(t, ns, cluster, rebase, "[immutable-field]", "certificatesDir cannot be added")
 }
 
+func TestAdmissionRefusesWhatAnotherClusterHas(t *testing.T) {
+	t.Parallel()
+	ns, first := setUpGuarded(t, nutanixClass, nutanixExample)
+	expectDenied(t, ns, first, setting(endpoint+".host", "192.0.2.10"), "[example-endpoint]")
+	expectApplied(t, ns, first)
+	ns.Reconciled(first)
+
+	second := first.Clone()
+	second.Set("metadata.name", "second")
+	expectDenied(t, ns, second, func(object.Object) {}, "[address-taken] Cluster demo", "[prism-secret-shared] Cluster demo")
+	expectApplied(t, ns, harness.SetApart(second))
+}
+
 func TestAdmissionWarns(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUpGuarded(t, nutanixClass, nutanixExample)
-	cluster.Set(clusterConfig+".addons", object.Object{"nfd": object.Object{}, "cni": object.Object{"provider": "Cilium"}})
+	cluster.Set(clusterConfig+".addons.nfd", object.Object{})
+	cluster.Set(clusterConfig+".addons.cni.provider", "Cilium")
+	cluster.Set(workerDetails+".image.name", "golden")
 	harness.Contains(t, expectApplied(t, ns, cluster), "Warning:", "does not install the add-on cni", "does not install the add-on nfd")
 	ns.Reconciled(cluster)
 

@@ -44,7 +44,7 @@ func viewer(password string) object.Object {
 func setUpWithCCM(t *testing.T) (*harness.Namespace, object.Object) {
 	t.Helper()
 	ns, cluster := setUp(t, nutanixClass, nutanixExample)
-	cluster.Set(ccm+".credentials.secretRef.name", "viewer")
+	cluster.Set(ccm, object.Object{"credentials": object.Object{"secretRef": object.Object{"name": "viewer"}}})
 	return ns, cluster
 }
 

@@ -27,8 +27,9 @@ func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
 					continue
 				}
 				refused[name] = migration.ValidUpMigration(change[0], change[1])
+				own := harness.SetApart(example.Clone())
 				for side, version := range change {
-					cluster := example.Clone()
+					cluster := own.Clone()
 					cluster.Set("metadata.name", name)
 					cluster.Set(clusterConfig+".dns.coreDNS.image.tag", "v"+version)
 					fleets[side] = append(fleets[side], cluster)
@@ -39,7 +40,7 @@ func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
 
 	printed, err := harness.Topopatch("validate", "--output", "json", "-f", nutanixClass,
 		"--previous", harness.Manifest(t, fleets[0]), "-f", harness.Manifest(t, fleets[1])).Output()
-	if err != nil {
+	if fmt.Sprint(err) != "exit status 1" {
 		t.Fatalf("%v: %s", err, printed)
 	}
 	var report object.Object

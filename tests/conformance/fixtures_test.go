@@ -30,7 +30,7 @@ func setUp(t *testing.T, class, example string) (*harness.Namespace, object.Obje
 	t.Helper()
 	ns := harness.NewNamespace(t)
 	ns.Apply(harness.Load(t, class, nil)...)
-	objects := harness.Load(t, example, nil)
+	objects := harness.Example(t, example, nil)
 	for _, o := range objects {
 		if o.Kind() != "Cluster" {
 			ns.Apply(o)

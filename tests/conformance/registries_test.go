@@ -14,11 +14,12 @@ import (
 const (
 	airGappedExample = "examples/nutanix/air-gapped.yaml"
 	secretKeys       = "metadata.annotations[topopatch.io/registry-secret-keys]"
+	authority        = "-----BEGIN CERTIFICATE-----\nbWFkZSB1cA==\n-----END CERTIFICATE-----\n"
 	loginsKey        = "static-credential-provider"
 )
 
 func mirrorSecret(password string) object.Object {
-	return secret("air-gapped-mirror", map[string]string{"ca.crt": "a CA", "username": "puller", "password": password})
+	return secret("air-gapped-mirror", map[string]string{"ca.crt": authority, "username": "puller", "password": password})
 }
 
 func renderAirGapped(t *testing.T, cluster object.Object) object.List {
@@ -38,13 +39,15 @@ func TestAirGappedExample(t *testing.T) {
 
 	worker := got.Workers["md-0"].Bootstrap.At("spec.template.spec")
 	for _, node := range []object.Object{worker, got.ControlPlane.At("spec.kubeadmConfigSpec")} {
-		harness.Equal(t, node, "files[/etc/containerd/certs.d/registry.example.com/ca.crt].contentFrom.secret",
-			"{name: air-gapped-mirror, key: ca.crt}")
+		source := node.At("files[/etc/containerd/certs.d/registry.example.com/ca.crt].contentFrom.secret")
+		copied := ns.Get(ref("Secret", source.Text("name")))
+		expectOwned(t, copied, got.Cluster)
+		harness.Contains(t, entry(t, copied, source.Text("key")), authority)
 		harness.Equal(t, node, "files[/etc/kubernetes/static-image-credentials.json].contentFrom.secret",
 			"{name: air-gapped-static-credential-provider-response, key: static-credential-provider}")
 	}
 	rendered := renderAirGapped(t, cluster)
-	redacted := harness.One(t, rendered, "Secret")
+	redacted := rendered.OfKind("Secret")[0]
 	made := entry(t, ns.Get(redacted), loginsKey)
 	encoded, _ := json.Marshal(password)
 	made = strings.NewReplacer(string(encoded), `"REDACTED"`, `"puller"`, `"REDACTED"`).Replace(made)
@@ -100,8 +103,8 @@ func TestARedactedSecretCannotBeApplied(t *testing.T) {
 	cluster := harness.One(t, harness.Load(t, airGappedExample, nil), "Cluster")
 	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
 	made := renderAirGapped(t, cluster).OfKind("Secret")
-	if len(made) != 2 {
-		t.Fatalf("got %q, want the logins and the encryption key", made.IDs())
+	if len(made) != 4 {
+		t.Fatalf("got %q, want the logins, the encryption key, the CA and the CCM's account", made.IDs())
 	}
 	ns := harness.NewNamespace(t)
 	for _, secret := range made {

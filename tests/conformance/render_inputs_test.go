@@ -19,7 +19,7 @@ func eachExample(t *testing.T, check func(t *testing.T, class, clusters object.L
 			for _, file := range glob(t, "clusterclass/"+filepath.Base(filepath.Dir(example))+"/*.yaml") {
 				class = append(class, harness.Load(t, file, nil)...)
 			}
-			others, clusters := splitClusters(harness.Load(t, example, nil))
+			others, clusters := splitClusters(harness.Example(t, example, nil))
 			check(t, append(class, others...), clusters)
 		})
 	}

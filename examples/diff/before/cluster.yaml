@@ -6,7 +6,7 @@ metadata:
 spec:
   topology:
     classRef:
-      name: topopatch-nutanix
+      name: topopatch-nutanix-v2
     version: v1.34.3
     controlPlane:
       replicas: 3
@@ -25,6 +25,8 @@ spec:
             url: https://prism.example.com:9440
             credentials:
               secretRef: {name: shop-prism-central}
+        addons:
+          ccm: {credentials: {secretRef: {name: prism-viewer}}}
         controlPlane:
           nutanix:
             machineDetails:

@@ -183,8 +183,8 @@ mod tests {
     #[test]
     fn what_another_crate_adds_has_entries_too() {
         let mut providers = registry::all();
-        providers[0].generators.push(&WRITER);
-        providers[0].rules.push(&RULE);
+        providers[1].generators.push(&WRITER);
+        providers[1].rules.push(&RULE);
         let manual = Manual(&Extension::of(providers).unwrap());
         let text = entries(&manual, "acme").unwrap() + &entries(&manual, "motto").unwrap();
         for part in [

@@ -76,6 +76,7 @@ impl Manual<'_> {
             fleet::CODES,
             simulator::CODES,
             change::CODES,
+            change::OFFLINE_CODES,
             judge::CODES,
         ];
         let mut codes = of_modules.concat();
@@ -131,6 +132,12 @@ impl Manual<'_> {
 /// What the manual says of a finding's code.
 pub(crate) fn describe(code: &Code) -> String {
     let severity = match code.severity {
+        Severity::Error if code.stops_since == u32::MAX => {
+            "Error, with which a running Cluster goes on reconciling"
+        }
+        Severity::Error if code.stops_since > 0 => {
+            "Error, with which a running Cluster goes on reconciling under the `-v1` handlers"
+        }
         Severity::Error => "Error",
         Severity::Warning => "Warning",
         Severity::Notice => "Notice",

@@ -114,6 +114,7 @@ fn render_and_judge(
             extensions: &environment.extensions,
             general_findings: &prepared_sides[side].prepared.findings,
             live: [&live[..], &[]][side],
+            neighbours: Some(&environment.neighbours),
         })
     });
     let Judgement {

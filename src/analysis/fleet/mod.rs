@@ -25,6 +25,7 @@ use crate::base::json;
 use crate::capi::Object;
 use crate::clients::extension::Remote;
 use crate::engine::hooks::Extension;
+use crate::engine::rules::change::Neighbours;
 use crate::input::report::Report;
 pub(crate) use causes::causes;
 use pairs::Pair;
@@ -54,6 +55,7 @@ pub(crate) struct Preview {
 struct Environment<'a> {
     classes: Classes<'a>,
     extensions: Registered,
+    neighbours: Neighbours,
 }
 
 /// What all Clusters are compared in.
@@ -137,6 +139,7 @@ impl<'a> Comparison<'a> {
                 .iter()
                 .filter_map(|pair| pair.clusters[side].as_deref());
             Environment {
+                neighbours: Neighbours::among(clusters.clone().chain(&surroundings)),
                 classes: Classes::new(&earlier, later, clusters),
                 extensions: Registered::new(Arc::clone(extension), remotes, &surroundings),
             }

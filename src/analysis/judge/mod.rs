@@ -9,7 +9,6 @@ mod version;
 
 use super::diff::parts::Parts;
 use super::diff::{Part, PartId, PartKind, compare, live};
-use super::render::caren;
 use crate::base::finding::{Code, Finding, normalise};
 use crate::capi::Cluster;
 use crate::engine::rules::change::{self, State};
@@ -61,13 +60,8 @@ pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> J
         objections.extend(immutable::check((old, &before), (new, &after)));
     }
     let mut findings = new.rendered.findings.clone();
-    if new.is_carens() {
-        let objections = objections.iter_mut().map(|(_, finding)| finding);
-        findings
-            .iter_mut()
-            .chain(objections)
-            .for_each(caren::soften);
-    }
+    let objected = objections.iter_mut().map(|(_, finding)| finding);
+    findings.iter_mut().chain(objected).for_each(new.softener());
 
     let has_findings = !(findings.is_empty() && objections.is_empty());
     let faults = old
@@ -79,11 +73,10 @@ pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> J
         (is_arriving && finding.is_error())
             || faults.iter().flatten().any(|old| old.covers(finding))
     };
-    // Only our webhook refuses an unsafe setting, and it passes an update that adds none.
-    let refusals = objections.iter().filter(|(_, finding)| {
-        change::is_refusal(finding)
-            && !(change::OF_SAFETY.contains(&finding.code) && is_known(finding))
-    });
+    // Only our webhook refuses a tolerated error, and it passes an update that adds none.
+    let refusals = objections
+        .iter()
+        .filter(|(_, finding)| finding.stops() || (finding.is_tolerated() && !is_known(finding)));
     if new.rendered.objects.is_empty() {
         let errors = new.errors().chain(refusals.map(|(_, finding)| finding));
         let mut whole = Part::new(PartId::of(PartKind::Cluster));
@@ -91,6 +84,9 @@ pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> J
         parts = Vec::from_iter((!whole.reasons.is_empty()).then_some(whole));
     } else {
         refusals.for_each(|(id, finding)| refuse(&mut parts, id, finding));
+        for finding in findings.iter().filter(|f| f.is_tolerated() && !is_known(f)) {
+            refuse(&mut parts, &PartId::of(PartKind::Cluster), finding);
+        }
     }
 
     findings.extend(objections.into_iter().map(|(_, finding)| finding));
@@ -119,6 +115,7 @@ fn of_rules(old: Option<&State>, new: &ClusterState) -> Vec<Objection> {
     ];
     add(PartKind::Infrastructure, &ours[0]);
     add(PartKind::ControlPlane, &ours[1]);
+    add(PartKind::Infrastructure, &new.among_neighbours());
     if let Some(old) = old {
         add(
             PartKind::Cluster,
@@ -131,24 +128,26 @@ fn of_rules(old: Option<&State>, new: &ClusterState) -> Vec<Objection> {
 /// The findings about `old` alone. What we would have refused does not count until its class is ours.
 fn known_faults(old: &ClusterState, new: &ClusterState) -> Vec<Finding> {
     let mut of_rules = change::check(None, &old.for_rules());
+    of_rules.extend(old.among_neighbours());
     let mut of_rendering = old.rendered.findings.clone();
     if old.class.is_some() && !old.is_ours() && new.is_ours() {
-        of_rules.retain(|finding| !change::OF_SAFETY.contains(&finding.code));
+        of_rules.retain(|finding| !finding.is_tolerated());
         of_rendering.retain(|finding| !finding.is_error());
     }
     let mut faults = [of_rules, of_rendering].concat();
-    if old.is_carens() && new.is_carens() {
-        faults.iter_mut().for_each(caren::soften);
-    }
+    faults.iter_mut().for_each(new.softener());
     normalise(faults)
 }
 
+pub(crate) fn is_about_change(code: &Code) -> bool {
+    change::CODES.contains(&code) || CODES.contains(&code)
+}
+
 fn refuse(parts: &mut [Part], id: &PartId, finding: &Finding) {
-    let is_from_schema = !change::CODES.contains(&finding.code) && !CODES.contains(&finding.code);
-    let reason = if is_from_schema {
-        placed(finding)
-    } else {
+    let reason = if is_about_change(finding.code) && !finding.is_tolerated() {
         finding.sentence()
+    } else {
+        placed(finding)
     };
     // A Cluster without such a part is refused as a whole.
     let position = parts.iter().position(|part| part.id == *id).unwrap_or(0);

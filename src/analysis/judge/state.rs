@@ -9,7 +9,7 @@ use crate::analysis::diff::{Side, Trust};
 use crate::analysis::render::{CAREN_HANDLERS, Registered, caren};
 use crate::base::finding::{Finding, ObjectId};
 use crate::capi::{ClusterClass, Object};
-use crate::engine::rules::change::State;
+use crate::engine::rules::change::{self, Neighbours, State};
 use crate::simulator::Rendered;
 
 const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
@@ -27,10 +27,12 @@ pub(crate) struct ClusterState<'a> {
     pub(crate) general_findings: &'a [Finding],
     /// The objects that Cluster API has made of it. Only the earlier state's are read.
     pub(crate) live: &'a [Value],
+    /// The other objects of its management cluster.
+    pub(crate) neighbours: Option<&'a Neighbours>,
 }
 
 impl<'a> ClusterState<'a> {
-    /// With no general finding and no live object.
+    /// With no general finding, live object or neighbour.
     pub(crate) fn new(
         cluster: &'a Value,
         class: Option<&'a Class<'a>>,
@@ -44,6 +46,7 @@ impl<'a> ClusterState<'a> {
             extensions,
             general_findings: &[],
             live: &[],
+            neighbours: None,
         }
     }
 
@@ -55,6 +58,11 @@ impl<'a> ClusterState<'a> {
         }
     }
 
+    pub(super) fn among_neighbours(&self) -> Vec<Finding> {
+        let check = |neighbours: &Neighbours| neighbours.check(&self.for_rules());
+        self.neighbours.map(check).unwrap_or_default()
+    }
+
     pub(super) fn class_object(&self) -> Option<&'a Value> {
         self.class?.object
     }
@@ -64,8 +72,15 @@ impl<'a> ClusterState<'a> {
             .is_some_and(|class| self.extensions.is_ours(class))
     }
 
-    pub(super) fn is_carens(&self) -> bool {
-        self.class_object().is_some_and(caren::names_caren)
+    /// What turns the errors that nothing enforces under its class into warnings.
+    pub(super) fn softener(&self) -> fn(&mut Finding) {
+        if self.class_object().is_some_and(caren::names_caren) {
+            caren::soften
+        } else if self.is_ours() {
+            |_| ()
+        } else {
+            change::soften
+        }
     }
 
     /// Its own errors, and then its class's.

@@ -107,7 +107,7 @@ fn a_generator_names_the_very_field_that_it_read() {
             .last("NutanixMachineTemplate")
             .story(&format!("{MACHINE}.{field}"))
     };
-    let template = "by template topopatch-nutanix-worker";
+    let template = "by template topopatch-nutanix-v2-worker";
     let ours = "by generator machine-details, from workerConfig.nutanix.machineDetails";
     assert_eq!(
         story("memorySize"),
@@ -160,7 +160,7 @@ fn sorting_arguments_takes_no_credit() {
     let arguments = format!("{KUBEADM}.clusterConfiguration.apiServer.extraArgs");
     let authors = |name| plane.of_entry(&arguments, name);
     assert_eq!(authors("audit-log-maxage"), ["generator audit-policy"]);
-    assert_eq!(authors("profiling"), ["template topopatch-nutanix"; 2]);
+    assert_eq!(authors("profiling"), ["template topopatch-nutanix-v2"; 2]);
     let edits = plane.fields.iter().flat_map(|field| &field.history);
     let sorter = Author::Generator("argument-order");
     assert_eq!(edits.filter(|edit| edit.cause.author == sorter).count(), 0);
@@ -185,7 +185,7 @@ fn a_removed_entry_keeps_its_history_apart_from_the_one_in_its_place() {
             .last("KubeadmControlPlane")
             .story(&format!("{KUBEADM}.files[0].path")),
         [
-            "\"/etc/kubernetes/manifests/kube-vip.yaml\" by template topopatch-nutanix",
+            "\"/etc/kubernetes/manifests/kube-vip.yaml\" by template topopatch-nutanix-v2",
             &format!("removed by generator kube-vip, from {endpoint}"),
             "\"/etc/kubernetes/audit-policy.yaml\" by generator audit-policy",
         ]

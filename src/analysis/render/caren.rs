@@ -10,23 +10,22 @@ use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Place};
 use crate::capi::ClusterClass;
 use crate::capi::wire::Hook;
 use crate::engine::hooks::{self, Extension};
-use crate::engine::rules::change;
 
 /// The name of CAREN's ExtensionConfig.
 pub(super) const EXTENSION: &str = "cluster-api-runtime-extensions-nutanix";
 
 pub(crate) const CAREN_HANDLERS: Code = Code::notice(
     "caren-handlers",
-    "The ClusterClass names CAREN's handlers, and topopatch's were run in their place: CAREN's \
+    "The ClusterClass names CAREN's handlers, and topopatch's `-v1` handlers were run in their place: CAREN's \
      entries in `spec.patches` became one, with a validator, where the first stood. The result is \
-     what the class would give after moving to topopatch, not what CAREN gives. To call CAREN \
+     what the class would give after moving to those, not what CAREN gives. To call CAREN \
      itself, name it with `--extension`.",
 );
 
 pub(super) const REFUSED_AFTER_MOVE: Code = Code::warning(
     "refused-after-move",
-    "The Cluster's class names CAREN's handlers, and the Cluster has an unsafe setting that CAREN \
-     accepts. topopatch refuses it, so correct it before you move the Cluster to one of our classes.",
+    "The Cluster's class names CAREN's handlers, and the Cluster has a setting that is unsafe or \
+     cannot work, which CAREN accepts. topopatch refuses it, so correct it before you move the Cluster to one of our classes.",
 );
 
 /// Whether any patch of `class` is CAREN's.
@@ -38,7 +37,7 @@ pub(crate) fn names_caren(class: &Value) -> bool {
 
 /// Neither our webhook nor our loop judges a Cluster that CAREN still serves.
 pub(crate) fn soften(finding: &mut Finding) {
-    if change::OF_SAFETY.contains(&finding.code) {
+    if finding.is_tolerated() {
         finding.code = &REFUSED_AFTER_MOVE;
     }
 }
@@ -95,9 +94,14 @@ fn provider_of(external: &Value) -> Option<&str> {
     providers.all(|other| other == Some(first)).then_some(first)
 }
 
+/// Version 1 is the closest to CAREN, and golden files of such classes hold its output.
 fn external_for(provider: &str, ours: &Extension) -> Option<Map<String, Value>> {
+    let oldest = ours
+        .engines()
+        .iter()
+        .find(|engine| engine.provider().name == provider)?;
     let fields = Hook::FIELDS.iter().map(|(hook, field)| {
-        let handler = hooks::full_name(ours.engine_of(provider)?, *hook)?;
+        let handler = hooks::full_name(oldest, *hook)?;
         Some(((*field).to_owned(), json!(handler)))
     });
     fields.collect()

@@ -116,6 +116,7 @@ impl Registered {
                 .map(|cluster| cluster.failure_domains.clone())
                 .unwrap_or_default(),
             partial: self.partial,
+            wants_notices: true,
             ..Facts::default()
         }
     }

@@ -11,6 +11,7 @@ use crate::analysis::diff::live;
 use crate::analysis::judge::{ClusterState, judge};
 use crate::base::finding::{Finding, ObjectId};
 use crate::capi::is_cluster;
+use crate::engine::rules::change::Neighbours;
 use crate::simulator::{self, Rendered};
 
 pub(super) struct Previous<'a> {
@@ -20,6 +21,8 @@ pub(super) struct Previous<'a> {
     live: live::Index<'a>,
     old_classes: Classes<'a>,
     new_classes: Classes<'a>,
+    old_neighbours: Neighbours,
+    new_neighbours: Neighbours,
     old_clusters: BTreeMap<ObjectId, &'a Value>,
     new_clusters: BTreeMap<ObjectId, &'a Value>,
 }
@@ -42,6 +45,8 @@ impl<'a> Previous<'a> {
             live: live::Index::new(before),
             old_classes: Classes::among(before),
             new_classes: Classes::among(current),
+            old_neighbours: Neighbours::among(before),
+            new_neighbours: Neighbours::among(current),
             old_clusters: by_id(before),
             new_clusters: by_id(current),
         }
@@ -75,6 +80,7 @@ impl<'a> Previous<'a> {
         let old = old.map(|(cluster, rendered)| ClusterState {
             general_findings: &self.general_findings,
             live: &live,
+            neighbours: Some(&self.old_neighbours),
             ..ClusterState::new(
                 cluster,
                 self.old_classes.of(cluster),
@@ -82,7 +88,10 @@ impl<'a> Previous<'a> {
                 self.extensions,
             )
         });
-        let new = ClusterState::new(cluster, self.new_classes.of(cluster), new, self.extensions);
+        let new = ClusterState {
+            neighbours: Some(&self.new_neighbours),
+            ..ClusterState::new(cluster, self.new_classes.of(cluster), new, self.extensions)
+        };
         let judgement = judge(old.as_ref(), Some(&new));
         [judgement.added, judgement.known].concat()
     }

@@ -9,19 +9,18 @@ use crate::base::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::base::json;
 use crate::capi::kind::Kind;
 use crate::capi::wire::BorrowedRequest;
-use crate::engine::rules::change::CCM_SHARES_ACCOUNT;
 use crate::engine::runner::Engine;
 use crate::engine::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
 use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
-use crate::resources::addons::{self, NamedSecret};
+use crate::resources::addons;
 use crate::resources::plan::{self, Certificate, Observed, Query, Select, Subject};
 use crate::resources::secrets::{self, Reference, UserSecret};
 use crate::simulator::Rendered;
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
     "secret-not-given",
-    "A variable names a Secret that is not in the input. The CCM's and etcd's are assumed to be \
-     valid. A registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` \
+    "A variable names a Secret that is not in the input. etcd's are assumed to be valid, as \
+     is the CCM's, for which only the `-v1` handlers warn. A registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` \
      lists it, is assumed to hold `username` and `password` only, so the result lacks any CA \
      that it has.",
 );
@@ -101,20 +100,25 @@ impl Secrets {
             .iter()
             .flat_map(|addon| (addon.secrets)(configs))
         {
-            let (name, secret) = match named {
-                NamedSecret::Required {
-                    name,
-                    place,
-                    stand_in,
-                } => {
-                    let secret = self.readable(id, name, place, &mut findings);
-                    (name, Some(secret.unwrap_or_else(stand_in)))
-                }
-                NamedSecret::Optional(name) => (name, self.find(id, Kind::SECRET, name).cloned()),
-            };
-            if let Some(secret) = secret {
-                secrets.entry(name.to_owned()).or_insert(secret);
-            }
+            let mut absent = Vec::new();
+            let secret = self.readable(id, named.name, named.place, &mut absent);
+            // From version 2 every Nutanix Cluster names one, which is seldom kept beside it.
+            findings.extend(
+                absent
+                    .into_iter()
+                    .filter(|_| engine.provider().base.version < 2),
+            );
+            let secret = secret.unwrap_or_else(named.stand_in);
+            secrets.entry(named.name.to_owned()).or_insert(secret);
+        }
+        if let Some((name, _)) = plan::prism::secret(configs)
+            && let Some(secret) = self
+                .find(id, Kind::SECRET, name)
+                .filter(|s| !is_encrypted(s))
+        {
+            secrets
+                .entry(name.to_owned())
+                .or_insert_with(|| secret.clone());
         }
         for Certificate { name, place, .. } in plan::certificates(cluster, configs) {
             let secret = self.readable(id, &name, place, &mut findings);
@@ -127,9 +131,11 @@ impl Secrets {
         })
     }
 
-    /// Appends what the loop would make to a Cluster's objects, unless it was refused.
+    /// Appends what the loop would make to a Cluster's objects. One that is refused already gets
+    /// only the findings, so that no error hides those about its Secrets.
     pub(super) fn add_made(&self, engine: &Engine, rendered: &mut Rendered) {
-        let Some(cluster) = rendered.objects.first() else {
+        let objects = rendered.objects_or_draft();
+        let Some(cluster) = objects.first() else {
             return;
         };
         let subject = Subject::new(engine, cluster);
@@ -143,7 +149,9 @@ impl Secrets {
         };
         let answer = |query: &Query| match (query.kind, &query.select) {
             (Kind::SECRET, Select::Named(name)) => Vec::from_iter(named.secrets.get(name).cloned()),
-            (Kind::NUTANIX_CLUSTER, _) => query.answer_from(&rendered.objects),
+            (Kind::NUTANIX_CLUSTER, _) | (Kind::CONTROL_PLANE, Select::Labelled(_)) => {
+                query.answer_from(objects)
+            }
             (kind, Select::Named(name)) => {
                 Vec::from_iter(self.find(&rendered.cluster, kind, name).cloned())
             }
@@ -156,9 +164,7 @@ impl Secrets {
             Observed::settle(|observed| plan::plan(&subject, observed, &[0; 32]), answer);
         let findings = normalise(std::mem::take(&mut plan.findings));
         let made = plan.redacted(&subject);
-        // Cluster API goes on with such a Cluster, if it runs already.
-        let stops = |finding: &Finding| finding.is_error() && *finding.code != CCM_SHARES_ACCOUNT;
-        if findings.iter().any(stops) {
+        if rendered.objects.is_empty() || findings.iter().any(Finding::stops) {
             rendered.refuse();
         } else {
             rendered.objects.extend(made);
@@ -175,8 +181,10 @@ impl Secrets {
         findings: &mut Vec<Finding>,
     ) -> Value {
         let name = &reference.name;
-        if let Some(secret) = self.find(cluster, Kind::SECRET, name) {
-            return secret.clone();
+        match self.find(cluster, Kind::SECRET, name) {
+            Some(secret) if is_encrypted(secret) => return assumed(&UserSecret::of(secret).keys()),
+            Some(secret) => return secret.clone(),
+            None => {}
         }
         if let Some(keys) = reference.fixed_keys.as_ref().or(record.0.get(name)) {
             return assumed(keys);
@@ -201,7 +209,7 @@ impl Secrets {
         findings: &mut Vec<Finding>,
     ) -> Option<Value> {
         match self.find(cluster, Kind::SECRET, name) {
-            Some(secret) if secret.get("sops").is_none() => return Some(secret.clone()),
+            Some(secret) if !is_encrypted(secret) => return Some(secret.clone()),
             Some(_encrypted) => {}
             None => {
                 let message = format!("Secret {name:?} is not in the input, so it is not checked");
@@ -227,9 +235,16 @@ impl Secrets {
     }
 }
 
+fn is_encrypted(secret: &Value) -> bool {
+    secret.get("sops").is_some()
+}
+
 /// A Secret of which only the keys are known.
 fn assumed(keys: &Keys) -> Value {
-    let values: Value = keys.iter().map(|key| (key.name(), key.name())).collect();
+    let values: Value = keys
+        .iter()
+        .map(|key| (key.name(), secrets::PEM_CERTIFICATE))
+        .collect();
     json!({"stringData": values})
 }
 

@@ -41,6 +41,8 @@ pub struct Code {
     pub(crate) name: &'static str,
     /// The entry in the manual.
     pub(crate) description: &'static str,
+    /// What each of its findings starts with.
+    pub(crate) stops_since: u32,
 }
 
 impl Code {
@@ -51,6 +53,7 @@ impl Code {
             severity: Severity::Error,
             name,
             description,
+            stops_since: 0,
         }
     }
 
@@ -61,6 +64,7 @@ impl Code {
             severity: Severity::Warning,
             name,
             description,
+            stops_since: 0,
         }
     }
 
@@ -69,7 +73,19 @@ impl Code {
             severity: Severity::Notice,
             name,
             description,
+            stops_since: 0,
         }
+    }
+
+    /// As [`Finding::since`], for all of its findings.
+    pub(crate) const fn since(mut self, version: u32) -> Self {
+        self.stops_since = version;
+        self
+    }
+
+    /// As [`Finding::at_admission`], for all of its findings.
+    pub(crate) const fn at_admission(self) -> Self {
+        self.since(u32::MAX)
     }
 
     /// A finding whose message goes on from the field's name, as in "must be set".
@@ -86,6 +102,7 @@ impl Code {
             help: None,
             affects: BTreeSet::new(),
             wording: Wording::Sentence,
+            stops_since: self.stops_since,
         }
     }
 }
@@ -100,6 +117,8 @@ pub struct Finding {
     /// The pools, or the control plane, that the fault reaches.
     pub(crate) affects: BTreeSet<Owner>,
     wording: Wording,
+    /// The first version of the handlers under which an error stops a running Cluster, or 0 once it does.
+    stops_since: u32,
 }
 
 /// How a message reads without the path of its field before it.
@@ -149,10 +168,40 @@ impl Finding {
         self.code.severity == Severity::Error
     }
 
-    /// Whether `new` is this very fault, and reaches no further pool.
+    /// Makes it an error with which handlers before `version` go on reconciling a Cluster. The
+    /// commands and the webhook refuse it under every version.
+    pub(crate) fn since(mut self, version: u32) -> Self {
+        self.stops_since = version;
+        self
+    }
+
+    /// Makes it an error with which every handler goes on reconciling a Cluster.
+    pub(crate) fn at_admission(self) -> Self {
+        self.since(u32::MAX)
+    }
+
+    /// Says which version of the handlers has found it.
+    pub(crate) fn found_under(&mut self, version: u32) {
+        if self.stops_since <= version {
+            self.stops_since = 0;
+        }
+    }
+
+    /// Whether it is an error that Cluster API does not go on with.
+    pub(crate) fn stops(&self) -> bool {
+        self.is_error() && self.stops_since == 0
+    }
+
+    /// Whether it is an error that a running Cluster may have.
+    pub(crate) fn is_tolerated(&self) -> bool {
+        self.is_error() && !self.stops()
+    }
+
+    /// Whether `new` is this very fault, reaches no further pool, and stops nothing more.
     pub(crate) fn covers(&self, new: &Self) -> bool {
         (self.code, &self.place, &self.message) == (new.code, &new.place, &new.message)
             && new.affects.is_subset(&self.affects)
+            && (self.stops() || !new.stops())
     }
 
     /// The affected pools in words, such as `MachineDeployment md-0, MachineDeployment md-1`.

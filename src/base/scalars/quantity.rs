@@ -65,6 +65,11 @@ impl Quantity {
         self.nanos < 0
     }
 
+    /// The amount in thousandths, rounded down.
+    pub(crate) fn millis(self) -> i128 {
+        self.nanos / 1_000_000
+    }
+
     pub(crate) fn is_less_than(self, other: Self) -> bool {
         self.nanos < other.nanos
     }

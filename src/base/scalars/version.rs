@@ -16,6 +16,10 @@ impl Version {
     pub(crate) fn at_least(&self, major: u64, minor: u64) -> bool {
         (self.0.major, self.0.minor) >= (major, minor)
     }
+
+    pub(crate) fn numbers(&self) -> [u64; 3] {
+        [self.0.major, self.0.minor, self.0.patch]
+    }
 }
 
 impl FromStr for Version {

@@ -15,10 +15,13 @@ pub(crate) struct Reply {
 }
 
 impl Reply {
-    /// A failure if any finding is an error. Its message then leaves the warnings out.
+    /// A failure if any finding stops the Cluster. Its message then leaves the warnings out.
     pub(crate) fn new(hook: Hook, findings: Vec<Finding>) -> Self {
-        let failed = findings.iter().any(Finding::is_error);
-        let shown: Vec<_> = findings.iter().filter(|f| f.is_error() == failed).collect();
+        let failed = findings.iter().any(Finding::stops);
+        let shown: Vec<_> = findings
+            .iter()
+            .filter(|f| f.is_error() || !failed)
+            .collect();
         let response = Response {
             api_version: API_VERSION.to_owned(),
             kind: format!("{}Response", hook.name()),

@@ -10,15 +10,17 @@ pub(crate) mod kubeadm;
 pub(crate) mod node;
 pub(crate) mod nutanix;
 mod placeholder;
+mod room;
+mod user_data;
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::base::finding::{Code, Finding, Owner};
 use crate::base::json;
 use crate::engine::item::Item;
-use crate::engine::template::Target;
+use crate::engine::template::{Node, Target, Template};
 
 /// A check of a Cluster's patched templates.
 #[derive(Debug)]
@@ -47,6 +49,8 @@ pub(crate) struct Facts {
     /// Some of the class's patches or templates are out of sight, and may supply what the templates
     /// lack.
     pub(crate) partial: bool,
+    /// A person reads the findings. Cluster API would only discard a notice.
+    pub(crate) wants_notices: bool,
 }
 
 /// The templates of one Cluster.
@@ -65,11 +69,44 @@ impl<'a> Topology<'a> {
             .filter(|(item, _)| target.matches(&item.r#type) && target.knows_version(&item.r#type))
     }
 
-    /// Each template that a node boots from.
-    fn nodes(&self) -> impl Iterator<Item = &'a Item> {
-        let nodes = Target::NODES.iter().flat_map(|kind| self.templates(kind));
-        nodes.map(|(item, _)| item)
+    /// Each template that a node boots from, with its `spec.template.spec`.
+    fn nodes(&self) -> impl Iterator<Item = (&'a Item, &'a Value)> {
+        Target::NODES.iter().flat_map(|kind| self.templates(kind))
     }
+
+    /// Each machine template of one kind, with the template that its nodes boot from.
+    fn machines(&self, target: &Target) -> impl Iterator<Item = [(&'a Item, &'a Value); 2]> {
+        let nodes: BTreeMap<_, _> = self.nodes().map(|node| (&node.0.owner, node)).collect();
+        (self.templates(target))
+            .filter_map(move |machine| Some([machine, *nodes.get(&machine.0.owner)?]))
+    }
+}
+
+/// The part of a node's template that has `files` and the commands.
+fn bootstrap(spec: &Value) -> &Value {
+    spec.get("kubeadmConfigSpec").unwrap_or(spec)
+}
+
+fn files(spec: &Value) -> &[Value] {
+    json::items(&bootstrap(spec)["files"])
+}
+
+/// Whether a file, a command or any other text of a template holds `words`.
+fn mentions(spec: &Value, words: &str) -> bool {
+    match spec {
+        Value::String(text) => text.contains(words),
+        Value::Array(items) => items.iter().any(|item| mentions(item, words)),
+        Value::Object(fields) => fields.values().any(|field| mentions(field, words)),
+        _ => false,
+    }
+}
+
+/// The value of a kubelet flag in a node's template.
+fn kubelet_flag(item: &Item, spec: &Value, name: &str) -> Option<String> {
+    let mut template = Template::new(&item.id, &item.r#type, json!({"template": {"spec": spec}}));
+    Node::of(&mut template)
+        .kubelet_flag(name)
+        .map(str::to_owned)
 }
 
 /// The entries of a list that may be absent, with their positions.

@@ -160,6 +160,9 @@ impl Engine {
         for rule in &self.provider.rules {
             (rule.check)(&topology, &mut findings);
         }
+        for finding in &mut findings {
+            finding.found_under(self.provider.base.version);
+        }
         if facts.unpatched {
             findings.retain(|finding| matches!(finding.place, Place::Variable { .. }));
         }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Holder, Input, InputItem, Object};
 use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place, Wording};
 use crate::base::json;
-use crate::engine::item::{Cluster, Item, MALFORMED_REQUEST};
+use crate::engine::item::{Cluster, Declared, Item, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
 use crate::engine::template::{Role, TemplateType};
 use crate::engine::variables::{
@@ -52,7 +52,13 @@ pub(super) fn resolve<'a>(
         let kind = item.object.kind.as_str()?;
         (role == Role::InfrastructureCluster).then(|| kind.to_owned())
     });
+    let wholes = input
+        .items
+        .iter()
+        .filter(|item| item.holder.kind == "Cluster");
+    let specs = wholes.map(|item| &item.object.spec["template"]["spec"]);
     let cluster = Rc::new(Cluster {
+        declared: specs.fold(Declared::default(), Declared::and),
         provider: provider.base,
         handler_version: provider.version,
         builtin,

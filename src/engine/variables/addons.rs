@@ -87,7 +87,8 @@ pub(crate) struct NutanixCcm {
     /// Its Prism Central account, which should be read-only: the Secret's key `credentials` is
     /// copied into the cluster's `kube-system`.
     pub(crate) credentials: Option<Credentials>,
-    /// Its image, in place of `ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.6.1`.
+    /// Its image, in place of `ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.7.0`,
+    /// or under the `-v1` handlers of `v0.6.1`.
     #[schemars(length(max = 512), pattern(REFERENCE))]
     pub(crate) image: Option<String>,
     /// With `false`, topopatch leaves it to you. One that it has delivered stays in the cluster.

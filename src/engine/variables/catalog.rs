@@ -35,7 +35,7 @@ impl Catalog {
         definitions: impl IntoIterator<Item = Definition>,
     ) -> Self {
         let mut variables: Vec<(Section, Definition)> = Vec::new();
-        for definition in definitions {
+        for definition in definitions.into_iter().filter(|d| d.since <= version) {
             for &section in definition.sections.iter().filter(|s| sections.contains(s)) {
                 let place = (section, definition.path);
                 if !variables.iter().any(|(s, d)| (*s, d.path) == place) {

@@ -50,7 +50,7 @@ pub(crate) struct Managed {
     #[serde(deserialize_with = "odd")]
     #[schemars(with = "i32")]
     pub(crate) replicas: i32,
-    /// The version of etcd, such as `3.5.21`.
+    /// The version of etcd, such as `3.5.24`. kubeadm sets a minimum, which its patch releases raise.
     #[schemars(length(max = 64), pattern(r"^v?3\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$"))]
     pub(crate) version: String,
     /// Where etcdadm downloads etcd from, unless the image has that version.

@@ -11,6 +11,7 @@ pub(super) fn description(key: &str) -> &'static str {
             "Add-ons, as CAREN describes them. They are accepted so that its Clusters are read \
              unchanged, and each one that topopatch does not install is reported by name."
         }
+        "containerd" => "The container runtime of kubeadm nodes.",
         "dns" => "The cluster's DNS service.",
         "etcd" => {
             "The cluster's etcd. It runs on the control plane machines, unless `external` or \

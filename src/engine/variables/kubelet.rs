@@ -174,6 +174,19 @@ pub(crate) enum Enforcement {
     KubeReservedCompressible,
 }
 
+impl Enforcement {
+    pub(crate) fn is_of_kube(&self) -> bool {
+        matches!(self, Self::KubeReserved | Self::KubeReservedCompressible)
+    }
+
+    pub(crate) fn is_of_system(&self) -> bool {
+        matches!(
+            self,
+            Self::SystemReserved | Self::SystemReservedCompressible
+        )
+    }
+}
+
 /// Keys end up in files and flags, and the hooks do not evaluate [`keys_in`].
 fn check_keys<T>(map: BTreeMap<String, T>, keys: &[&str]) -> Result<BTreeMap<String, T>, String> {
     if map.keys().all(|key| keys.contains(&key.as_str())) {

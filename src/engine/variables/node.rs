@@ -6,11 +6,18 @@ use serde::{Deserialize, Serialize};
 use super::Variable;
 use crate::base::scalars::{Host, LabelValue, PastedText, QualifiedName, UnsafeText};
 
+pub(crate) const EXPOSE_METRICS: Variable<ExposeMetrics> =
+    Variable::cluster("containerd.exposeMetrics").since(2);
 pub(crate) const NODE_REGISTRATION: Variable<NodeRegistration> = Variable::node("nodeRegistration");
 pub(crate) const NTP: Variable<Ntp> = Variable::cluster("ntp");
 pub(crate) const PROXY: Variable<Proxy> = Variable::cluster("proxy");
 pub(crate) const TAINTS: Variable<Taints> = Variable::node("taints");
 pub(crate) const USERS: Variable<Users> = Variable::cluster("users");
+
+/// Has containerd serve its metrics on port 1338 of every address, and not only on loopback. They
+/// have no authentication. The `-v1` handlers always do so, and do not take this variable.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct ExposeMetrics(pub(crate) bool);
 
 /// How kubeadm registers the node.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -36,7 +36,8 @@ pub(super) const REFERENCE: &str = concat!(
 
 /// The image that holds the kubelet's credential providers, in place of
 /// `ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3`, with its host and its tag or digest.
-/// Only a node that logs in to a registry, and lacks the providers, pulls it.
+/// Only a node that lacks them pulls it, to log in to ECR, GCR or ACR with its machine identity. Under
+/// the `-v1` handlers, a node needs them for any login.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct CredentialProviderImage(
     #[schemars(length(max = 512), pattern(REFERENCE))] pub(crate) String,

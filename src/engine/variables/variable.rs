@@ -77,6 +77,8 @@ pub struct Definition {
     /// Keys separated by dots, below each of `sections`.
     pub(crate) path: &'static str,
     pub(super) required: bool,
+    /// The first version of our handlers that has it.
+    pub(super) since: u32,
     pub(super) defaults: &'static [(Section, &'static str)],
     pub(super) revisions: &'static [Revision],
     pub(super) schema: fn(&mut SchemaGenerator) -> Schema,
@@ -158,10 +160,16 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
         self
     }
 
+    /// Keeps the variable from earlier handlers, under which it could have no effect.
+    pub(crate) const fn since(mut self, version: u32) -> Self {
+        self.definition.since = version;
+        self
+    }
+
     /// Changes a default or a bound for later handlers. The type keeps those of version 1.
     #[cfg_attr(
         not(test),
-        expect(dead_code, reason = "every provider is at version 1")
+        expect(dead_code, reason = "no version has changed a schema yet")
     )]
     pub(crate) const fn revised(mut self, revisions: &'static [Revision]) -> Self {
         self.definition.revisions = revisions;
@@ -174,6 +182,7 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
                 sections,
                 path,
                 required: false,
+                since: 1,
                 defaults: &[],
                 revisions: &[],
                 schema: T::json_schema,

@@ -38,15 +38,11 @@ pub(crate) struct Addon {
     pub(crate) plan: fn(&Subject, &Observed, &mut Vec<Finding>) -> Desired,
 }
 
-pub(crate) enum NamedSecret<'a> {
-    /// It moves with the Cluster. An offline run that lacks it uses the stand-in.
-    Required {
-        name: &'a str,
-        place: Place,
-        stand_in: fn() -> Value,
-    },
-    /// It is only compared with, if it is there.
-    Optional(&'a str),
+/// It moves with the Cluster. An offline run that lacks it uses the stand-in.
+pub(crate) struct NamedSecret<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) place: Place,
+    pub(crate) stand_in: fn() -> Value,
 }
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use super::Desired;
 use crate::base::json::items;
 use crate::engine::hooks::Extension;
 use crate::resources::plan::{Observed, Subject};
-use crate::testing::project_path;
+use crate::testing::{RELEASED, project_path};
 
 #[test]
 fn each_version_installs_what_it_did_when_it_was_released() {
@@ -16,7 +16,7 @@ fn each_version_installs_what_it_did_when_it_was_released() {
         let provider = engine.provider();
         let addons = super::of(provider);
         assert_eq!(addons.len(), provider.installs.len(), "{}", provider.name);
-        for addon in addons {
+        for addon in addons.into_iter().filter(|_| provider.version <= RELEASED) {
             unused.retain(|name| *name != addon.name);
             let path = format!(
                 "tests/fixtures/addons/{}-v{}.json",

@@ -10,6 +10,7 @@ mod delivery;
 mod encryption;
 mod etcd;
 mod observed;
+pub(crate) mod prism;
 mod subject;
 #[cfg(test)]
 mod tests;
@@ -24,7 +25,7 @@ use crate::capi::kind::Kind;
 use crate::engine::generators::containerd::registry_credentials;
 use crate::engine::variables::ClusterBuiltin;
 use crate::engine::variables::secret_keys::Record;
-use crate::resources::addons::{Desired, NamedSecret};
+use crate::resources::addons::Desired;
 use crate::resources::secrets::{self, DesiredSecret, Reference, UserSecret};
 pub(crate) use changes::{Changes, changes, remove_copied_label};
 pub(crate) use encryption::is_cluster;
@@ -102,12 +103,15 @@ pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -
         to_label: secrets.to_label,
         findings: secrets.findings,
     };
+    if subject.since(2) {
+        plan.secrets
+            .extend(secrets::ca_copies(&cluster.name, &given));
+    }
+    plan.findings.extend(prism::check(subject, observed));
     for addon in &subject.addons {
-        for secret in (addon.secrets)(&subject.configs) {
-            if let NamedSecret::Required { name, .. } = secret {
-                plan.to_label.insert(name.to_owned());
-            }
-        }
+        let named = (addon.secrets)(&subject.configs);
+        plan.to_label
+            .extend(named.iter().map(|secret| secret.name.to_owned()));
         let desired = (addon.plan)(subject, observed, &mut plan.findings);
         plan.addons.insert(addon.name, desired);
     }

@@ -10,7 +10,7 @@ use crate::base::finding::{Code, FieldPath, Finding, Place};
 use crate::base::json::text;
 use crate::capi;
 use crate::capi::labels::CLUSTER_NAME_LABEL;
-use crate::engine::item::{Base, Cluster};
+use crate::engine::item::{Base, Cluster, Declared};
 use crate::engine::runner::Engine;
 use crate::engine::variables::{ClusterBuiltin, Config, PAUSED, Root};
 use crate::resources::addons::{self, Addon};
@@ -59,6 +59,11 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// As `Item::since`.
+    pub(crate) fn since(&self, version: u32) -> bool {
+        self.provider.version >= version
+    }
+
     /// Whether Cluster API's convention, or `clusterctl move`, asks controllers to keep off.
     pub(super) fn is_paused(&self) -> bool {
         capi::Cluster(self.object).is_paused() || self.annotation(PAUSED).is_some()
@@ -77,6 +82,7 @@ impl<'a> Subject<'a> {
             handler_version: self.handler_version,
             builtin: self.cluster.clone(),
             infrastructure: None,
+            declared: Declared::default(),
         })
     }
 

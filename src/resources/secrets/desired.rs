@@ -56,6 +56,17 @@ impl DesiredSecret {
         }
     }
 
+    pub(super) fn ca(name: String, pem: &str) -> Self {
+        Self {
+            name,
+            r#type: "Opaque",
+            key: Key::Ca.name().to_owned(),
+            text: pem.to_owned(),
+            outline: REDACTED.to_owned(),
+            create_once: false,
+        }
+    }
+
     /// A new key would leave all that the old one encrypted unreadable.
     pub(super) fn encryption(cluster: &str, cipher: Cipher, key: &[u8; 32]) -> Self {
         let text = encryption_config::configuration(cipher, key);

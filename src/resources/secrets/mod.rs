@@ -7,6 +7,7 @@
 mod desired;
 pub(crate) mod keyring;
 mod object;
+mod prism_login;
 #[cfg(test)]
 mod tests;
 mod user_secret;
@@ -24,16 +25,17 @@ use crate::engine::variables::{ClusterBuiltin, Config};
 pub(crate) use desired::{DesiredSecret, REDACTED, RESOURCE_SET_TYPE};
 pub(crate) use keyring::Keyring;
 pub(crate) use object::{MOVE_LABEL, ca_name, entry, metadata};
-pub(crate) use user_secret::UserSecret;
+pub(crate) use prism_login::PrismLogin;
+pub(crate) use user_secret::{PEM_CERTIFICATE, UserSecret};
 
 pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
 
 pub(crate) const INVALID_SECRET: Code = Code::error(
     "invalid-secret",
     "A Secret that a variable names does not exist, or cannot be used. A registry's lacks a key \
-     that the Cluster's record lists, has a username without a password, an empty `ca.crt` or a \
-     value that is not text, or has another CA than a second Secret for the same host. The CCM's \
-     has no Prism Central login in `credentials`. One for `etcd.external` has no PEM in `tls.crt` \
+     that the Cluster's record lists, has a username without a password, a line break in either, a \
+     `ca.crt` that is not PEM or a value that is not text, or has another CA than a second Secret for \
+     the same host. One for Prism Central has no login in `credentials`. One for `etcd.external` has no PEM in `tls.crt` \
      or `tls.key`.",
 );
 
@@ -97,11 +99,18 @@ pub(crate) fn plan(
     let record = Record::of(cluster).unwrap_or_default();
     let mut faulty = BTreeSet::new();
     for reference in references(cluster, configs) {
-        let finding = check(&reference, given.get(&reference.name), &record);
-        if finding.as_ref().is_some_and(Finding::is_error) {
+        let secret = given.get(&reference.name);
+        let mut findings = Vec::from_iter(check(&reference, secret, &record));
+        if !findings.iter().any(Finding::is_error) {
+            let mistakes = secret.into_iter().flat_map(UserSecret::mistakes);
+            findings.extend(mistakes.map(|fault| {
+                invalid(&reference.name, reference.place.clone(), &fault).at_admission()
+            }));
+        }
+        if findings.iter().any(Finding::is_error) {
             faulty.insert(reference.name.clone());
         }
-        plan.findings.extend(finding);
+        plan.findings.extend(findings);
         plan.to_label.insert(reference.name);
     }
     // A Secret that breaks keeps its last login, and does not hold up the others' new passwords.
@@ -122,6 +131,24 @@ pub(crate) fn plan(
         plan.made.push(made);
     }
     plan
+}
+
+/// A copy of each usable CA. One whose Secret is gone or broken is not listed, and so stays as it is.
+pub(crate) fn ca_copies(
+    cluster: &str,
+    given: &BTreeMap<String, UserSecret>,
+) -> impl Iterator<Item = DesiredSecret> {
+    given.iter().filter_map(|(name, secret)| {
+        let ca = secret
+            .text(Key::Ca)
+            .filter(|ca| ca.contains(PEM_CERTIFICATE) && secret.fault().is_none())?;
+        Some(DesiredSecret::ca(registries::ca_copy(cluster, name), ca))
+    })
+}
+
+/// `place` names the Secret, and `fault` goes on from that name.
+pub(crate) fn invalid(name: &str, place: Place, fault: &str) -> Finding {
+    INVALID_SECRET.at(place, format!("Secret {name:?} {fault}"))
 }
 
 fn check(reference: &Reference, secret: Option<&UserSecret>, record: &Record) -> Option<Finding> {

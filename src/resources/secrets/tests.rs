@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::PEM_CERTIFICATE;
 use super::*;
 use crate::engine::hooks::Extension;
 use crate::testing::Fixture;
@@ -87,7 +88,7 @@ fn login(password: &str) -> Value {
 /// The provider could not parse its file, or cloud-init would run part of a password as Jinja.
 #[test]
 fn any_password_survives_json_yaml_and_jinja() {
-    let password = "\"\\$ \u{1}\u{7f}\u{85}\u{2028}\n{{{ a }}{%{#é{";
+    let password = "\"\\$ \u{1}\u{7f}\u{85}\u{2028}\t{{{ a }}{%{#é{";
     let case = Case::one(&LOGIN, &login(password));
     assert_eq!(case.auth(), json!({"r.io": login(password)}));
     for line in case.response().lines() {
@@ -143,9 +144,29 @@ fn a_secret_must_have_what_the_record_lists() {
     assert!(case.refusal().contains("does not exist"));
 }
 
+/// `echo` and editors end a file with a line break, and `--from-file` keeps it.
+#[test]
+fn a_line_break_in_a_login_and_a_ca_that_is_not_pem_are_both_reported() {
+    let secret = json!({"ca.crt": "LS0tLS1CRUdJTg==", "username": "me\r\n", "password": "1\n"});
+    let (made, plan) = Case::one(&["ca.crt", "password", "username"], &secret).plan();
+    assert!(made.is_empty());
+    let faults = plan.findings.iter().filter(|f| f.is_tolerated());
+    let faults: Vec<_> = faults
+        .map(|f| f.message.trim_start_matches("Secret \"own\" has "))
+        .collect();
+    assert_eq!(
+        faults,
+        [
+            "no PEM certificate in ca.crt",
+            "a line break in password",
+            "a line break in username"
+        ]
+    );
+}
+
 #[test]
 fn a_key_that_the_record_lacks_is_reported_and_not_used() {
-    let secret = json!({"ca.crt": "pem", "username": "me", "password": "1"});
+    let secret = json!({"ca.crt": PEM_CERTIFICATE, "username": "me", "password": "1"});
     let (made, plan) = Case::one(&["ca.crt"], &secret).plan();
     assert!(made.is_empty());
     assert_eq!(plan.findings[0].code, &SECRET_KEY_UNUSED);
@@ -160,10 +181,10 @@ fn two_secrets_for_one_host_must_agree_on_its_ca() {
         }),
         pool: None,
         record: json!({"a": ["ca.crt"], "b": ["ca.crt"]}),
-        secrets: json!({"a": {"ca.crt": "one"}, "b": {"ca.crt": "one\n"}}),
+        secrets: json!({"a": {"ca.crt": PEM_CERTIFICATE}, "b": {"ca.crt": format!("{PEM_CERTIFICATE}\n")}}),
     };
     assert_eq!(case.plan().1.findings, []);
-    case.secrets["b"]["ca.crt"] = "two".into();
+    case.secrets["b"]["ca.crt"] = format!("{PEM_CERTIFICATE}two").into();
     assert!(case.refusal().contains("different ca.crt for r.io"));
 }
 
@@ -200,9 +221,9 @@ fn secrets_are_in_the_clusters_namespace() {
 /// A Secret with only a CA would stay behind in `clusterctl move`.
 #[test]
 fn every_secret_of_the_user_is_labelled_and_none_is_made_ours() {
-    let mut case = Case::one(&["ca.crt"], &json!({"ca.crt": "pem"}));
+    let mut case = Case::one(&["ca.crt"], &json!({"ca.crt": PEM_CERTIFICATE}));
     case.config["addons"] = json!({"registry": {}});
-    case.secrets["demo-registry-addon-ca"] = json!({"ca.crt": "pem"});
+    case.secrets["demo-registry-addon-ca"] = json!({"ca.crt": PEM_CERTIFICATE});
     let (made, plan) = case.plan();
     assert_eq!(
         Vec::from_iter(plan.to_label),

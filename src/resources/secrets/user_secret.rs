@@ -8,6 +8,8 @@ use super::entry;
 use crate::base::scalars::PastedText;
 use crate::engine::variables::secret_keys::{self, Key, Keys};
 
+pub(crate) const PEM_CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----";
+
 /// The values that topopatch reads from a Secret. It has no `Debug`, so none can be logged.
 #[derive(Clone)]
 pub(crate) struct UserSecret(BTreeMap<Key, Vec<u8>>);
@@ -34,6 +36,22 @@ impl UserSecret {
     pub(crate) fn fault(&self) -> Option<&'static str> {
         self.faulty_value()
             .or_else(|| secret_keys::fault(&self.keys()))
+    }
+
+    /// What nodes would take as it is, and then fail with.
+    pub(super) fn mistakes(&self) -> Vec<String> {
+        let mistake = |key: Key| {
+            // In a file, a value may be a variable that is substituted later.
+            let text = self.text(key).filter(|text| !text.starts_with("${"))?;
+            match key {
+                Key::Ca => (!text.contains(PEM_CERTIFICATE))
+                    .then(|| "has no PEM certificate in ca.crt".to_owned()),
+                _ => text
+                    .contains(['\n', '\r'])
+                    .then(|| format!("has a line break in {}", key.name())),
+            }
+        };
+        Key::ALL.into_iter().filter_map(mistake).collect()
     }
 
     fn faulty_value(&self) -> Option<&'static str> {

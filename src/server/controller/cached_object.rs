@@ -27,6 +27,10 @@ impl CachedObject {
         serde_json::from_str(&self.json).ok()
     }
 
+    pub(super) fn mentions(&self, text: &str) -> bool {
+        self.json.contains(text)
+    }
+
     pub(super) fn says_the_same_as(&self, other: &Self) -> bool {
         self.json == other.json
     }

@@ -96,6 +96,14 @@ impl Live for Management {
         self.clusters.get(namespace, name)
     }
 
+    fn cached_clusters_with(&self, terms: &[String]) -> Vec<Value> {
+        let all = self.clusters.store.state();
+        let found = all
+            .iter()
+            .filter(|cluster| terms.iter().any(|term| cluster.mentions(term)));
+        found.filter_map(|cluster| cluster.value()).collect()
+    }
+
     fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
         self.classes.get(namespace, name)
     }

@@ -24,6 +24,7 @@ use crate::capi::labels::OWN_NAME_LABEL;
 use crate::capi::reader::Live;
 use crate::capi::{Cluster, Object};
 use crate::engine::hooks::Extension;
+use crate::engine::rules::change::Neighbours;
 use crate::engine::variables::{etcd, secret_keys};
 use render::Side;
 use wire::{Request, Response};
@@ -105,7 +106,14 @@ pub(crate) async fn review(
         Ok(None) => return Response::allow(uid),
         Err(error) => return unchecked(uid, format!("{error:#}")),
     };
-    let render = move || (verdict::of(&extension, old.as_ref(), &new), new);
+    let others = live.cached_clusters_with(&Neighbours::search_terms(&new.cluster));
+    let render = move || {
+        let neighbours = Neighbours::among(&others);
+        (
+            verdict::of(&extension, old.as_ref(), &new, &neighbours),
+            new,
+        )
+    };
     match tokio::task::spawn_blocking(render).await {
         Ok((verdict, Side { cluster: new, .. })) => {
             METRICS.found(verdict.refusals.iter().chain(&verdict.warnings));

@@ -15,6 +15,10 @@ use crate::testing::{Management, check_generated, edit, example, project_path};
 
 static EXTENSION: LazyLock<Arc<Extension>> = LazyLock::new(|| Extension::new().unwrap().into());
 
+const HOST: &str = "clusterConfig.nutanix.controlPlaneEndpoint.host";
+/// A new Cluster cannot have the example's.
+const OWN_HOST: &str = "198.51.100.10";
+
 /// By target, as [`edit`] takes it.
 type Edits = BTreeMap<String, Value>;
 
@@ -26,6 +30,8 @@ struct Case {
     old: Option<Edits>,
     /// What the request changes. In an update, an edit to the class or a template is a rebase.
     new: Edits,
+    /// Another Cluster in the management cluster: the same example, with these edits.
+    beside: Option<Edits>,
     allowed: bool,
 }
 
@@ -34,6 +40,8 @@ impl Case {
         let mut before = example(&self.example);
         if self.old.is_some() {
             start(&mut before);
+        } else if self.example.starts_with("nutanix") {
+            edit(&mut before, HOST, &json!(OWN_HOST));
         }
         for (target, patch) in self.old.iter().flatten() {
             edit(&mut before, target, patch);
@@ -53,6 +61,14 @@ impl Case {
         }
         let management = Management {
             stored: after,
+            cached: Vec::from_iter(self.beside.as_ref().map(|edits| {
+                let mut other = example(&self.example);
+                edit(&mut other, "Cluster.metadata.name", &json!("other"));
+                edits
+                    .iter()
+                    .for_each(|(target, patch)| edit(&mut other, target, patch));
+                take_cluster(&mut other)
+            })),
             ..Management::default()
         };
         let answer = ask(Some(&management), old.as_ref(), &new);
@@ -135,6 +151,7 @@ fn too_small() -> (Vec<Value>, Value) {
     let mut objects = example("nutanix/cluster");
     let target = "workerConfig.nutanix.machineDetails.memorySize";
     edit(&mut objects, target, &json!("1Gi"));
+    edit(&mut objects, HOST, &json!(OWN_HOST));
     let cluster = take_cluster(&mut objects);
     (objects, cluster)
 }
@@ -192,6 +209,7 @@ fn a_cluster_whose_class_cannot_be_read_passes_with_a_warning() {
 #[test]
 fn a_class_that_was_just_mended_counts_before_the_cache_has_it() {
     let mut stored = example("nutanix/cluster");
+    edit(&mut stored, HOST, &json!(OWN_HOST));
     let cluster = take_cluster(&mut stored);
     let mut stale = stored.clone();
     let target = "ClusterClass.spec.workers.machineDeployments.0.failureDomain";
@@ -226,5 +244,25 @@ fn no_cluster_takes_the_label_of_another() {
     ];
     for (old, new, allowed) in cases {
         assert_eq!(ask(None, old, new)["allowed"], allowed, "{old:?} to {new}");
+    }
+}
+
+#[test]
+fn no_example_is_created_with_its_own_endpoint() {
+    let files = project_path("examples/nutanix").read_dir().unwrap();
+    let names = files.filter_map(|file| {
+        Some(
+            file.ok()?
+                .file_name()
+                .to_str()?
+                .strip_suffix(".yaml")?
+                .to_owned(),
+        )
+    });
+    let names: Vec<_> = names.collect();
+    assert!(names.len() > 5);
+    for name in names {
+        let cluster = take_cluster(&mut example(&format!("nutanix/{name}")));
+        assert!(change::example_endpoint(&cluster).is_some(), "{name}");
     }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::render::Side;
 use crate::analysis::classes::Classes;
-use crate::analysis::judge::{self, ClusterState, judge};
+use crate::analysis::judge::{ClusterState, is_about_change, judge};
 use crate::analysis::render::Registered;
-use crate::base::finding::{Code, Finding, Severity, normalise};
+use crate::base::finding::{Finding, Severity, normalise};
 use crate::engine::hooks::Extension;
-use crate::engine::rules::change::{self};
+use crate::engine::rules::change::{self, Neighbours};
 
 pub(super) struct Verdict {
     /// The errors that the request adds.
@@ -18,7 +18,12 @@ pub(super) struct Verdict {
     pub(super) warnings: Vec<Finding>,
 }
 
-pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> Verdict {
+pub(super) fn of(
+    extension: &Arc<Extension>,
+    old: Option<&Side>,
+    new: &Side,
+    neighbours: &Neighbours,
+) -> Verdict {
     let sides = [old, Some(new)];
     let rendered = sides.map(|side| Some(side?.render(extension)));
     let objects = sides.map(|side| side.map(Side::objects).unwrap_or_default());
@@ -30,12 +35,10 @@ pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> 
     let [before, after] = [0, 1].map(|side| {
         let cluster = clusters[side]?;
         let class = classes[side].of(cluster);
-        Some(ClusterState::new(
-            cluster,
-            class,
-            rendered[side].as_ref()?,
-            &extensions,
-        ))
+        Some(ClusterState {
+            neighbours: Some(neighbours),
+            ..ClusterState::new(cluster, class, rendered[side].as_ref()?, &extensions)
+        })
     });
 
     let mut judgement = judge(before.as_ref(), after.as_ref());
@@ -48,12 +51,13 @@ pub(super) fn of(extension: &Arc<Extension>, old: Option<&Side>, new: &Side) -> 
             .added
             .retain(|finding| is_about_change(finding.code) && !its_own.contains(finding));
     }
+    if old.is_none() {
+        judgement
+            .added
+            .extend(change::example_endpoint(&new.cluster));
+    }
     let (refusals, warnings) = judgement.added.into_iter().partition(Finding::is_error);
     let mut warnings = normalise([warnings, judgement.known].concat());
     warnings.retain(|finding| finding.code.severity != Severity::Notice);
     Verdict { refusals, warnings }
-}
-
-pub(super) fn is_about_change(code: &Code) -> bool {
-    change::CODES.contains(&code) || judge::CODES.contains(&code)
 }

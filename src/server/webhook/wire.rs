@@ -4,7 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::verdict::{Verdict, is_about_change};
+use super::verdict::Verdict;
+use crate::analysis::judge::is_about_change;
 use crate::base::finding::{Finding, Place};
 use crate::capi::labels::GROUP;
 use crate::engine::rules::nutanix;

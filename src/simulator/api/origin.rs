@@ -47,7 +47,7 @@ impl Report {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.findings.iter().any(Finding::is_error)
+        self.findings.iter().any(Finding::stops)
     }
 
     pub fn add(

@@ -146,7 +146,7 @@ impl Cluster {
             patch_handlers: class.map(Class::patch_handlers).unwrap_or_default(),
             checks: class.map(|c| c.variables.checks()).unwrap_or_default(),
         };
-        if rendered.findings.iter().any(Finding::is_error) {
+        if rendered.findings.iter().any(Finding::stops) {
             rendered.refuse();
         }
         (rendered, journal)

@@ -19,6 +19,8 @@ use crate::engine::variables::Root;
 use record::Record;
 
 const FOLDER: &str = "tests/frozen";
+/// The newest version of the handlers that has been released. A later one may still change.
+pub(crate) const RELEASED: u32 = 1;
 const FREEZE: &str = "FREEZE";
 
 fn file_name(engine: &Engine) -> String {
@@ -88,7 +90,11 @@ fn departures(extension: &Extension, engine: &Engine, frozen: &[Record]) -> Vec<
 fn released_handlers_answer_as_they_did() {
     let (extension, fixtures) = (Extension::new().unwrap(), fixtures());
     let mut written = BTreeSet::new();
-    for engine in extension.engines() {
+    for engine in extension
+        .engines()
+        .iter()
+        .filter(|e| e.provider().version <= RELEASED)
+    {
         let (name, mut frozen) = (file_name(engine), read(engine));
         let departures = departures(&extension, engine, &frozen);
         assert!(

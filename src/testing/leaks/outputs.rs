@@ -52,10 +52,13 @@ fn no_output_log_or_event_shows_the_marker() {
     let mut reached = BTreeSet::new();
     for (seed, name) in (0..).zip(EXAMPLES) {
         let rng = &mut Rng::with_seed(seed);
-        let engine = extension
-            .engine_of(name.split('/').next().unwrap())
-            .unwrap();
-        let plain = Planted::new(name);
+        let handler = format!(
+            "{}-patches-v{}",
+            name.split('/').next().unwrap(),
+            1 + seed % 2
+        );
+        let engine = extension.engine(Hook::GeneratePatches, &handler).unwrap();
+        let plain = Planted::new(name, engine);
         let [old, new] = [(); 2].map(|()| plain.with_marker(Some(engine), &mut reached, rng));
         let refused = plain.with_marker(None, &mut reached, rng);
         let mut misshapen = old.clone();

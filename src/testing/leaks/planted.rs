@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 use super::{MARKER, credential, password};
 use crate::base::finding::Owner;
 use crate::base::json;
+use crate::capi::wire::Hook;
+use crate::engine::hooks::full_name;
 use crate::engine::runner::Engine;
 use crate::engine::variables::Root;
-use crate::engine::variables::sensitive::FIELDS;
+use crate::engine::variables::sensitive::{FIELDS, Holds};
 use crate::testing::{edit, example};
 
 pub(super) const EXAMPLES: [&str; 5] = [
@@ -31,7 +33,7 @@ pub(super) struct Planted {
 }
 
 impl Planted {
-    pub(super) fn new(name: &str) -> Self {
+    pub(super) fn new(name: &str, engine: &Engine) -> Self {
         let login = |name| json!({"secretRef": {"name": name}});
         let image = "registry.example.com/a/b:v1";
         let mut config = json!({
@@ -58,6 +60,10 @@ impl Planted {
         json_patch::merge(&mut config, &more);
         let mut objects = example(name);
         edit(&mut objects, "clusterConfig", &config);
+        for (hook, field) in Hook::FIELDS {
+            let target = format!("ClusterClass.spec.patches.topopatch.external.{field}");
+            edit(&mut objects, &target, &json!(full_name(engine, hook)));
+        }
         let (mut clusters, class): (Vec<_>, _) =
             objects.into_iter().partition(|o| o["kind"] == "Cluster");
         Self {
@@ -86,8 +92,15 @@ impl Planted {
         for (position, (variable, field, holds)) in FIELDS.iter().enumerate() {
             let path = variable.sections[0].keys(variable.path);
             let keys: Vec<_> = path.chain(field.split_terminator('.')).collect();
-            let tame = format!("https://ops:{MARKER}{}@gate.example.com", rng.u8(..));
-            for text in [credential(*holds, rng), tame] {
+            let tame = match holds {
+                Holds::Password => format!("$6$salt${MARKER}{}", rng.u8(..)),
+                _ => format!("https://ops:{MARKER}{}@gate.example.com", rng.u8(..)),
+            };
+            // Only version 1 renders a Cluster with a broken proxy or a plain password.
+            let is_strict = judge.is_some_and(|engine| engine.provider().version > 1)
+                && ["proxy", "users"].contains(&variable.path);
+            let awkward = (!is_strict).then(|| credential(*holds, rng));
+            for text in awkward.into_iter().chain([tame]) {
                 let mut tried = config.clone();
                 let Some(slot) = slot(&mut tried, &keys) else {
                     break;

@@ -30,12 +30,20 @@ fn each_edit_of_a_cluster_gets_its_verdict() {
         ("replicas: 3", "replicas: 5", "controlPlane scaled 2"),
         ("v1.12.1", "v1.12.4", "controlPlane updated 0"),
         ("v1.12.1", "v1.11.1", "controlPlane refused 0"),
-        (".com:9440", ".com:9441", "infrastructure updated 0"),
-        ("prism.example", "other.example", "infrastructure refused 0"),
+        (
+            ".com:9440",
+            ".com:9441",
+            "cluster updated 0, infrastructure updated 0",
+        ),
+        (
+            "prism.example",
+            "other.example",
+            "cluster updated 0, infrastructure refused 0",
+        ),
         (
             "192.0.2.10",
             "192.0.2.11",
-            "infrastructure refused 0, controlPlane replaced 3",
+            "cluster updated 0, infrastructure refused 0, controlPlane replaced 3",
         ),
         (version, "version: v1.35.0", &upgrade),
         (version, "version: v1.36.0", &refusal),
@@ -43,7 +51,9 @@ fn each_edit_of_a_cluster_gets_its_verdict() {
         ("vcpuSockets: 8", "vcpuSocket: 8", "cluster refused 0"),
     ];
     for (from, to, expected) in cases {
-        let found = verdicts(&[CLASS, CLUSTER], &[&edited(CLUSTER, from, to)]);
+        // An image whose name gives a version would have to follow each upgrade.
+        let cluster = CLUSTER.replace("-kube-v1.34.3", "");
+        let found = verdicts(&[CLASS, &cluster], &[&edited(&cluster, from, to)]);
         assert_eq!(found, expected, "{to}");
     }
 }
@@ -74,9 +84,9 @@ fn a_line_of_a_file_is_put_down_to_who_wrote_that_line() {
     let class = edited(CLASS, "kube-vip:v1.2.3", "kube-vip:v9");
     let ran = diff(&[CLASS, CLUSTER], &[&class], "").exits(1, &["the change is refused"]);
     for part in [
-        "KubeadmControlPlaneTemplate topopatch-nutanix is immutable",
+        "KubeadmControlPlaneTemplate topopatch-nutanix-v2 is immutable",
         "+     image: ghcr.io/kube-vip/kube-vip:v9\n",
-        "by template topopatch-nutanix (to.yaml:",
+        "by template topopatch-nutanix-v2 (to.yaml:",
     ] {
         assert!(ran.stdout.contains(part), "{}", ran.stdout);
     }
@@ -97,8 +107,8 @@ fn a_removed_field_is_put_down_to_the_earlier_side() {
 
 #[test]
 fn a_rebase_rolls_only_what_differs_and_keeps_the_kinds() {
-    let class = CLASS.replace("name: topopatch-nutanix", "name: next");
-    let cluster = edited(CLUSTER, "topopatch-nutanix", "next");
+    let class = CLASS.replace("name: topopatch-nutanix-v2", "name: next");
+    let cluster = edited(CLUSTER, "topopatch-nutanix-v2", "next");
     let updated = "cluster updated 0, infrastructure updated 0, controlPlane updated 0";
     let rebase = |class: &str| verdicts(&[CLASS, CLUSTER], &[class, &cluster]);
     assert_eq!(rebase(&class), format!("{updated}, web updated 0"));
@@ -110,7 +120,9 @@ fn a_rebase_rolls_only_what_differs_and_keeps_the_kinds() {
 fn a_move_from_caren_is_a_roll_without_live_objects() {
     let caren = caren_class("nutanix", CAREN);
     let expected = format!("infrastructure updated 0, {ALL_REPLACED}");
-    assert_eq!(verdicts(&[&caren, CLUSTER], &[CLASS]), expected);
+    // The CCM changes too, since our `-v1` handlers stand in for CAREN's.
+    let moved = verdicts(&[&caren, CLUSTER], &[CLASS]);
+    assert_eq!(moved, format!("cluster updated 0, {expected}"));
     let upgraded = caren.replace("v7config", "v8config");
     assert_eq!(verdicts(&[&caren, CLUSTER], &[&upgraded]), expected);
     assert_eq!(verdicts(&[&caren, CLUSTER], &[CLUSTER]), "");
@@ -136,7 +148,7 @@ fn input_with_nothing_to_compare_is_an_error() {
     diff(&[CLASS, CLUSTER], &["a: ["], "").exits(2, &["to.yaml:1", "nothing was compared"]);
     let misspelt = edited(CLUSTER, "kind: Cluster", "kind: Clustr");
     diff(&[CLASS, CLUSTER], &[&misspelt], "").exits(2, &["misspelt-type"]);
-    let unused = edited(CLASS, "name: topopatch-nutanix", "name: other");
+    let unused = edited(CLASS, "name: topopatch-nutanix-v2", "name: other");
     diff(&[CLASS, CLUSTER], &[&unused], "").exits(0, &["class-not-used"]);
 }
 

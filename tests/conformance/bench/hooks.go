@@ -21,7 +21,7 @@ const (
 	// settling lets a server's caches fill before its idle memory is read.
 	settling = 5 * time.Second
 
-	ourValidator = "nutanix-validate-v1"
+	ourValidator = "nutanix-validate-v2"
 )
 
 var poolCounts = [2]int{2, 20}
@@ -29,7 +29,7 @@ var poolCounts = [2]int{2, 20}
 // patcher is one entry of a class's patches.
 type patcher struct{ handler, onlyVariable string }
 
-var ourPatches = []patcher{{"nutanix-patches-v1", ""}}
+var ourPatches = []patcher{{"nutanix-patches-v2", ""}}
 
 // carenPatches returns CAREN's newest handlers. It serves those of its last release too.
 func carenPatches(s *server) []patcher {

@@ -64,6 +64,9 @@ func (w workload) clusterOf(number, pools int) object.Object {
 	for _, variable := range cluster.Items("spec.topology.variables") {
 		mark(variable, fmt.Sprint(number))
 	}
+	site := cluster.At("spec.topology.variables[clusterConfig].value.nutanix")
+	site.Set("controlPlaneEndpoint.host", fmt.Sprintf("198.18.%d.%d", number/250, 1+number%250))
+	site.Set("prismCentralEndpoint.credentials.secretRef.name", cluster.Name()+"-prism-central")
 	var all object.List
 	models := cluster.Items(poolsPath)
 	for i := range pools {

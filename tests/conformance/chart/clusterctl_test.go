@@ -45,13 +45,16 @@ func TestClusterctlInstallsGeneratesAndDeletes(t *testing.T) {
 	for _, example := range must(filepath.Glob(filepath.Join(harness.Root(), "examples/*/*.yaml")))(t) {
 		provider := filepath.Base(filepath.Dir(example))
 		objects := generate(strings.TrimSuffix(provider+"-"+strings.TrimSuffix(filepath.Base(example), ".yaml"), "-cluster"))
-		harness.Equal(t, harness.One(t, objects, "ClusterClass"), "metadata.name", "topopatch-"+provider)
+		harness.Equal(t, harness.One(t, objects, "ClusterClass"), "metadata.name", "topopatch-"+provider+"-v2")
 		harness.Equal(t, harness.One(t, objects, "Cluster"), "metadata.name", "generated")
 	}
 	objects := generate("nutanix")
+	cluster := harness.One(t, objects, "Cluster")
+	cluster.Set(clusterConfig+".nutanix.controlPlaneEndpoint.host", "198.51.100.10")
+	cluster.Set(clusterConfig+".addons.ccm.install", false)
 	ns.Apply(objects...)
-	got := ns.Reconciled(harness.One(t, objects, "Cluster"))
-	harness.Equal(t, got.Infrastructure, "spec.controlPlaneEndpoint", "{host: 192.0.2.10, port: 6443}")
+	got := ns.Reconciled(cluster)
+	harness.Equal(t, got.Infrastructure, "spec.controlPlaneEndpoint", "{host: 198.51.100.10, port: 6443}")
 
 	t.Log("as the manual warns, the ExtensionConfig is all that `clusterctl delete` leaves")
 	replica.kill()

@@ -26,7 +26,7 @@ const (
 
 var (
 	binary       = os.Getenv("TOPOPATCH_BIN")
-	nutanixClass = named(core, "ClusterClass", "default", "topopatch-nutanix")
+	nutanixClass = named(core, "ClusterClass", "default", "topopatch-nutanix-v2")
 )
 
 func TestFromInstallToUninstall(t *testing.T) {
@@ -118,7 +118,7 @@ func TestFromInstallToUninstall(t *testing.T) {
 
 // newCluster has no workers, whose deletion would wait for a garbage collector.
 func newCluster(t *testing.T, name string) object.Object {
-	cluster := harness.One(t, harness.Load(t, "examples/nutanix/cluster.yaml", map[string]string{"CLUSTER_NAME": name}), "Cluster")
+	cluster := harness.SetApart(harness.One(t, harness.Example(t, "examples/nutanix/cluster.yaml", map[string]string{"CLUSTER_NAME": name}), "Cluster"))
 	cluster.Set("spec.topology.classRef.namespace", "default")
 	cluster.Delete("spec.topology.workers")
 	cluster.Set(clusterConfig+".encryptionAtRest.providers", object.List{{"secretbox": object.Object{}}})
@@ -139,7 +139,7 @@ func expectWorking(t *testing.T, ns *harness.Namespace, name string) object.Obje
 	})
 	ns.Apply(cluster)
 	got := ns.Reconciled(cluster)
-	harness.Equal(t, got.Infrastructure, "spec.controlPlaneEndpoint", "{host: 192.0.2.10, port: 6443}")
+	harness.Equal(t, got.Infrastructure, "spec.controlPlaneEndpoint.host", cluster.Text(clusterConfig+".nutanix.controlPlaneEndpoint.host"))
 	ns.Get(named("v1", "Secret", "", name+"-encryption-config"))
 	return cluster
 }

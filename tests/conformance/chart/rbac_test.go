@@ -35,7 +35,7 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 	never := []string{
 		"create clusters.cluster.x-k8s.io default/",
 		"delete clusters.cluster.x-k8s.io default/demo",
-		"patch clusterclasses.cluster.x-k8s.io default/topopatch-nutanix",
+		"patch clusterclasses.cluster.x-k8s.io default/topopatch-nutanix-v2",
 		"delete machines.cluster.x-k8s.io default/demo",
 		"get machinedeployments.cluster.x-k8s.io default/demo",
 		"patch kubeadmconfigtemplates.bootstrap.cluster.x-k8s.io default/worker",

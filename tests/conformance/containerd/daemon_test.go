@@ -68,7 +68,10 @@ func (n *node) runContainerd(env ...string) (metrics string) {
 }
 
 // pull asks for an image as the kubelet does.
-func (n *node) pull(image string) error {
+func (n *node) pull(image string) error { return n.pullAs(image, nil) }
+
+// pullAs does so with a login from a credential provider or a Pod's Secret.
+func (n *node) pullAs(image string, login *cri.AuthConfig) error {
 	n.t.Helper()
 	connection, err := grpc.NewClient("unix://"+n.socket(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	must(n.t, err)
@@ -78,6 +81,6 @@ func (n *node) pull(image string) error {
 		_, err := images.ListImages(ctx, &cri.ListImagesRequest{})
 		return err
 	}))
-	_, err = images.PullImage(n.t.Context(), &cri.PullImageRequest{Image: &cri.ImageSpec{Image: image}})
+	_, err = images.PullImage(n.t.Context(), &cri.PullImageRequest{Image: &cri.ImageSpec{Image: image}, Auth: login})
 	return err
 }

@@ -6,6 +6,8 @@ package containerd
 
 import (
 	"bufio"
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -58,9 +60,14 @@ func tool(t *testing.T, name string) string {
 	return filepath.Join(os.Getenv("CONTAINERD_BIN"), name)
 }
 
-// newNode renders a Cluster of a class in testdata, given its clusterConfig in YAML.
+// newNode renders a Cluster of a class in testdata, given its clusterConfig in YAML. The class names
+// version 1 of the handlers, unless its name ends in another, as kubeadm-v2 does.
 func newNode(t *testing.T, class, clusterConfig string, given secrets) *node {
 	t.Helper()
+	class, version, _ := strings.Cut(class, "-")
+	classes := string(harness.ReadFile(t, "tests/conformance/containerd/testdata/class.yaml"))
+	classes = strings.ReplaceAll(classes, "v1.topopatch", cmp.Or(version, "v1")+".topopatch")
+	copies := secrets{}
 	input := fmt.Sprintf(`
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
@@ -77,8 +84,9 @@ spec:
 		data, err := json.Marshal(values)
 		must(t, err)
 		input += fmt.Sprintf("---\n{apiVersion: v1, kind: Secret, metadata: {name: %s}, stringData: %s}\n", name, data)
+		copies[name], copies[fmt.Sprintf("demo-registry-ca-%.5x", sha256.Sum256([]byte(name)))] = values, values
 	}
-	objects := harness.Render(t, input, "tests/conformance/containerd/testdata/class.yaml")
+	objects := harness.Render(t, input+"---\n"+classes)
 
 	// A socket's path has room for 108 bytes, which t.TempDir can use up.
 	root, err := os.MkdirTemp("", "node-")
@@ -88,10 +96,10 @@ spec:
 	n := &node{t: t, root: root, spec: harness.One(t, objects, kind).At("spec.template.spec")}
 	for _, file := range n.spec.Items("files") {
 		path, content := file.Text("path"), file.Text("content")
-		if name, key := file.Text("contentFrom.secret.name"), file.Text("contentFrom.secret.key"); given[name] != nil {
-			content = given[name][key]
+		if name, key := file.Text("contentFrom.secret.name"), file.Text("contentFrom.secret.key"); copies[name] != nil {
+			content = copies[name][key]
 		} else if name != "" {
-			content = withLogin(t, harness.One(t, objects, "Secret").Text("stringData["+key+" (redacted)]"))
+			content = withLogin(t, objects.OfKind("Secret")[0].Text("stringData["+key+" (redacted)]"))
 		}
 		if strings.HasSuffix(path, ".toml") {
 			content = strings.ReplaceAll(content, certs, root+certs)

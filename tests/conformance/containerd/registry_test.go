@@ -28,6 +28,8 @@ type registry struct {
 	host, ca string
 	// served counts the successful answers.
 	served atomic.Int32
+	// hasHeardPassword is set by any request with the login.
+	hasHeardPassword atomic.Bool
 }
 
 // newRegistry has an image with the tag v1 in each repository. The image holds two credential
@@ -62,7 +64,11 @@ func newRegistry(t *testing.T, needsLogin bool, repositories ...string) *registr
 	r := &registry{}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, found := content[request.URL.Path]
-		if user, secret, _ := request.BasicAuth(); needsLogin && (user != username || secret != password) {
+		user, secret, _ := request.BasicAuth()
+		if secret == password {
+			r.hasHeardPassword.Store(true)
+		}
+		if needsLogin && (user != username || secret != password) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="registry"`)
 			w.WriteHeader(http.StatusUnauthorized)
 		} else if !found {

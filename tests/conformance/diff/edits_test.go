@@ -12,10 +12,10 @@ const (
 	nutanixExample = "examples/nutanix/cluster.yaml"
 
 	// The start of the IDs of that class's templates.
-	controlPlaneTemplate = "KubeadmControlPlaneTemplate/topopatch-nutanix"
-	controlPlaneMachines = "NutanixMachineTemplate/topopatch-nutanix-control-plane"
-	workerBootstrap      = "KubeadmConfigTemplate/topopatch-nutanix-worker"
-	workerMachines       = "NutanixMachineTemplate/topopatch-nutanix-worker"
+	controlPlaneTemplate = "KubeadmControlPlaneTemplate/topopatch-nutanix-v2"
+	controlPlaneMachines = "NutanixMachineTemplate/topopatch-nutanix-v2-control-plane"
+	workerBootstrap      = "KubeadmConfigTemplate/topopatch-nutanix-v2-worker"
+	workerMachines       = "NutanixMachineTemplate/topopatch-nutanix-v2-worker"
 )
 
 // Paths in a Cluster.
@@ -100,7 +100,8 @@ var stories = []story{
 
 	{name: "fleet", class: nutanixClass, example: nutanixExample,
 		start: append(sized(1, 1), anotherCluster(set("metadata.name", "second"), set(md0+".replicas", "2"),
-			set(md0+".deletion.nodeDrainTimeoutSeconds", "30"), set(clusterConfig+".nutanix.controlPlaneEndpoint.host", "192.0.2.11"))),
+			set(md0+".deletion.nodeDrainTimeoutSeconds", "30"), set(clusterConfig+".nutanix.controlPlaneEndpoint.host", "192.0.2.11"),
+			set(clusterConfig+".nutanix.prismCentralEndpoint.credentials.secretRef.name", "second"))),
 		edits: []edit{
 			do("a placeholder that a variable replaces", inTemplate(workerMachines, set(spec+".memorySize", "6Gi"))),
 			do("metadata of templates, and in them", inTemplate(workerMachines, set("metadata.labels.team", "blue")),
@@ -176,13 +177,13 @@ var stories = []story{
 		do("scaled", inCluster(set(mp0+".replicas", "2"))),
 		do("labels", inCluster(set(mp0+".metadata.labels.team", "blue"))),
 		do("the image", inCluster(set(mp0+".variables.overrides[workerConfig].value.docker.customImage", "example.com/node:v1.34.0"))),
-		do("a template that a MachineDeployment shares", inTemplate("KubeadmConfigTemplate/topopatch-docker-worker", add(spec+".preKubeadmCommands", "echo hello"))),
+		do("a template that a MachineDeployment shares", inTemplate("KubeadmConfigTemplate/topopatch-docker-v2-worker", add(spec+".preKubeadmCommands", "echo hello"))),
 		do("removed", inCluster(unset("spec.topology.workers.machinePools"))),
 	}},
 
 	{name: "eks", class: "clusterclass/eks/clusterclass.yaml", example: "examples/eks/cluster.yaml", start: []change{inCluster(set(md0+".replicas", "1"))}, edits: []edit{
 		do("the instance type, and tags", inCluster(set(workerConfig+".eks.instanceType", "m7i.2xlarge"), set(clusterConfig+".eks.additionalTags.team", "blue"))),
-		do("a default of the provider's spelt out", inTemplate("AWSMachineTemplate/topopatch-eks-worker", set(spec+".instanceMetadataOptions.httpEndpoint", "enabled"))),
+		do("a default of the provider's spelt out", inTemplate("AWSMachineTemplate/topopatch-eks-v2-worker", set(spec+".instanceMetadataOptions.httpEndpoint", "enabled"))),
 		do("an upgrade", inCluster(set(version, "v1.35.0"))),
 	}},
 

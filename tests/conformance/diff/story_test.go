@@ -76,7 +76,9 @@ type world struct {
 // tell plays a story, and returns what each edit did.
 func (s story) tell(t *testing.T) (history []outcomes) {
 	w := &world{t: t, ns: harness.NewNamespace(t), settled: map[string]settlement{}}
-	start := files{objects: append(harness.Load(t, s.class, nil), harness.Load(t, s.example, nil)...)}.with(s.start...)
+	example := harness.Example(t, s.example, nil)
+	harness.SetApart(harness.One(t, example, "Cluster"))
+	start := files{objects: append(harness.Load(t, s.class, nil), example...)}.with(s.start...)
 	for _, o := range start.objects {
 		o.Set("metadata.namespace", w.ns.Name)
 	}

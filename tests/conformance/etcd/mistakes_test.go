@@ -17,8 +17,8 @@ import (
 func TestWithoutTheEtcdadmControllersOnlyManagedEtcdWaits(t *testing.T) {
 	ns := harness.NewNamespace(t)
 	ns.Apply(harness.Load(t, stage.Class, nil)...)
-	managed := harness.One(t, harness.Load(t, stage.ManagedExample, nil), "Cluster")
-	stacked := harness.One(t, harness.Load(t, "examples/nutanix/cluster.yaml", nil), "Cluster")
+	managed := harness.SetApart(harness.One(t, harness.Example(t, stage.ManagedExample, nil), "Cluster"))
+	stacked := harness.SetApart(harness.One(t, harness.Example(t, "examples/nutanix/cluster.yaml", nil), "Cluster"))
 	stage.Guard(managed)
 	said, ok := ns.Kubectl(managed, "apply", "-f", "-")
 	if !ok {

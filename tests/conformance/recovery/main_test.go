@@ -153,7 +153,7 @@ func setUp(t *testing.T) (*harness.Namespace, object.Object) {
 	t.Helper()
 	ns := harness.NewNamespace(t)
 	ns.Apply(harness.Load(t, nutanixClass, nil)...)
-	cluster := harness.One(t, harness.Load(t, "examples/nutanix/cluster.yaml", nil), "Cluster")
+	cluster := harness.SetApart(harness.One(t, harness.Example(t, "examples/nutanix/cluster.yaml", nil), "Cluster"))
 	cluster.Set(clusterConfig+".encryptionAtRest", object.Object{})
 	return ns, cluster
 }

@@ -29,7 +29,7 @@ func viewer(password string) object.Object {
 
 func withCCM(ns *harness.Namespace, cluster object.Object) {
 	ns.Apply(viewer("first"))
-	cluster.Set(clusterConfig+".addons.ccm.credentials.secretRef.name", "viewer")
+	cluster.Set(clusterConfig+".addons.ccm", object.Object{"credentials": object.Object{"secretRef": object.Object{"name": "viewer"}}})
 }
 
 func withLogin(ns *harness.Namespace, cluster object.Object, url string) {

@@ -262,7 +262,7 @@ func TestARenderUsesNothingButItsRequest(t *testing.T) {
 
 	// The server runs in the repository's root, where both names are the class's.
 	for _, name := range []string{class, filepath.Join(harness.Root(), class)} {
-		render(object.Object{"manifests": []object.Object{{"name": name}, {"content": one}}}, "STATUS_FAILURE", "topopatch-nutanix")
+		render(object.Object{"manifests": []object.Object{{"name": name}, {"content": one}}}, "STATUS_FAILURE", "topopatch-nutanix-v2")
 	}
 
 	config := fmt.Sprintf("%s\n---\n{apiVersion: runtime.cluster.x-k8s.io/v1beta2, kind: ExtensionConfig, metadata: {name: other}, spec: {clientConfig: {url: %q}}}",

@@ -19,9 +19,9 @@ spec:
   patches:
   - name: topopatch
     external:
-      discoverVariablesExtension: generic-variables-v1.topopatch
-      generatePatchesExtension: generic-patches-v1.topopatch
-      validateTopologyExtension: generic-validate-v1.topopatch
+      discoverVariablesExtension: generic-variables-v2.topopatch
+      generatePatchesExtension: generic-patches-v2.topopatch
+      validateTopologyExtension: generic-validate-v2.topopatch
       settings: {skip: audit-policy}
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2

@@ -21,9 +21,9 @@ spec:
   patches:
   - name: topopatch
     external:
-      discoverVariablesExtension: nutanix-variables-v1.topopatch
-      generateExtension: nutanix-patches-v1.topopatch
-      validateExtension: nutanix-validate-v1.topopatch
+      discoverVariablesExtension: nutanix-variables-v2.topopatch
+      generateExtension: nutanix-patches-v2.topopatch
+      validateExtension: nutanix-validate-v2.topopatch
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: NutanixClusterTemplate

@@ -1,3 +1,4 @@
+use super::containerd_logins;
 use crate::base::finding::Finding;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
@@ -31,6 +32,10 @@ const MERGER: File = File {
     content: include_str!("containerd_apply.awk"),
 };
 
+pub(super) fn fragment_path(name: &str) -> String {
+    [FRAGMENTS, name].concat()
+}
+
 /// Leaves settings for the script to merge, unless the class has a fragment of that name.
 pub(super) fn add_fragment(
     template: &mut Template,
@@ -38,7 +43,7 @@ pub(super) fn add_fragment(
     content: &str,
 ) -> Result<(), Finding> {
     let mut node = Node::of(template);
-    let path = &[FRAGMENTS, name].concat();
+    let path = &fragment_path(name);
     if node.file(path)?.is_some() {
         return Ok(());
     }
@@ -56,9 +61,14 @@ fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
         .iter()
         .filter_map(|f| f["path"].as_str());
     let any_in = |folder| paths.clone().any(|path| path.starts_with(folder));
-    if ![FRAGMENTS, CAREN_FRAGMENTS, DROP_INS]
-        .into_iter()
-        .any(any_in)
+    if ![
+        FRAGMENTS,
+        CAREN_FRAGMENTS,
+        DROP_INS,
+        containerd_logins::SCRIPT.path,
+    ]
+    .into_iter()
+    .any(any_in)
     {
         return Ok(());
     }

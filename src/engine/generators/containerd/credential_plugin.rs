@@ -68,9 +68,9 @@ impl Plugin {
 }
 
 /// As for the kubelet, `*` stands for one label, and a host with a port is another host.
-fn matches(pattern: &str, host: &str) -> bool {
+pub(super) fn matches(pattern: &str, host: &str) -> bool {
     let (wanted, labels) = (pattern.split('.'), host.split('.'));
-    !host.contains(':')
+    pattern.split(':').nth(1) == host.split(':').nth(1)
         && wanted.clone().count() == labels.clone().count()
         && wanted
             .zip(labels)

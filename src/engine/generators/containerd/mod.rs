@@ -1,9 +1,11 @@
 //! Generators for containerd and the registries that it pulls from.
 
 mod containerd_apply;
-mod containerd_metrics;
+mod containerd_logins;
+pub(crate) mod containerd_metrics;
 mod containerd_unprivileged_ports;
 mod credential_plugin;
+mod dispatcher;
 pub(crate) mod registries;
 pub(crate) mod registry_credentials;
 mod registry_mirrors;

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use aws_lc_rs::digest::{SHA256, digest};
+use data_encoding::HEXLOWER;
 use ipnet::IpNet;
 use serde_json::{Value, json};
 
+use super::credential_plugin::{Plugin, matches};
 use crate::base::finding::{FieldPath, Finding, Place};
 use crate::base::scalars::RegistryUrl;
 use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR, REGISTRY_ADDON};
@@ -17,6 +20,7 @@ const ADDON_OFFSET: u8 = 20;
 
 /// What the names of Docker Hub's images start with.
 pub(super) const DOCKER_HUB: &str = "docker.io";
+pub(super) const DOCKER_HUB_HOST: &str = "registry-1.docker.io";
 
 /// Where containerd looks up how to reach each host.
 pub(crate) const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
@@ -50,10 +54,30 @@ impl Registry<'_> {
         let alias = alias.map(|alias| locator.replacen(self.url.host(), alias, 1));
         [locator.to_owned()].into_iter().chain(alias)
     }
+
+    /// Whether the images of `repository` are among the registry's.
+    pub(crate) fn holds(&self, repository: &str) -> bool {
+        self.image_prefixes().any(|prefix| {
+            let (mut wanted, mut steps) = (prefix.split('/'), repository.split('/'));
+            let hosts = wanted.next().zip(steps.next());
+            hosts.is_some_and(|(pattern, host)| matches(pattern, host))
+                && wanted.all(|step| steps.next() == Some(step))
+        })
+    }
+
+    /// What gets the kubelet its login. One from a Secret wins over a cloud's identity.
+    pub(super) fn plugin(&self) -> Option<Plugin> {
+        let login = self.login.map(|_| Plugin::Static);
+        login.or_else(|| Plugin::of_cloud(self.url.host()))
+    }
+
+    pub(crate) fn logs_in(&self) -> bool {
+        self.plugin().is_some()
+    }
 }
 
 pub(super) fn docker_hub_alias(host: &str) -> Option<&'static str> {
-    (host == "registry-1.docker.io").then_some(DOCKER_HUB)
+    (host == DOCKER_HUB_HOST).then_some(DOCKER_HUB)
 }
 
 /// The entries of `imageRegistries` and then the mirror, with no login or CA yet.
@@ -138,6 +162,13 @@ pub(crate) fn addon_secret(config: &Config, cluster: &ClusterBuiltin) -> Option<
     config.cluster_value(&REGISTRY_ADDON)?;
     let name = format!("{}-registry-addon-ca", cluster.name);
     Some((name, config.place(field(&REGISTRY_ADDON))))
+}
+
+/// The Secret in which topopatch keeps a copy of the CA in `secret`, so that machines get their
+/// bootstrap data even if that is deleted.
+pub(crate) fn ca_copy(cluster: &str, secret: &str) -> String {
+    let hash = HEXLOWER.encode(digest(&SHA256, secret.as_bytes()).as_ref());
+    format!("{cluster}-registry-ca-{hash:.10}")
 }
 
 /// Where the registry add-on answers, if the Cluster has a service range with room for it.

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 
 use super::credential_plugin::{ECR_HOSTS, Plugin, STATIC_LOGINS};
 use super::registries::{self, Registry, file_from_secret};
+use super::{containerd_logins, dispatcher};
 use crate::base::finding::{FieldPath, Finding};
 use crate::base::yaml;
+use crate::engine::generators::kubeadm::node_registration;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
 use crate::engine::template::{Bootstrap, File, INIT_FLAGS, Node, Target, Template};
@@ -15,11 +17,12 @@ use crate::engine::variables::{INVALID_VARIABLE, Root};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "registry-credentials",
-    description: "Gives the kubelet a credential provider for each registry and mirror: the login \
-                  in its Secret, or else the machine's identity on ECR, GCR and ACR. A script \
-                  installs the providers that the node image lacks. Logins reach the node from the \
+    description: "Gives the kubelet a credential provider for each registry: the login in its \
+                  Secret, or else the machine's identity on ECR, GCR and ACR. A script installs the \
+                  clouds' providers if the node image lacks them. Logins reach the node from the \
                   Secret `<cluster>-static-credential-provider-response`. On EKS the image's own \
-                  ECR provider stays.",
+                  ECR provider stays. Under `-v1`, every login goes through \
+                  `dynamic-credential-provider`, which offers the mirror's for any image.",
     runs: Runs::WhenSet,
     reads: &[
         IMAGE_REGISTRIES.definition,
@@ -35,20 +38,17 @@ pub(crate) const PROVIDER_API: &str = "credentialprovider.kubelet.k8s.io/v1";
 /// The entry of the Secret that holds the logins.
 pub(crate) const SECRET_KEY: &str = "static-credential-provider";
 
-/// The one provider that the kubelet calls. It asks the plugins, for the mirror first.
-const DISPATCHER: &str = "dynamic-credential-provider";
 const DEFAULT_IMAGE: &str = "ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3";
-const DISPATCHER_CONFIG: &str = "/etc/kubernetes/dynamic-credential-provider-config.yaml";
 const KUBELET_CONFIG: &str = "/etc/kubernetes/image-credential-provider-config.yaml";
-/// Any image may come from the mirror.
-const ANY_HOST: [&str; 6] = ["*", "*.*", "*.*.*", "*.*.*.*", "*.*.*.*.*", "*.*.*.*.*.*"];
+/// A provider that is no more than this script.
+const FROM_SECRET: &str = "topopatch-static-logins";
 const SCRIPT: File = File {
     path: "/etc/topopatch/install-kubelet-credential-providers.sh",
     permissions: "0700",
     content: include_str!("registry_credentials.sh"),
 };
 
-type Served<'a> = (&'a Registry<'a>, Plugin);
+pub(super) type Served<'a> = (&'a Registry<'a>, Plugin);
 
 pub(crate) fn secret_name(cluster: &str) -> String {
     format!("{cluster}-static-credential-provider-response")
@@ -80,34 +80,64 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         KUBELET_CONFIG,
     )?;
     let cause = &GENERATOR.cause(item);
-    put_yaml(
-        &mut node,
-        cause,
-        KUBELET_CONFIG,
-        &kubelet_config(&served, has_ecr),
-    )?;
-    put_yaml(
-        &mut node,
-        cause,
-        DISPATCHER_CONFIG,
-        &dispatcher_config(&served, folder),
-    )?;
+    let ecr = has_ecr.then(|| provider(Plugin::Ecr.binary(), None, &json!(ECR_HOSTS), "12h"));
+    let mut plugins: Vec<_> = by_plugin(&served).into_keys().collect();
+    let mut binaries = Vec::new();
+    if item.since(2) {
+        let providers = ecr.into_iter().chain(entries(&served, has_ecr));
+        put_yaml(
+            &mut node,
+            cause,
+            KUBELET_CONFIG,
+            &provider_config(providers),
+        )?;
+        if plugins.contains(&Plugin::Static) {
+            // The kubelet picks an image's login out of the answer.
+            let script = format!("#!/bin/sh\ncat >/dev/null\nexec cat {STATIC_LOGINS}\n");
+            node.add_file(
+                cause,
+                File::new(&[folder, FROM_SECRET].concat(), "0700", &script),
+            )?;
+        }
+        plugins.retain(|plugin| *plugin != Plugin::Static && !(has_ecr && *plugin == Plugin::Ecr));
+    } else {
+        let providers = ecr.into_iter().chain([dispatcher::entry(&served)]);
+        put_yaml(
+            &mut node,
+            cause,
+            KUBELET_CONFIG,
+            &provider_config(providers),
+        )?;
+        put_yaml(
+            &mut node,
+            cause,
+            dispatcher::CONFIG,
+            &dispatcher::config(&served, folder),
+        )?;
+        binaries.push(dispatcher::BINARY);
+    }
     if !logins.is_empty() {
         let secret = secret_name(&cluster.name);
         node.add_file(cause, file_from_secret(STATIC_LOGINS, &secret, SECRET_KEY))?;
     }
-    node.add_file(cause, SCRIPT)?;
-    let image = item.get(&CREDENTIAL_PROVIDER_IMAGE);
-    let image = image.map_or(DEFAULT_IMAGE, |image| &image.0);
-    node.run_before(&install_command(&served, image, folder))
+    binaries.extend(plugins.into_iter().map(Plugin::binary));
+    install(item, &mut node, &served, &binaries, folder)?;
+    if !item.since(2) {
+        return Ok(());
+    }
+    let by_identity =
+        |(registry, plugin): &&Served| registry.is_mirror && *plugin != Plugin::Static;
+    if let Some((mirror, plugin)) = served.iter().find(by_identity) {
+        containerd_logins::renew(&mut node, cause, mirror, *plugin, folder)?;
+    }
+    leave_pulls_to_kubelet(item, &mut node, &served)
 }
 
-/// A login wins over a cloud's identity. A mirror may be open, and a registry may need only a CA.
+/// A mirror may be open, and a registry may need only a CA.
 fn choose_plugins<'a>(registries: &'a [Registry]) -> Result<Vec<Served<'a>>, Finding> {
     let mut served = Vec::new();
     for registry in registries {
-        let login = registry.login.map(|_| Plugin::Static);
-        match login.or_else(|| Plugin::of_cloud(registry.url.host())) {
+        match registry.plugin() {
             Some(plugin) => served.push((registry, plugin)),
             None if registry.is_mirror || registry.ca.is_some() => {}
             None => {
@@ -135,59 +165,62 @@ fn claim_flag(node: &mut Node, name: &str, value: &str) -> Result<(), Finding> {
     Err(node.fault(FieldPath::default(), message).help(help))
 }
 
-fn kubelet_config(served: &[Served], has_ecr: bool) -> Value {
-    let mut images = prefixes(served.iter().map(|(registry, _)| *registry));
-    images.extend(ANY_HOST.map(str::to_owned));
-    let args = ["get-credentials", "-c", DISPATCHER_CONFIG];
-    let ecr = has_ecr.then(|| provider(Plugin::Ecr.binary(), None, &json!(ECR_HOSTS), "12h"));
-    let dispatcher = provider(DISPATCHER, Some(&args), &json!(images), "0s");
-    provider_config(ecr.into_iter().chain([dispatcher]))
+/// Has the kubelet call each plugin for its own registries.
+fn entries(served: &[Served], has_ecr: bool) -> Vec<Value> {
+    let mut groups = by_plugin(served);
+    groups.retain(|plugin, _| !has_ecr || *plugin != Plugin::Ecr);
+    let entry = |(plugin, registries)| {
+        let images = json!(prefixes(registries));
+        match plugin {
+            Plugin::Static => provider(FROM_SECRET, None, &images, "0s"),
+            cloud => provider(cloud.binary(), Some(cloud.args()), &images, "0s"),
+        }
+    };
+    groups.into_iter().map(entry).collect()
 }
 
-fn dispatcher_config(served: &[Served], folder: &str) -> Value {
-    let providers = by_plugin(served)
-        .into_iter()
-        .map(|(plugin, mut registries)| {
-            registries.sort_by_key(|registry| registry.url.locator());
-            let images = json!(prefixes(registries));
-            provider(plugin.binary(), Some(plugin.args()), &images, "0s")
-        });
-    let mut config = json!({
-        "apiVersion": "credentialprovider.d2iq.com/v1alpha1",
-        "kind": "DynamicCredentialProviderConfig",
-        "credentialProviderPluginBinDir": folder,
-        "credentialProviders": provider_config(providers),
-    });
-    if let Some((mirror, _)) = served.iter().find(|(registry, _)| registry.is_mirror) {
-        config["mirror"] = json!({
-            "endpoint": mirror.url.locator(),
-            "credentialsStrategy": "MirrorCredentialsFirst",
-        });
+/// Adds the script that takes the providers which the node lacks out of their image.
+fn install(
+    item: &Item,
+    node: &mut Node,
+    served: &[Served],
+    binaries: &[&str],
+    folder: &str,
+) -> Result<(), Finding> {
+    if binaries.is_empty() {
+        return Ok(());
     }
-    config
-}
-
-/// The image's pattern admits nothing that a shell reads, and a URL holds no quote.
-fn install_command(served: &[Served], image: &str, folder: &str) -> String {
-    let plugins = by_plugin(served).into_keys().map(Plugin::binary);
-    let binaries = [DISPATCHER]
-        .into_iter()
-        .chain(plugins)
-        .collect::<Vec<_>>()
-        .join(",");
+    let image = item.get(&CREDENTIAL_PROVIDER_IMAGE);
+    let image = image.map_or(DEFAULT_IMAGE, |image| &image.0);
     let has_image = |r: &Registry| r.image_prefixes().any(|prefix| image.starts_with(&prefix));
-    // The mirror is the last entry, and is asked first.
+    // The mirror is the last entry, and is asked first. From version 2, it has its login in a header.
     let sources = served.iter().rev().map(|(registry, _)| *registry);
-    let sources = sources.filter(|r| r.login.is_some() && (r.is_mirror || has_image(r)));
+    let sources =
+        sources.filter(|r| r.login.is_some() && (has_image(r) || r.is_mirror && !item.since(2)));
+    // The image's pattern admits nothing that a shell reads, and a URL holds no quote.
     let mut words = vec![format!(
-        "/bin/bash {} {image} {folder} {binaries}",
-        SCRIPT.path
+        "/bin/bash {} {image} {folder} {}",
+        SCRIPT.path,
+        binaries.join(",")
     )];
     words.extend(sources.map(|registry| format!("'{}'", registry.url.locator())));
-    words.join(" ")
+    node.add_file(&GENERATOR.cause(item), SCRIPT)?;
+    node.run_before(&words.join(" "))
 }
 
-fn by_plugin<'a>(served: &[Served<'a>]) -> BTreeMap<Plugin, Vec<&'a Registry<'a>>> {
+/// Where only the kubelet can log in, kubeadm must leave its images to that.
+fn leave_pulls_to_kubelet(item: &Item, node: &mut Node, served: &[Served]) -> Result<(), Finding> {
+    let repositories = containerd_logins::system_repositories(item, node);
+    let needs_identity = |(registry, plugin): &Served| {
+        *plugin != Plugin::Static && repositories.iter().any(|name| registry.holds(name))
+    };
+    if item.r#type.role.is_worker() || !served.iter().any(needs_identity) {
+        return Ok(());
+    }
+    node_registration::ignore(node, ["ImagePull"])
+}
+
+pub(super) fn by_plugin<'a>(served: &[Served<'a>]) -> BTreeMap<Plugin, Vec<&'a Registry<'a>>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (registry, plugin) in served {
         groups.entry(*plugin).or_default().push(*registry);
@@ -195,12 +228,12 @@ fn by_plugin<'a>(served: &[Served<'a>]) -> BTreeMap<Plugin, Vec<&'a Registry<'a>
     groups
 }
 
-fn prefixes<'a>(registries: impl IntoIterator<Item = &'a Registry<'a>>) -> Vec<String> {
+pub(super) fn prefixes<'a>(registries: impl IntoIterator<Item = &'a Registry<'a>>) -> Vec<String> {
     let all = registries.into_iter().flat_map(Registry::image_prefixes);
     all.unique().collect()
 }
 
-fn provider_config(providers: impl Iterator<Item = Value>) -> Value {
+pub(super) fn provider_config(providers: impl Iterator<Item = Value>) -> Value {
     json!({
         "apiVersion": "kubelet.config.k8s.io/v1",
         "kind": "CredentialProviderConfig",
@@ -208,7 +241,12 @@ fn provider_config(providers: impl Iterator<Item = Value>) -> Value {
     })
 }
 
-fn provider(name: &str, args: Option<&[&str]>, images: &Value, cache_duration: &str) -> Value {
+pub(super) fn provider(
+    name: &str,
+    args: Option<&[&str]>,
+    images: &Value,
+    cache_duration: &str,
+) -> Value {
     let mut provider = json!({
         "name": name,
         "apiVersion": PROVIDER_API,

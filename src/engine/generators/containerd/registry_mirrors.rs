@@ -3,22 +3,27 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use super::containerd_apply::add_fragment;
-use super::registries::{self, DOCKER_HUB, HOSTS_FOLDER, docker_hub_alias, file_from_secret};
+use super::containerd_logins;
+use super::registries::{
+    self, DOCKER_HUB, HOSTS_FOLDER, Registry, docker_hub_alias, file_from_secret,
+};
 use crate::base::finding::Finding;
 use crate::base::scalars::RegistryUrl;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
 use crate::engine::template::{Bootstrap, File, Node, Target, Template};
-use crate::engine::variables::Root;
 use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR, REGISTRY_ADDON};
 use crate::engine::variables::secret_keys::Key;
+use crate::engine::variables::{Config, Root};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "registry-mirrors",
     description: "Writes containerd's `/etc/containerd/certs.d`: the global mirror and then the \
                   registry add-on are tried before any image's own registry, and each host whose \
                   Secret has a `ca.crt` gets that CA. On kubeadm nodes it also points containerd \
-                  at that folder, which the EKS images read already.",
+                  at that folder, which the EKS images read already. From `-v2`, a script gives \
+                  containerd the logins for the mirror and for kubeadm's images, and each CA comes \
+                  from a copy of its Secret.",
     runs: Runs::WhenSet,
     reads: &[
         MIRROR.definition,
@@ -37,6 +42,8 @@ struct Hosts {
     mirrors: Vec<RegistryUrl>,
     /// The Secret with each host's CA.
     cas: BTreeMap<String, String>,
+    /// The mirror that gets a header with its login.
+    authorized: Option<RegistryUrl>,
 }
 
 #[derive(Serialize)]
@@ -54,19 +61,38 @@ struct Mirror {
     capabilities: [&'static str; 2],
     ca: Option<String>,
     override_path: bool,
+    header: Option<Header>,
+}
+
+/// It is empty until the node's script fills it in.
+#[derive(Default, Serialize)]
+struct Header {
+    authorization: &'static str,
 }
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
-    let hosts = Hosts::of(item)?;
+    let Some(config) = item.config(Root::Cluster) else {
+        return Ok(());
+    };
+    let mut registries = registries::recorded(config, &item.cluster.builtin)?;
+    registries.sort_by_key(|registry| !registry.is_mirror);
+    let hosts = Hosts::of(item, config, &registries)?;
+    let mut node = Node::of(template);
+    let cause = &GENERATOR.cause(item);
+    if item.since(2) {
+        containerd_logins::add(item, &mut node, cause, &registries)?;
+    }
     if hosts.mirrors.is_empty() && hosts.cas.is_empty() {
         return Ok(());
     }
-    let mut node = Node::of(template);
-    let cause = &GENERATOR.cause(item);
     if !hosts.mirrors.is_empty() {
         put_hosts_file(&mut node, cause, "_default", &hosts.file_for("_default"))?;
     }
     for (host, secret) in &hosts.cas {
+        let copy = item
+            .since(2)
+            .then(|| registries::ca_copy(&item.cluster.builtin.name, secret));
+        let secret = copy.as_ref().unwrap_or(secret);
         node.add_file(
             cause,
             file_from_secret(&ca_path(host), secret, Key::Ca.name()),
@@ -86,16 +112,15 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
 }
 
 impl Hosts {
-    fn of(item: &Item) -> Result<Self, Finding> {
+    /// The mirror is the first of `registries`.
+    fn of(item: &Item, config: &Config, registries: &[Registry]) -> Result<Self, Finding> {
         let mut hosts = Self::default();
-        let Some(config) = item.config(Root::Cluster) else {
-            return Ok(hosts);
-        };
         let cluster = &item.cluster.builtin;
-        let mut registries = registries::recorded(config, cluster)?;
-        registries.sort_by_key(|registry| !registry.is_mirror);
         for registry in registries {
             hosts.add(registry.url, registry.is_mirror, registry.ca);
+            if registry.is_mirror && registry.logs_in() && item.since(2) {
+                hosts.authorized = Some(registry.url.clone());
+            }
         }
         if let Some((secret, _)) = registries::addon_secret(config, cluster) {
             let url = registries::addon_url(cluster).ok_or_else(|| {
@@ -128,6 +153,7 @@ impl Hosts {
                 capabilities: ["pull", "resolve"],
                 ca: ca(url.host()),
                 override_path: true,
+                header: (self.authorized.as_ref() == Some(url)).then(Header::default),
             };
             (url.endpoint(), mirror)
         });
@@ -157,7 +183,7 @@ fn put_hosts_file(
         File {
             path: &format!("{HOSTS_FOLDER}/{host}/hosts.toml"),
             permissions: "0600",
-            content: &content,
+            content: &content.replace(r#"authorization = """#, containerd_logins::HEADER),
         },
     )
 }

@@ -9,7 +9,6 @@ use crate::testing::Fixture;
 
 const WORKER: &str = "KubeadmConfigTemplate";
 const DEFAULT_HOSTS: &str = "/etc/containerd/certs.d/_default/hosts.toml";
-const DISPATCHER: &str = "/etc/kubernetes/dynamic-credential-provider-config.yaml";
 const KUBELET: &str = "/etc/kubernetes/image-credential-provider-config.yaml";
 
 fn registry(url: &str, secret: &str) -> Value {
@@ -68,8 +67,8 @@ fn content<'a>(spec: &'a Value, path: &str) -> &'a str {
 }
 
 fn plugins(spec: &Value) -> Value {
-    let config = yaml::value_from_str(content(spec, DISPATCHER)).unwrap();
-    let providers = config["credentialProviders"]["providers"].as_array();
+    let config = yaml::value_from_str(content(spec, KUBELET)).unwrap();
+    let providers = config["providers"].as_array();
     let name = |provider: &Value| provider["name"].as_str().unwrap().to_owned();
     let providers = providers.unwrap().iter();
     providers
@@ -148,7 +147,7 @@ fn a_login_for_a_cloud_registry_is_used() {
     let spec = worker(&json!({"imageRegistries": [registry("https://gcr.io", "login")]}));
     assert_eq!(
         plugins(&spec),
-        json!({"static-credential-provider": ["gcr.io"]})
+        json!({"topopatch-static-logins": ["gcr.io"]})
     );
 }
 
@@ -196,18 +195,35 @@ fn a_registry_with_its_own_ca_is_still_mirrored() {
 fn the_only_image_is_pulled_after_the_restart_and_a_failure_stops_the_boot() {
     let spec = worker(&json!({
         "globalImageRegistryMirror": registry("https://m.io", "login"),
+        "imageRegistries": [{"url": "https://gcr.io"}],
         "credentialProviderImage": "m.io/providers:v1",
     }));
     assert_eq!(
         spec["preKubeadmCommands"],
         json!([
+            "/bin/bash /etc/topopatch/containerd/logins.sh hosts 'm.io=m.io' || exit 1",
+            "/bin/bash /etc/topopatch/containerd/logins.sh mirror 'm.io' || exit 1",
             "/bin/bash /etc/topopatch/containerd/apply.sh || exit 1",
             "/bin/bash /etc/topopatch/install-kubelet-credential-providers.sh m.io/providers:v1 \
              /etc/kubernetes/image-credential-provider/ \
-             dynamic-credential-provider,static-credential-provider 'm.io' || exit 1",
+             gcr-credential-provider 'm.io' || exit 1",
         ])
     );
     assert!(!spec.to_string().contains("ghcr.io"));
+}
+
+/// containerd would offer it to the registry of each image that the mirror lacks.
+#[test]
+fn the_kubelet_has_a_mirrors_login_only_for_images_that_name_the_mirror() {
+    let ecr = "123456789012.dkr.ecr.eu-west-1.amazonaws.com";
+    let spec = worker(&json!({"globalImageRegistryMirror": registry("https://m.io/all", "login")}));
+    assert_eq!(
+        plugins(&spec),
+        json!({"topopatch-static-logins": ["m.io/all"]})
+    );
+    assert!(!spec.to_string().contains("ghcr.io"));
+    let spec = worker(&json!({"globalImageRegistryMirror": {"url": format!("https://{ecr}")}}));
+    assert_eq!(plugins(&spec), json!({"ecr-credential-provider": [ecr]}));
 }
 
 /// Configuration version 3 would ignore the old plugin's name.
@@ -276,7 +292,7 @@ fn eks_nodes_get_mirrors_cas_and_logins_and_keep_ecr() {
         ] {
             assert_eq!(file(&spec, path), file(&kubeadm, path));
         }
-        assert_eq!(plugins(&spec), plugins(&kubeadm));
+        assert_eq!(plugins(&spec)["topopatch-static-logins"], json!(["r.io"]));
         let ecr = &yaml::value_from_str(content(&spec, KUBELET)).unwrap()["providers"][0];
         assert_eq!(ecr["name"], "ecr-credential-provider");
         assert_eq!(ecr["matchImages"][0], "*.dkr.ecr.*.amazonaws.com");

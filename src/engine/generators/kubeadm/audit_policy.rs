@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use super::api_server::{self, ARGS, Volume};
 use crate::base::finding::Finding;
 use crate::engine::generators::{Generator, Runs};
@@ -8,7 +10,8 @@ pub(crate) const GENERATOR: Generator = Generator {
     name: "audit-policy",
     description: "Turns on the API server's audit log, in `/var/log/kubernetes/audit` on the host, \
                   with a policy that leaves out routine system traffic and the content of Secrets. \
-                  An audit argument, policy file or volume of the class is kept in place of ours.",
+                  An audit argument, policy file or volume of the class is kept in place of ours. \
+                  Under `-v1`, the policy still logs the renewals of Leases and the health probes.",
     runs: Runs::Always,
     reads: &[],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -16,6 +19,9 @@ pub(crate) const GENERATOR: Generator = Generator {
 };
 
 const POLICY: &str = "/etc/kubernetes/audit-policy.yaml";
+pub(crate) const FIRST_POLICY: &str = include_str!("audit_policy.yaml");
+/// Where [`FIRST_POLICY`] has come to the end of what it leaves out.
+const END_OF_NOISE: &str = "\n# Frequent writes";
 const LOGS: Volume = Volume {
     name: "audit-logs",
     host_path: "/var/log/kubernetes/audit",
@@ -32,7 +38,7 @@ const DEFAULTS: [(&str, &str); 6] = [
     ("audit-policy-file", POLICY),
 ];
 
-fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let mut node = Node::of(template);
     for (name, value) in DEFAULTS {
         node.default_arg(ARGS, name, value)?;
@@ -46,7 +52,7 @@ fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
             node.put_file(File {
                 path,
                 permissions: "0600",
-                content: include_str!("audit_policy.yaml"),
+                content: &policy(item),
             })?;
         }
     }
@@ -55,4 +61,12 @@ fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
         api_server::mount(&mut node, LOGS)?;
     }
     Ok(())
+}
+
+fn policy(item: &Item) -> Cow<'static, str> {
+    if !item.since(2) {
+        return FIRST_POLICY.into();
+    }
+    let more = [include_str!("audit_policy_routine.yaml"), END_OF_NOISE].concat();
+    FIRST_POLICY.replacen(END_OF_NOISE, &more, 1).into()
 }

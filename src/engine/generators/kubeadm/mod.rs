@@ -4,7 +4,7 @@ mod admission;
 mod api_server;
 mod api_server_sans;
 pub(crate) mod argument_order;
-mod audit_policy;
+pub(crate) mod audit_policy;
 mod certificate_renewal;
 pub(crate) mod core_dns;
 mod encryption_at_rest;
@@ -15,7 +15,7 @@ pub(crate) mod external_etcd;
 mod image;
 mod image_repository;
 mod kube_proxy;
-mod node_registration;
+pub(crate) mod node_registration;
 mod pod_security_admission;
 
 use super::Generator;

@@ -1,6 +1,7 @@
 use serde_json::Value;
 
 use crate::base::finding::{FieldPath, Finding};
+use crate::base::json;
 use crate::base::scalars::PastedText;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
@@ -20,6 +21,21 @@ pub(crate) const GENERATOR: Generator = Generator {
 
 const ALL: &str = "all";
 
+/// Whether the `spec` of a kubeadm control plane's template has every machine ignore `check`.
+pub(crate) fn is_ignored(spec: &Value, check: &str) -> bool {
+    ["initConfiguration", "joinConfiguration"].iter().all(|configuration| {
+        let listed = &spec["kubeadmConfigSpec"][configuration]["nodeRegistration"]["ignorePreflightErrors"];
+        json::items(listed).iter().any(|listed| covers(json::text(listed), check))
+    })
+}
+
+/// kubeadm ignores case.
+fn covers(listed: &str, check: &str) -> bool {
+    [check, ALL]
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(listed))
+}
+
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let Some(registration) = item.get(&NODE_REGISTRATION) else {
         return Ok(());
@@ -31,16 +47,21 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             item.refuse(&NODE_REGISTRATION, field, error.to_string())
         })?;
     }
-    let mut node = Node::of(template);
+    ignore(&mut Node::of(template), checks.iter().map(String::as_str))
+}
+
+/// Has kubeadm go on if one of `checks` fails.
+pub(crate) fn ignore<'c>(
+    node: &mut Node,
+    checks: impl IntoIterator<Item = &'c str> + Clone,
+) -> Result<(), Finding> {
     for configuration in node.kubeadm_configurations() {
         let field = &format!("{configuration}.nodeRegistration.ignorePreflightErrors");
-        for check in checks.iter().map(String::as_str) {
-            // kubeadm ignores case.
-            let covers = |listed: &str| [check, ALL].iter().any(|c| c.eq_ignore_ascii_case(listed));
+        for check in checks.clone() {
             let mut listed = node.list(field)?.iter().filter_map(Value::as_str);
             if check.eq_ignore_ascii_case(ALL) {
                 node.set(field, [ALL])?;
-            } else if !listed.any(covers) {
+            } else if !listed.any(|listed| covers(listed, check)) {
                 node.upsert(field, &[], check)?;
             }
         }

@@ -11,16 +11,24 @@ pub(crate) const GENERATOR: Generator = Generator {
     description: "Gives containerd and the kubelet a systemd drop-in with `HTTP_PROXY`, \
                   `HTTPS_PROXY` and `NO_PROXY`, each in lower case too. `NO_PROXY` holds loopback, \
                   the Cluster's networks and service names, the cloud's metadata service and \
-                  `additionalNo`. On EKS nodes it also reloads systemd and restarts containerd.",
+                  `additionalNo`. From `-v2`, it also holds the control plane endpoint, and for the \
+                  kubelet of a control plane machine its own addresses. On EKS nodes it also reloads systemd and restarts containerd.",
     runs: Runs::WhenSet,
     reads: &[PROXY.definition],
     targets: Target::NODES,
     apply,
 };
 
+pub(crate) const KUBELET_DROP_IN: &str = "/etc/systemd/system/kubelet.service.d/http-proxy.conf";
+/// A control plane machine's kubelet talks to the API server beside it, at an address that no patch knows.
+const OWN_ADDRESSES: File = File {
+    path: "/etc/topopatch/no-proxy-for-own-addresses.sh",
+    permissions: "0700",
+    content: include_str!("http_proxy.sh"),
+};
 const DROP_INS: [&str; 2] = [
     "/etc/systemd/system/containerd.service.d/http-proxy.conf",
-    "/etc/systemd/system/kubelet.service.d/http-proxy.conf",
+    KUBELET_DROP_IN,
 ];
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
@@ -31,7 +39,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         return Ok(());
     }
     // The variable's own text has been checked, which leaves the Cluster's.
-    let no_proxy = no_proxy::entries(&item.cluster, proxy).join(",").try_into();
+    let no_proxy = no_proxy::entries(item, proxy).join(",").try_into();
     let no_proxy = no_proxy.map_err(|error| {
         let message = format!("cannot be applied: the Cluster's spec.clusterNetwork {error}");
         item.refuse(&PROXY, "", message)
@@ -52,6 +60,10 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
                 content,
             },
         )?;
+    }
+    if item.since(2) && !item.r#type.role.is_worker() {
+        node.add_file(PROXY.definition.path, OWN_ADDRESSES)?;
+        node.run_before(&format!("/bin/bash {}", OWN_ADDRESSES.path))?;
     }
     match node.bootstrap() {
         // The containerd generators, which come later, do this for every kubeadm node.

@@ -1,7 +1,7 @@
 use serde_json::{Map, Value, json};
 
-use super::kubelet_flags;
 use super::kubelet_patches::{self, EVICTION_DEFAULTS, EVICTION_DEFAULTS_CONTENT};
+use super::{kubelet_flags, kubelet_host};
 use crate::base::finding::Finding;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
@@ -15,14 +15,16 @@ pub(crate) const GENERATOR: Generator = Generator {
                   those that have no flag. A flag of the class that would hide a setting takes \
                   its value too. Eviction signals that the variable leaves out keep their \
                   thresholds. `maxParallelImagePullsPerNode` applies where \
-                  `maxParallelImagePulls` is not set.",
+                  `maxParallelImagePulls` is not set. From `-v2`, a kubeadm node gets the kernel \
+                  settings that `protectKernelDefaults` demands, and where a reservation is \
+                  enforced, the kubelet and containerd run in `runtime.slice`.",
     runs: Runs::WhenSet,
     reads: &[KUBELET.definition, MAX_PARALLEL_IMAGE_PULLS.definition],
     targets: Target::NODES,
     apply,
 };
 
-const PATCH: &str = "kubeletconfiguration99+strategic.json";
+pub(crate) const PATCH: &str = "kubeletconfiguration99+strategic.json";
 const PULLS: &str = "maxParallelImagePulls";
 const ENFORCED: &str = "enforceNodeAllocatable";
 
@@ -47,7 +49,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         }
     }
     match node.bootstrap() {
-        Bootstrap::Kubeadm => patch_kubeadm(&mut node, &GENERATOR.cause(item), settings),
+        Bootstrap::Kubeadm => patch_kubeadm(item, &mut node, settings),
         Bootstrap::Nodeadm => configure_nodeadm(&mut node, &settings),
         Bootstrap::EksConfig => Ok(()),
     }
@@ -80,26 +82,36 @@ fn settings(item: &Item) -> Settings {
     settings
 }
 
-fn patch_kubeadm(node: &mut Node, variable: &str, mut settings: Settings) -> Result<(), Finding> {
+fn patch_kubeadm(item: &Item, node: &mut Node, mut settings: Settings) -> Result<(), Finding> {
+    let variable = &GENERATOR.cause(item);
+    if item.since(2) && settings.get("protectKernelDefaults") == Some(&Value::Bool(true)) {
+        kubelet_host::tune_kernel(node, variable)?;
+    }
     if let Some(Value::Object(signals)) = settings.get("evictionHard") {
         let named = signals.keys().filter(|s| *s != SIGNAL_WITHOUT_DEFAULT);
         if named.count() < SIGNALS_WITH_DEFAULT {
             kubelet_patches::put(node, variable, EVICTION_DEFAULTS, EVICTION_DEFAULTS_CONTENT)?;
         }
     }
+    // A class that names the kubelet's cgroup has arranged its own.
+    let has_slice = item.since(2) && node.kubelet_flag("kube-reserved-cgroup").is_none();
+    let of_kubelet = if has_slice {
+        kubelet_host::RUNTIME_SLICE
+    } else {
+        "/system.slice/kubelet.service"
+    };
     // Enforcement needs a cgroup. The EKS images name their own.
     for (reservation, setting, cgroup) in [
         ("system-reserved", "systemReservedCgroup", "/system.slice"),
-        (
-            "kube-reserved",
-            "kubeReservedCgroup",
-            "/system.slice/kubelet.service",
-        ),
+        ("kube-reserved", "kubeReservedCgroup", of_kubelet),
     ] {
         let enforced = settings.get(ENFORCED).and_then(Value::as_array);
         let mut enforced = enforced.into_iter().flatten().filter_map(Value::as_str);
         if enforced.any(|name| name.starts_with(reservation)) {
             settings.insert(setting.into(), cgroup.into());
+            if has_slice {
+                kubelet_host::use_runtime_slice(node, variable)?;
+            }
         }
     }
     settings.insert("apiVersion".into(), "kubelet.config.k8s.io/v1beta1".into());

@@ -33,7 +33,7 @@ const FLAGS: [(&str, &str); 18] = [
 const EKS_CONFIG_EVICTION: &str =
     "memory.available<100Mi,nodefs.available<10%,nodefs.inodesFree<5%";
 
-pub(super) fn name(setting: &str) -> Option<&'static str> {
+pub(crate) fn name(setting: &str) -> Option<&'static str> {
     let found = FLAGS.iter().find(|(known, _)| *known == setting);
     found.map(|(_, flag)| *flag)
 }

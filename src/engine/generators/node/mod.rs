@@ -1,11 +1,12 @@
 //! Generators for a node's operating system and kubelet, under any bootstrap provider.
 
 pub(crate) mod http_proxy;
-mod kubelet_configuration;
-mod kubelet_flags;
+pub(crate) mod kubelet_configuration;
+pub(crate) mod kubelet_flags;
+mod kubelet_host;
 mod kubelet_patches;
 mod kubelet_reservations;
-mod no_proxy;
+pub(crate) mod no_proxy;
 pub(crate) mod ntp;
 mod taints;
 #[cfg(test)]

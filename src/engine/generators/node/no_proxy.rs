@@ -5,13 +5,22 @@ use std::net::IpAddr;
 use ipnet::{IpNet, IpSubnets, Ipv4Subnets, Ipv6Subnets};
 use itertools::Itertools;
 
-use crate::engine::item::Cluster;
+use crate::base::scalars::is_dns_label;
+use crate::engine::item::Item;
+use crate::engine::variables::aws::REGION;
 use crate::engine::variables::node::Proxy;
+use crate::engine::variables::nutanix::ENDPOINT;
 
 const METADATA_SERVICE: &str = "169.254.169.254";
 
 /// The entries of `NO_PROXY`, without repeats.
-pub(super) fn entries(cluster: &Cluster, proxy: &Proxy) -> Vec<String> {
+pub(super) fn entries(item: &Item, proxy: &Proxy) -> Vec<String> {
+    let cluster = &item.cluster;
+    let endpoints = if item.since(2) {
+        endpoints(item)
+    } else {
+        Vec::new()
+    };
     let network = &cluster.builtin.network;
     let domain = network.service_domain.as_deref().unwrap_or_default();
     let domain = match domain.trim_start_matches('.') {
@@ -33,6 +42,7 @@ pub(super) fn entries(cluster: &Cluster, proxy: &Proxy) -> Vec<String> {
     given.extend(of_cloud(
         cluster.infrastructure.as_deref().unwrap_or_default(),
     ));
+    given.extend(endpoints.iter().map(String::as_str));
     given.extend(proxy.additional_no.iter().map(|entry| entry.0.as_str()));
 
     let mut entries = Vec::new();
@@ -47,6 +57,45 @@ pub(super) fn entries(cluster: &Cluster, proxy: &Proxy) -> Vec<String> {
         );
     }
     entries.into_iter().unique().collect()
+}
+
+/// The names by which nodes may reach the API server.
+pub(crate) fn endpoints(item: &Item) -> Vec<String> {
+    let declared = &item.cluster.declared;
+    let endpoint = item.get(&ENDPOINT);
+    let host = endpoint.map(|e| &e.host).or(declared.host.as_ref());
+    let virtual_ip = endpoint.and_then(|e| e.virtual_ip.as_ref()?.address());
+    let mut names: Vec<_> = host
+        .into_iter()
+        .chain(virtual_ip)
+        .map(|host| host.as_str().to_owned())
+        .collect();
+
+    let region = REGION
+        .get(item)
+        .map(|region| &region.0)
+        .or(declared.aws_region.as_ref());
+    let Some(region) = region.filter(|region| is_dns_label(region)) else {
+        return names;
+    };
+    let domain = if region.starts_with("cn-") {
+        "amazonaws.com.cn"
+    } else {
+        "amazonaws.com"
+    };
+    match item.cluster.infrastructure.as_deref() {
+        // A network load balancer, and a classic one.
+        Some("AWSClusterTemplate") => {
+            names.extend([
+                format!(".elb.{region}.{domain}"),
+                format!(".{region}.elb.{domain}"),
+            ]);
+        }
+        // A public endpoint may be out of reach without the proxy.
+        _ if declared.has_private_endpoint => names.push(format!(".{region}.eks.{domain}")),
+        _ => {}
+    }
+    names
 }
 
 fn of_cloud(infrastructure: &str) -> &'static [&'static str] {

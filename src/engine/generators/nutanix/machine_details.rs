@@ -1,4 +1,9 @@
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
 use crate::base::finding::{FieldPath, Finding, Wording};
+use crate::base::json;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
 use crate::engine::template::{Target, Template};
@@ -10,7 +15,8 @@ pub(crate) const GENERATOR: Generator = Generator {
                   plane and worker machines. Of `image` and `imageLookup`, only the given one \
                   remains. With neither `cluster` nor `subnets`, the class's `cluster` and \
                   `subnet` are removed, so that a failure domain places the machine. Quantities \
-                  are written in canonical form, so `4096Mi` for `4Gi` replaces no machine.",
+                  are written in canonical form, so `4096Mi` for `4Gi` replaces no machine. From \
+                  `-v2`, each of several data disks gets an index of its own on its bus.",
     runs: Runs::WhenSet,
     reads: &[MACHINE_DETAILS.definition],
     targets: &[Target::NUTANIX_MACHINE],
@@ -21,13 +27,14 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let Some(details) = item.get(&MACHINE_DETAILS) else {
         return Ok(());
     };
-    write(details, template, |field, message| {
+    write(item, details, template, |field, message| {
         item.refuse(&MACHINE_DETAILS, field, message)
     })
 }
 
 /// `refuse` makes the finding about a field of `details`.
 pub(crate) fn write(
+    item: &Item,
     details: &MachineDetails,
     template: &mut Template,
     refuse: impl Fn(FieldPath, &str) -> Finding,
@@ -69,5 +76,38 @@ pub(crate) fn write(
     if let Some(disks) = &details.data_disks {
         template.set_list("dataDisks", disks)?;
     }
+    let disks = template.list("dataDisks")?;
+    if item.since(2) && disks.len() > 1 {
+        let disks = numbered(disks.to_vec());
+        template.set_list("dataDisks", &disks)?;
+    }
     Ok(())
+}
+
+/// Gives each disk without an index the lowest that is free on its bus. The Nutanix provider's own
+/// count starts with the same number twice, and takes an index of 0 for none.
+fn numbered(mut disks: Vec<Value>) -> Vec<Value> {
+    const INDEX: &str = "deviceProperties.deviceIndex";
+    let position = |disk: &Value| {
+        let index = json::get(disk, INDEX).and_then(Value::as_u64).unwrap_or(0);
+        (
+            json::text_at(disk, "deviceProperties.adapterType").to_owned(),
+            index,
+        )
+    };
+    for disk in &mut disks {
+        json::set_default(
+            disk,
+            "deviceProperties",
+            json!({"deviceType": "Disk", "adapterType": "SCSI"}),
+        );
+    }
+    let mut taken: BTreeSet<_> = disks.iter().map(position).collect();
+    for disk in &mut disks {
+        if let (bus, 0) = position(disk) {
+            let free = (1..=u64::MAX).find(|index| taken.insert((bus.clone(), *index)));
+            json::set_some(disk, INDEX, free);
+        }
+    }
+    disks
 }

@@ -9,6 +9,7 @@ mod eks_addons;
 mod eks_name;
 mod eks_version;
 mod machine;
+mod machine_size;
 mod network;
 mod placeholder;
 mod region;
@@ -16,6 +17,7 @@ mod service_range;
 mod ssh_key;
 mod tags;
 mod unlikely_name;
+mod user_data;
 mod volumes;
 
 use serde_json::Value;
@@ -33,6 +35,7 @@ pub(crate) const RULES: &[Rule] = &[
     eks_name::RULE,
     eks_version::RULE,
     machine::RULE,
+    machine_size::RULE,
     network::RULE,
     placeholder::RULE,
     region::RULE,
@@ -40,6 +43,7 @@ pub(crate) const RULES: &[Rule] = &[
     ssh_key::RULE,
     tags::RULE,
     unlikely_name::RULE,
+    user_data::RULE,
     volumes::RULE,
 ];
 

@@ -1,7 +1,4 @@
 //! The changes of CoreDNS that the kubeadm control plane provider does not carry out.
-//!
-//! Both codes are warnings. The old tag may never have been applied, as in a paused Cluster, and a
-//! wrong one only holds the Cluster up until it is taken back.
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -14,18 +11,18 @@ use crate::capi::{Cluster, Object};
 use crate::engine::generators::kubeadm::core_dns::kubeadm_tag;
 use crate::engine::variables::control_plane::CORE_DNS;
 
-pub(super) const REFUSED: Code = Code::warning(
+pub(super) const REFUSED: Code = Code::error(
     "coredns-refused",
     "An update lowers the tag of CoreDNS, or changes it from or to a version whose Corefile Cluster \
-     API cannot migrate. The Cluster is admitted, and then neither its control plane nor its workers \
-     are updated until the tag is taken back. The annotation \
+     API cannot migrate. Neither its control plane nor its workers would be \
+     updated until the tag was taken back. The annotation \
      `controlplane.cluster.x-k8s.io/skip-coredns` on the control plane leaves CoreDNS to you.",
 );
 
 pub(super) const RISKY: Code = Code::warning(
     "coredns-change-risky",
     "An update may ask for a change of CoreDNS that Cluster API cannot make: a version is newer \
-     than v1.14.0 of Cluster API knows; the old one cannot be migrated, but may never have run; or \
+     than v1.14.0 of Cluster API knows; the old one may never have run, as in a paused Cluster; or \
      a running cluster gets its first tag, which is unknown or lower than kubeadm's own. Without a \
      tag, a cluster keeps the CoreDNS that it was made with.",
 );
@@ -76,7 +73,12 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         [None, Some(to)] => first_tag(was, to),
         _ => None,
     };
-    findings.extend(fault.map(|fault| {
+    // Then the old tag may never have been applied, and the change may be the way back.
+    let is_uncertain = !is_live && Cluster(old.cluster).is_paused();
+    findings.extend(fault.map(|mut fault| {
+        if is_uncertain {
+            fault.code = &RISKY;
+        }
         let [before, after] =
             [old, new].map(|state| state.of_control_plane(&CORE_DNS.definition, "image.tag"));
         let finding = fault.code.at(new.blame(&before, after), fault.message);

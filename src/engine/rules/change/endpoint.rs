@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::State;
 use crate::base::finding::{Code, Finding};
-use crate::capi::Object;
+use crate::capi::{Cluster, Object};
 use crate::engine::rules::text;
 use crate::engine::variables::nutanix::ENDPOINT;
 
@@ -20,6 +20,23 @@ pub(super) const MISMATCH: Code = Code::error(
     "The Cluster's `spec.controlPlaneEndpoint` is not the endpoint of its variables or its class. \
      Cluster API never corrects that field, so nodes would join at an address that nothing serves.",
 );
+
+pub(super) const EXAMPLE: Code = Code::error(
+    "example-endpoint",
+    "A new Cluster still has the control plane endpoint of one of topopatch's examples. No network has \
+     that address, and it could never be changed. Only the webhook refuses it, so that the examples \
+     can be tried offline.",
+)
+.at_admission();
+
+const EXAMPLE_HOSTS: [&str; 6] = [
+    "192.0.2.10",
+    "192.0.2.14",
+    "192.0.2.15",
+    "192.0.2.20",
+    "192.0.2.30",
+    "192.0.2.40",
+];
 
 const FIELD: &str = "spec.controlPlaneEndpoint";
 
@@ -72,6 +89,19 @@ pub(super) fn check(old: Option<&State>, new: &State, findings: &mut Vec<Finding
         findings.extend(mismatch(new));
     }
     findings.extend(changes);
+}
+
+/// A finding about a Cluster that is being created, unless it runs already and is only being moved.
+pub(crate) fn example_endpoint(cluster: &Value) -> Option<Finding> {
+    let state = State {
+        cluster,
+        objects: &[],
+    };
+    let host = state.variable(&ENDPOINT.definition, "host");
+    let address = text(host.value?).filter(|host| EXAMPLE_HOSTS.contains(host))?;
+    let message = format!("is still the example's address, {address}, and could never be changed");
+    let help = "give a free address in the control plane's subnet";
+    (!Cluster(cluster).has_objects()).then(|| EXAMPLE.of_field(host.place, message).help(help))
 }
 
 fn own_change(old: &State, new: &State) -> Option<Finding> {

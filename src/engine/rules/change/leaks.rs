@@ -11,32 +11,35 @@ use crate::base::scalars::RegistryUrl;
 use crate::capi::labels::DEPLOYMENT_NAME;
 use crate::capi::{Group, Object};
 use crate::engine::generators::containerd::registry_credentials;
-use crate::engine::rules::{entries, text};
+use crate::engine::rules::{entries, text, user_data};
 use crate::engine::variables::addons::NUTANIX_CCM;
 use crate::engine::variables::node::PROXY;
 use crate::engine::variables::nutanix::PRISM_CENTRAL;
 use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR};
 use crate::engine::variables::secret_keys::{ANNOTATION, Key, Record};
 
-pub(crate) const CCM_SHARES_ACCOUNT: Code = Code::error(
+pub(super) const CCM_SHARES_ACCOUNT: Code = Code::error(
     "ccm-shares-account",
     "`addons.ccm` names the Prism Central account that creates and deletes machines. The CCM's \
      Secret is copied into the workload cluster, whose administrators could then delete any \
      machine in Prism Central.",
-);
+)
+.at_admission();
 
 pub(super) const OVER_HTTP: Code = Code::error(
     "login-over-http",
     "A registry or a mirror has a login and an `http://` URL, so the password would cross the \
      network unencrypted. A registry on the node's own loopback address may have one.",
-);
+)
+.at_admission();
 
 pub(super) const IN_USER_DATA: Code = Code::error(
     "login-in-user-data",
     "A registry's or a proxy's login goes into EC2 user data as plain text, and the machine \
      template lets any Pod read that from the instance metadata service. Only `httpTokens: \
      required` with a hop limit of 1 keeps Pods out, apart from those on the host's network.",
-);
+)
+.at_admission();
 
 pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
     findings.extend(ccm(state));
@@ -151,11 +154,9 @@ fn templates<'a>(state: &State<'a>, owner: &Owner) -> Option<(&'a Value, &'a Val
 /// Whether the user data is plain, and within reach of Pods. The hop limit holds back only a
 /// token, which the AWS provider does not require by default.
 fn is_open(machine: &Value) -> bool {
-    let is_plain = machine["cloudInit"]["insecureSkipSecretsManager"] == true
-        || machine["ignition"]["storageType"] == "UnencryptedUserData";
     let options = &machine["instanceMetadataOptions"];
     let is_closed = options["httpEndpoint"] == "disabled"
         || (options["httpTokens"] == "required"
             && options["httpPutResponseHopLimit"].as_u64().unwrap_or(1) <= 1);
-    is_plain && !is_closed
+    user_data::goes_to_ec2(machine) && !is_closed
 }

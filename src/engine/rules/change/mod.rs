@@ -15,9 +15,12 @@ mod endpoint;
 mod etcd;
 mod etcd_roll;
 mod image;
+mod image_version;
 mod immutable;
 mod kube_proxy;
+mod kubeadm_flags;
 mod leaks;
+mod neighbours;
 mod network;
 mod overrides;
 mod replicas;
@@ -29,7 +32,10 @@ use serde_json::Value;
 use crate::base::finding::{Code, Finding, normalise};
 use crate::engine::variables::Definition;
 use crate::engine::variables::aws::AwsVariable;
-pub(crate) use leaks::{CCM_SHARES_ACCOUNT, shared_account};
+pub(crate) use endpoint::example_endpoint;
+pub(crate) use kubeadm_flags::soften;
+pub(crate) use leaks::shared_account;
+pub(crate) use neighbours::Neighbours;
 pub(crate) use state::State;
 
 pub(crate) const CODES: &[&Code] = &[
@@ -38,6 +44,7 @@ pub(crate) const CODES: &[&Code] = &[
     &core_dns::RISKY,
     &encryption::CODE,
     &endpoint::CHANGED,
+    &endpoint::EXAMPLE,
     &endpoint::MISMATCH,
     &etcd::CODE,
     &etcd::ENDPOINTS_REPLACED,
@@ -45,11 +52,15 @@ pub(crate) const CODES: &[&Code] = &[
     &etcd_roll::RISKY,
     &etcd_roll::SKIPPED,
     &image::CODE,
+    &image_version::CODE,
     &immutable::CODE,
     &kube_proxy::KEPT,
+    &kubeadm_flags::CODE,
     &leaks::CCM_SHARES_ACCOUNT,
     &leaks::IN_USER_DATA,
     &leaks::OVER_HTTP,
+    &neighbours::ADDRESS_TAKEN,
+    &neighbours::SECRET_SHARED,
     &network::CHANGED,
     &network::OVERLAP,
     &overrides::CODE,
@@ -57,21 +68,14 @@ pub(crate) const CODES: &[&Code] = &[
     &virtual_ip::CODE,
 ];
 
-/// The errors that protect etcd, beside the control plane.
-pub(crate) const OF_ETCD: [&Code; 3] = [&etcd::CODE, &etcd_roll::ONLY_MEMBER, &etcd_roll::SKIPPED];
-
-/// The errors that only topopatch raises of a Cluster that would work, to keep it safe.
-pub(crate) const OF_SAFETY: [&Code; 4] = [
-    &leaks::CCM_SHARES_ACCOUNT,
-    &leaks::IN_USER_DATA,
-    &leaks::OVER_HTTP,
-    &overrides::CODE,
+/// Those that the webhook never reports.
+pub(crate) const OFFLINE_CODES: &[&Code] = &[
+    &kubeadm_flags::IN_OTHER_CLASS,
+    &neighbours::UNKNOWN_FAILURE_DOMAIN,
 ];
 
-/// Whether the change is not carried out, be it by our webhook or by the control plane provider's.
-pub(crate) fn is_refusal(finding: &Finding) -> bool {
-    finding.is_error() || finding.code == &core_dns::REFUSED
-}
+/// The errors that protect etcd, beside the control plane.
+pub(crate) const OF_ETCD: [&Code; 3] = [&etcd::CODE, &etcd_roll::ONLY_MEMBER, &etcd_roll::SKIPPED];
 
 /// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
 pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
@@ -98,7 +102,13 @@ pub(crate) fn of_infrastructure(old: Option<&State>, new: &State) -> Vec<Finding
 pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding> {
     let mut findings = Vec::new();
     network::check(old, new, &mut findings);
-    for check in [leaks::check, overrides::check, replicas::check] {
+    for check in [
+        image_version::check,
+        kubeadm_flags::check,
+        leaks::check,
+        overrides::check,
+        replicas::check,
+    ] {
         check(new, &mut findings);
     }
     if let Some(old) = old {

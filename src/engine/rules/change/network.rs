@@ -16,10 +16,10 @@ pub(super) const CHANGED: Code = Code::error(
      for, the annotation `topopatch.io/allow-change` allows it.",
 );
 
-pub(super) const OVERLAP: Code = Code::warning(
+pub(super) const OVERLAP: Code = Code::error(
     "networks-overlap",
     "The range for Pods overlaps the range for Services, so a Pod can get the address of a Service.",
-);
+).at_admission();
 
 const PODS: &str = "spec.clusterNetwork.pods.cidrBlocks";
 const SERVICES: &str = "spec.clusterNetwork.services.cidrBlocks";

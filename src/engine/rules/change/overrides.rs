@@ -10,7 +10,7 @@ pub(super) const CODE: Code = Code::error(
     "The Cluster's `clusterConfig` asks for encryption at rest or for Pod security, and the control \
      plane's override of that variable leaves it out. An override replaces the whole variable, so \
      the API servers would run without it.",
-);
+).at_admission();
 
 pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
     let protections = [

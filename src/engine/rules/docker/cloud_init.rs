@@ -11,7 +11,7 @@ const CODE: Code = Code::warning(
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
-    for item in topology.nodes() {
+    for (item, _) in topology.nodes() {
         let has_users = item.get(&USERS).is_some_and(|users| !users.0.is_empty());
         let users = has_users.then(|| item.place(&USERS.definition, ""));
         let ntp = item.get(&NTP).map(|_| item.place(&NTP.definition, ""));

@@ -3,11 +3,12 @@ use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::Target;
 use crate::engine::variables::control_plane::AUTO_RENEW_CERTIFICATES;
 
-const CODE: Code = Code::warning(
+const CODE: Code = Code::error(
     "endless-certificate-renewal",
     "Control plane machines are replaced at least as many days before their certificates expire \
      as those are valid, so each new machine is due at once and the rollout never ends.",
-);
+)
+.since(2);
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
@@ -26,8 +27,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             if days.is_some_and(|days| days >= validity) {
                 let variable = &AUTO_RENEW_CERTIFICATES.definition;
                 let place = item.blame(variable, "daysBeforeExpiry", field);
-                let message =
-                    format!("should be below {validity}, the days that certificates last");
+                let message = format!("must be below {validity}, the days that certificates last");
                 findings.push(CODE.of_field(place, message).affecting(&item.owner));
             }
         }

@@ -2,12 +2,15 @@
 
 mod cpu_manager;
 mod eviction_threshold;
+pub(super) mod fixed_in_v2;
 mod impossible_value;
 mod incomplete_setting;
 mod login;
+mod proxy_address;
 mod pull_limit;
 mod registry_scheme;
 mod reservations;
+mod reserved_cgroup;
 
 use super::{Rule, Topology};
 use crate::base::finding::{Code, FieldPath, Finding};
@@ -17,12 +20,16 @@ use crate::engine::variables::kubelet::{KUBELET, Kubelet};
 pub(crate) const RULES: &[Rule] = &[
     cpu_manager::RULE,
     eviction_threshold::RULE,
+    fixed_in_v2::RULE,
     impossible_value::RULE,
     incomplete_setting::RULE,
     login::RULE,
+    login::PASSWORD_RULE,
+    proxy_address::RULE,
     pull_limit::RULE,
     registry_scheme::RULE,
     reservations::RULE,
+    reserved_cgroup::RULE,
 ];
 
 /// Takes a field of `kubeletConfiguration`, and what a rule has to say about it.
@@ -32,7 +39,7 @@ type Report<'a> = &'a mut dyn FnMut(FieldPath, &str);
 fn kubelets<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a Kubelet)> {
     topology
         .nodes()
-        .filter_map(|item| Some((item, item.get(&KUBELET)?)))
+        .filter_map(|(item, _)| Some((item, item.get(&KUBELET)?)))
 }
 
 /// A finding about `field` of the `kubeletConfiguration` that `item` gets.

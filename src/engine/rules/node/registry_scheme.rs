@@ -4,8 +4,7 @@ use crate::base::finding::{Code, Finding};
 use crate::base::json;
 use crate::base::scalars::RegistryUrl;
 use crate::engine::generators::containerd::registries;
-use crate::engine::rules::{Rule, Topology};
-use crate::engine::template::Target;
+use crate::engine::rules::{Rule, Topology, files};
 use crate::engine::variables::Root;
 
 const CODE: Code = Code::warning(
@@ -17,7 +16,7 @@ const CODE: Code = Code::warning(
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
-    for (item, spec) in Target::NODES.iter().flat_map(|k| topology.templates(k)) {
+    for (item, spec) in topology.nodes() {
         let named = item.config(Root::Cluster).map(registries::named);
         for registry in named.iter().flatten() {
             let url = registry.url;
@@ -44,9 +43,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
 
 /// Whether the mirror's file or one of the class's says so, or has content that is out of sight.
 fn is_asked_over_http(spec: &Value, url: &RegistryUrl) -> bool {
-    let node = spec.get("kubeadmConfigSpec").unwrap_or(spec);
     let origin = format!("http://{}", url.host());
-    json::items(&node["files"]).iter().any(|file| {
+    files(spec).iter().any(|file| {
         let path = json::text(&file["path"]);
         let is_plain = file["contentFrom"].is_null() && file["encoding"].is_null();
         path.starts_with(registries::HOSTS_FOLDER)

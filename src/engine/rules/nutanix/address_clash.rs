@@ -1,9 +1,11 @@
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
-use crate::base::finding::{Code, FieldPath, Finding};
+use crate::base::finding::{Code, FieldPath, Finding, Place};
 use crate::base::scalars::Host;
+use crate::engine::item::Item;
 use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::Target;
 use crate::engine::variables::addons::SERVICE_LOAD_BALANCER;
@@ -30,29 +32,55 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             findings.push(CODE.of_field(place, message).help(HELP));
         };
 
-        if ip(&spec["controlPlaneEndpoint"]["host"]) == Some(prism) {
-            let host = item.blame(&ENDPOINT.definition, "host", "controlPlaneEndpoint.host");
-            clash(host, "must not be");
+        for (_, place) in own_addresses(item, spec)
+            .into_iter()
+            .filter(|(own, _)| *own == prism)
+        {
+            clash(place, "must not be");
         }
-        let virtual_ip = item.get(&ENDPOINT).and_then(|e| e.virtual_ip.as_ref());
-        if virtual_ip.and_then(|vip| vip.address()?.ip()) == Some(prism) {
-            let address = item.place(&ENDPOINT.definition, "virtualIP.configuration.address");
-            clash(address, "must not be");
-        }
-
-        let balancer = item.get(&SERVICE_LOAD_BALANCER);
-        let configuration = balancer.and_then(|balancer| balancer.configuration.as_ref());
-        let ranges = configuration.into_iter().flat_map(|c| &c.address_ranges);
-        for (index, range) in ranges.enumerate() {
-            if (IpAddr::V4(range.start)..=IpAddr::V4(range.end)).contains(&prism) {
-                let field = FieldPath::from("configuration.addressRanges").index(index);
-                let range = item.place(&SERVICE_LOAD_BALANCER.definition, field);
-                clash(range, "must not include");
-            }
+        for (_, place) in balancer_ranges(item).filter(|(range, _)| range.contains(&prism)) {
+            clash(place, "must not include");
         }
     }
 }
 
-fn ip(host: &Value) -> Option<IpAddr> {
+/// The endpoint and the virtual IP, where they are addresses.
+pub(super) fn own_addresses(item: &Item, spec: &Value) -> Vec<(IpAddr, Place)> {
+    let host = ip(&spec["controlPlaneEndpoint"]["host"]);
+    let host = host.map(|host| {
+        (
+            host,
+            item.blame(&ENDPOINT.definition, "host", "controlPlaneEndpoint.host"),
+        )
+    });
+    let virtual_ip = item
+        .get(&ENDPOINT)
+        .and_then(|e| e.virtual_ip.as_ref()?.address()?.ip());
+    let virtual_ip = virtual_ip.map(|address| {
+        (
+            address,
+            item.place(&ENDPOINT.definition, "virtualIP.configuration.address"),
+        )
+    });
+    host.into_iter().chain(virtual_ip).collect()
+}
+
+pub(super) fn balancer_ranges(
+    item: &Item,
+) -> impl Iterator<Item = (RangeInclusive<IpAddr>, Place)> {
+    let configuration = item
+        .get(&SERVICE_LOAD_BALANCER)
+        .and_then(|balancer| balancer.configuration.as_ref());
+    let ranges = configuration.into_iter().flat_map(|c| &c.address_ranges);
+    ranges.enumerate().map(|(index, range)| {
+        let field = FieldPath::from("configuration.addressRanges").index(index);
+        (
+            range.start.into()..=range.end.into(),
+            item.place(&SERVICE_LOAD_BALANCER.definition, field),
+        )
+    })
+}
+
+pub(super) fn ip(host: &Value) -> Option<IpAddr> {
     host.as_str()?.parse::<Host>().ok()?.ip()
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::blame_machine;
 use crate::base::finding::{Code, FieldPath, Finding, Wording};
+use crate::engine::item::Item;
 use crate::engine::rules::{Rule, Topology, entries, repeats, text};
 use crate::engine::template::Target;
 use crate::engine::variables::nutanix::MACHINE_DETAILS;
@@ -34,6 +35,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         {
             report(blame_machine(item, field), message, wording);
         }
+        findings.extend(miscounted(item, spec));
     }
 }
 
@@ -78,7 +80,6 @@ fn data_disks(spec: &Value) -> Vec<(FieldPath, String, Wording)> {
             let message = "must be IDE or PCI for a CD-ROM".to_owned();
             faults.push((field("adapterType"), message, Wording::Predicate));
         }
-        // At 0 the provider picks a free position.
         if let Some(position) = device["deviceIndex"].as_u64().filter(|at| *at != 0) {
             let first = *taken.entry((adapter, position)).or_insert(index);
             if first != index {
@@ -88,4 +89,24 @@ fn data_disks(spec: &Value) -> Vec<(FieldPath, String, Wording)> {
         }
     }
     faults
+}
+
+/// The Nutanix provider numbers the disks that have no index. On each bus it counts 1, 1, 2, or where
+/// the machine has no disk of its own 0, 0, 1, and it takes no notice of the indexes that are given.
+fn miscounted(item: &Item, spec: &Value) -> Option<Finding> {
+    let (mut seen, mut taken) = (BTreeMap::<_, u64>::new(), BTreeMap::new());
+    entries(&spec["dataDisks"]).find_map(|(index, disk)| {
+        let device = &disk["deviceProperties"];
+        let adapter = text(&device["adapterType"]).unwrap_or("SCSI");
+        let before = *seen.entry(adapter).and_modify(|count| *count += 1).or_default();
+        let counted = u64::from(matches!(adapter, "SCSI" | "IDE")) + before.saturating_sub(1);
+        let given = device["deviceIndex"].as_u64().filter(|at| *at != 0);
+        let position = given.unwrap_or(counted);
+        let (first, was_given) = taken.insert((adapter, position), (index, given.is_some()))?;
+        (!was_given || given.is_none()).then(|| {
+            let message = format!("the Nutanix provider would put this disk at {adapter} index {position}, like dataDisks[{first}]");
+            let help = "give each disk a deviceProperties.deviceIndex, as the -v2 handlers do";
+            CODE.at(blame_machine(item, entry("dataDisks", index)), message).help(help).affecting(&item.owner).since(2)
+        })
+    })
 }

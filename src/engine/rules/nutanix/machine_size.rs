@@ -1,16 +1,12 @@
 use serde_json::Value;
 
 use super::blame_machine;
-use crate::base::finding::{Code, FieldPath, Finding};
+use crate::base::finding::{FieldPath, Finding};
 use crate::base::scalars::Quantity;
+use crate::engine::generators::kubeadm::node_registration::is_ignored;
+use crate::engine::rules::room::{self, TOO_SMALL as CODE};
 use crate::engine::rules::{Rule, Topology, entries};
 use crate::engine::template::Target;
-
-const CODE: Code = Code::error(
-    "machine-too-small",
-    "A machine has no CPU, less than 2Gi of memory, a system disk under 20Gi or a data disk under \
-     1Gi. The Nutanix provider would fail it for good.",
-);
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
@@ -36,6 +32,25 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
                 report(field, message);
             }
         }
+    }
+    for [(machine, spec), (node, bootstrap)] in topology.machines(&Target::NUTANIX_MACHINE) {
+        let count = |field| spec[field].as_i64().unwrap_or_default();
+        let cpus = count("vcpuSockets").saturating_mul(count("vcpusPerSocket"));
+        if cpus == 1 && !node.r#type.role.is_worker() && !is_ignored(bootstrap, "NumCPU") {
+            let message = "kubeadm needs 2 CPUs on a control plane machine, and this has 1";
+            let finding = CODE.at(blame_machine(machine, "vcpuSockets"), message);
+            findings.push(finding.affecting(&machine.owner).since(2));
+        }
+        let capacities = [
+            ("cpu", &cpus.into()),
+            ("memory", &spec["memorySize"]),
+            ("ephemeral-storage", &spec["systemDiskSize"]),
+        ];
+        findings.extend(
+            capacities
+                .iter()
+                .filter_map(|(resource, size)| room::check_reserved(node, resource, size)),
+        );
     }
 }
 

@@ -1,14 +1,15 @@
 use crate::base::finding::{Code, FieldPath, Finding};
-use crate::engine::rules::{Rule, Topology};
+use crate::engine::rules::{Rule, Topology, mentions};
 use crate::engine::template::Target;
 use crate::engine::variables::nutanix::{ENDPOINT, VirtualIp};
 
-const CODE: Code = Code::warning(
+const CODE: Code = Code::error(
     "virtual-ip-port",
     "The virtual IP's port is not the one that the API servers listen on. Unless the class turns \
      on its load balancer, kube-vip only moves an address and forwards no port, so nothing would \
      answer there.",
-);
+)
+.since(2);
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
@@ -28,6 +29,10 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             Some(None) => (endpoint.port, "port"),
             None => continue,
         };
+        // kube-vip's load balancer can forward one port to another.
+        if mentions(spec, "lb_enable") {
+            continue;
+        }
         let bound = BIND_PORTS.map(|path| {
             let given = FieldPath::from(path).find(&spec["kubeadmConfigSpec"]);
             given.and_then(|port| port.as_u64().filter(|port| *port != 0))

@@ -20,7 +20,7 @@ pub(crate) const KUBE_PROXY: Variable<EksKubeProxy> = Variable::cluster("kubePro
 
 /// The region, such as `eu-west-1`. It cannot change.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Region(#[schemars(length(min = 4, max = 16))] String);
+pub(crate) struct Region(#[schemars(length(min = 4, max = 16))] pub(crate) String);
 
 /// The identity whose credentials the AWS provider uses for this cluster.
 #[derive(Debug, Deserialize, JsonSchema)]

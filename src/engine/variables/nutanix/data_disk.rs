@@ -29,7 +29,7 @@ struct DeviceProperties {
     device_type: DeviceType,
     /// The bus. A CD-ROM takes only `IDE` or `PCI`.
     adapter_type: AdapterType,
-    /// The position on that bus. If it is 0 or unset, the Nutanix provider picks one.
+    /// The position on that bus. If it is 0 or unset, the lowest free one is taken.
     #[serde(skip_serializing_if = "is_unassigned")]
     #[schemars(range(min = 0))]
     device_index: Option<i32>,

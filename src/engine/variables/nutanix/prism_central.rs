@@ -26,7 +26,8 @@ pub(crate) struct PrismCentral {
     pub(crate) credentials: Credentials,
     /// Skips the check of Prism Central's certificate. If unset, the class's value stays.
     pub(crate) insecure: Option<bool>,
-    /// CA certificates to trust for Prism Central: a PEM file, encoded as base64.
+    /// CA certificates to trust for Prism Central: a PEM file, encoded as base64. With any, the Nutanix
+    /// provider stops checking the certificate in some of its calls.
     #[schemars(with = "Option<String>", length(min = 1, max = 1_048_576))]
     #[schemars(extend("format" = "byte"))]
     pub(crate) additional_trust_bundle: Option<TrustBundle>,

@@ -51,6 +51,11 @@ impl Variables {
         value.map(String::as_str)
     }
 
+    /// `text` with every form replaced, unless one is malformed or has no value.
+    pub(crate) fn fill_in(&self, text: &str) -> Option<String> {
+        Some(expand::expand(text, self).ok()?.text().to_owned())
+    }
+
     /// The sources in which every form has been replaced. The others become problems.
     pub(super) fn substitute(
         &self,

@@ -4,40 +4,24 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::manifests::{NAMESPACE, SECRET};
-use crate::base::json;
-use crate::resources::secrets::{self, REDACTED};
+use crate::resources::secrets::{PrismLogin, REDACTED};
 
-const KEY: &str = "credentials";
+const KEY: &str = PrismLogin::KEY;
 
-/// It has no `Debug`, so it cannot be logged.
-pub(super) struct Credentials {
-    /// As the user wrote them.
-    bytes: Vec<u8>,
-    username: String,
-}
+pub(super) struct Credentials(PrismLogin);
 
 impl Credentials {
     /// The error says what is wrong with the Secret, in words that hold none of it.
     pub(super) fn of(secret: &Value) -> Result<Self, &'static str> {
-        let bytes = secrets::entry(secret, KEY).ok_or("has no key credentials")?;
-        let list: Vec<Value> = serde_json::from_slice(&bytes)
-            .map_err(|_| "has something other than a JSON list in credentials")?;
-        // The CCM reads no further.
-        let first = list.first().filter(|first| first["type"] == "basic_auth");
-        let first = first.ok_or("must start credentials with an entry of type basic_auth")?;
-        let login = &first["data"]["prismCentral"];
-        let has = |key| login[key].as_str().is_some_and(|text| !text.is_empty());
-        if has("username") && has("password") {
-            let username = json::text(&login["username"]).to_lowercase();
-            Ok(Self { bytes, username })
-        } else {
-            Err("lacks the username or the password of data.prismCentral in credentials")
-        }
+        let login = PrismLogin::of(secret)?;
+        // Only a name shows that this is not the account that manages machines.
+        login.username.as_ref().ok_or(PrismLogin::NOT_BASIC)?;
+        Ok(Self(login))
     }
 
-    /// Whether `secret` logs in as the same user. Directories ignore the case of a name.
+    /// Whether `secret` logs in as the same user.
     pub(super) fn is_account_of(&self, secret: &Value) -> bool {
-        Self::of(secret).is_ok_and(|other| other.username == self.username)
+        PrismLogin::of(secret).is_ok_and(|other| other.username == self.0.username)
     }
 
     /// Stands in for a Secret that cannot be read.
@@ -49,7 +33,7 @@ impl Credentials {
 
     /// The workload cluster's Secret. Base64 needs no escaping inside quotes.
     pub(super) fn manifest(&self) -> String {
-        manifest(&BASE64_STANDARD.encode(&self.bytes))
+        manifest(&BASE64_STANDARD.encode(&self.0.bytes))
     }
 
     pub(super) fn redacted_manifest() -> String {

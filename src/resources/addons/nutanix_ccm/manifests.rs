@@ -10,12 +10,17 @@ use serde_json::{Value, json};
 
 use crate::base::yaml;
 
-const DEFAULT_IMAGE: &str = "ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.6.1";
+const CA_FILE: &str = "prism-ca.crt";
 pub(super) const NAMESPACE: &str = "kube-system";
 pub(super) const SECRET: &str = "nutanix-ccm-credentials";
 
 pub(super) struct Settings<'a> {
-    pub(super) image: Option<&'a str>,
+    pub(super) image: &'a str,
+    /// It tolerates these beside those that every new control plane node has.
+    pub(super) taints: Vec<&'a Value>,
+    /// Whether the trust bundle goes to Go's own trust. Given in the CCM's configuration, it turns the
+    /// check of certificates off.
+    pub(super) verifies: bool,
     /// The `spec` of the NutanixCluster. It has what the class set, as well as the variables.
     pub(super) infrastructure: &'a Value,
     /// PEM text. The CCM would not start if it named a ConfigMap that the cluster lacks.
@@ -26,22 +31,38 @@ pub(super) struct Settings<'a> {
 /// Everything but the Secret, by file name. Cluster API applies them in the order of those.
 pub(super) fn all(settings: &Settings) -> Result<Value, yaml::Error> {
     let config = format!("{:#}\n", config(settings));
-    let hash = HEXLOWER.encode(digest(&SHA256, config.as_bytes()).as_ref());
+    let ca = settings
+        .trust_bundle
+        .as_deref()
+        .filter(|_| settings.verifies);
+    let read_at_start = [&config, ca.unwrap_or_default()].concat();
+    let hash = HEXLOWER.encode(digest(&SHA256, read_at_start.as_bytes()).as_ref());
     let endpoint = &settings.infrastructure["controlPlaneEndpoint"];
     let values = json!({
         "$CONFIG_HASH": hash,
-        "$IMAGE": settings.image.unwrap_or(DEFAULT_IMAGE),
+        "$IMAGE": settings.image,
         "$HOST": endpoint["host"],
         "$PORT": endpoint["port"].to_string(),
     });
     let mut deployment = yaml::value_from_str(include_str!("deployment.yaml"))?;
     fill(&mut deployment, &values);
-    let config_map = json!({
+    let tolerations = settings
+        .taints
+        .iter()
+        .map(|taint| json!({"key": taint["key"], "operator": "Exists", "effect": taint["effect"]}));
+    append(&mut deployment, "tolerations", tolerations);
+    let trust =
+        ca.map(|_| json!({"name": "SSL_CERT_FILE", "value": format!("/etc/cloud/{CA_FILE}")}));
+    append(&mut deployment, "containers/0/env", trust);
+    let mut config_map = json!({
         "apiVersion": "v1",
         "kind": "ConfigMap",
         "metadata": {"name": "nutanix-config", "namespace": NAMESPACE},
         "data": {"nutanix_config.json": config},
     });
+    if let Some(pem) = ca {
+        config_map["data"][CA_FILE] = pem.into();
+    }
     Ok(json!({
         "1-rbac.yaml": include_str!("rbac.yaml"),
         "2-config.yaml": yaml::to_string(&config_map)?,
@@ -57,7 +78,11 @@ fn config(settings: &Settings) -> Value {
         "insecure": given["insecure"] == true,
         "credentialRef": {"kind": "Secret", "name": SECRET, "namespace": NAMESPACE},
     });
-    if let Some(pem) = &settings.trust_bundle {
+    if let Some(pem) = settings
+        .trust_bundle
+        .as_ref()
+        .filter(|_| !settings.verifies)
+    {
         prism["additionalTrustBundle"] = json!({"kind": "String", "data": pem});
     }
     // The CCM does not start if this holds a DNS name.
@@ -71,6 +96,18 @@ fn config(settings: &Settings) -> Value {
         "topologyDiscovery": {"type": "Prism"},
         "ignoredNodeIPs": ignored,
     })
+}
+
+/// Adds to a list of the Deployment's Pod, without repeats.
+fn append(deployment: &mut Value, list: &str, entries: impl IntoIterator<Item = Value>) {
+    if let Some(Value::Array(list)) = deployment.pointer_mut(&format!("/spec/template/spec/{list}"))
+    {
+        for entry in entries {
+            if !list.contains(&entry) {
+                list.push(entry);
+            }
+        }
+    }
 }
 
 fn fill(node: &mut Value, values: &Value) {

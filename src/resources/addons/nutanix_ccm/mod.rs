@@ -12,13 +12,14 @@ use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::base::json::text;
 use crate::capi::Cluster;
 use crate::capi::kind::Kind;
+use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::rules::change::shared_account;
-use crate::engine::rules::nutanix::ccm_credentials;
+use crate::engine::rules::nutanix::{ccm, ccm_credentials};
 use crate::engine::variables::Config;
 use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
-use crate::engine::variables::nutanix::{ENDPOINT, PRISM_CENTRAL};
-use crate::resources::plan::{Observed, Subject};
-use crate::resources::secrets::{self, INVALID_SECRET};
+use crate::engine::variables::nutanix::ENDPOINT;
+use crate::resources::plan::{Observed, Subject, prism};
+use crate::resources::secrets;
 use credentials::Credentials;
 use manifests::Settings;
 
@@ -36,6 +37,10 @@ const CCM_WITHHELD: Code = Code::warning(
      a HelmChartProxy installs it already, or the NutanixCluster lacks something that it needs.",
 );
 
+const IMAGE: &str = "ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.7.0";
+/// It initialises no node if the name of Prism Central or a Prism Element is no label value.
+const FIRST_IMAGE: &str = "ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.6.1";
+
 /// The name of the CCM's Helm chart.
 const CHART: &str = "nutanix-cloud-provider";
 
@@ -47,13 +52,11 @@ fn secrets(configs: &[Rc<Config>]) -> Vec<NamedSecret<'_>> {
         return Vec::new();
     };
     let stand_in = Credentials::assumed_secret;
-    let own = NamedSecret::Required {
+    vec![NamedSecret {
         name,
         place,
         stand_in,
-    };
-    let machines = machines_secret(config).map(NamedSecret::Optional);
-    [own].into_iter().chain(machines).collect()
+    }]
 }
 
 fn plan(subject: &Subject, observed: &Observed, findings: &mut Vec<Finding>) -> Desired {
@@ -83,8 +86,9 @@ fn deliver(
         .ok_or_else(|| ccm_credentials::not_named(place(config, "")))?;
     let credentials = (observed.get(Kind::SECRET, name).ok_or(secrets::ABSENT))
         .and_then(Credentials::of)
-        .map_err(|fault| INVALID_SECRET.at(named_at.clone(), format!("Secret {name:?} {fault}")))?;
-    let machines = machines_secret(config).and_then(|name| observed.get(Kind::SECRET, name));
+        .map_err(|fault| secrets::invalid(name, named_at.clone(), fault))?;
+    let machines =
+        prism::secret(&subject.configs).and_then(|(name, _)| observed.get(Kind::SECRET, name));
     if machines.is_some_and(|secret| credentials.is_account_of(secret)) {
         return Err(shared_account(named_at));
     }
@@ -99,7 +103,17 @@ fn deliver(
     let withheld = |message: String| CCM_WITHHELD.at(place(config, ""), message);
     let endpoint = config.cluster_value(&ENDPOINT);
     let settings = Settings {
-        image: variable.image.as_deref(),
+        image: variable.image.as_deref().unwrap_or(if subject.since(2) {
+            IMAGE
+        } else {
+            FIRST_IMAGE
+        }),
+        taints: if subject.since(2) {
+            taints(subject, observed)
+        } else {
+            Vec::new()
+        },
+        verifies: subject.since(2),
         infrastructure,
         trust_bundle: trust_bundle(subject, observed, infrastructure).map_err(withheld)?,
         virtual_ip: endpoint.and_then(|e| e.virtual_ip.as_ref()?.address()?.ip()),
@@ -123,10 +137,16 @@ fn own_secret<'a>(config: &Config, variable: &'a NutanixCcm) -> Option<(&'a str,
     Some((name, place(config, "credentials.secretRef.name")))
 }
 
-/// The Secret with the account that manages the Cluster's machines.
-fn machines_secret(config: &Config) -> Option<&str> {
-    let prism = config.cluster_value(&PRISM_CENTRAL)?;
-    Some(&prism.credentials.secret_ref.name)
+/// Those of the control plane's nodes, be they from the class or from a variable.
+fn taints<'o>(subject: &Subject, observed: &'o Observed) -> Vec<&'o Value> {
+    let planes = observed.labelled(
+        Kind::CONTROL_PLANE,
+        &[(CLUSTER_NAME_LABEL, &subject.cluster.name)],
+    );
+    planes
+        .iter()
+        .flat_map(|plane| ccm::blocking_taints(&plane["spec"]))
+        .collect()
 }
 
 /// A cluster has one CCM, so no override counts.

@@ -11,7 +11,7 @@ use crate::capi::kind::Kind;
 use crate::engine::variables::etcd::EXTERNAL;
 use crate::engine::variables::{ClusterBuiltin, Config};
 use crate::resources::plan::{Observed, Plan, Subject};
-use crate::resources::secrets::{self, INVALID_SECRET};
+use crate::resources::secrets;
 
 /// A Secret's key, and how the first line of what it must hold ends.
 type Entry = (&'static str, &'static str);
@@ -77,7 +77,7 @@ pub(super) fn plan(subject: &Subject, observed: &Observed, plan: &mut Plan) {
             name, place, help, ..
         } = certificate;
         if let Some(fault) = fault {
-            let finding = INVALID_SECRET.at(place, format!("Secret {name:?} {fault}"));
+            let finding = secrets::invalid(&name, place, &fault);
             plan.findings.push(finding.help(help));
         }
         plan.to_label.insert(name);

@@ -95,10 +95,40 @@ fn a_trust_bundle_is_inlined_but_not_from_another_namespace() {
     assert_eq!(world.codes(), ["ccm-withheld"]);
     world.edit(bundle, &json!({"namespace": "team"}));
     world.reconcile();
-    let inlined = json!({"kind": "String", "data": "PEM\n"});
     assert_eq!(
-        world.ccm_config()["prismCentral"]["additionalTrustBundle"],
-        inlined
+        world.manifest("2-config.yaml")["data"]["prism-ca.crt"],
+        "PEM\n"
+    );
+    // There, it would turn the check of the certificate off.
+    assert!(world.ccm_config()["prismCentral"]["additionalTrustBundle"].is_null());
+    let pod = |world: &World| world.manifest("3-deployment.yaml")["spec"]["template"].take();
+    let before = pod(&world);
+    assert_eq!(
+        before["spec"]["containers"][0]["env"][3],
+        json!({"name": "SSL_CERT_FILE", "value": "/etc/cloud/prism-ca.crt"})
+    );
+    world.put("ConfigMap", "ca", json!({"data": {"ca.crt": "another"}}));
+    world.reconcile();
+    assert_ne!(pod(&world)["metadata"], before["metadata"]);
+}
+
+#[test]
+fn it_tolerates_the_taints_of_its_own_control_plane() {
+    let mut world = World::with_ccm();
+    for (cluster, key) in [("demo", "dedicated"), ("other", "foreign")] {
+        let taints = json!([{"key": key, "value": "a", "effect": "NoExecute"}, {"key": "soft", "effect": "PreferNoSchedule"}]);
+        let registration = json!({"nodeRegistration": {"taints": taints}});
+        let plane = json!({
+            "metadata": {"labels": {"cluster.x-k8s.io/cluster-name": cluster}},
+            "spec": {"kubeadmConfigSpec": {"initConfiguration": registration, "joinConfiguration": registration}},
+        });
+        world.put("KubeadmControlPlane", cluster, plane);
+    }
+    world.reconcile();
+    let pod = world.manifest("3-deployment.yaml")["spec"]["template"]["spec"].take();
+    assert_eq!(
+        pod["tolerations"].as_array().unwrap()[5..],
+        [json!({"key": "dedicated", "operator": "Exists", "effect": "NoExecute"})]
     );
 }
 

@@ -29,6 +29,7 @@ impl World {
         objects.retain(|object| object["kind"] == "Cluster");
         let extension = Extension::new().unwrap();
         let mut world = Self { objects, extension };
+        world.edit("clusterConfig", &json!({"addons": null}));
         world.edit("clusterConfig", config);
         world.edit("Cluster.metadata", &json!({"uid": "1"}));
         world
@@ -170,7 +171,7 @@ fn a_secret_that_vanishes_keeps_its_entry_and_its_login_while_others_follow() {
     world.remove("Secret", "a");
     world.secret(
         "b",
-        &json!({"username": "u", "password": "new", "ca.crt": "PEM"}),
+        &json!({"username": "u", "password": "new", "ca.crt": secrets::PEM_CERTIFICATE}),
     );
     world.reconcile();
     assert_eq!(world.codes(), ["invalid-secret", "secret-key-unused"]);
@@ -182,6 +183,47 @@ fn a_secret_that_vanishes_keeps_its_entry_and_its_login_while_others_follow() {
         response["auth"],
         json!({"a.io": login("kept"), "b.io": login("new")})
     );
+}
+
+#[test]
+fn the_copy_of_a_ca_follows_its_secret_and_outlasts_it() {
+    let mirror = json!({"url": "https://m.io", "credentials": {"secretRef": {"name": "own"}}});
+    let mut world = World::new(&json!({"globalImageRegistryMirror": mirror}));
+    let copy = crate::engine::generators::containerd::registries::ca_copy("demo", "own");
+    let [first, second] = ["1", "2"].map(|body| [secrets::PEM_CERTIFICATE, body].concat());
+    for (given, kept) in [
+        (first.as_str(), &first),
+        (&second, &second),
+        ("not PEM", &second),
+    ] {
+        world.secret("own", &json!({"ca.crt": given}));
+        world.reconcile();
+        assert_eq!(world.text(&copy, "ca.crt"), *kept);
+    }
+    world.remove("Secret", "own");
+    assert_eq!(world.reconcile(), NONE);
+    assert_eq!(world.text(&copy, "ca.crt"), second);
+}
+
+#[test]
+fn a_secret_for_prism_central_is_checked_once_it_is_there() {
+    let mut world = World::new(&json!({}));
+    assert_eq!(world.codes(), NONE);
+    for (values, codes) in [
+        (
+            json!({"username": "u", "password": "p"}),
+            &["invalid-secret"][..],
+        ),
+        (json!({"credentials": "u:p"}), &["invalid-secret"]),
+        (json!({"credentials": LOGIN}), &[]),
+        (
+            json!({"credentials": r#"[{"type": "api_key", "data": {}}]"#}),
+            &[],
+        ),
+    ] {
+        world.secret("demo-prism-central", &values);
+        assert_eq!(world.codes(), codes, "{values}");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -23,4 +24,14 @@ func ModuleDir(module string) (string, error) {
 	var download struct{ Dir string }
 	err = json.Unmarshal(output, &download)
 	return download.Dir, err
+}
+
+// Download fetches every module that Install and InstallEtcdadm read.
+func Download() error {
+	for _, p := range slices.Concat(providers, etcdadm) {
+		if _, err := ModuleDir(p.module); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -35,9 +35,9 @@ spec:
   patches:
   - name: topopatch
     external:
-      discoverVariablesExtension: eks-variables-v1.topopatch
-      generatePatchesExtension: eks-patches-v1.topopatch
-      validateTopologyExtension: eks-validate-v1.topopatch
+      discoverVariablesExtension: eks-variables-v2.topopatch
+      generatePatchesExtension: eks-patches-v2.topopatch
+      validateTopologyExtension: eks-validate-v2.topopatch
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSManagedClusterTemplate

@@ -26,9 +26,9 @@ spec:
   patches:
   - name: topopatch
     external:
-      discoverVariablesExtension: generic-variables-v1.topopatch
-      generatePatchesExtension: generic-patches-v1.topopatch
-      validateTopologyExtension: generic-validate-v1.topopatch
+      discoverVariablesExtension: generic-variables-v2.topopatch
+      generatePatchesExtension: generic-patches-v2.topopatch
+      validateTopologyExtension: generic-validate-v2.topopatch
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: DevClusterTemplate

@@ -22,7 +22,7 @@ spec:
   controlPlaneEndpoint: {host: 192.0.2.10, port: 6443}
   infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: NutanixCluster, name: "${NAME}"}
   topology:
-    classRef: {name: "${CLASS:=topopatch-nutanix}"}
+    classRef: {name: "${CLASS:=topopatch-nutanix-v2}"}
     version: v1.34.3
     variables:
     - name: clusterConfig

@@ -18,8 +18,15 @@ pub(super) const DETAILS: &str = "clusterConfig.etcd.managed.nutanix.machineDeta
 
 static EXTENSION: LazyLock<Extension> = LazyLock::new(|| Extension::new().unwrap());
 static EXAMPLE: LazyLock<Value> = LazyLock::new(|| {
-    let mut objects = example("nutanix/managed-etcd").into_iter();
-    objects.find(|object| object["kind"] == "Cluster").unwrap()
+    // As it was released, since a test holds the name of its template to what that was.
+    let etcd = json!({"version": "3.5.21", "releaseURL": "https://files.example.com/etcd-v3.5.21-linux-amd64.tar.gz"});
+    let mut objects = example("nutanix/managed-etcd");
+    crate::testing::edit(
+        &mut objects,
+        "clusterConfig",
+        &json!({"addons": null, "etcd": {"managed": etcd}}),
+    );
+    objects.pop().unwrap()
 });
 
 #[derive(Clone, Default)]

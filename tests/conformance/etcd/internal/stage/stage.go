@@ -77,7 +77,7 @@ func New(t *testing.T, example string) *Stage {
 	t.Cleanup(s.Machines.Stop)
 	t.Cleanup(s.judge)
 
-	s.Cluster = harness.One(t, harness.Load(t, example, map[string]string{
+	s.Cluster = harness.One(t, harness.Example(t, example, map[string]string{
 		"CLUSTER_NAME":                "demo",
 		"CONTROL_PLANE_ENDPOINT_IP":   s.Machines.Endpoint,
 		"CONTROL_PLANE_MACHINE_COUNT": "1",

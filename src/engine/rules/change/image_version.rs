@@ -1,0 +1,91 @@
+//! No hook can judge this: in an upgrade, a pool is patched with its old version and the new image.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::State;
+use crate::base::finding::{Code, Finding};
+use crate::base::scalars::Version;
+use crate::engine::rules::text;
+use crate::engine::variables::Definition;
+use crate::engine::variables::docker::CUSTOM_IMAGE;
+use crate::engine::variables::nutanix::MACHINE_DETAILS;
+
+pub(super) const CODE: Code = Code::error(
+    "image-of-another-version",
+    "The name of a machine's image gives another minor version of Kubernetes than the Cluster has. \
+     kubeadm would refuse to run, or the node would run the wrong kubelet. A pool whose upgrade is held \
+     back by an annotation is not checked.",
+)
+.at_admission();
+
+const IMAGES: [(Definition, &str); 2] = [
+    (MACHINE_DETAILS.definition, "image.name"),
+    (CUSTOM_IMAGE.definition, ""),
+];
+const HOLDS: [&str; 2] = [
+    "topology.cluster.x-k8s.io/defer-upgrade",
+    "topology.cluster.x-k8s.io/hold-upgrade-sequence",
+];
+
+pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
+    let Ok(version) = state.view().version().parse::<Version>() else {
+        return;
+    };
+    let [_, minor, _] = version.numbers();
+    let mut is_sequence_held = false;
+    for (owner, entry) in state.view().groups() {
+        let [is_deferred, holds_sequence] = HOLDS.map(|key| entry.annotation(key).is_some());
+        is_sequence_held |= holds_sequence;
+        if is_deferred || is_sequence_held {
+            continue;
+        }
+        for (variable, field) in &IMAGES {
+            let image = state.variable_for((&owner, entry), variable, *field);
+            let named = image.value.and_then(text).map(minors).unwrap_or_default();
+            if let Some(other) = named.first().filter(|_| !named.contains(&minor)) {
+                let message = format!(
+                    "the image's name gives Kubernetes 1.{other}, and the Cluster has 1.{minor}"
+                );
+                let help = format!("name an image that holds {version}");
+                findings.push(CODE.at(image.place, message).help(help).affecting(&owner));
+            }
+        }
+    }
+}
+
+/// The minor of each version of Kubernetes in a name. Lower numbers are taken for the image's own version.
+fn minors(name: &str) -> Vec<u64> {
+    static VERSION: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(
+            r"(?:^|[^0-9.])1\.([2-9][0-9])\.[0-9]|(?:v|kube-|k8s-)1[.-]([2-9][0-9])(?:$|[^0-9])",
+        )
+        .ok()
+    });
+    let found = VERSION
+        .iter()
+        .flat_map(|version| version.captures_iter(name));
+    found
+        .filter_map(|found| found.get(1).or(found.get(2))?.as_str().parse().ok())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_what_reads_as_kubernetes_counts() {
+        let cases: [(_, &[u64]); 7] = [
+            ("ubuntu-24.04-kube-v1.34.3", &[34]),
+            ("nkp-rocky-9.5-release-1.32.3-20250430", &[32]),
+            ("ubuntu-2204-kube-1-31", &[31]),
+            ("kindest/node:v1.33.1@sha256:11", &[33]),
+            ("golden-1.2.3", &[]),
+            ("ubuntu-21.10.1-build-2025.1.28.4", &[]),
+            ("flatcar-4081.25.1", &[]),
+        ];
+        for (name, minors) in cases {
+            assert_eq!(super::minors(name), minors, "{name}");
+        }
+    }
+}
