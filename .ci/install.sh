@@ -10,6 +10,9 @@ declare -rA debian_packages=(
   [curl]=curl
   [flock]=util-linux
   [git]=git
+  [ip]=iproute2
+  [mmdebstrap]=mmdebstrap
+  [pgrep]=procps
   [shellcheck]=shellcheck
   [systemd-analyze]=systemd
 )
