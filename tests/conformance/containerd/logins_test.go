@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,6 +13,9 @@ import (
 
 	"topopatch/tests/conformance/internal/harness"
 )
+
+// The words differ between versions of containerd.
+var isDenied = regexp.MustCompile("401 Unauthorized|pull access denied")
 
 // newMirroredNode has a mirror with the image cached, and an origin without it that asks for a login.
 func newMirroredNode(t *testing.T, class string) (n *node, origin *registry) {
@@ -42,7 +46,7 @@ func TestAMirrorsLoginGoesToTheMirrorAlone(t *testing.T) {
 	n, origin := newMirroredNode(t, "kubeadm-v2")
 	must(t, n.pull(origin.host+"/cached:v1"))
 	must(t, n.pullAs(origin.host+"/cached:v1", &cri.AuthConfig{Username: "of", Password: "a Pod"}))
-	if err := n.pull(origin.host + "/absent:v1"); !strings.Contains(fmt.Sprint(err), "pull access denied") && !strings.Contains(fmt.Sprint(err), "not found") || origin.hasHeardPassword.Load() {
+	if err := n.pull(origin.host + "/absent:v1"); !isDenied.MatchString(fmt.Sprint(err)) || origin.hasHeardPassword.Load() {
 		t.Errorf("the error is %v, and whether the origin has the password is %t", err, origin.hasHeardPassword.Load())
 	}
 	encoded := base64.StdEncoding.EncodeToString([]byte(username + ":" + password))

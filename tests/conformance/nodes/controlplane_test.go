@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,8 +94,8 @@ func (d design) render(t *testing.T) bootstrapv1.KubeadmConfigSpec {
 // withKey returns an entry of a Secret that render printed, with a fresh key for the redacted one.
 func withKey(t *testing.T, objects object.List, source bootstrapv1.SecretFileSource) string {
 	t.Helper()
-	secret := harness.One(t, objects, "Secret")
-	harness.Equal(t, secret, "metadata.name", source.Name)
+	isOther := func(secret object.Object) bool { return secret.Name() != source.Name }
+	secret := harness.One(t, slices.DeleteFunc(objects.OfKind("Secret"), isOther), "Secret")
 	text := secret.Text("stringData[" + source.Key + " (redacted)]")
 	harness.Contains(t, text, "REDACTED")
 	key := make([]byte, 32)

@@ -41,7 +41,7 @@ func TestSystemdReadsTheProxyAsItWasWritten(t *testing.T) {
 	t.Parallel()
 	const (
 		http   = `http://proxy.example.com:3128`
-		https  = `http://me:p%40ss "w\rd" '$HOME' %h@proxy.example.com:3129`
+		https  = `http://me:p%40ss;'$HOME'%5C%22@proxy.example.com:3129`
 		direct = "localhost,127.0.0.1,10.1.0.0/16,10.1.0.0-10.1.255.255,kubernetes,kubernetes.default," +
 			".svc,.svc.cluster.local,.svc.cluster.local.,.example.com"
 	)

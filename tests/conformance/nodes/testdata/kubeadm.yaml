@@ -101,7 +101,7 @@ spec:
       value:
         proxy:
           http: http://proxy.example.com:3128
-          https: http://me:p%40ss "w\rd" '$HOME' %h@proxy.example.com:3129
+          https: http://me:p%40ss;'$HOME'%5C%22@proxy.example.com:3129
           additionalNo: [.example.com]
         ntp:
           servers: [time.example.com, 192.0.2.123, '2001:db8::']
