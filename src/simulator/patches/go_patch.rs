@@ -2,9 +2,11 @@
 //!
 //! That library accepts more than the RFCs do: a negative index counts from the end, `01` is an
 //! index, a missing key passes a test for null, and text before a pointer's first `/` is ignored.
-//! So each path is first made a standard pointer, and `json-patch` and `jsonptr` apply the result.
+//! So such a path is first made a standard pointer, for `json-patch` and `jsonptr`.
 
-use json_patch::{AddOperation, PatchOperation, RemoveOperation};
+use std::borrow::Cow;
+
+use json_patch::{PatchOperation, RemoveOperation};
 use jsonptr::{Pointer, PointerBuf, Token};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -39,8 +41,7 @@ impl Operation {
         } = self;
         let result = match (op.as_str(), value, from) {
             ("add", Some(value), _) => add(document, &path, value),
-            ("replace", Some(value), _) => pointer(document, &path, Target::Existing)
-                .and_then(|path| assign(document, &path, value)),
+            ("replace", Some(value), _) => replace(document, &path, value),
             ("remove", ..) => remove(document, &path),
             ("move" | "copy", _, Some(from)) => find(document, &from).cloned().and_then(|value| {
                 if op == "move" {
@@ -60,60 +61,39 @@ impl Operation {
 
 /// The value at `path`, or the first part of the path that does not exist.
 pub fn find<'a>(document: &'a Value, path: &str) -> Result<&'a Value, String> {
-    let pointer = pointer(document, path, Target::Existing)?;
+    let pointer = pointer(document, path)?;
     pointer.resolve(document).map_err(|_| missing(path))
 }
 
-/// What the last step of a path must lead to.
-#[derive(Clone, Copy, PartialEq)]
-enum Target {
-    Existing,
-    /// Any key of an object, or any position at which a list can take an item.
-    New,
+fn find_mut<'a>(document: &'a mut Value, path: &str) -> Result<&'a mut Value, String> {
+    let pointer = pointer(document, path)?;
+    pointer.resolve_mut(document).map_err(|_| missing(path))
 }
 
-/// The standard spelling of `path` in `document`.
-fn pointer(document: &Value, path: &str, target: Target) -> Result<PointerBuf, String> {
-    let mut pointer = PointerBuf::root();
-    let Some((ignored, steps)) = path.split_once('/') else {
-        return path
-            .is_empty()
-            .then_some(pointer)
-            .ok_or_else(|| missing(path));
-    };
-    let (mut node, mut end) = (document, ignored.len());
+/// The standard spelling of `path`, which must exist in `document`.
+fn pointer<'p>(document: &Value, path: &'p str) -> Result<Cow<'p, Pointer>, String> {
+    let exists = |pointer: &&Pointer| path.len() <= DEEPEST && pointer.resolve(document).is_ok();
+    if let Some(pointer) = Pointer::parse(path).ok().filter(exists) {
+        return Ok(Cow::Borrowed(pointer));
+    }
+    let (ignored, steps) = path.split_once('/').ok_or_else(|| missing(path))?;
+    let (mut pointer, mut node, mut end) = (PointerBuf::root(), document, ignored.len());
     for (depth, step) in steps.split('/').enumerate() {
         end += 1 + step.len();
-        let is_new = target == Target::New && end == path.len();
-        let (token, child): (Token, _) = match node {
-            Value::Array(items) if is_new => {
-                let index = if step == "-" {
-                    Some(items.len())
-                } else {
-                    position(step, items.len() + 1)
-                };
-                (index.ok_or("the list has no such position")?.into(), None)
-            }
-            Value::Array(items) => {
-                let index = position(step, items.len()).unwrap_or(items.len());
-                (index.into(), items.get(index))
-            }
-            Value::Object(fields) => {
-                let key = unescape(step);
-                let child = fields.get(&*key);
-                (Token::new(key), child)
-            }
-            _ if is_new => return Err("its parent is neither an object nor a list".to_owned()),
-            _ => return Err(missing(&path[..end])),
+        let (token, child): (Token, _) = if let Value::Array(items) = node {
+            let index = position(step, items.len()).unwrap_or(items.len());
+            (index.into(), items.get(index))
+        } else {
+            let key = unescape(step);
+            let child = node.get(&*key);
+            (Token::new(key), child)
         };
         pointer.push_back(token);
-        if !is_new {
-            node = child
-                .filter(|_| depth < DEEPEST)
-                .ok_or_else(|| missing(&path[..end]))?;
-        }
+        node = child
+            .filter(|_| depth < DEEPEST)
+            .ok_or_else(|| missing(&path[..end]))?;
     }
-    Ok(pointer)
+    Ok(Cow::Owned(pointer))
 }
 
 fn missing(path: &str) -> String {
@@ -129,30 +109,34 @@ fn position(step: &str, length: usize) -> Option<usize> {
     (index < length).then_some(index)
 }
 
-fn run(document: &mut Value, operation: PatchOperation) -> Result<(), String> {
-    // One operation that fails has changed nothing, so there is nothing to undo.
-    json_patch::patch_unsafe(document, &[operation]).map_err(|error| error.kind.to_string())
+fn replace(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
+    *find_mut(document, path)? = value;
+    Ok(())
 }
 
-fn assign(document: &mut Value, path: &Pointer, value: Value) -> Result<(), String> {
-    path.assign(document, value)
-        .map(drop)
-        .map_err(|error| error.to_string())
-}
-
+/// `json_patch` would copy the value, and most of a patch is the files that it adds.
 fn add(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
-    let path = pointer(document, path, Target::New)?;
-    // `jsonptr` cannot insert into a list, and `json_patch` would copy the value, so each does half.
-    if path.last().is_some_and(|step| step.to_index().is_ok()) {
-        let (path, value) = (path.clone(), Value::Null);
-        run(document, PatchOperation::Add(AddOperation { path, value }))?;
+    let Some((parent, step)) = path.rsplit_once('/') else {
+        return replace(document, path, value);
+    };
+    let parent = if parent.contains('/') { parent } else { "" };
+    match find_mut(document, parent)? {
+        Value::Object(fields) => drop(fields.insert(unescape(step).into_owned(), value)),
+        Value::Array(items) if step == "-" => items.push(value),
+        Value::Array(items) => {
+            let index = position(step, items.len() + 1).ok_or("the list has no such position")?;
+            items.insert(index, value);
+        }
+        _ => return Err("its parent is neither an object nor a list".to_owned()),
     }
-    assign(document, &path, value)
+    Ok(())
 }
 
 fn remove(document: &mut Value, path: &str) -> Result<(), String> {
-    let path = pointer(document, path, Target::Existing)?;
-    run(document, PatchOperation::Remove(RemoveOperation { path }))
+    let path = pointer(document, path)?.into_owned();
+    let operation = PatchOperation::Remove(RemoveOperation { path });
+    // One operation that fails has changed nothing, so there is nothing to undo.
+    json_patch::patch_unsafe(document, &[operation]).map_err(|error| error.kind.to_string())
 }
 
 fn test(document: &Value, path: &str, expected: &Value) -> Result<(), String> {
