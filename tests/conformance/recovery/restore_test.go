@@ -80,7 +80,7 @@ func TestARestoreFromGitKeepsTheKeyInEveryOrder(t *testing.T) {
 			ns, _ := setUp(t)
 			var items object.List
 			for step := range strings.SplitSeq(order, ",") {
-				items = append(items, inGit[step])
+				items = append(items, harness.SetApart(inGit[step].Clone()))
 			}
 			ns.Accepted(object.Object{"apiVersion": "v1", "kind": "List", "items": items}, "apply", "-f", "-")
 			ns.Reconciled(cluster)
@@ -91,7 +91,7 @@ func TestARestoreFromGitKeepsTheKeyInEveryOrder(t *testing.T) {
 	t.Run("the Secrets come after a new key has been made", func(t *testing.T) {
 		t.Parallel()
 		ns, _ := setUp(t)
-		run(ns, cluster)
+		run(ns, harness.SetApart(cluster.Clone()))
 		fresh := ns.Get(cluster).Text(record)
 		ns.Apply(ca, inGit["key"])
 		ns.WaitFor(cluster, func(live object.Object) error {
@@ -105,7 +105,7 @@ func TestARestoreFromGitKeepsTheKeyInEveryOrder(t *testing.T) {
 
 	recorded := cluster.Clone()
 	recorded.Set(record, saved["cluster"].Text(record))
-	for name, first := range map[string]object.List{"the CA is back": {ca, cluster}, "Git has the record": {recorded}} {
+	for name, first := range map[string]object.List{"the CA is back": {ca, harness.SetApart(cluster.Clone())}, "Git has the record": {harness.SetApart(recorded)}} {
 		t.Run("the key comes late, and "+name, func(t *testing.T) {
 			t.Parallel()
 			ns, _ := setUp(t)

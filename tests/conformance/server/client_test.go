@@ -25,8 +25,8 @@ import (
 const (
 	hooks     = "/hooks.runtime.cluster.x-k8s.io/v1alpha1/"
 	discovery = hooks + "discovery"
-	patches   = hooks + "generatepatches/nutanix-patches-v1"
-	validate  = hooks + "validatetopology/nutanix-validate-v1"
+	patches   = hooks + "generatepatches/nutanix-patches-v2"
+	validate  = hooks + "validatetopology/nutanix-validate-v2"
 	webhook   = "/validate-cluster"
 
 	class   = "clusterclass/nutanix/clusterclass.yaml"

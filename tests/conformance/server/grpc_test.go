@@ -112,7 +112,7 @@ func TestGrpcurlListsAndCallsEveryMethod(t *testing.T) {
 		hookService + ".GeneratePatches": func(method string) {
 			var want struct{ Items []struct{ Patch []byte } }
 			check(t, json.Unmarshal([]byte(must(r.caller("h2").post(patches, body)).body), &want))
-			got := r.rpc(method, asMessage("nutanix-patches-v1", body)).Items("items")
+			got := r.rpc(method, asMessage("nutanix-patches-v2", body)).Items("items")
 			if len(got) != 5 || len(want.Items) != 5 {
 				t.Fatalf("got %d patches, and %d over HTTPS", len(got), len(want.Items))
 			}
@@ -123,7 +123,7 @@ func TestGrpcurlListsAndCallsEveryMethod(t *testing.T) {
 			}
 		},
 		hookService + ".ValidateTopology": func(method string) {
-			contains(t, text(r.rpc(method, asMessage("nutanix-validate-v1", body))), "STATUS_FAILURE", "SEVERITY_ERROR", "placeholder")
+			contains(t, text(r.rpc(method, asMessage("nutanix-validate-v2", body))), "STATUS_FAILURE", "SEVERITY_ERROR", "placeholder")
 		},
 		manifestService + ".Render": func(method string) {
 			var rendered struct{ Clusters []struct{ Objects []string } }
@@ -240,8 +240,8 @@ func TestARenderUsesNothingButItsRequest(t *testing.T) {
 	r := launch(t, cmd)
 
 	nutanix, one := string(harness.ReadFile(t, class)), cluster(t, 1, func(c object.Object) {
-		c.Set("spec.topology.variables[clusterConfig].value.addons", map[string]any{
-			"ccm": map[string]any{"credentials": map[string]any{"secretRef": map[string]any{"name": "viewer"}}},
+		c.Set("spec.topology.variables[clusterConfig].value.globalImageRegistryMirror", map[string]any{
+			"url": "https://mirror.example.com", "credentials": map[string]any{"secretRef": map[string]any{"name": "mirror"}},
 		})
 	})
 	render := func(request object.Object, wanted ...string) {

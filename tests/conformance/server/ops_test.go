@@ -22,8 +22,8 @@ func TestMetricsCountCallsAndTheLogIsJSON(t *testing.T) {
 	r.grpcurl("", hookService+"/Discovery")
 
 	for series, want := range map[string]float64{
-		`calls_total protocol="https" method="GeneratePatches" handler="nutanix-patches-v1" outcome="success"`: 2,
-		`calls_total handler="nutanix-patches-v1" outcome="failure"`:                                           1,
+		`calls_total protocol="https" method="GeneratePatches" handler="nutanix-patches-v2" outcome="success"`: 2,
+		`calls_total handler="nutanix-patches-v2" outcome="failure"`:                                           1,
 		`calls_total method="AdmissionReview" outcome="refused"`:                                               1,
 		`calls_total protocol="grpc" method="Discovery" outcome="success"`:                                     1,
 		`call_duration_seconds_count method="GeneratePatches"`:                                                 3,
@@ -53,7 +53,7 @@ func TestMetricsCountCallsAndTheLogIsJSON(t *testing.T) {
 			t.Fatalf("the log has the line %q (%v)", line, err)
 		}
 	}
-	if got := r.logged("ran").Text("spans[hook].handler"); got != "nutanix-patches-v1" {
+	if got := r.logged("ran").Text("spans[hook].handler"); got != "nutanix-patches-v2" {
 		t.Errorf("a generator ran in the handler %q", got)
 	}
 }
