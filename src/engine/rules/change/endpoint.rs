@@ -74,7 +74,10 @@ impl Endpoint {
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.host.contains(':') {
+        // A host that is refused may have had a login pasted in.
+        if let Some((_, host)) = self.host.rsplit_once('@') {
+            write!(f, "***@{host}:{}", self.port)
+        } else if self.host.contains(':') {
             write!(f, "[{}]:{}", self.host, self.port)
         } else {
             write!(f, "{}:{}", self.host, self.port)

@@ -15,8 +15,7 @@ use super::{pattern, without};
 const KEY: &str = r"(?i-u:(?:pas+w|pas+ord|pas+phrase)[\w.-]*|(?:pass|pwd|token|secret|credential|auth|authorization|(?:private|api|access|secret|license|client)[_-]?key(?:-data)?)s?\b)";
 
 /// The end of a key whose value is the address of a server.
-const ADDRESS_KEY: &str =
-    r"(?i-u:(?:proxy|proxies|http|url|uri|endpoint|external|mirror|registry|registries)s?)";
+const ADDRESS_KEY: &str = r"(?i-u:(?:proxy|repository|proxies|http|url|uri|endpoint|external|mirror|registry|registries)s?)";
 
 /// A login with no scheme before it, as a proxy's address may have. It captures the password.
 const BARE_LOGIN: &str = r#"[^\s:"'=,]:((?:\\"|[^\s"/])(?:\\"|[^\s"])*)@(?:[A-Za-z0-9_.-]+|\[[[:xdigit:]:]+\])(?::[0-9]{1,5})?(?:$|[^A-Za-z0-9_.:-]|:\s)"#;
