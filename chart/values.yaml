@@ -55,6 +55,15 @@ managedEtcd:
   # Grants what clusterConfig.etcd.managed needs.
   enabled: false
 
+# The cluster autoscaler of each Cluster that has addons.clusterAutoscaler runs in the management cluster.
+autoscaler:
+  # The Cluster that describes the management cluster itself, as NAMESPACE/NAME. Without it, none runs.
+  managementCluster: ""
+  # These replace the chart's public repository and its version, and are merged into its values.
+  repository: ""
+  version: ""
+  values: {}
+
 # The classes in clusterclass/. Their providers must be installed. Uninstalling leaves them there.
 clusterClasses:
   # Any of aws, docker, eks and nutanix.
@@ -126,7 +135,8 @@ networkPolicy:
   hooksFrom: []
   metricsFrom: []
   renderFrom: []
-  # topopatch calls nothing but the API server, and topopatch-render nothing at all.
+  # topopatch calls the API servers of the management cluster and of workload clusters, and nothing
+  # else. topopatch-render calls nothing at all.
   apiServer:
     to: []
     ports: [443, 6443]

@@ -149,7 +149,7 @@ fn every_discovered_handler_answers_at_its_url() {
     assert!(handlers.iter().any(|h| h["name"] == "nutanix-validate-v1"));
     for handler in handlers {
         let hook = handler["requestHook"]["hook"].as_str().unwrap();
-        let is_called_for_everyone = hook == "BeforeClusterCreate";
+        let is_called_for_everyone = hook.starts_with("BeforeCluster");
         let policy = if is_called_for_everyone {
             "Ignore"
         } else {

@@ -47,6 +47,18 @@ spec:
         - --shutdown-delay={{ int $.Values.shutdownDelaySeconds }}
         - --log-format={{ $.Values.log.format }}
         - {{ printf "--log-level=%s" $.Values.log.level | quote }}
+        {{- if eq $name "topopatch" }}
+        {{- with $.Values.autoscaler }}
+        {{- range $flag, $value := dict "management-cluster" .managementCluster "autoscaler-repository" .repository "autoscaler-version" .version }}
+        {{- with $value }}
+        - {{ printf "--%s=%s" $flag . | quote }}
+        {{- end }}
+        {{- end }}
+        {{- with .values }}
+        - {{ printf "--autoscaler-values=%s" (toJson .) | quote }}
+        {{- end }}
+        {{- end }}
+        {{- end }}
         {{- with $server.args }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

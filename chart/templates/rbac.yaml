@@ -35,13 +35,24 @@ rules:
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [addons.cluster.x-k8s.io]
   resources: [helmchartproxies]
+  verbs: [get, list, watch, create, patch, delete]
+# A release moves to another repository by losing its HelmReleaseProxy.
+- apiGroups: [addons.cluster.x-k8s.io]
+  resources: [helmreleaseproxies]
+  verbs: [list, watch, patch, delete]
+# Add-ons are withheld in the namespaces for which CAREN is still registered.
+- apiGroups: [runtime.cluster.x-k8s.io]
+  resources: [extensionconfigs]
   verbs: [list, watch]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources: [nutanixclusters]
   verbs: [get, list, watch]
-# The CCM tolerates the control plane's taints.
+# Some add-ons follow the control plane's taints, version or name.
 - apiGroups: [controlplane.cluster.x-k8s.io]
-  resources: [kubeadmcontrolplanes]
+  resources: [awsmanagedcontrolplanes, kubeadmcontrolplanes]
   verbs: [list, watch]
 - apiGroups: [events.k8s.io]
   resources: [events]

@@ -1,7 +1,7 @@
 # A kubeadm cluster in a new VPC, for the class in clusterclass/aws/.
 #
 # The account needs the IAM roles and instance profiles that `clusterawsadm bootstrap iam` creates.
-# Nodes become ready once a CNI and the AWS cloud controller manager are installed.
+# The control plane's role also needs the policy that its option `enableCSIPolicy` adds.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
@@ -32,6 +32,26 @@ spec:
           region: "${AWS_REGION:=eu-west-1}"
           additionalTags:
             team: "${TEAM:=platform}"
+        addons:
+          ccm: {}
+          cni:
+            provider: Calico
+          csi:
+            defaultStorage:
+              provider: aws-ebs
+              storageClassConfig: default
+            providers:
+              aws-ebs:
+                storageClassConfigs:
+                  default:
+                    allowExpansion: true
+                    parameters:
+                      encrypted: "true"
+                # Only the control plane's machines may manage volumes.
+                extraValues:
+                  controller:
+                    nodeSelector:
+                      node-role.kubernetes.io/control-plane: ""
         controlPlane:
           aws:
             instanceType: "${AWS_CONTROL_PLANE_MACHINE_TYPE:=m7i.xlarge}"

@@ -1,5 +1,5 @@
 # A cluster of containers with a MachineDeployment and a MachinePool, for the class in
-# clusterclass/docker/. Nodes become ready once a CNI is installed.
+# clusterclass/docker/.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
@@ -40,6 +40,9 @@ spec:
     variables:
     - name: clusterConfig
       value:
+        addons:
+          cni:
+            provider: Cilium
         controlPlane:
           docker:
             # An image holds one Kubernetes version: change the two together.

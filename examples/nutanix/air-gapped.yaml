@@ -50,10 +50,17 @@ spec:
               secretRef:
                 name: "${CLUSTER_NAME:=air-gapped}-prism-central"
         addons:
+          # Without the cloud controller manager, no node is ever initialised.
           ccm:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=air-gapped}-prism-viewer"
+          cni:
+            provider: Cilium
+            multus: false
+          # It must hold the charts that `topopatch addons charts nutanix` lists.
+          chartRepository:
+            url: "${CHART_REPOSITORY_URL:=https://charts.example.com}"
         # Tried first for every image: registry.k8s.io/pause is asked for as mirror/pause.
         globalImageRegistryMirror:
           url: "https://${MIRROR:=registry.example.com/mirror}"

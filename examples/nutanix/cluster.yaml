@@ -1,6 +1,6 @@
 # A cluster on one Prism Element, for the class in clusterclass/nutanix/.
 #
-# It needs two Secrets in the same namespace. The first has the account that creates machines, and the
+# It needs three Secrets in the same namespace. The first has the account that creates machines, and the
 # Nutanix provider deletes it with the cluster. The second has a read-only account, and is copied into
 # the cluster. Put each account into a file like this:
 #
@@ -10,6 +10,11 @@
 #
 #   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-central --from-file=credentials=admin.json
 #   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-viewer --from-file=credentials=viewer.json
+#
+# The third has an account that manages volumes, and is copied into the cluster too. Its file has one
+# line, HOST:PORT:USER:PASSWORD, with no line break at the end:
+#
+#   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-storage --from-file=key=storage.txt
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
@@ -49,12 +54,29 @@ spec:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=demo}-prism-central"
-        # Without the cloud controller manager, no node is ever initialised.
         addons:
+          # Without the cloud controller manager, no node is ever initialised.
           ccm:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=demo}-prism-viewer"
+          cni:
+            provider: Cilium
+            multus: false
+          csi:
+            defaultStorage:
+              provider: nutanix
+              storageClassConfig: volumes
+            providers:
+              nutanix:
+                credentials:
+                  secretRef:
+                    name: "${CLUSTER_NAME:=demo}-prism-storage"
+                storageClassConfigs:
+                  volumes:
+                    allowExpansion: true
+                    parameters:
+                      storageContainer: "${NUTANIX_STORAGE_CONTAINER_NAME:=default-container}"
         extraAPIServerCertSANs:
         - "${API_SERVER_DNS_NAME:=api.example.com}"
         controlPlane:

@@ -42,10 +42,14 @@ spec:
               secretRef:
                 name: "${CLUSTER_NAME:=external-etcd}-prism-central"
         addons:
+          # Without the cloud controller manager, no node is ever initialised.
           ccm:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=external-etcd}-prism-viewer"
+          cni:
+            provider: Cilium
+            multus: false
         etcd:
           external:
             # A change to this list replaces the control plane machines, so DNS names are best.

@@ -120,10 +120,14 @@ spec:
               secretRef:
                 name: "${CLUSTER_NAME:=spread}-prism-central"
         addons:
+          # Without the cloud controller manager, no node is ever initialised.
           ccm:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=spread}-prism-viewer"
+          cni:
+            provider: Cilium
+            multus: false
         controlPlane:
           nutanix:
             failureDomains:

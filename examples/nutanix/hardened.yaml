@@ -43,10 +43,14 @@ spec:
               secretRef:
                 name: "${CLUSTER_NAME:=hardened}-prism-central"
         addons:
+          # Without the cloud controller manager, no node is ever initialised.
           ccm:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=hardened}-prism-viewer"
+          cni:
+            provider: Cilium
+            multus: false
         extraAPIServerCertSANs:
         - "${API_SERVER_DNS_NAME:=api.example.com}"
         # Choose the cipher before the cluster is created. It cannot change afterwards.

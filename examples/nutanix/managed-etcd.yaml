@@ -40,10 +40,14 @@ spec:
               secretRef:
                 name: "${CLUSTER_NAME:=managed-etcd}-prism-central"
         addons:
+          # Without the cloud controller manager, no node is ever initialised.
           ccm:
             credentials:
               secretRef:
                 name: "${CLUSTER_NAME:=managed-etcd}-prism-viewer"
+          cni:
+            provider: Cilium
+            multus: false
         etcd:
           managed:
             replicas: ${ETCD_MACHINE_COUNT:=3}

@@ -102,6 +102,19 @@ impl<'a> Cluster<'a> {
             || status["infrastructureReady"] == true
     }
 
+    /// Whether its API server has ever answered.
+    pub(crate) fn is_initialized(self) -> bool {
+        self.0["status"]["initialization"]["controlPlaneInitialized"] == true
+            || Object(self.0).condition("ControlPlaneInitialized")["status"] == "True"
+    }
+
+    /// The ranges in `spec.clusterNetwork` for `pods` or for `services`.
+    pub(crate) fn ranges(self, of: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        items(&self.0["spec"]["clusterNetwork"][of]["cidrBlocks"])
+            .iter()
+            .map(text)
+    }
+
     /// Whether the topology controller reports that it has carried this state out.
     pub(crate) fn is_reconciled(self) -> bool {
         let object = Object(self.0);

@@ -23,6 +23,7 @@ const CONTROL_PLANE: &[&str] = &[
     "controlplane.cluster.x-k8s.io/v1beta2",
     "controlplane.cluster.x-k8s.io/v1beta1",
 ];
+const HELM: &[&str] = &["addons.cluster.x-k8s.io/v1alpha1"];
 const NUTANIX: &[&str] = &["infrastructure.cluster.x-k8s.io/v1beta1"];
 const RUNTIME: &[&str] = &[
     "runtime.cluster.x-k8s.io/v1beta2",
@@ -35,8 +36,13 @@ impl Kind {
     pub(crate) const SECRET: Self = Self::new("Secret", &["v1"]);
     pub(crate) const CONFIG_MAP: Self = Self::new("ConfigMap", &["v1"]);
     pub(crate) const RESOURCE_SET: Self = Self::new("ClusterResourceSet", ADDONS);
-    pub(crate) const HELM_CHART_PROXY: Self =
-        Self::new("HelmChartProxy", &["addons.cluster.x-k8s.io/v1alpha1"]);
+    pub(crate) const HELM_CHART_PROXY: Self = Self::new("HelmChartProxy", HELM);
+    pub(crate) const HELM_RELEASE_PROXY: Self = Self::new("HelmReleaseProxy", HELM);
+    pub(crate) const NAMESPACE: Self = Self::new("Namespace", &["v1"]);
+    pub(crate) const EKS_CONTROL_PLANE: Self = Self::new(
+        "AWSManagedControlPlane",
+        &["controlplane.cluster.x-k8s.io/v1beta2"],
+    );
     pub(crate) const NUTANIX_CLUSTER: Self = Self::new("NutanixCluster", NUTANIX);
     pub(crate) const NUTANIX_MACHINE: Self = Self::new("NutanixMachine", NUTANIX);
     pub(crate) const NUTANIX_TEMPLATE: Self = Self::new("NutanixMachineTemplate", NUTANIX);
@@ -49,13 +55,23 @@ impl Kind {
         Self::new("EtcdadmConfig", &["bootstrap.cluster.x-k8s.io/v1beta1"]);
     pub(crate) const EXTENSION_CONFIG: Self = Self::new("ExtensionConfig", RUNTIME);
 
+    /// These are read in workload clusters.
+    pub(crate) const DAEMON_SET: Self = Self::new("DaemonSet", &["apps/v1"]);
+    pub(crate) const DEPLOYMENT: Self = Self::new("Deployment", &["apps/v1"]);
+    pub(crate) const INGRESS: Self = Self::new("Ingress", &["networking.k8s.io/v1"]);
+    pub(crate) const SERVICE: Self = Self::new("Service", &["v1"]);
+
     /// The kinds that a plan may ask for, and that the loop therefore watches. It also asks for a
     /// Machine's NutanixMachine or KubeadmConfig, but only for what those were made with.
-    pub(crate) const PLANNED_FROM: [Self; 10] = [
+    pub(crate) const PLANNED_FROM: [Self; 14] = [
         Self::SECRET,
         Self::CONFIG_MAP,
         Self::RESOURCE_SET,
         Self::HELM_CHART_PROXY,
+        Self::HELM_RELEASE_PROXY,
+        Self::EXTENSION_CONFIG,
+        Self::NAMESPACE,
+        Self::EKS_CONTROL_PLANE,
         Self::NUTANIX_CLUSTER,
         Self::NUTANIX_TEMPLATE,
         Self::MACHINE,

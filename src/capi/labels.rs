@@ -27,6 +27,12 @@ pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-config
 /// it is kept off every other Cluster, so credentials can be delivered by it.
 pub(crate) const OWN_NAME_LABEL: &str = "topopatch.io/cluster-name";
 
+/// The label of our HelmChartProxies, with the add-on's name.
+pub(crate) const ADDON_LABEL: &str = "topopatch.io/addon";
+/// The label that ties a HelmReleaseProxy to its HelmChartProxy.
+pub(crate) const PROXY_NAME_LABEL: &str =
+    "helmreleaseproxy.addons.cluster.x-k8s.io/helmchartproxy-name";
+
 /// Our name in `managedFields`.
 pub(crate) const FIELD_MANAGER: &str = "topopatch";
 /// The field managers whose writes follow from a Cluster: the topology controller, and we.

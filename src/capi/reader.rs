@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use kube::core::Selector;
 use serde_json::Value;
 
 /// The API server's answer: by default an object, or `None` if it says that there is none.
@@ -44,13 +45,13 @@ pub(crate) trait Live: Send + Sync {
         name: &'a str,
     ) -> Fetch<'a>;
 
-    /// The objects that have all of `labels`. A kind that is not installed has none.
+    /// The objects that `selector` picks. A kind that is not installed has none.
     fn list<'a>(
         &'a self,
         api_version: &'a str,
         kind: &'a str,
         namespace: &'a str,
-        labels: &'a Labels,
+        selector: Selector,
     ) -> Fetch<'a, Vec<Value>>;
 
     /// Whether the kind is installed, in this version.

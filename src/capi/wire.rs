@@ -22,6 +22,7 @@ pub(crate) enum Hook {
     GeneratePatches,
     ValidateTopology,
     BeforeClusterCreate,
+    BeforeClusterDelete,
 }
 
 impl Hook {
@@ -40,6 +41,7 @@ impl Hook {
             Self::GeneratePatches => "GeneratePatches",
             Self::ValidateTopology => "ValidateTopology",
             Self::BeforeClusterCreate => "BeforeClusterCreate",
+            Self::BeforeClusterDelete => "BeforeClusterDelete",
         }
     }
 }

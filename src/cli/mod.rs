@@ -1,5 +1,6 @@
 //! The command line.
 
+mod addons;
 mod check;
 mod completions;
 mod diff;
@@ -55,6 +56,7 @@ enum Command {
     Explain(explain::Args),
     Test(test::Args),
     Serve(serve::Args),
+    Addons(addons::Args),
     Schema(schema::Args),
     Completions(completions::Args),
 }
@@ -71,19 +73,20 @@ fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
         AnyCommand::Worker { task } => return worker::run(task, extension),
     };
     match command {
-        Command::Init(_) | Command::Schema(_) | Command::Completions(_) => {}
+        Command::Init(_) | Command::Addons(_) | Command::Schema(_) | Command::Completions(_) => {}
         // For the webhook.
         Command::Serve(_) => start_pool(serve::threads())?,
         _ => start_pool(0)?,
     }
     match command {
-        Command::Init(args) => init::run(&args, &extension),
+        Command::Init(args) => init::run(&args, extension),
         Command::Render(args) => render::run(&args, extension),
         Command::Validate(args) => validate::run(&args, extension),
         Command::Diff(args) => diff::run(&args, extension),
         Command::Explain(args) => explain::run(args, extension),
         Command::Test(args) => test::run(&args, extension),
         Command::Serve(args) => serve::run(&args, extension),
+        Command::Addons(args) => addons::run(&args),
         Command::Schema(args) => schema::run(&args, extension),
         Command::Completions(args) => completions::run(&args),
     }

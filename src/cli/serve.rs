@@ -12,12 +12,16 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::builder::BoolishValueParser;
 use futures::future::OptionFuture;
+use serde_json::Value;
 use tokio::runtime;
 use tracing::{error, info, warn};
+use url::Url;
 
 use super::{USAGE, logging};
+use crate::base::scalars::{is_dns_label, is_dns_subdomain};
 use crate::capi::reader::Live;
 use crate::engine::hooks::{EXTENSION_NAME, Extension};
+use crate::resources::addons::charts::{Autoscaler, ManagementCluster};
 use crate::server::controller::Management;
 use crate::server::grpc::Grpc;
 use crate::server::http::tls::{ClientAuthorities, Identity, Tls};
@@ -73,8 +77,56 @@ pub(super) struct Args {
     #[arg(help_heading = "TLS")]
     client_ca_file: Option<PathBuf>,
 
+    /// The Cluster that describes the management cluster itself, where each autoscaler runs
+    #[arg(
+        long,
+        value_name = "NAMESPACE/NAME",
+        env = "TOPOPATCH_MANAGEMENT_CLUSTER"
+    )]
+    #[arg(value_parser = cluster, help_heading = "Cluster autoscaler")]
+    management_cluster: Option<ManagementCluster>,
+
+    /// The Helm repository of the autoscaler's chart, in place of the public one
+    #[arg(long, value_name = "URL", env = "TOPOPATCH_AUTOSCALER_REPOSITORY")]
+    #[arg(value_parser = repository, help_heading = "Cluster autoscaler")]
+    autoscaler_repository: Option<String>,
+
+    /// The version of the autoscaler's chart
+    #[arg(long, value_name = "VERSION", env = "TOPOPATCH_AUTOSCALER_VERSION")]
+    #[arg(help_heading = "Cluster autoscaler")]
+    autoscaler_version: Option<semver::Version>,
+
+    /// Further values for the autoscaler's chart, as a JSON object
+    #[arg(long, value_name = "JSON", env = "TOPOPATCH_AUTOSCALER_VALUES")]
+    #[arg(value_parser = values, help_heading = "Cluster autoscaler")]
+    autoscaler_values: Option<Value>,
+
     #[command(flatten)]
     log: logging::Args,
+}
+
+fn cluster(text: &str) -> Result<ManagementCluster, &'static str> {
+    let parts = text
+        .split_once('/')
+        .filter(|(namespace, name)| is_dns_label(namespace) && is_dns_subdomain(name));
+    let (namespace, name) = parts.ok_or("give a namespace and a name, as in default/management")?;
+    Ok(ManagementCluster {
+        namespace: namespace.to_owned(),
+        name: name.to_owned(),
+    })
+}
+
+fn repository(text: &str) -> Result<String, &'static str> {
+    let is_usable =
+        |url: Url| ["https", "oci"].contains(&url.scheme()) && !url.authority().contains('@');
+    let is_usable = Url::parse(text).is_ok_and(is_usable);
+    is_usable
+        .then(|| text.to_owned())
+        .ok_or("give an https:// or oci:// URL without a login")
+}
+
+fn values(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text).map(Value::Object)
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -126,7 +178,9 @@ async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
 
     // The Lease is given up at once, so that another replica leads while this one still answers.
     let leaving = lifecycle.clone().reached(Phase::Leaving);
-    let reconcile = management.clone().map(|m| m.reconcile(extension, leaving));
+    let reconcile = management
+        .clone()
+        .map(|m| m.reconcile(extension, args.autoscaler(), leaving));
     let reconciling = OptionFuture::from(reconcile.transpose()?.map(tokio::spawn));
     let serving = tokio::spawn(http::serve(listener, tls, routes, lifecycle));
     // A loop that has panicked ends the process, so that it is started again.
@@ -144,6 +198,15 @@ async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
 }
 
 impl Args {
+    fn autoscaler(&self) -> Autoscaler {
+        Autoscaler {
+            management_cluster: self.management_cluster.clone(),
+            repository: self.autoscaler_repository.clone(),
+            version: self.autoscaler_version.as_ref().map(ToString::to_string),
+            values: self.autoscaler_values.clone(),
+        }
+    }
+
     fn management(&self) -> Result<Option<Arc<Management>>> {
         if self.no_management_cluster {
             // clap would also see a conflict in a variable that is set to `false`.
@@ -155,7 +218,7 @@ impl Args {
         }
         let management = Management::connect(self.kubeconfig.as_deref())?;
         if management.is_none() {
-            info!("no --kubeconfig and not in a Pod: no Secret is made, and no CCM delivered");
+            info!("no --kubeconfig and not in a Pod: no Secret is made, and no add-on installed");
         }
         Ok(management)
     }

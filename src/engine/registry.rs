@@ -50,31 +50,38 @@ pub(crate) fn all() -> Vec<Provider> {
 
 /// Versions share their generators. One whose output has changed asks `Item::since`.
 pub(crate) fn of(base: Base) -> Provider {
-    match base.name {
-        Base::NUTANIX => Provider {
-            installs: vec![addons::NUTANIX_CCM.definition],
-            ..on_kubeadm(
-                base,
-                nutanix::ALL,
-                rules::nutanix::RULES,
-                &[addons::NUTANIX, addons::COMMON],
-            )
-        },
-        variables::aws::EKS => eks(base),
-        "aws" => on_kubeadm(
-            base,
-            aws::ALL,
-            rules::aws::RULES,
-            &[addons::COMMON, addons::AWS],
+    let (mut provider, own): (_, &[Definition]) = match base.name {
+        Base::NUTANIX => (
+            on_kubeadm(base, nutanix::ALL, rules::nutanix::RULES, &[]),
+            addons::NUTANIX,
         ),
-        Base::DOCKER => on_kubeadm(
-            base,
-            docker::ALL,
-            rules::docker::RULES,
-            &[addons::COMMON, addons::DOCKER, variables::docker::UNREAD],
+        variables::aws::EKS => (eks(base), addons::EKS),
+        "aws" => (
+            on_kubeadm(base, aws::ALL, rules::aws::RULES, &[]),
+            addons::AWS,
         ),
-        _ => on_kubeadm(base, &[], &[], &[]),
-    }
+        Base::DOCKER => {
+            let unread = [addons::NEEDLESS, variables::docker::UNREAD];
+            let provider = on_kubeadm(base, docker::ALL, rules::docker::RULES, &unread);
+            (provider, addons::DOCKER)
+        }
+        _ => (on_kubeadm(base, &[], &[], &[]), &[]),
+    };
+    let common = if own.is_empty() { own } else { addons::COMMON };
+    let described = [own, common, addons::ANY].concat();
+    provider.also_accepts.extend(&described);
+    provider.rules.extend(rules::addons::RULES);
+    provider.generators.extend(match (base.name, base.version) {
+        ("aws", 2..) => Some(aws::FOR_CILIUM),
+        (variables::aws::EKS, 2..) => Some(aws::FOR_CILIUM_ON_EKS),
+        _ => None,
+    });
+    provider.installs = match (base.name, base.version) {
+        (_, 2..) => described,
+        (Base::NUTANIX, _) => vec![addons::NUTANIX_CCM.definition],
+        _ => Vec::new(),
+    };
+    provider
 }
 
 /// A provider's own generators and rules, followed by those of every kubeadm cluster.
@@ -117,7 +124,7 @@ fn eks(base: Base) -> Provider {
         sections: &[Section::Cluster, Section::Worker],
         generators: [aws::EKS, &for_nodes].concat(),
         rules: rules::aws::RULES.iter().chain(rules::node::RULES).collect(),
-        also_accepts: [addons::COMMON, addons::EKS].concat(),
+        also_accepts: addons::NEEDLESS.to_vec(),
         installs: Vec::new(),
     }
 }

@@ -1,4 +1,4 @@
-//! Holds a new Cluster back until what it needs is there.
+//! Holds a new Cluster back until what it needs is there, and a deleted one until it is cleaned up.
 //!
 //! It only waits. The reconcile loop does the writing, and must make the encryption key before
 //! there is a control plane, after which it would refuse to.
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -27,7 +28,7 @@ use crate::engine::rules::change::{self, State};
 use crate::engine::runner::Engine;
 use crate::engine::variables::control_plane::ENCRYPTION_AT_REST;
 use crate::engine::variables::{Config, Root, etcd};
-use crate::resources::plan::{self, Changes, Observed, Query, Subject};
+use crate::resources::plan::{self, Changes, Observed, Query, Select, Subject};
 use crate::resources::secrets::keyring;
 
 /// For the loop, which needs moments, and for the user, whose wait fills Cluster API's log.
@@ -80,6 +81,41 @@ pub(crate) async fn answer(
     Response {
         message,
         retry_after_seconds,
+        ..respond(Vec::new())
+    }
+}
+
+/// Answers BeforeClusterDelete. The request's own Cluster decides, since nothing else is read of it.
+pub(crate) async fn before_deletion(
+    extension: &Extension,
+    live: Option<&dyn Live>,
+    body: &[u8],
+) -> Response {
+    let respond = |findings| Reply::new(Hook::BeforeClusterDelete, findings).response;
+    let cluster = match request::parse::<Request>(body) {
+        Ok(request) => request.cluster,
+        Err(finding) => return respond(vec![finding]),
+    };
+    let config = capi::Cluster(&cluster)
+        .variables()
+        .get(Root::Cluster.name());
+    let is_due = config.is_some() && plan::cleanup::is_awaited(&cluster, Timestamp::now());
+    let Some(live) = live.filter(|_| is_due) else {
+        return respond(Vec::new());
+    };
+    let wait = match in_time(engine(extension, live, &cluster)).await {
+        Ok(Some(engine)) if engine.provider().base.version >= 2 => Wait {
+            message: "waiting for topopatch to delete what would outlive the cluster, such as its \
+                      load balancers"
+                .to_owned(),
+            seconds: LONG_RETRY_SECONDS,
+        },
+        Ok(_) => return respond(Vec::new()),
+        Err(error) => Wait::to_read(&error),
+    };
+    Response {
+        message: wait.message,
+        retry_after_seconds: wait.seconds,
         ..respond(Vec::new())
     }
 }
@@ -182,7 +218,7 @@ async fn pending(
         |observed: &Observed| plan::changes(&Subject::new(engine, &cluster), observed, &[0; 32]);
     let answer = |query: Query| async move {
         // No HelmChartProxy lets a Cluster start any sooner.
-        if query.kind == Kind::HELM_CHART_PROXY {
+        if query.kind == Kind::HELM_CHART_PROXY && query.select != Select::Installed {
             return Ok(Vec::new());
         }
         query.ask(live, namespace).await
@@ -243,18 +279,15 @@ mod tests {
     use super::*;
     use crate::testing::{Fixture, Management, edit, example};
 
-    fn without_ccm(name: &str) -> Vec<Value> {
+    fn without_addons(name: &str) -> Vec<Value> {
         let mut objects = example(name);
-        edit(
-            &mut objects,
-            "clusterConfig.addons.ccm.install",
-            &json!(false),
-        );
+        let none = json!({"ccm": {"install": false}, "cni": null, "csi": null});
+        edit(&mut objects, "clusterConfig.addons", &none);
         objects
     }
 
     fn air_gapped() -> Management {
-        let stored = without_ccm("nutanix/air-gapped");
+        let stored = without_addons("nutanix/air-gapped");
         Management {
             cached: stored.clone(),
             stored,
@@ -320,7 +353,7 @@ mod tests {
     async fn patches_wait_for_the_key_until_there_is_a_control_plane() {
         let config = json!({"encryptionAtRest": {}});
         let mut live = Management {
-            stored: without_ccm("nutanix/cluster"),
+            stored: without_addons("nutanix/cluster"),
             ..Management::default()
         };
         edit(&mut live.stored, "clusterConfig", &config);
@@ -361,7 +394,7 @@ mod tests {
 
     fn managed_etcd() -> Management {
         Management {
-            stored: without_ccm("nutanix/managed-etcd"),
+            stored: without_addons("nutanix/managed-etcd"),
             ..Management::default()
         }
     }

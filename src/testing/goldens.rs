@@ -18,7 +18,7 @@ use crate::engine::hooks::Extension;
 use crate::engine::{registry, runner};
 
 /// Every generator of every provider, once.
-pub(super) fn generators() -> Vec<&'static Generator> {
+fn generators() -> Vec<&'static Generator> {
     Manual(&Extension::new().unwrap()).generators()
 }
 

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::project_path;
@@ -46,11 +48,12 @@ impl Live for Management {
         _: &'a str,
         kind: &'a str,
         namespace: &'a str,
-        labels: &'a Labels,
+        selector: Selector,
     ) -> Fetch<'a, Vec<Value>> {
         let is_wanted = move |object: &&Value| {
             let metadata = &object["metadata"];
-            let is_labelled = labels.iter().all(|(k, v)| metadata["labels"][k] == *v);
+            let is_labelled =
+                selector.matches(&Labels::deserialize(&metadata["labels"]).unwrap_or_default());
             object["kind"] == kind && metadata["namespace"] == namespace && is_labelled
         };
         Box::pin(async move { Ok(self.stored.iter().filter(is_wanted).cloned().collect()) })

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use super::{check_generated, project_path};
-use crate::analysis::explain::manual::{Manual, VariableEntry, describe};
+use crate::analysis::explain::manual::{Manual, VariableEntry, chart_facts, describe};
 use crate::engine::hooks::Extension;
 use crate::engine::variables::Root;
+use crate::resources::addons::charts;
 
 fn check_page(name: &str, title: &str, introduction: &str, body: &str) {
     let notice = "<!-- Generated from the code by `UPDATE_GOLDENS=1 cargo test`. -->";
@@ -75,4 +76,18 @@ fn the_page_of_variables_is_current() {
                         replaces the whole variable, so a field that it leaves out gets its \
                         default and not the Cluster's value.";
     check_page("variables", "Variables", introduction, &body);
+}
+
+#[test]
+fn the_page_of_addons_is_current() {
+    let mut body = String::new();
+    for chart in charts::ALL {
+        writeln!(body, "\n## {}\n\n{}\n", chart.title, chart.description).unwrap();
+        for fact in chart_facts(chart) {
+            writeln!(body, "- {fact}").unwrap();
+        }
+    }
+    let introduction = "These are the charts that the `-v2` handlers install. [Add-ons](../addons.md) \
+                        says how, and `topopatch render` prints the values that a Cluster's get.";
+    check_page("addons", "Add-ons", introduction, &body);
 }

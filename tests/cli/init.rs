@@ -23,7 +23,7 @@ fn what_it_writes_is_valid_and_passes_its_golden_test() {
 #[test]
 fn flags_give_the_site_and_stay_text() {
     let folder = Folder::with(CLASS, CLUSTER);
-    let flags = r#"--name shop --endpoint 10.0.0.50 --prism-central pc.example --prism-element east --subnet a"\b:#c --image golden"#;
+    let flags = r#"--name shop --endpoint 10.0.0.50 --prism-central pc.example --prism-element east --subnet a"\b:#c --image golden --storage-container fast"#;
     let said = folder
         .run(&format!("init nutanix shop {flags}"))
         .exits(0, &["Secrets"])
@@ -64,7 +64,7 @@ fn flags_give_the_site_and_stay_text() {
 #[test]
 fn it_names_the_examples_that_remain() {
     let said = [
-        "Replace these examples in a/cluster.yaml: 192.0.2.10, prism.example.com, pe-1, kubernetes, ubuntu-24.04-kube-v1.35.0.",
+        "Replace these examples in a/cluster.yaml: 192.0.2.10, prism.example.com, pe-1, kubernetes, ubuntu-24.04-kube-v1.35.0, default-container.",
     ];
     Folder::with(CLASS, CLUSTER)
         .run("init nutanix a --kubernetes-version 1.35.0")

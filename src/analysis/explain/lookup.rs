@@ -3,11 +3,12 @@
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
-use super::manual::{Manual, VariableEntry, code_list, describe};
+use super::manual::{Manual, VariableEntry, chart_facts, code_list, describe};
 use super::{DIM, HEADING};
 use crate::base::finding::{did_you_mean, first_few};
 use crate::engine::variables::Root;
 use crate::input::report::wrapped;
+use crate::resources::addons::charts;
 
 /// A variable's entry under its full name, such as `clusterConfig.users.name`.
 type Named = (String, VariableEntry);
@@ -17,9 +18,13 @@ pub(crate) fn index(manual: &Manual) -> String {
     let variables = variables(manual);
     let outermost = variables.iter().filter(|(_, entry)| entry.path.len() == 1);
     let generators = manual.generators().into_iter().map(|g| g.name);
-    let lists: [(_, Vec<_>); 3] = [
+    let lists: [(_, Vec<_>); 4] = [
         ("Variables", outermost.map(|(name, _)| &**name).collect()),
         ("Generators", generators.collect()),
+        (
+            "Add-ons",
+            charts::ALL.iter().map(|chart| chart.release).collect(),
+        ),
         ("Findings", manual.codes().iter().map(|c| c.name).collect()),
     ];
     let sections = lists.map(|(title, names)| {
@@ -54,6 +59,13 @@ pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
         let facts = manual.facts(generator);
         found.push(heading("Generator", generator.name) + &body(generator.description, &facts));
     }
+    for chart in charts::ALL
+        .iter()
+        .filter(|chart| chart.release.eq_ignore_ascii_case(name))
+    {
+        found
+            .push(heading("Add-on", chart.release) + &body(chart.description, &chart_facts(chart)));
+    }
     for code in codes.iter().filter(|c| c.name.eq_ignore_ascii_case(name)) {
         found.push(heading("Finding", code.name) + &wrapped(&describe(code), "  "));
     }
@@ -62,6 +74,7 @@ pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
     }
 
     let mut known: Vec<_> = generators.iter().map(|generator| generator.name).collect();
+    known.extend(charts::ALL.iter().map(|chart| chart.release));
     known.extend(codes.iter().map(|code| code.name));
     known.extend(names.iter().flat_map(|full| ends(full)));
     let holding = || {

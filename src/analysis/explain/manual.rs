@@ -17,6 +17,7 @@ use crate::engine::rules::change;
 use crate::engine::runner::{self, Engine};
 use crate::engine::variables::Root;
 use crate::input::files;
+use crate::resources::addons::charts::Chart;
 use crate::resources::{addons, plan};
 use crate::simulator;
 
@@ -73,6 +74,7 @@ impl Manual<'_> {
             files::CODES,
             render::CODES,
             plan::CODES,
+            addons::charts::CODES,
             fleet::CODES,
             simulator::CODES,
             change::CODES,
@@ -127,6 +129,22 @@ impl Manual<'_> {
     fn providers(&self) -> impl Iterator<Item = &Provider> {
         self.0.engines().iter().map(Engine::provider)
     }
+}
+
+/// The lines that follow an add-on's description.
+pub(crate) fn chart_facts(chart: &Chart) -> [String; 3] {
+    let release = match chart.namespace {
+        "" => String::new(),
+        namespace => format!(", as the release `{}` in `{namespace}`", chart.release),
+    };
+    [
+        format!("Set by `clusterConfig.{}`", chart.variable),
+        format!(
+            "Installs `{}` {} from `{}`{release}",
+            chart.name, chart.version, chart.repository
+        ),
+        format!("Providers: {}", chart.providers.join(", ")),
+    ]
 }
 
 /// What the manual says of a finding's code.

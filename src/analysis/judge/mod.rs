@@ -55,6 +55,13 @@ pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> J
     let objects = side.map(|side| (side.cluster, live::state(&side, &before)));
     let earlier = (objects.as_ref()).map(|(cluster, objects)| State { cluster, objects });
     let mut objections = of_rules(earlier.as_ref(), new);
+    if let Some(earlier) =
+        earlier.filter(|_| old.is_some_and(ClusterState::installs_charts) && new.installs_charts())
+    {
+        objections.retain(|(_, finding)| !change::is_moot(finding, &new.for_rules()));
+        let findings = change::of_addons(&earlier, &new.for_rules()).into_iter();
+        objections.extend(findings.map(|finding| (PartId::of(PartKind::Cluster), finding)));
+    }
     if let Some(old) = old {
         objections.extend(version::check(&before, new));
         objections.extend(immutable::check((old, &before), (new, &after)));

@@ -72,6 +72,11 @@ impl<'a> ClusterState<'a> {
             .is_some_and(|class| self.extensions.is_ours(class))
     }
 
+    pub(super) fn installs_charts(&self) -> bool {
+        self.class_object()
+            .is_some_and(|class| self.extensions.installs_charts(class))
+    }
+
     /// What turns the errors that nothing enforces under its class into warnings.
     pub(super) fn softener(&self) -> fn(&mut Finding) {
         if self.class_object().is_some_and(caren::names_caren) {

@@ -297,9 +297,16 @@ fn a_crd_is_the_author_of_its_defaults_in_a_template_and_in_an_object() {
 #[test]
 fn what_the_loop_makes_is_traced_to_its_variable() {
     let mut objects = example("nutanix/cluster");
-    let ccm = yaml("addons: {ccm: {credentials: {secretRef: {name: viewer}}}}");
-    edit(&mut objects, "clusterConfig", &ccm);
+    edit(
+        &mut objects,
+        "clusterConfig",
+        &yaml("addons: {csi: null, cni: {version: 1.19.9}}"),
+    );
     let blame = blamed(&objects, &[]);
+    assert_eq!(
+        blame.last("HelmChartProxy").story("spec.version"),
+        ["\"1.19.9\" by topopatch's loop, from clusterConfig.addons.cni.version"]
+    );
     assert_eq!(
         blame.last("ClusterResourceSet").story("kind"),
         ["\"ClusterResourceSet\" by topopatch's loop, from clusterConfig.addons.ccm"]

@@ -83,6 +83,12 @@ impl Registered {
         self.ours.engine_of_class(class).is_some()
     }
 
+    /// Whether `class` names handlers of ours that install Helm charts.
+    pub(crate) fn installs_charts(&self, class: &Value) -> bool {
+        let engine = self.ours.engine_of_class(class);
+        engine.is_some_and(|engine| engine.provider().base.version >= 2)
+    }
+
     /// The own name of a handler that this process answers.
     fn in_process<'h>(&self, full_name: &'h str) -> Option<&'h str> {
         let (handler, extension) = split(full_name);

@@ -138,7 +138,7 @@ impl Secrets {
         let Some(cluster) = objects.first() else {
             return;
         };
-        let subject = Subject::new(engine, cluster);
+        let subject = Subject::new(engine, cluster).offline(objects);
         let Some(named) = self.named(
             engine,
             &rendered.cluster,
@@ -148,10 +148,19 @@ impl Secrets {
             return;
         };
         let answer = |query: &Query| match (query.kind, &query.select) {
-            (Kind::SECRET, Select::Named(name)) => Vec::from_iter(named.secrets.get(name).cloned()),
-            (Kind::NUTANIX_CLUSTER, _) | (Kind::CONTROL_PLANE, Select::Labelled(_)) => {
-                query.answer_from(objects)
+            (Kind::SECRET, Select::Named(name)) => {
+                let of_addon = || {
+                    let is_named = subject
+                        .configs
+                        .first()
+                        .is_some_and(|config| names(&config.value["addons"], name));
+                    let given = self.find(&rendered.cluster, Kind::SECRET, name);
+                    given.filter(|secret| is_named && !is_encrypted(secret))
+                };
+                Vec::from_iter(named.secrets.get(name).or_else(of_addon).cloned())
             }
+            (Kind::NUTANIX_CLUSTER | Kind::EKS_CONTROL_PLANE, _)
+            | (Kind::CONTROL_PLANE, Select::Labelled(_)) => query.answer_from(objects),
             (kind, Select::Named(name)) => {
                 Vec::from_iter(self.find(&rendered.cluster, kind, name).cloned())
             }
@@ -232,6 +241,18 @@ impl Secrets {
     ) -> impl Iterator<Item = &BTreeMap<String, Value>> {
         let namespaces = [cluster.namespace.clone(), String::new()].into_iter();
         namespaces.filter_map(move |namespace| self.input.get(&(kind, namespace)))
+    }
+}
+
+/// Whether a `secretRef` anywhere in `variable` has this name.
+fn names(variable: &Value, secret: &str) -> bool {
+    match variable {
+        Value::Array(items) => items.iter().any(|item| names(item, secret)),
+        Value::Object(fields) => {
+            variable["secretRef"]["name"] == secret
+                || fields.values().any(|field| names(field, secret))
+        }
+        _ => false,
     }
 }
 

@@ -40,10 +40,11 @@ pub(crate) struct Template {
     definitions: syntax::Definitions,
 }
 
-/// The two ways in which the Go programs that we stand in for set up `text/template`.
+/// The ways in which the Go programs that we stand in for set up `text/template`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Dialect {
     Plain,
+    HelmValues,
     Sprig,
 }
 
@@ -52,6 +53,11 @@ impl Template {
     /// an integer in the data is an `int`.
     pub(crate) fn plain(source: &str) -> Result<Self, Error> {
         Self::parse(source, Dialect::Plain)
+    }
+
+    /// As [`Self::plain`], with CAREN's `trimPrefix`, whose arguments are the reverse of sprig's.
+    pub(crate) fn helm_values(source: &str) -> Result<Self, Error> {
+        Self::parse(source, Dialect::HelmValues)
     }
 
     /// Parses a template as Cluster API does for an inline patch. It has sprig's hermetic

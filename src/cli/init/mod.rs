@@ -28,7 +28,8 @@ use site::Site;
 #[command(
     after_help = "Examples:\n  topopatch init docker demo && topopatch render -f demo\n  \
     topopatch init nutanix shop --name shop --endpoint 10.0.0.50 --prism-central prism.corp.example \\\n    \
-    --prism-element pe-east --subnet servers --image ubuntu-24.04-kube-v1.34.3"
+    --prism-element pe-east --subnet servers --image ubuntu-24.04-kube-v1.34.3 \\\n    \
+    --storage-container volumes"
 )]
 pub(super) struct Args {
     /// The provider. For any other, name the generic handlers in a class of your own
@@ -157,19 +158,20 @@ fn next_steps(args: &Args, site: &Site) -> String {
     steps.push(
         "Install topopatch in the management cluster, as docs/install.md describes.".to_owned(),
     );
+    if args.provider != Provider::Eks {
+        steps.push(
+            "Install the provider that installs the add-ons:\n     clusterctl init --addon helm"
+                .to_owned(),
+        );
+    }
     if args.provider == Provider::Nutanix {
         steps.push(format!(
-            "Create the two Secrets for Prism Central, as the top of {cluster} describes."
+            "Create the three Secrets for Prism Central, as the top of {cluster} describes."
         ));
     }
     steps.push(format!(
         "Create the cluster:\n     kubectl apply -f {class} -f {cluster}"
     ));
-    steps.extend(match args.provider {
-        Provider::Eks => None,
-        Provider::Aws => Some("Once its API server answers, install a CNI and the AWS cloud controller manager, as docs/cni.md describes.".to_owned()),
-        _ => Some("Once its API server answers, install a CNI, as docs/cni.md describes.".to_owned()),
-    });
     let numbered = (1..)
         .zip(steps)
         .map(|(number, step)| format!("{number}. {step}\n"));

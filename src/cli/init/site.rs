@@ -34,6 +34,9 @@ pub(super) struct Flags {
     /// Nutanix: the name of the machines' subnet
     #[arg(long, value_name = "NAME")]
     subnet: Option<String>,
+    /// Nutanix: the name of the storage container for volumes
+    #[arg(long, value_name = "NAME")]
+    storage_container: Option<String>,
     /// Nutanix: the name of the node image
     #[arg(long, value_name = "NAME")]
     image: Option<String>,
@@ -62,7 +65,7 @@ const VERSION: &str = "KUBERNETES_VERSION";
 const PRISM_CENTRAL: &str = "NUTANIX_ENDPOINT";
 const IMAGE: &str = "NUTANIX_MACHINE_TEMPLATE_IMAGE_NAME";
 
-const QUESTIONS: [Question; 9] = [
+const QUESTIONS: [Question; 10] = [
     Question {
         flag: "name",
         given: |flags| &flags.name,
@@ -129,6 +132,15 @@ const QUESTIONS: [Question; 9] = [
         providers: &[Nutanix],
         prompt: "The name of the node image",
         variable: IMAGE,
+        has_default: false,
+        read: any_text,
+    },
+    Question {
+        flag: "storage-container",
+        given: |flags| &flags.storage_container,
+        providers: &[Nutanix],
+        prompt: "The name of the storage container for volumes",
+        variable: "NUTANIX_STORAGE_CONTAINER_NAME",
         has_default: false,
         read: any_text,
     },
@@ -216,7 +228,7 @@ impl Site {
         {
             self.values
                 .insert("NUTANIX_PORT".to_owned(), port.to_owned());
-            value = host.to_owned();
+            value.truncate(host.len());
         }
         self.values.insert(variable.to_owned(), value);
     }
@@ -305,7 +317,7 @@ mod tests {
             subnet: Some("servers".into()),
             ..Flags::default()
         };
-        let typed = "My Shop\nshop\r\n1.35.1\n10.0.0.300\n 10.0.0.50 \nhttps://pc.example:443/console/\n\n\n";
+        let typed = "My Shop\nshop\r\n1.35.1\n10.0.0.300\n 10.0.0.50 \nhttps://pc.example:443/console/\n\n\nfast\n";
         let site = Site::of(Nutanix, EXAMPLE, &flags, Some(typed.as_bytes())).unwrap();
         assert_eq!(site.examples, ["pe-1", "ubuntu-24.04-kube-v1.35.1"]);
         let cluster = site.fill_in(EXAMPLE).unwrap();

@@ -61,7 +61,7 @@ impl Access {
         })
     }
 
-    fn new(
+    pub(super) fn new(
         Selected {
             cluster,
             mut user,

@@ -42,6 +42,36 @@ pub(crate) fn select(path: Option<&Path>, context: Option<&str>) -> Result<Selec
         Ok((path, document))
     };
     let merged = Merged(paths.into_iter().map(read).collect::<Result<_>>()?);
+    select_in(&merged, context)
+}
+
+/// The current context of a kubeconfig that someone else wrote. It must not make us run a program, or
+/// send one of our files.
+pub(crate) fn select_untrusted(text: &str) -> Result<Selected> {
+    let merged = Merged(vec![("its value".into(), parse(text)?)]);
+    let selected = select_in(&merged, None)?;
+    let Selected { cluster, user, .. } = &selected;
+    let refused = [
+        ("exec", user.exec.is_some()),
+        ("auth-provider", user.auth_provider.is_some()),
+        ("tokenFile", user.token_file.is_some()),
+        ("client-certificate", user.client_certificate.is_some()),
+        ("client-key", user.client_key.is_some()),
+        (
+            "certificate-authority",
+            cluster.certificate_authority.is_some(),
+        ),
+    ];
+    for (field, is_set) in refused {
+        ensure!(
+            !is_set,
+            "the kubeconfig has {field}, and may name no program or file"
+        );
+    }
+    Ok(selected)
+}
+
+fn select_in(merged: &Merged, context: Option<&str>) -> Result<Selected> {
     let current = (merged.0.iter()).find_map(|(_, document)| document["current-context"].as_str());
     let name = context.or(current);
     let name = name.context("the kubeconfig has no current-context")?;
@@ -80,7 +110,11 @@ fn default_paths() -> Result<Vec<PathBuf>> {
 fn read(path: &Path) -> Result<Value> {
     let file =
         File::from_reader("it", fs::File::open(path)?).map_err(|fault| anyhow!(fault.message))?;
-    let mut document = yaml::value_from_str(file.text()).map_err(|error| match error.position {
+    parse(file.text())
+}
+
+fn parse(text: &str) -> Result<Value> {
+    let mut document = yaml::value_from_str(text).map_err(|error| match error.position {
         Some(position) => anyhow!("line {} is not valid YAML or JSON", position.line),
         None => anyhow!(error.message),
     })?;

@@ -1,4 +1,4 @@
-//! The client for a management cluster's API server.
+//! The clients for the API servers of the management cluster and of workload clusters.
 
 pub(crate) mod access;
 pub(crate) mod api;
@@ -6,3 +6,4 @@ pub(crate) mod client;
 pub(crate) mod failure;
 pub(crate) mod kubeconfig;
 pub(crate) mod watch;
+pub(crate) mod workload;

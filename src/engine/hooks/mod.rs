@@ -32,6 +32,8 @@ pub(crate) const EXTENSION_NAME: &str = "topopatch";
 
 /// The one handler of BeforeClusterCreate, which serves every provider.
 pub(crate) const LIFECYCLE_HANDLER: &str = "before-cluster-create";
+/// Likewise for BeforeClusterDelete.
+const DELETION_HANDLER: &str = "before-cluster-delete";
 
 /// Cluster API's default. The engine needs milliseconds, so this only bounds the network.
 const TIMEOUT_SECONDS: u32 = 10;
@@ -115,7 +117,8 @@ impl Extension {
     /// As [`Self::handlers`], and those that are called for every Cluster.
     pub(crate) fn registered(&self) -> impl Iterator<Item = (Hook, String)> {
         let lifecycle = (Hook::BeforeClusterCreate, LIFECYCLE_HANDLER.to_owned());
-        self.handlers().chain([lifecycle])
+        let deletion = (Hook::BeforeClusterDelete, DELETION_HANDLER.to_owned());
+        self.handlers().chain([lifecycle, deletion])
     }
 
     /// Answers the body of an HTTP request. Discovery has the empty string for its handler.
@@ -175,7 +178,7 @@ impl Extension {
             (Hook::ValidateTopology, Some(engine)) => {
                 Reply::new(hook, engine.validate(input, facts))
             }
-            (Hook::BeforeClusterCreate, _) | (_, None) => {
+            (Hook::BeforeClusterCreate | Hook::BeforeClusterDelete, _) | (_, None) => {
                 Reply::new(hook, vec![self.unknown_handler(hook, handler)])
             }
         }
@@ -216,10 +219,10 @@ impl Extension {
                 hook: hook.name().to_owned(),
             },
             timeout_seconds: Some(TIMEOUT_SECONDS),
-            // An ignored patch would roll machines onto unpatched templates. BeforeClusterCreate
-            // is called for other people's Clusters too, which an outage must not stop.
+            // An ignored patch would roll machines onto unpatched templates. The lifecycle hooks
+            // are called for other people's Clusters too, which an outage must not stop.
             failure_policy: Some(match hook {
-                Hook::BeforeClusterCreate => "Ignore".to_owned(),
+                Hook::BeforeClusterCreate | Hook::BeforeClusterDelete => "Ignore".to_owned(),
                 _ => "Fail".to_owned(),
             }),
         };

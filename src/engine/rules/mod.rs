@@ -3,6 +3,7 @@
 //! A rule reads templates where it can, since a validator gets our variables only if our patch is
 //! the class's last. It then blames the variable if that is in sight, and else the template.
 
+pub(crate) mod addons;
 pub(crate) mod aws;
 pub(crate) mod change;
 pub(crate) mod docker;

@@ -10,7 +10,8 @@ use crate::engine::variables::{Config, Section};
 
 pub(super) const ADDON_NOT_INSTALLED: Code = Code::warning(
     "addon-not-installed",
-    "The Cluster describes one of CAREN's add-ons, and topopatch does not install it.",
+    "The Cluster describes an add-on that its handlers do not install. The `-v1` handlers install only \
+     the Nutanix cloud controller manager, and EKS and Docker need no cloud controller manager.",
 );
 
 pub(super) const VARIABLE_NOT_APPLIED: Code = Code::warning(

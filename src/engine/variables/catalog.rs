@@ -140,7 +140,7 @@ fn assemble(root: Root, version: u32, variables: &[(Section, Definition)]) -> Va
             }
             child
         });
-        parent["properties"][name] = structural::generate(definition.schema);
+        parent["properties"][name] = structural::generate(definition.schema, version);
         if let Some((_, default)) = definition.defaults.iter().find(|(s, _)| *s == section) {
             parent["properties"][name]["default"] = json!(default);
         }

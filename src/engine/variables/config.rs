@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::variable::Parsed;
 use super::{Root, Section, Variable};
 use crate::base::finding::{FieldPath, Finding, Owner, Place};
+use crate::base::json;
 
 pub(super) struct Entry {
     pub(super) section: Section,
@@ -32,6 +33,11 @@ impl Config {
     /// The value of a variable that stands directly in `clusterConfig`.
     pub(crate) fn cluster_value<T: 'static>(&self, variable: &Variable<T>) -> Option<&T> {
         self.get(Section::Cluster, variable.definition.path)
+    }
+
+    /// `kubeProxy.mode`, whose type differs between providers. It is empty if it is not set.
+    pub(crate) fn kube_proxy_mode(&self) -> &str {
+        json::text_at(&self.value, "kubeProxy.mode")
     }
 
     /// Whether this is a `clusterConfig` that the control plane may get.

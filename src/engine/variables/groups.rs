@@ -8,8 +8,8 @@ pub(super) fn description(key: &str) -> &'static str {
         }
         "controlPlane" => "Settings of control plane machines. Workers do not inherit them.",
         "addons" => {
-            "Add-ons, as CAREN describes them. They are accepted so that its Clusters are read \
-             unchanged, and each one that topopatch does not install is reported by name."
+            "What is installed in the cluster. Removing an add-on uninstalls nothing. The `-v1` \
+             handlers install only the Nutanix cloud controller manager."
         }
         "containerd" => "The container runtime of kubeadm nodes.",
         "dns" => "The cluster's DNS service.",

@@ -24,9 +24,10 @@ pub(crate) mod sensitive;
 mod structural;
 mod variable;
 
-pub(crate) use builtin::{BUILTIN, ClusterBuiltin, HolderBuiltin, PAUSED};
+pub(crate) use builtin::{BUILTIN, ClusterBuiltin, HolderBuiltin, NetworkBuiltin, PAUSED};
 pub(crate) use catalog::{Catalog, INVALID_VARIABLE};
 pub(crate) use config::Config;
+pub(crate) use secret::Credentials;
 pub use variable::{Definition, Variable};
 pub(crate) use variable::{Root, Section};
 

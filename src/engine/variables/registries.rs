@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Variable;
+use super::addons::ChartSettings;
 use super::secret::SecretRef;
 use crate::base::scalars::RegistryUrl;
 
@@ -82,15 +83,17 @@ pub(crate) struct RegistryCredentials {
     pub(crate) secret_ref: Option<SecretRef>,
 }
 
-/// An image registry inside the cluster, which nodes use as a mirror. You supply the registry, at
-/// the 20th address of the first service range, and its CA as `ca.crt` in the Secret
-/// `<cluster>-registry-addon-ca`.
+/// An image registry inside the cluster, which nodes use as a mirror. It answers at the 20th address
+/// of the first service range, and needs a default StorageClass. If topopatch does not install it, give
+/// its CA as `ca.crt` in the Secret `<cluster>-registry-addon-ca`.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct RegistryAddon {
     /// The registry program.
     #[schemars(extend("default" = "CNCF Distribution"))]
     #[expect(dead_code, reason = "there is only one")]
     provider: RegistryProvider,
+    #[serde(flatten)]
+    pub(crate) chart: ChartSettings,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

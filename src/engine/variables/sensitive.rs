@@ -27,6 +27,8 @@ pub(crate) const FIELDS: &[(Definition, &str, Holds)] = &[
     (nutanix::PRISM_CENTRAL.definition, "url", Holds::Url),
     (etcd::EXTERNAL.definition, "endpoints", Holds::Url),
     (etcd::MANAGED.definition, "releaseURL", Holds::Url),
+    (addons::CHART_REPOSITORY.definition, "url", Holds::Url),
+    (addons::CUSTOM.definition, "chartRepository.url", Holds::Url),
     (node::PROXY.definition, "additionalNo", Holds::Name),
     (node::NTP.definition, "servers", Holds::Name),
     (nutanix::ENDPOINT.definition, "host", Holds::Name),

@@ -8,10 +8,25 @@ use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-pub(super) fn generate(schema: fn(&mut SchemaGenerator) -> Schema) -> Value {
+use crate::base::json;
+
+/// Marks an optional field with the first version of our handlers that has it.
+const SINCE: &str = "x-since";
+
+/// The schema as that `version` of our handlers has it.
+pub(super) fn generate(schema: fn(&mut SchemaGenerator) -> Schema, version: u32) -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut schema = schema(&mut settings.into_generator());
     RecursiveTransform(restrict).transform(&mut schema);
+    let drop_later_fields = |schema: &mut Schema| {
+        if let Some(Value::Object(fields)) = schema.get_mut("properties") {
+            fields.retain(|_, field| {
+                let since = json::take(field, SINCE).and_then(|since| since.as_u64());
+                since.is_none_or(|since| since <= version.into())
+            });
+        }
+    };
+    RecursiveTransform(drop_later_fields).transform(&mut schema);
     schema.to_value()
 }
 

@@ -104,9 +104,17 @@ impl Definition {
                 ours.root() == theirs.root() && keys.all(|(a, b)| a == b)
             })
         };
-        let is_same = self.path == other.path && (self.r#type)() == (other.r#type)();
-        let section = other.sections.iter().find(overlaps).filter(|_| !is_same)?;
+        let section = other
+            .sections
+            .iter()
+            .find(overlaps)
+            .filter(|_| !self.is_same(other))?;
         Some(section.full_name(other.path))
+    }
+
+    /// Whether both are one type at one path.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.path == other.path && (self.r#type)() == (other.r#type)()
     }
 
     pub(crate) fn is_at(&self, section: Section, path: &str) -> bool {
@@ -166,11 +174,8 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
         self
     }
 
-    /// Changes a default or a bound for later handlers. The type keeps those of version 1.
-    #[cfg_attr(
-        not(test),
-        expect(dead_code, reason = "no version has changed a schema yet")
-    )]
+    /// Changes a default or a bound from a version of the handlers on. With version 1, it narrows a
+    /// type that several providers share.
     pub(crate) const fn revised(mut self, revisions: &'static [Revision]) -> Self {
         self.definition.revisions = revisions;
         self

@@ -1,31 +1,28 @@
 //! The registry of add-ons: what topopatch installs in a workload cluster.
 //!
 //! An add-on says what should be there. `plan` delivers that, and the offline commands print it.
+//! [`charts`] has those that are Helm releases. The rest are manifests of our own.
 
+pub(crate) mod charts;
 mod nutanix_ccm;
+pub(crate) mod proxies;
+pub(crate) mod release;
+mod site;
 #[cfg(test)]
 mod tests;
 
 use std::rc::Rc;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::core::{Selector, SelectorExt};
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::plan::{Observed, Subject};
 use crate::base::finding::{Code, Finding, Place};
-use crate::base::json::text;
-use crate::capi::Object;
-use crate::capi::kind::Kind;
-use crate::capi::labels::CLUSTER_NAME_LABEL;
-use crate::capi::reader::Labels;
 use crate::engine::registry::Provider;
 use crate::engine::variables::{Config, Definition};
 
 pub(crate) const ALL: &[&Addon] = &[&nutanix_ccm::ADDON];
 
-/// Like a patch, what it installs belongs to the handlers' version, and is frozen with that.
+/// An add-on that a ClusterResourceSet delivers. Like a patch, what it installs belongs to the handlers' version, and is frozen with that.
 pub(crate) struct Addon {
     /// Its objects in the management cluster are named `<cluster>-<name>`.
     pub(crate) name: &'static str,
@@ -67,32 +64,7 @@ pub(crate) struct Payload {
 
 /// The add-ons that this version of a provider installs.
 pub(crate) fn of(provider: &Provider) -> Vec<&'static Addon> {
-    let is_installed = |addon: &&Addon| {
-        provider
-            .installs
-            .iter()
-            .any(|v| v.path == addon.variable.path)
-    };
+    let is_installed =
+        |addon: &&Addon| provider.installs.iter().any(|v| v.is_same(&addon.variable));
     ALL.iter().copied().filter(is_installed).collect()
-}
-
-/// The `HelmChartProxy` that installs `chart` already. Two owners of one Deployment would undo each other's changes.
-fn installing_proxy<'s>(subject: &Subject, observed: &'s Observed, chart: &str) -> Option<&'s str> {
-    let cluster = &subject.object["metadata"];
-    let proxy = observed
-        .labelled(Kind::HELM_CHART_PROXY, &[])
-        .iter()
-        .find(|proxy| {
-            proxy["spec"]["chartName"] == chart
-                && selects(&proxy["spec"]["clusterSelector"], cluster)
-        });
-    proxy.map(|object| Object(object).name())
-}
-
-fn selects(selector: &Value, metadata: &Value) -> bool {
-    let mut labels = Labels::deserialize(&metadata["labels"]).unwrap_or_default();
-    // A new Cluster is about to get this one.
-    labels.insert(CLUSTER_NAME_LABEL.into(), text(&metadata["name"]).into());
-    let selector = LabelSelector::deserialize(selector).unwrap_or_default();
-    Selector::try_from(selector).is_ok_and(|selector| selector.matches(&labels))
 }

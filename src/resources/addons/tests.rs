@@ -1,13 +1,15 @@
 //! `tests/fixtures/addons/<name>-v<version>.json` holds what a released version installs, with its
 //! own input. `UPDATE_GOLDENS` does not touch it, since a change reaches every running cluster.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Desired;
+use super::{Desired, charts};
 use crate::base::json::items;
+use crate::base::yaml;
 use crate::engine::hooks::Extension;
+use crate::engine::rules::addons::RELEASES;
 use crate::resources::plan::{Observed, Subject};
-use crate::testing::{RELEASED, project_path};
+use crate::testing::{RELEASED, check_generated, edit, example, project_path};
 
 #[test]
 fn each_version_installs_what_it_did_when_it_was_released() {
@@ -15,7 +17,6 @@ fn each_version_installs_what_it_did_when_it_was_released() {
     for engine in Extension::new().unwrap().engines() {
         let provider = engine.provider();
         let addons = super::of(provider);
-        assert_eq!(addons.len(), provider.installs.len(), "{}", provider.name);
         for addon in addons.into_iter().filter(|_| provider.version <= RELEASED) {
             unused.retain(|name| *name != addon.name);
             let path = format!(
@@ -37,4 +38,72 @@ fn each_version_installs_what_it_did_when_it_was_released() {
         }
     }
     assert_eq!(unused, [""; 0], "no provider installs these");
+}
+
+/// Until version 2 is released, `UPDATE_GOLDENS` writes these results.
+#[test]
+fn every_chart_is_given_its_recorded_values() {
+    let extension = Extension::new().unwrap();
+    // It is installed only by a take-over.
+    let mut seen = vec!["nutanix-ccm".to_owned(), "cilium-preflight".to_owned()];
+    for fixture in ["aws", "docker", "eks", "nutanix", "nutanix-flow"] {
+        let path = project_path(&format!("tests/fixtures/addons/charts/{fixture}.yaml"));
+        let given = yaml::value_from_str(&std::fs::read_to_string(&path).unwrap()).unwrap();
+        let provider = fixture.trim_end_matches("-flow");
+        let mut objects = example(&format!("{provider}/cluster"));
+        edit(&mut objects, "clusterConfig", &json!({"addons": null}));
+        edit(&mut objects, "clusterConfig", &given["clusterConfig"]);
+        edit(
+            &mut objects,
+            "Cluster.spec.infrastructureRef",
+            &json!({"kind": "NutanixCluster", "name": "a"}),
+        );
+        let cluster = objects.iter().find(|o| o["kind"] == "Cluster").unwrap();
+        let spec = json!({
+            "version": "v1.34.3",
+            "eksClusterName": "on-eks",
+            "controlPlaneEndpoint": {"host": "192.0.2.10", "port": 6443},
+            "prismCentral": {"address": "prism.example.com", "port": 9440, "additionalTrustBundle": {"data": "PEM"}},
+        });
+        let metadata = json!({"name": "a", "labels": {"cluster.x-k8s.io/cluster-name": cluster["metadata"]["name"]}});
+        let made = [
+            "NutanixCluster",
+            "KubeadmControlPlane",
+            "AWSManagedControlPlane",
+        ];
+        let made = made.map(|kind| json!({"kind": kind, "metadata": metadata, "spec": spec}));
+        let engine = extension.engine_named(&format!("{provider}-patches-v2.topopatch"));
+        let subject = Subject::new(engine.unwrap(), cluster).offline(&made);
+        let releases = Observed::settle(
+            |observed| charts::releases(&subject, observed, &mut Vec::new()),
+            |query| query.answer_from(made.iter().chain(items(&given["others"]))),
+        );
+        let mut result = json!({});
+        for release in releases {
+            assert!(release.halt.is_none(), "{fixture}: {}", release.addon);
+            let secrets = release
+                .secrets
+                .iter()
+                .map(|copy| format!("{}/{}", copy.namespace, copy.name));
+            result[&release.addon] = json!({
+                "chart": format!("{} {} {}", release.chart, release.version, release.repository.url),
+                "release": format!("{}/{}", release.namespace, release.name),
+                "values": release.values,
+                "with": {"namespaces": release.namespaces, "secrets": secrets.collect::<Value>(), "objects": release.config},
+            });
+            seen.push(release.addon);
+        }
+        let (path, text) = (
+            path.with_extension("expected.yaml"),
+            yaml::to_string(&result).unwrap(),
+        );
+        if subject.provider.version <= RELEASED {
+            assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
+        }
+        check_generated(&path, &text);
+    }
+    seen.sort();
+    seen.dedup();
+    assert_eq!(seen, RELEASES);
+    assert_eq!(charts::ALL.len(), RELEASES.len() - 1);
 }

@@ -29,8 +29,8 @@ impl Condition {
         }
     }
 
-    /// `None` if the Cluster has it already.
-    pub(super) fn write(&self, cluster: &Value, now: Timestamp) -> Option<Write> {
+    /// As it is stored. `None` if the Cluster has it already.
+    fn changed(&self, cluster: &Value, now: Timestamp) -> Option<Value> {
         let same_status = find(cluster, self.r#type).filter(|old| old["status"] == self.status);
         let says_the_same =
             |old: &Value| old["reason"] == self.reason && old["message"] == self.message;
@@ -38,15 +38,28 @@ impl Condition {
             return None;
         }
         let since = same_status.and_then(|old| old["lastTransitionTime"].as_str());
-        let condition = json!({
+        Some(json!({
             "type": self.r#type,
             "status": self.status,
             "reason": self.reason,
             "message": self.message,
             "lastTransitionTime": since.map_or_else(|| format!("{now:.0}"), str::to_owned),
-        });
-        replace(cluster, self.r#type, Some(condition))
+        }))
     }
+}
+
+/// One write for all of `conditions`, since a change of status starts no reconcile.
+pub(super) fn set(cluster: &Value, conditions: &[Condition], now: Timestamp) -> Option<Write> {
+    let changed: Vec<_> = conditions
+        .iter()
+        .filter_map(|c| c.changed(cluster, now))
+        .collect();
+    let is_kept = |old: &&Value| changed.iter().all(|new| new["type"] != old["type"]);
+    let kept = items(&cluster["status"]["conditions"])
+        .iter()
+        .filter(is_kept);
+    let status = json!({"status": {"conditions": kept.chain(&changed).collect::<Vec<_>>()}});
+    Write::merge(Verb::PatchStatus, cluster, status).filter(|_| !changed.is_empty())
 }
 
 pub(super) fn find<'a>(object: &'a Value, r#type: &str) -> Option<&'a Value> {

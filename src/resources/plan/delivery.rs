@@ -55,20 +55,30 @@ pub(super) fn names(subject: &Subject, addon: &Addon) -> [(Kind, String); 3] {
 }
 
 fn set(subject: &Subject, addon: &Addon) -> Value {
-    let cluster = &subject.cluster;
     let [(_, set), (_, config_map), (_, secret)] = names(subject, addon);
+    let resources = [(Kind::SECRET, &*secret), (Kind::CONFIG_MAP, &*config_map)];
+    resource_set(subject, &set, "Reconcile", &resources)
+}
+
+/// A ClusterResourceSet that selects only this Cluster.
+pub(super) fn resource_set(
+    subject: &Subject,
+    name: &str,
+    strategy: &str,
+    resources: &[(Kind, &str)],
+) -> Value {
+    let resources = resources
+        .iter()
+        .map(|(kind, name)| json!({"kind": kind.name, "name": name}));
     json!({
         // Cluster API moved both groups to v1beta2 in one release.
         "apiVersion": format!("addons.{}", text(&subject.object["apiVersion"])),
         "kind": Kind::RESOURCE_SET.name,
-        "metadata": secrets::metadata(cluster, &set),
+        "metadata": secrets::metadata(&subject.cluster, name),
         "spec": {
-            "strategy": "Reconcile",
-            "clusterSelector": {"matchLabels": {OWN_NAME_LABEL: cluster.name}},
-            "resources": [
-                {"kind": "Secret", "name": secret},
-                {"kind": "ConfigMap", "name": config_map},
-            ],
+            "strategy": strategy,
+            "clusterSelector": {"matchLabels": {OWN_NAME_LABEL: subject.cluster.name}},
+            "resources": resources.collect::<Value>(),
         },
     })
 }

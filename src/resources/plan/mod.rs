@@ -5,16 +5,19 @@
 //! does any I/O.
 
 mod changes;
+pub(crate) mod cleanup;
 mod condition;
 mod delivery;
 mod encryption;
 mod etcd;
+mod helm;
 mod observed;
 pub(crate) mod prism;
 mod subject;
 #[cfg(test)]
 mod tests;
 mod write;
+mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,18 +28,22 @@ use crate::capi::kind::Kind;
 use crate::engine::generators::containerd::registry_credentials;
 use crate::engine::variables::ClusterBuiltin;
 use crate::engine::variables::secret_keys::Record;
-use crate::resources::addons::Desired;
+use crate::resources::addons::release::Release;
+use crate::resources::addons::{Desired, charts};
 use crate::resources::secrets::{self, DesiredSecret, Reference, UserSecret};
 pub(crate) use changes::{Changes, changes, remove_copied_label};
 pub(crate) use encryption::is_cluster;
 pub(crate) use etcd::external::{Certificate, certificates};
-pub(crate) use observed::{Observed, Query, Select};
+pub(crate) use observed::{Observed, Query, Scope, Select};
 pub(crate) use subject::Subject;
-pub(crate) use write::{Verb, Write};
+pub(crate) use write::{Verb, Write, is_owned_by};
 
 /// Every code of this module, for the manual.
 pub(crate) const CODES: &[&crate::base::finding::Code] = &[
     &subject::NAME_TAKEN,
+    &cleanup::INCOMPLETE,
+    &helm::LEFT_INSTALLED,
+    &helm::NO_PROVIDER,
     &encryption::KEY_DIFFERS,
     &encryption::KEY_LOST,
     &etcd::creation::LOST,
@@ -51,6 +58,7 @@ pub(crate) struct Plan {
     secrets: Vec<DesiredSecret>,
     /// By name. One that is not listed stays as it is.
     addons: BTreeMap<&'static str, Desired>,
+    releases: Vec<Release>,
     etcd: etcd::Wanted,
     /// The user's Secrets.
     to_label: BTreeSet<String>,
@@ -69,6 +77,11 @@ impl Plan {
                 objects.extend(others);
             }
         }
+        objects.extend(
+            self.releases
+                .iter()
+                .flat_map(|release| helm::shown(subject, release)),
+        );
         objects.extend(self.etcd.objects());
         objects
     }
@@ -99,6 +112,7 @@ pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -
         record,
         secrets: secrets.made,
         addons: BTreeMap::new(),
+        releases: Vec::new(),
         etcd: etcd::Wanted::Unknown,
         to_label: secrets.to_label,
         findings: secrets.findings,
@@ -114,6 +128,16 @@ pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -
             .extend(named.iter().map(|secret| secret.name.to_owned()));
         let desired = (addon.plan)(subject, observed, &mut plan.findings);
         plan.addons.insert(addon.name, desired);
+    }
+    plan.releases = charts::releases(subject, observed, &mut plan.findings);
+    // The registry's CA is no fault while it is being made.
+    for release in plan
+        .releases
+        .iter()
+        .filter(|release| !release.issued.is_empty())
+    {
+        plan.findings
+            .retain(|finding| finding.place != release.place);
     }
     etcd::plan(subject, observed, &mut plan);
     plan

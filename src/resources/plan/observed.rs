@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::try_join_all;
+use kube::core::{Expression, Selector};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -11,11 +12,21 @@ use super::Kind;
 use crate::capi::Object;
 use crate::capi::reader::{Labels, Live};
 
-/// It names no namespace, so nothing can be asked of another than the Cluster's.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Query {
+    pub(crate) scope: Scope,
     pub(crate) kind: Kind,
     pub(crate) select: Select,
+}
+
+/// Where a query looks. No name that a tenant wrote may lead out of the Cluster's own namespace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Scope {
+    Own,
+    /// Another namespace of the management cluster. It is empty for a kind that has none.
+    Namespace(String),
+    /// A namespace of the workload cluster, or if it is empty all of them. Nothing watches these.
+    Workload(&'static str),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,24 +34,51 @@ pub(crate) enum Select {
     Named(String),
     /// Every object that has all of these labels.
     Labelled(Labels),
+    /// Every object that lacks this label.
+    Without(&'static str),
     /// No object, but one value of any sort if the kind is installed.
     Installed,
 }
 
 impl Select {
+    pub(crate) fn labelled(labels: &[(&str, &str)]) -> Self {
+        let labels = labels
+            .iter()
+            .map(|&(key, value)| (key.into(), value.into()));
+        Self::Labelled(labels.collect())
+    }
+
     pub(crate) fn picks(&self, name: &str, labels: &Labels) -> bool {
         match self {
             Self::Named(wanted) => wanted == name,
             Self::Labelled(wanted) => wanted.iter().all(|(k, v)| labels.get(k) == Some(v)),
+            Self::Without(key) => !labels.contains_key(*key),
             Self::Installed => false,
         }
     }
 }
 
 impl Query {
+    pub(crate) fn new(kind: Kind, select: Select) -> Self {
+        let scope = Scope::Own;
+        Self {
+            scope,
+            kind,
+            select,
+        }
+    }
+
     pub(crate) fn named(kind: Kind, name: &str) -> Self {
-        let select = Select::Named(name.to_owned());
-        Self { kind, select }
+        Self::new(kind, Select::Named(name.to_owned()))
+    }
+
+    pub(crate) fn within(self, scope: Scope) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// The answer of a workload cluster that cannot be read. That must not stop the rest of a plan.
+    pub(crate) fn unanswered(error: &anyhow::Error) -> Vec<Value> {
+        vec![Value::String(format!("{error:#}"))]
     }
 
     /// The answer where there is nothing but `objects`, and every kind is installed.
@@ -61,12 +99,29 @@ impl Query {
     /// The answer of a management cluster.
     pub(crate) async fn ask(&self, live: &dyn Live, namespace: &str) -> anyhow::Result<Vec<Value>> {
         let kind = self.kind.name;
+        let namespace = match &self.scope {
+            Scope::Own => namespace,
+            Scope::Namespace(other) => other,
+            Scope::Workload(_) => anyhow::bail!("a {kind} is not in the management cluster"),
+        };
         for api_version in self.kind.api_versions {
             let found = match &self.select {
                 Select::Named(name) => {
                     Vec::from_iter(live.get(api_version, kind, namespace, name).await?)
                 }
-                Select::Labelled(labels) => live.list(api_version, kind, namespace, labels).await?,
+                Select::Labelled(labels) => {
+                    live.list(
+                        api_version,
+                        kind,
+                        namespace,
+                        Selector::from_iter(labels.clone()),
+                    )
+                    .await?
+                }
+                Select::Without(key) => {
+                    let selector = Expression::DoesNotExist((*key).to_owned()).into();
+                    live.list(api_version, kind, namespace, selector).await?
+                }
                 Select::Installed => {
                     Vec::from_iter(live.serves(api_version, kind).await?.then_some(Value::Null))
                 }
@@ -125,19 +180,31 @@ impl Observed {
     }
 
     pub(crate) fn labelled(&self, kind: Kind, labels: &[(&str, &str)]) -> &[Value] {
-        let labels = labels
-            .iter()
-            .map(|&(key, value)| (key.into(), value.into()));
-        let select = Select::Labelled(labels.collect());
-        self.ask(Query { kind, select })
+        self.ask(Query::new(kind, Select::labelled(labels)))
     }
 
     pub(super) fn is_installed(&self, kind: Kind) -> bool {
-        let select = Select::Installed;
-        !self.ask(Query { kind, select }).is_empty()
+        !self.ask(Query::new(kind, Select::Installed)).is_empty()
     }
 
-    fn ask(&self, query: Query) -> &[Value] {
+    /// The error says why the workload cluster cannot be read.
+    pub(super) fn in_workload(
+        &self,
+        namespace: &'static str,
+        query: Query,
+    ) -> Result<&[Value], &str> {
+        match self.ask(query.within(Scope::Workload(namespace))) {
+            [Value::String(error)] => Err(error),
+            objects => Ok(objects),
+        }
+    }
+
+    /// Whether this run will be repeated. One that goes on may ask for more than it needs.
+    pub(crate) fn is_incomplete(&self) -> bool {
+        !self.open.borrow().is_empty()
+    }
+
+    pub(crate) fn ask(&self, query: Query) -> &[Value] {
         if let Some(objects) = self.answers.get(&query) {
             return objects;
         }

@@ -2,17 +2,20 @@
 
 use std::rc::Rc;
 
+use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::write::is_owned_by;
 use crate::base::finding::{Code, FieldPath, Finding, Place};
 use crate::base::json::text;
+use crate::base::scalars::fingerprint;
 use crate::capi;
 use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::item::{Base, Cluster, Declared};
 use crate::engine::runner::Engine;
 use crate::engine::variables::{ClusterBuiltin, Config, PAUSED, Root};
+use crate::resources::addons::charts::Autoscaler;
 use crate::resources::addons::{self, Addon};
 use crate::resources::secrets::MOVE_LABEL;
 
@@ -25,13 +28,19 @@ pub(super) const NAME_TAKEN: Code = Code::error(
 /// A Cluster, in v1beta1 or v1beta2, with its variables parsed.
 pub(crate) struct Subject<'a> {
     pub(crate) object: &'a Value,
-    pub(super) provider: Base,
+    pub(crate) provider: Base,
     handler_version: u32,
     /// Those that its handlers can install.
     pub(super) addons: Vec<&'static Addon>,
     pub(crate) cluster: ClusterBuiltin,
     /// The Cluster's values, then the control plane's overrides, then each pool's.
     pub(crate) configs: Vec<Rc<Config>>,
+    /// The host and the port of its API server, once Cluster API has made its objects.
+    pub(crate) endpoint: Option<(String, u64)>,
+    /// The plan is only shown, and what it reads may be missing from the input.
+    pub(crate) is_offline: bool,
+    pub(crate) now: Timestamp,
+    pub(crate) autoscaler: Autoscaler,
 }
 
 impl<'a> Subject<'a> {
@@ -56,7 +65,38 @@ impl<'a> Subject<'a> {
             handler_version: engine.provider().version,
             cluster,
             configs: configs.collect(),
+            endpoint: endpoint(object).filter(|_| capi::Cluster(object).has_objects()),
+            is_offline: false,
+            now: Timestamp::UNIX_EPOCH,
+            autoscaler: Autoscaler::default(),
         }
+    }
+
+    /// With what only the reconcile loop knows.
+    pub(crate) fn in_loop(self, now: Timestamp, autoscaler: &Autoscaler) -> Self {
+        let autoscaler = autoscaler.clone();
+        Self {
+            now,
+            autoscaler,
+            ..self
+        }
+    }
+
+    /// Among its rendered `objects`. A manifest and a dump of the same Cluster give the same plan, so
+    /// the endpoint is known only if the class's infrastructure cluster has it.
+    pub(crate) fn offline(self, objects: &[Value]) -> Self {
+        let kind = &self.object["spec"]["infrastructureRef"]["kind"];
+        let infrastructure = objects.iter().find(|object| object["kind"] == *kind);
+        Self {
+            endpoint: infrastructure.and_then(endpoint),
+            is_offline: true,
+            ..self
+        }
+    }
+
+    /// Short, and different for each Cluster of a management cluster. It is part of stored names.
+    pub(crate) fn id(&self) -> String {
+        fingerprint(format!("{}/{}", self.cluster.namespace, self.cluster.name).as_bytes())
     }
 
     /// As `Item::since`.
@@ -120,4 +160,10 @@ impl<'a> Subject<'a> {
             field: FieldPath::default(),
         }
     }
+}
+
+fn endpoint(object: &Value) -> Option<(String, u64)> {
+    let endpoint = &object["spec"]["controlPlaneEndpoint"];
+    let (host, port) = (text(&endpoint["host"]), endpoint["port"].as_u64()?);
+    (!host.is_empty() && port != 0).then(|| (host.to_owned(), port))
 }

@@ -30,6 +30,8 @@ pub(crate) struct Write {
     pub(crate) verb: Verb,
     /// It always has an `apiVersion`, a `kind`, a name and a namespace.
     pub(crate) body: Value,
+    /// If not, it goes to the management cluster.
+    pub(crate) is_in_workload: bool,
     /// What it is for, where the verb and the object do not say.
     purpose: Option<&'static str>,
 }
@@ -40,6 +42,7 @@ impl Write {
         Self {
             verb,
             body,
+            is_in_workload: false,
             purpose,
         }
     }
@@ -48,6 +51,14 @@ impl Write {
     pub(super) fn in_order_to(self, purpose: &'static str) -> Self {
         let purpose = Some(purpose);
         Self { purpose, ..self }
+    }
+
+    pub(super) fn in_workload(self) -> Self {
+        let is_in_workload = true;
+        Self {
+            is_in_workload,
+            ..self
+        }
     }
 
     /// Makes `wanted`, with `cluster` as its owner.
@@ -123,12 +134,13 @@ impl Write {
     /// As in `Cluster demo, to hold the control plane until etcd is ready`.
     pub(crate) fn object(&self) -> String {
         let purpose = self.purpose.map(|purpose| format!(", to {purpose}"));
-        format!(
-            "{} {}{}",
-            self.kind(),
-            self.name(),
-            purpose.unwrap_or_default()
-        )
+        let (kind, name, purpose) = (self.kind(), self.name(), purpose.unwrap_or_default());
+        if self.is_in_workload {
+            let namespace = Object(&self.body).namespace();
+            format!("{kind} {namespace}/{name} in the workload cluster{purpose}")
+        } else {
+            format!("{kind} {name}{purpose}")
+        }
     }
 
     fn to(verb: Verb, existing: &Value, mut body: Value) -> Self {
@@ -157,13 +169,13 @@ impl fmt::Display for Write {
     }
 }
 
-pub(super) fn is_owned_by(object: &Value, cluster: &Value) -> bool {
+pub(crate) fn is_owned_by(object: &Value, cluster: &Value) -> bool {
     let mut owners = Object(object).owners().iter();
     owners.any(|owner| owner["uid"] == cluster["metadata"]["uid"])
 }
 
 /// Not a controller, so that Cluster API can add owners of its own.
-fn owner(cluster: &Value) -> Value {
+pub(super) fn owner(cluster: &Value) -> Value {
     json!({
         "apiVersion": cluster["apiVersion"],
         "kind": cluster["kind"],

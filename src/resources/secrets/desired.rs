@@ -44,7 +44,7 @@ impl DesiredSecret {
                 "cacheDuration": "0s",
                 "auth": auth.collect::<Value>(),
             });
-            escape_for_cloud_init(&format!("{response:#}\n"))
+            escaped_json(&response)
         };
         Self {
             name: registry_credentials::secret_name(cluster),
@@ -127,9 +127,10 @@ pub(super) fn earlier_login(secret: &Value, prefix: &str) -> Option<UserSecret> 
     ))
 }
 
-/// The bootstrap provider pastes the text into YAML, which cloud-init renders with Jinja. JSON's
-/// own syntax has no character that troubles either, so any such is in a string and can be escaped.
-fn escape_for_cloud_init(json: &str) -> String {
+/// JSON that stays as it is when it is run as a Jinja or a Go template, or read as YAML. JSON's own
+/// syntax has no character that troubles those, so any such is in a string and can be escaped.
+pub(crate) fn escaped_json(value: &Value) -> String {
+    let json = format!("{value:#}\n");
     let next = json.chars().skip(1).chain(['\n']);
     let escape = |(c, next): (char, char)| {
         let opens_jinja = c == '{' && "{%#".contains(next);

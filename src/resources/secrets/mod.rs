@@ -22,7 +22,7 @@ use crate::engine::generators::containerd::registries::{self, Registry};
 use crate::engine::variables::control_plane::ENCRYPTION_AT_REST;
 use crate::engine::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
 use crate::engine::variables::{ClusterBuiltin, Config};
-pub(crate) use desired::{DesiredSecret, REDACTED, RESOURCE_SET_TYPE};
+pub(crate) use desired::{DesiredSecret, REDACTED, RESOURCE_SET_TYPE, escaped_json};
 pub(crate) use keyring::Keyring;
 pub(crate) use object::{MOVE_LABEL, ca_name, entry, metadata};
 pub(crate) use prism_login::PrismLogin;

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use crate::base::finding::Finding;
 use crate::capi::kind::Kind;
 use crate::capi::reader::Labels;
-use crate::resources::plan::Query;
+use crate::resources::plan::{Query, Scope};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_mins(2);
@@ -83,11 +83,22 @@ impl Ledger {
         let matches = |query: &Query| {
             query.kind == kind && object.is_none_or(|(_, name)| query.select.picks(name, labels))
         };
+        let is_reader = |((namespace, _), entry): &(&Id, &Entry)| {
+            let Some((changed_in, _)) = object else {
+                return entry.reads.iter().any(matches);
+            };
+            // The few reads of other namespaces sort last.
+            let reads = entry.reads.iter().rev();
+            let mut reads =
+                reads.take_while(|query| changed_in == namespace || query.scope != Scope::Own);
+            reads.any(|query| match &query.scope {
+                Scope::Own => matches(query),
+                Scope::Namespace(other) => other == changed_in && matches(query),
+                Scope::Workload(_) => false,
+            })
+        };
         let entries = self.entries();
-        let near = entries.iter().filter(|((namespace, _), _)| {
-            object.is_none_or(|(changed_in, _)| changed_in == namespace)
-        });
-        let readers = near.filter(|(_, entry)| entry.reads.iter().any(matches));
+        let readers = entries.iter().filter(is_reader);
         readers.map(|(cluster, _)| cluster.clone()).collect()
     }
 

@@ -23,9 +23,10 @@ use tokio::sync::broadcast;
 use tracing::warn;
 
 use crate::capi::kind::Kind;
-use crate::capi::reader::{Fetch, Labels, Live};
+use crate::capi::reader::{Fetch, Live};
 use crate::clients::kubernetes::api::ApiServer;
 use crate::engine::hooks::Extension;
+use crate::resources::addons::charts::Autoscaler;
 use cache::{Cache, Change};
 use ledger::Ledger;
 use reconcile::Reconciler;
@@ -67,11 +68,13 @@ impl Management {
     pub(crate) fn reconcile<Shutdown: Future<Output = ()>>(
         self: Arc<Self>,
         extension: Arc<Extension>,
+        autoscaler: Autoscaler,
         shutdown: Shutdown,
     ) -> Result<impl Future<Output = ()> + use<Shutdown>> {
         let reconciler = Arc::new(Reconciler {
             management: self,
             extension,
+            autoscaler,
             replica: replica_name()?,
             ledger: Ledger::default(),
         });
@@ -123,11 +126,12 @@ impl Live for Management {
         api_version: &'a str,
         kind: &'a str,
         namespace: &'a str,
-        labels: &'a Labels,
+        selector: Selector,
     ) -> Fetch<'a, Vec<Value>> {
-        let selector = Selector::from_iter(labels.clone()).to_string();
+        let selector = selector.to_string();
+        let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());
         Box::pin(async move {
-            let listed = (self.server).list(api_version, kind, Some(namespace), Some(&selector));
+            let listed = (self.server).list(api_version, kind, namespace, Some(&selector));
             Ok(listed.await?.unwrap_or_default())
         })
     }

@@ -19,9 +19,12 @@ use crate::capi;
 use crate::capi::kind::Kind;
 use crate::capi::reader::Forbidden;
 use crate::clients::kubernetes::failure::Conflict;
+use crate::clients::kubernetes::workload::Workload;
 use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
-use crate::resources::plan::{self, Changes, Observed, Query, Subject, Write};
+use crate::resources::addons::charts::Autoscaler;
+use crate::resources::plan::{self, Changes, Observed, Query, Scope, Subject, Write};
+use crate::resources::secrets;
 
 /// Watches drive the loop. This repeats Events, and bounds the harm of a change that was missed.
 const RESYNC: Duration = Duration::from_mins(10);
@@ -33,6 +36,7 @@ const QUIET_FAILURES: u32 = 3;
 pub(super) struct Reconciler {
     pub(super) management: Arc<Management>,
     pub(super) extension: Arc<Extension>,
+    pub(super) autoscaler: Autoscaler,
     pub(super) replica: String,
     pub(super) ledger: Ledger,
 }
@@ -90,9 +94,13 @@ impl Reconciler {
         let Some(engine) = self.engine(&cluster) else {
             return Ok(None);
         };
-        let mut changes = self.changes(id, engine, &cluster).await?;
         let now = Timestamp::now();
-        let delay = changes.postpone_key(&cluster, now);
+        let mut changes = self.changes(id, engine, &cluster, now).await?;
+        let delay = changes
+            .postpone_key(&cluster, now)
+            .into_iter()
+            .chain(changes.recheck)
+            .min();
         let last = changes.bookkeeping(&cluster, now).map(|write| vec![write]);
         self.report(id, &cluster, changes.findings).await;
         let mut outcome = Ok(());
@@ -109,22 +117,54 @@ impl Reconciler {
         self.extension.engine_of_class(&class)
     }
 
-    async fn changes(&self, id: &Id, engine: &Engine, cluster: &Value) -> Result<Changes> {
+    async fn changes(
+        &self,
+        id: &Id,
+        engine: &Engine,
+        cluster: &Value,
+        now: Timestamp,
+    ) -> Result<Changes> {
         let mut new_key = [0; 32];
         aws_lc_rs::rand::fill(&mut new_key).context("cannot get random bytes")?;
         let reads = Mutex::new(BTreeSet::new());
-        let compute =
-            |observed: &Observed| plan::changes(&Subject::new(engine, cluster), observed, &new_key);
-        let answer = |query: Query| {
+        let compute = |observed: &Observed| {
+            let subject = Subject::new(engine, cluster).in_loop(now, &self.autoscaler);
+            plan::changes(&subject, observed, &new_key)
+        };
+        let reads_noted = &reads;
+        let answer = |query: Query| async move {
+            if let Scope::Workload(namespace) = query.scope {
+                let read = async {
+                    self.workload(cluster)
+                        .await?
+                        .read(query.kind, namespace, &query.select)
+                        .await
+                };
+                return Ok(read.await.unwrap_or_else(|error| Query::unanswered(&error)));
+            }
             // Before the read, so that a change just after it is not missed.
             self.ledger.note_read(id, &query);
-            (reads.lock().unwrap_or_else(PoisonError::into_inner)).insert(query.clone());
-            async move { query.ask(&*self.management, &id.0).await }
+            (reads_noted.lock().unwrap_or_else(PoisonError::into_inner)).insert(query.clone());
+            query.ask(&*self.management, &id.0).await
         };
         let changes = Observed::settle_async(compute, answer).await?;
         let reads = reads.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.ledger.with(id, |entry| entry.reads = reads);
         Ok(changes)
+    }
+
+    async fn workload(&self, cluster: &Value) -> Result<Workload> {
+        let cluster = capi::Object(cluster);
+        let name = format!("{}-kubeconfig", cluster.name());
+        let secret = Query::named(Kind::SECRET, &name)
+            .ask(&*self.management, cluster.namespace())
+            .await?
+            .pop();
+        let kubeconfig = secret.and_then(|secret| secrets::entry(&secret, "value"));
+        let kubeconfig =
+            kubeconfig.with_context(|| format!("there is no kubeconfig in a Secret {name}"))?;
+        Workload::new(&String::from_utf8_lossy(&kubeconfig))
+            .with_context(|| format!("cannot use the Secret {name}"))
     }
 
     async fn report(&self, id: &Id, cluster: &Value, findings: Vec<Finding>) {
@@ -140,7 +180,11 @@ impl Reconciler {
 
     async fn write(&self, cluster: &Value, chain: &[Write]) -> Result<()> {
         for write in chain {
-            self.management.server.write(write).await?;
+            if write.is_in_workload {
+                self.workload(cluster).await?.write(write).await?;
+            } else {
+                self.management.server.write(write).await?;
+            }
             info!(%write, "done");
             self.publish(&Event::wrote(write), cluster).await;
         }

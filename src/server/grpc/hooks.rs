@@ -30,7 +30,9 @@ impl HookService for Hooks {
                 Hook::DiscoverVariables => proto::Hook::DiscoverVariables,
                 Hook::GeneratePatches => proto::Hook::GeneratePatches,
                 Hook::ValidateTopology => proto::Hook::ValidateTopology,
-                Hook::Discovery | Hook::BeforeClusterCreate => return None,
+                Hook::Discovery | Hook::BeforeClusterCreate | Hook::BeforeClusterDelete => {
+                    return None;
+                }
             };
             let hook = hook.into();
             Some(proto::Handler { name, hook })

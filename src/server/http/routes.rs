@@ -146,6 +146,9 @@ impl Routes {
             (Hook::BeforeClusterCreate, live) => {
                 Box::pin(lifecycle::answer(extension, live, body)).await
             }
+            (Hook::BeforeClusterDelete, live) => {
+                Box::pin(lifecycle::before_deletion(extension, live, body)).await
+            }
             (Hook::GeneratePatches, Some(live)) => {
                 Box::pin(lifecycle::patches(extension, live, handler, body)).await
             }

@@ -64,9 +64,9 @@ impl Case {
             cached: Vec::from_iter(self.beside.as_ref().map(|edits| {
                 let mut other = example(&self.example);
                 edit(&mut other, "Cluster.metadata.name", &json!("other"));
-                edits
-                    .iter()
-                    .for_each(|(target, patch)| edit(&mut other, target, patch));
+                for (target, patch) in edits {
+                    edit(&mut other, target, patch);
+                }
                 take_cluster(&mut other)
             })),
             ..Management::default()

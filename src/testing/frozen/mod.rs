@@ -121,7 +121,10 @@ fn released_handlers_answer_as_they_did() {
         }
         written.extend(writers(engine, &frozen));
     }
-    for generator in super::goldens::generators() {
+    let released = crate::engine::registry::all()
+        .into_iter()
+        .filter(|p| p.version <= RELEASED);
+    for generator in released.flat_map(|provider| provider.generators) {
         assert!(
             written.contains(generator.name),
             "nothing pins {}: run `{FREEZE}=1 cargo test frozen`",

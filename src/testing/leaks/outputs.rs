@@ -108,7 +108,7 @@ fn no_output_log_or_event_shows_the_marker() {
     for (source, proof) in [
         ("validate", "***@"),
         ("explain", "HTTP_PROXY="),
-        ("explain", "ALL_PROXY="),
+        ("explain", "export http_proxy="),
         ("diff", "httpProxy"),
         ("diff", "passwd"),
         ("test", "HTTPS_PROXY="),

@@ -58,6 +58,16 @@ impl Planted {
             _ => json!({}),
         };
         json_patch::merge(&mut config, &more);
+        if engine.provider().version > 1 {
+            let repository = json!({"url": "https://charts.example.com"});
+            let chart = json!({"name": "a", "chart": "a", "version": "1.0.0", "namespace": "a", "chartRepository": repository});
+            json_patch::merge(
+                &mut config,
+                &json!({"addons": {"chartRepository": repository, "custom": [chart]}}),
+            );
+        } else {
+            json::set(&mut config, "addons.cni", Value::Null);
+        }
         let mut objects = example(name);
         edit(&mut objects, "clusterConfig", &config);
         for (hook, field) in Hook::FIELDS {

@@ -85,10 +85,16 @@ impl Function {
     }
 }
 
+const FOR_HELM_VALUES: &[&[Function]] = &[&[fixed("trimPrefix", 2, |c| {
+    c.heap
+        .string(c.str(0)?.strip_prefix(c.str(1)?).unwrap_or(c.str(0)?))
+})]];
+
 /// Every function of a dialect. Sprig's come first, because its `slice` hides the built-in one.
 pub(super) fn all(dialect: Dialect) -> impl Iterator<Item = &'static Function> {
     let (sprig, refused) = match dialect {
         Dialect::Plain => (&[][..], &[][..]),
+        Dialect::HelmValues => (FOR_HELM_VALUES, &[][..]),
         Dialect::Sprig => (sprig::TABLES, refused::FUNCTIONS),
     };
     let builtins = [builtin::FUNCTIONS, compare::FUNCTIONS, escape::FUNCTIONS];
@@ -115,7 +121,7 @@ pub(super) fn find(name: &str, dialect: Dialect) -> Result<&'static Function> {
 }
 
 fn help(name: &str, dialect: Dialect) -> Option<String> {
-    if dialect == Dialect::Plain && all(Dialect::Sprig).any(|function| function.name == name) {
+    if dialect != Dialect::Sprig && all(Dialect::Sprig).any(|function| function.name == name) {
         return Some("this template has Go's built-in functions only, and none of sprig's".into());
     }
     if let Some(reason) = refused::why_undefined(name).filter(|_| dialect == Dialect::Sprig) {

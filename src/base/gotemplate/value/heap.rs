@@ -90,8 +90,8 @@ impl Heap {
             Json::Null => Ok(Value::Nil),
             Json::Bool(value) => Ok(Value::Bool(*value)),
             Json::Number(number) => Ok(match (dialect, number.as_i64(), number.as_u64()) {
-                (Dialect::Plain, Some(number), _) => Value::Int(number),
-                (Dialect::Plain, _, Some(number)) => Value::Uint64(number),
+                (Dialect::Plain | Dialect::HelmValues, Some(number), _) => Value::Int(number),
+                (Dialect::Plain | Dialect::HelmValues, _, Some(number)) => Value::Uint64(number),
                 _ => number.as_f64().map_or(Value::Nil, Value::Float),
             }),
             Json::String(text) => self.string(text),

@@ -36,7 +36,15 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     {
         return Ok(());
     }
-    for (description, protocol, from, to) in RULES {
+    allow(template, &RULES)
+}
+
+/// Lets traffic pass between nodes. Each rule is as in [`RULES`].
+pub(super) fn allow(
+    template: &mut Template,
+    rules: &[(&str, &str, i32, i32)],
+) -> Result<(), Finding> {
+    for &(description, protocol, from, to) in rules {
         // AWS knows a rule by these three, and refuses a second one under another description.
         let same = |rule: &Value| {
             rule["protocol"] == protocol && rule["fromPort"] == from && rule["toPort"] == to

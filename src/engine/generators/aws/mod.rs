@@ -5,6 +5,7 @@
 
 mod ami;
 mod calico_rules;
+mod cilium_rules;
 mod cluster_tags;
 mod eks_kube_proxy;
 mod identity;
@@ -19,6 +20,7 @@ mod security_groups;
 #[cfg(test)]
 mod tests;
 mod volumes;
+mod vpc_cni;
 
 use super::Generator;
 use crate::base::finding::Finding;
@@ -63,3 +65,7 @@ fn merge_tags(template: &mut Template, tags: Option<&Tags>) -> Result<(), Findin
     let mut tags = tags.into_iter().flat_map(|tags| &tags.0);
     tags.try_for_each(|(key, value)| template.set_key("additionalTags", key, value))
 }
+
+/// What a self-managed cluster, and an EKS cluster, need where the handlers install Cilium.
+pub(crate) const FOR_CILIUM: &Generator = &cilium_rules::GENERATOR;
+pub(crate) const FOR_CILIUM_ON_EKS: &Generator = &vpc_cni::GENERATOR;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::credential_plugin::{Plugin, matches};
 use crate::base::finding::{FieldPath, Finding, Place};
 use crate::base::scalars::RegistryUrl;
+use crate::engine::variables::NetworkBuiltin;
 use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR, REGISTRY_ADDON};
 use crate::engine::variables::secret_keys::{self, Key, Record, SECRET_KEYS_NOT_RECORDED};
 use crate::engine::variables::{ClusterBuiltin, Config, INVALID_VARIABLE, Variable};
@@ -173,7 +174,11 @@ pub(crate) fn ca_copy(cluster: &str, secret: &str) -> String {
 
 /// Where the registry add-on answers, if the Cluster has a service range with room for it.
 pub(super) fn addon_url(cluster: &ClusterBuiltin) -> Option<RegistryUrl> {
-    let range: IpNet = cluster.network.services.first()?.parse().ok()?;
+    addon_address(&cluster.network).map(RegistryUrl::at)
+}
+
+pub(crate) fn addon_address(network: &NetworkBuiltin) -> Option<IpAddr> {
+    let range: IpNet = network.services.first()?.parse().ok()?;
     let address = match range.network() {
         IpAddr::V4(base) => {
             Ipv4Addr::from(u32::from(base).checked_add(ADDON_OFFSET.into())?).into()
@@ -182,7 +187,7 @@ pub(super) fn addon_url(cluster: &ClusterBuiltin) -> Option<RegistryUrl> {
             u128::from(base).checked_add(ADDON_OFFSET.into())?,
         )),
     };
-    range.contains(&address).then(|| RegistryUrl::at(address))
+    range.contains(&address).then_some(address)
 }
 
 /// A file that the bootstrap provider fills from a Secret, so that no patch holds its content.

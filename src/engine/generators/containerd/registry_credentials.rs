@@ -217,7 +217,7 @@ fn leave_pulls_to_kubelet(item: &Item, node: &mut Node, served: &[Served]) -> Re
     if item.r#type.role.is_worker() || !served.iter().any(needs_identity) {
         return Ok(());
     }
-    node_registration::ignore(node, ["ImagePull"])
+    node_registration::ignore(node, &["ImagePull"])
 }
 
 pub(super) fn by_plugin<'a>(served: &[Served<'a>]) -> BTreeMap<Plugin, Vec<&'a Registry<'a>>> {

@@ -47,17 +47,15 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             item.refuse(&NODE_REGISTRATION, field, error.to_string())
         })?;
     }
-    ignore(&mut Node::of(template), checks.iter().map(String::as_str))
+    let checks: Vec<_> = checks.iter().map(String::as_str).collect();
+    ignore(&mut Node::of(template), &checks)
 }
 
 /// Has kubeadm go on if one of `checks` fails.
-pub(crate) fn ignore<'c>(
-    node: &mut Node,
-    checks: impl IntoIterator<Item = &'c str> + Clone,
-) -> Result<(), Finding> {
+pub(crate) fn ignore(node: &mut Node, checks: &[&str]) -> Result<(), Finding> {
     for configuration in node.kubeadm_configurations() {
         let field = &format!("{configuration}.nodeRegistration.ignorePreflightErrors");
-        for check in checks.clone() {
+        for &check in checks {
             let mut listed = node.list(field)?.iter().filter_map(Value::as_str);
             if check.eq_ignore_ascii_case(ALL) {
                 node.set(field, [ALL])?;

@@ -6,7 +6,8 @@ use crate::engine::variables::control_plane::KUBE_PROXY;
 pub(super) const KEPT: Code = Code::warning(
     "kube-proxy-kept",
     "An update adds, removes or overrides `kubeProxy.mode` on a kubeadm cluster. The mode counts \
-     only at `kubeadm init`, so the cluster keeps the kube-proxy that it has.",
+     only at `kubeadm init`, so the cluster keeps the kube-proxy that it has. The exception is \
+     `disabled` where topopatch installs Cilium, which then takes over.",
 );
 
 /// What kube-proxy does when it is told nothing.

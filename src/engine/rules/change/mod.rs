@@ -7,6 +7,7 @@
 //! open.
 
 mod account;
+mod addons;
 mod aws_network;
 mod consent;
 mod core_dns;
@@ -32,6 +33,7 @@ use serde_json::Value;
 use crate::base::finding::{Code, Finding, normalise};
 use crate::engine::variables::Definition;
 use crate::engine::variables::aws::AwsVariable;
+pub(crate) use addons::{check as of_addons, is_moot};
 pub(crate) use endpoint::example_endpoint;
 pub(crate) use kubeadm_flags::soften;
 pub(crate) use leaks::shared_account;
@@ -40,6 +42,7 @@ pub(crate) use state::State;
 
 pub(crate) const CODES: &[&Code] = &[
     &account::CODE,
+    &addons::CODE,
     &core_dns::REFUSED,
     &core_dns::RISKY,
     &encryption::CODE,

@@ -12,7 +12,7 @@ use crate::engine::item::Item;
 use crate::engine::rules::{Rule, Topology, files};
 use crate::engine::template::Target;
 use crate::engine::variables::Root;
-use crate::engine::variables::addons::NUTANIX_CCM;
+use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::kubelet::{Enforcement, KUBELET};
 use crate::engine::variables::node::PROXY;
 use crate::engine::variables::registries::IMAGE_REPOSITORY;
@@ -52,7 +52,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         }
     }
     for (item, spec) in topology.templates(&Target::NUTANIX_CLUSTER) {
-        let has_ccm = item.get(&NUTANIX_CCM).is_some_and(|ccm| ccm.is_installed());
+        let has_ccm = item.get(&NUTANIX_CCM).is_some_and(NutanixCcm::is_installed);
         if has_ccm && !spec["prismCentral"]["additionalTrustBundle"].is_null() {
             let fault = "the trust bundle makes the CCM stop checking Prism Central's certificate";
             report(item.place(&NUTANIX_CCM.definition, ""), fault);

@@ -7,7 +7,7 @@ use crate::base::json;
 use crate::engine::rules::node::fixed_in_v2::MOVE;
 use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::Target;
-use crate::engine::variables::addons::NUTANIX_CCM;
+use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::node::TAINTS;
 
 const MISSING: Code = Code::error(
@@ -61,7 +61,7 @@ fn check_missing(topology: &Topology, findings: &mut Vec<Finding>) {
 fn check_taints(topology: &Topology, findings: &mut Vec<Finding>) {
     let mut clusters = topology.templates(&Target::NUTANIX_CLUSTER);
     if !clusters.any(|(item, _)| {
-        !item.since(2) && item.get(&NUTANIX_CCM).is_some_and(|ccm| ccm.is_installed())
+        !item.since(2) && item.get(&NUTANIX_CCM).is_some_and(NutanixCcm::is_installed)
     }) {
         return;
     }

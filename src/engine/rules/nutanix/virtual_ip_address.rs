@@ -1,7 +1,7 @@
 use crate::base::finding::{Code, Finding};
 use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::Target;
-use crate::engine::variables::addons::NUTANIX_CCM;
+use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::nutanix::ENDPOINT;
 
 const CODE: Code = Code::error(
@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, _) in topology.templates(&Target::NUTANIX_CLUSTER) {
-        let has_ccm = item.get(&NUTANIX_CCM).is_some_and(|ccm| ccm.is_installed());
+        let has_ccm = item.get(&NUTANIX_CCM).is_some_and(NutanixCcm::is_installed);
         if let Some(endpoint) = item
             .get(&ENDPOINT)
             .filter(|e| has_ccm && e.host.ip().is_none())

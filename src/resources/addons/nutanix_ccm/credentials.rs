@@ -8,7 +8,7 @@ use crate::resources::secrets::{PrismLogin, REDACTED};
 
 const KEY: &str = PrismLogin::KEY;
 
-pub(super) struct Credentials(PrismLogin);
+pub(crate) struct Credentials(PrismLogin);
 
 impl Credentials {
     /// The error says what is wrong with the Secret, in words that hold none of it.
@@ -34,6 +34,11 @@ impl Credentials {
     /// The workload cluster's Secret. Base64 needs no escaping inside quotes.
     pub(super) fn manifest(&self) -> String {
         manifest(&BASE64_STANDARD.encode(&self.0.bytes))
+    }
+
+    /// The `type` and the `data` of that Secret.
+    pub(crate) fn content(&self) -> Value {
+        json!({"type": "Opaque", "data": {KEY: BASE64_STANDARD.encode(&self.0.bytes)}})
     }
 
     pub(super) fn redacted_manifest() -> String {

@@ -12,7 +12,7 @@ use crate::base::yaml;
 
 const CA_FILE: &str = "prism-ca.crt";
 pub(super) const NAMESPACE: &str = "kube-system";
-pub(super) const SECRET: &str = "nutanix-ccm-credentials";
+pub(crate) const SECRET: &str = "nutanix-ccm-credentials";
 
 pub(super) struct Settings<'a> {
     pub(super) image: &'a str,
@@ -85,17 +85,21 @@ fn config(settings: &Settings) -> Value {
     {
         prism["additionalTrustBundle"] = json!({"kind": "String", "data": pem});
     }
-    // The CCM does not start if this holds a DNS name.
-    let host = settings.infrastructure["controlPlaneEndpoint"]["host"].as_str();
-    let host = host.and_then(|host| host.parse().ok());
-    let mut ignored: Vec<IpAddr> = host.into_iter().chain(settings.virtual_ip).collect();
-    ignored.dedup();
     json!({
         "prismCentral": prism,
         "enableCustomLabeling": false,
         "topologyDiscovery": {"type": "Prism"},
-        "ignoredNodeIPs": ignored,
+        "ignoredNodeIPs": ignored_addresses(settings.infrastructure, settings.virtual_ip),
     })
+}
+
+/// Those that are no node's own. The CCM does not start if one is a DNS name.
+pub(crate) fn ignored_addresses(infrastructure: &Value, virtual_ip: Option<IpAddr>) -> Vec<IpAddr> {
+    let host = infrastructure["controlPlaneEndpoint"]["host"].as_str();
+    let host = host.and_then(|host| host.parse().ok());
+    let mut ignored: Vec<IpAddr> = host.into_iter().chain(virtual_ip).collect();
+    ignored.dedup();
+    ignored
 }
 
 /// Adds to a list of the Deployment's Pod, without repeats.

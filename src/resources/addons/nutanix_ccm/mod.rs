@@ -3,25 +3,27 @@
 mod credentials;
 mod manifests;
 
+use std::net::IpAddr;
 use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::{Addon, Desired, NamedSecret, Payload, installing_proxy};
+use super::{Addon, Desired, NamedSecret, Payload, proxies};
 use crate::base::finding::{Code, FieldPath, Finding, Owner, Place};
 use crate::base::json::text;
-use crate::capi::Cluster;
 use crate::capi::kind::Kind;
-use crate::capi::labels::CLUSTER_NAME_LABEL;
+use crate::capi::labels::{ADDON_LABEL, CLUSTER_NAME_LABEL};
+use crate::capi::{Cluster, Object};
 use crate::engine::rules::change::shared_account;
 use crate::engine::rules::nutanix::{ccm, ccm_credentials};
-use crate::engine::variables::Config;
 use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::nutanix::ENDPOINT;
+use crate::engine::variables::{Config, Root};
 use crate::resources::plan::{Observed, Subject, prism};
 use crate::resources::secrets;
 use credentials::Credentials;
 use manifests::Settings;
+pub(super) use manifests::{SECRET, ignored_addresses};
 
 pub(super) const ADDON: Addon = Addon {
     name: "nutanix-ccm",
@@ -63,7 +65,12 @@ fn plan(subject: &Subject, observed: &Observed, findings: &mut Vec<Finding>) -> 
     let Some((config, variable)) = asked_for(&subject.configs) else {
         return Desired::Stopped;
     };
-    if let Some(proxy) = installing_proxy(subject, observed, CHART) {
+    if is_adopted(subject, observed) {
+        return Desired::Stopped;
+    }
+    // Two owners of one Deployment would undo each other's changes.
+    if let Some(proxy) = installing_proxy(subject, observed) {
+        let proxy = Object(proxy).name();
         let message = format!("HelmChartProxy {proxy} installs this cluster's CCM");
         let help =
             "to hand the CCM over, delete the HelmChartProxy; to keep it, set install: false";
@@ -76,14 +83,31 @@ fn plan(subject: &Subject, observed: &Observed, findings: &mut Vec<Finding>) -> 
     })
 }
 
-fn deliver(
-    subject: &Subject,
-    observed: &Observed,
-    config: &Config,
-    variable: &NutanixCcm,
-) -> Result<Desired, Finding> {
-    let (name, named_at) = own_secret(config, variable)
-        .ok_or_else(|| ccm_credentials::not_named(place(config, "")))?;
+fn installing_proxy<'o>(subject: &Subject, observed: &'o Observed) -> Option<&'o Value> {
+    let mut all = proxies::ours(subject, observed).chain(proxies::foreign(subject, observed));
+    all.find(|proxy| proxy["spec"]["chartName"] == CHART)
+}
+
+/// Whether CAREN's Helm release is ours, or is about to be.
+pub(super) fn is_adopted(subject: &Subject, observed: &Observed) -> bool {
+    let is_ours = |proxy: &Value| {
+        Object(proxy).label(ADDON_LABEL) == Some(ADDON.name)
+            || (!proxies::is_ours(proxy) && proxies::may_adopt(subject, proxy, subject.object))
+    };
+    subject.since(2) && installing_proxy(subject, observed).is_some_and(is_ours)
+}
+
+/// The CCM's account, unless that is the one which manages machines.
+pub(super) fn credentials(subject: &Subject, observed: &Observed) -> Result<Credentials, Finding> {
+    let named =
+        asked_for(&subject.configs).and_then(|(config, variable)| own_secret(config, variable));
+    let (name, named_at) = named.ok_or_else(|| {
+        ccm_credentials::not_named(Place::Variable {
+            set_by: Owner::Cluster,
+            name: Root::Cluster.name().to_owned(),
+            field: NUTANIX_CCM.definition.path.into(),
+        })
+    })?;
     let credentials = (observed.get(Kind::SECRET, name).ok_or(secrets::ABSENT))
         .and_then(Credentials::of)
         .map_err(|fault| secrets::invalid(name, named_at.clone(), fault))?;
@@ -92,7 +116,25 @@ fn deliver(
     if machines.is_some_and(|secret| credentials.is_account_of(secret)) {
         return Err(shared_account(named_at));
     }
+    Ok(credentials)
+}
 
+pub(super) fn virtual_ip(config: &Config) -> Option<IpAddr> {
+    config
+        .cluster_value(&ENDPOINT)?
+        .virtual_ip
+        .as_ref()?
+        .address()?
+        .ip()
+}
+
+fn deliver(
+    subject: &Subject,
+    observed: &Observed,
+    config: &Config,
+    variable: &NutanixCcm,
+) -> Result<Desired, Finding> {
+    let credentials = credentials(subject, observed)?;
     let name = Cluster(subject.object).infrastructure_name();
     let Some(infrastructure) = name.and_then(|name| observed.get(Kind::NUTANIX_CLUSTER, name))
     else {
@@ -101,7 +143,6 @@ fn deliver(
     };
     let infrastructure = &infrastructure["spec"];
     let withheld = |message: String| CCM_WITHHELD.at(place(config, ""), message);
-    let endpoint = config.cluster_value(&ENDPOINT);
     let settings = Settings {
         image: variable.image.as_deref().unwrap_or(if subject.since(2) {
             IMAGE
@@ -116,7 +157,7 @@ fn deliver(
         verifies: subject.since(2),
         infrastructure,
         trust_bundle: trust_bundle(subject, observed, infrastructure).map_err(withheld)?,
-        virtual_ip: endpoint.and_then(|e| e.virtual_ip.as_ref()?.address()?.ip()),
+        virtual_ip: virtual_ip(config),
     };
     let hosts = ["/prismCentral/address", "/controlPlaneEndpoint/host"];
     if (hosts.iter()).any(|host| infrastructure.pointer(host).map_or("", text).is_empty()) {
@@ -160,7 +201,7 @@ fn place(config: &Config, field: &str) -> Place {
     config.place(FieldPath::from(NUTANIX_CCM.definition.path).join(field))
 }
 
-fn trust_bundle(
+pub(super) fn trust_bundle(
     subject: &Subject,
     observed: &Observed,
     spec: &Value,

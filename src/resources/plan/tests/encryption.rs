@@ -59,7 +59,7 @@ fn the_key_loses_its_cluster_as_owner_in_every_state() {
         ("Cluster.spec", json!({"paused": true})),
         (
             "Cluster.metadata",
-            json!({"deletionTimestamp": "2030-01-01T00:00:00Z"}),
+            json!({"deletionTimestamp": "2030-01-01T00:00:00Z", "annotations": {"topopatch.io/cleanup-done": "1"}}),
         ),
         ("clusterConfig", json!({"encryptionAtRest": null})),
         ("clusterConfig", json!({"ntp": "not an object"})),

@@ -1,5 +1,7 @@
 mod ccm;
+mod cleanup;
 mod encryption;
+mod helm;
 
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
@@ -8,6 +10,7 @@ use super::*;
 use crate::base::yaml;
 use crate::capi::labels::OWN_NAME_LABEL;
 use crate::engine::hooks::Extension;
+use crate::resources::addons::charts::Autoscaler;
 use crate::testing::{edit, example};
 
 const LOGIN: &str =
@@ -21,6 +24,10 @@ const NONE: [&str; 0] = [];
 struct World {
     objects: Vec<Value>,
     extension: Extension,
+    handlers: &'static str,
+    now: Timestamp,
+    autoscaler: Autoscaler,
+    is_workload_down: bool,
 }
 
 impl World {
@@ -28,7 +35,14 @@ impl World {
         let mut objects = example("nutanix/cluster");
         objects.retain(|object| object["kind"] == "Cluster");
         let extension = Extension::new().unwrap();
-        let mut world = Self { objects, extension };
+        let mut world = Self {
+            objects,
+            extension,
+            handlers: "nutanix-patches-v2.topopatch",
+            now: "2030-01-01T00:00:00Z".parse().unwrap(),
+            autoscaler: Autoscaler::default(),
+            is_workload_down: false,
+        };
         world.edit("clusterConfig", &json!({"addons": null}));
         world.edit("clusterConfig", config);
         world.edit("Cluster.metadata", &json!({"uid": "1"}));
@@ -53,6 +67,9 @@ impl World {
     }
 
     fn edit(&mut self, target: &str, patch: &Value) {
+        // The first of a kind is edited, and that must not be the management Cluster.
+        self.objects
+            .sort_by_key(|object| object["metadata"]["name"] == "self");
         edit(&mut self.objects, target, patch);
     }
 
@@ -76,6 +93,9 @@ impl World {
     }
 
     fn read(&self, query: &Query) -> Vec<Value> {
+        if self.is_workload_down && matches!(query.scope, Scope::Workload(_)) {
+            return Query::unanswered(&anyhow::anyhow!("it is down"));
+        }
         query.answer_from(&self.objects)
     }
 
@@ -91,7 +111,11 @@ impl World {
 
     fn changes(&self) -> Changes {
         let cluster = self.get(Kind::CLUSTER, "demo");
-        let subject = Subject::new(self.extension.engine_of("nutanix").unwrap(), &cluster);
+        let subject = Subject::new(
+            self.extension.engine_named(self.handlers).unwrap(),
+            &cluster,
+        )
+        .in_loop(self.now, &self.autoscaler);
         let key = [fastrand::u8(..); 32];
         Observed::settle(
             |observed| changes(&subject, observed, &key),
@@ -154,6 +178,10 @@ fn a_paused_or_deleted_cluster_is_left_alone() {
         json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}),
     ] {
         let mut world = World::encrypted();
+        world.edit(
+            "Cluster.metadata.annotations",
+            &json!({"topopatch.io/cleanup-done": "1"}),
+        );
         world.edit("Cluster", &patch);
         assert_eq!(world.reconcile(), NONE, "{patch}");
     }

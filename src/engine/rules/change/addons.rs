@@ -1,0 +1,163 @@
+//! Changes that an installed add-on cannot follow.
+
+use serde_json::{Value, json};
+
+use super::{State, consent, kube_proxy};
+use crate::base::finding::{Code, FieldPath, Finding, Owner};
+use crate::base::json;
+use crate::capi::Group;
+use crate::engine::variables::addons::{CNI, CSI, CUSTOM};
+use crate::engine::variables::control_plane::KUBE_PROXY;
+use crate::engine::variables::registries::REGISTRY_ADDON;
+
+pub(super) const CODE: Code = Code::error(
+    "addon-changed",
+    "An update asks for a change that an installed add-on cannot make: another network plugin, another \
+     chart or namespace for a `custom` release, another size for the registry's volumes, or a change to \
+     a StorageClass that Kubernetes holds immutable. Or it removes the default StorageClass, which would \
+     then stay a default beside the new one.",
+);
+
+const WHOLE_CLUSTER: (&Owner, Group) = (&Owner::Cluster, Group(&Value::Null));
+
+/// For two states whose handlers install add-ons.
+pub(crate) fn check(old: &State, new: &State) -> Vec<Finding> {
+    if !old.may_be_running() {
+        return Vec::new();
+    }
+    let mut findings = Vec::from_iter(network(old, new));
+    findings.extend(registry(old, new));
+    storage(old, new, &mut findings);
+    custom(old, new, &mut findings);
+    findings
+}
+
+/// Whether `finding` warns of a kube-proxy that Cilium will replace after all.
+pub(crate) fn is_moot(finding: &Finding, new: &State) -> bool {
+    let cni = || {
+        new.variable(&CNI.definition, "")
+            .value
+            .filter(|addon| is_installed(addon))
+    };
+    *finding.code == kube_proxy::KEPT
+        && cni().is_some_and(|cni| cni["provider"] == "Cilium")
+        && new
+            .variable(&KUBE_PROXY.definition, "mode")
+            .value
+            .is_some_and(|mode| mode == "disabled")
+}
+
+fn is_installed(addon: &Value) -> bool {
+    addon.is_object() && addon["install"] != false
+}
+
+fn network(old: &State, new: &State) -> Option<Finding> {
+    let [from, to] = [old, new].map(|state| {
+        let cni = state
+            .variable(&CNI.definition, "")
+            .value
+            .filter(|addon| is_installed(addon));
+        cni.map(|cni| json::text(&cni["provider"]))
+    });
+    let (from, to) = from.zip(to).filter(|(from, to)| from != to)?;
+    let message = format!("a running cluster cannot change its network plugin from {from} to {to}");
+    let refusal = CODE.at(new.variable(&CNI.definition, "provider").place, message);
+    let precondition =
+        format!("once you have uninstalled {from}, and are ready to restart every Pod");
+    consent::require(new, ("cni", to), &precondition, refusal)
+}
+
+fn registry(old: &State, new: &State) -> Option<Finding> {
+    let variable = &REGISTRY_ADDON.definition;
+    let [before, after] = [old, new].map(|state| {
+        state
+            .variable(variable, "")
+            .value
+            .filter(|addon| is_installed(addon))?;
+        Some(state.variable(variable, "extraValues.persistence.size"))
+    });
+    let (before, after) = before.zip(after)?;
+    let [from, to] = [&before, &after].map(|size| size.value.map_or("100Gi", json::text));
+    let finding = CODE.of_field(
+        after.place,
+        "cannot change, since a StatefulSet's claims are immutable",
+    );
+    (from != to).then(|| finding.help("expand each PersistentVolumeClaim in the cluster instead"))
+}
+
+fn storage(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    let [Some(before), Some(after)] = [old, new].map(|s| s.variable(&CSI.definition, "").value)
+    else {
+        return;
+    };
+    for (name, driver) in before["providers"].as_object().into_iter().flatten() {
+        let later = &after["providers"][name];
+        if !is_installed(driver) || !is_installed(later) {
+            continue;
+        }
+        for (key, class) in driver["storageClassConfigs"]
+            .as_object()
+            .into_iter()
+            .flatten()
+        {
+            let field = FieldPath::from("providers")
+                .key(name)
+                .key("storageClassConfigs")
+                .key(key);
+            let place = |field| {
+                new.variable_for(WHOLE_CLUSTER, &CSI.definition, field)
+                    .place
+            };
+            let Some(later) = later["storageClassConfigs"].get(key) else {
+                if before["defaultStorage"]["storageClassConfig"] == *key {
+                    let finding =
+                        CODE.of_field(place(field), "cannot be removed while it is the default");
+                    findings.push(
+                        finding.help("move the default first, and remove this in a later update"),
+                    );
+                }
+                continue;
+            };
+            for (setting, default) in [
+                ("parameters", json!({})),
+                ("reclaimPolicy", json!("Delete")),
+                ("volumeBindingMode", json!("WaitForFirstConsumer")),
+            ] {
+                if class.get(setting).unwrap_or(&default) != later.get(setting).unwrap_or(&default)
+                {
+                    let finding = CODE.of_field(
+                        place(field.clone().key(setting)),
+                        "cannot change in a StorageClass",
+                    );
+                    findings.push(finding.help("add a StorageClass with another name"));
+                }
+            }
+        }
+    }
+}
+
+fn custom(old: &State, new: &State, findings: &mut Vec<Finding>) {
+    let [before, after] = [old, new].map(|state| {
+        let charts = state.variable(&CUSTOM.definition, "").value;
+        charts.map(json::items).unwrap_or_default()
+    });
+    for (index, chart) in after.iter().enumerate() {
+        let Some(earlier) = before.iter().find(|other| other["name"] == chart["name"]) else {
+            continue;
+        };
+        for key in ["chart", "namespace"]
+            .into_iter()
+            .filter(|key| earlier[key] != chart[key])
+        {
+            let field = FieldPath::default().index(index).key(key);
+            let place = new
+                .variable_for(WHOLE_CLUSTER, &CUSTOM.definition, field)
+                .place;
+            let finding = CODE.of_field(
+                place,
+                "cannot change, since that would uninstall the release",
+            );
+            findings.push(finding.help("add an entry with another name"));
+        }
+    }
+}

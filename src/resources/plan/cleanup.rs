@@ -1,0 +1,145 @@
+//! Removes what would outlive a deleted Cluster, while its API server still answers.
+//!
+//! BeforeClusterDelete holds the deletion back until the Cluster is annotated as done.
+
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Kind, Observed, Query, Select, Subject, Write};
+use crate::base::finding::{Code, Finding, first_few};
+use crate::base::json::text;
+use crate::capi::labels::ADDON_LABEL;
+use crate::capi::{Cluster, Object};
+use crate::resources::addons::charts::konnector;
+use crate::resources::addons::proxies;
+
+pub(super) const INCOMPLETE: Code = Code::warning(
+    "cleanup-incomplete",
+    "A deleted Cluster still had load balancers or add-ons to remove after ten minutes, and its deletion \
+     went on. What they made in the infrastructure may be left.",
+);
+
+/// Its value is the Cluster's uid, so that a copy in Git does not count for the next Cluster.
+const DONE: &str = "topopatch.io/cleanup-done";
+/// CAREN's annotation, with which `"false"` keeps the load balancers.
+const COLLECT: &str = "caren.nutanix.com/loadbalancer-gc";
+const PATIENCE: Duration = Duration::from_mins(10);
+/// How much longer the hook waits for a loop that does not act.
+const GRACE: Duration = Duration::from_mins(1);
+const POLL: Duration = Duration::from_secs(5);
+/// So that one Cluster does not occupy the loop.
+const DELETIONS_AT_ONCE: usize = 20;
+
+#[derive(Default)]
+pub(super) struct Step {
+    pub(super) writes: Vec<Write>,
+    pub(super) finding: Option<Finding>,
+    pub(super) recheck: Option<Duration>,
+}
+
+/// Whether the deletion of one of our Clusters should wait.
+pub(crate) fn is_awaited(cluster: &Value, now: Timestamp) -> bool {
+    !is_done(cluster) && age(cluster, now).is_some_and(|age| age < PATIENCE + GRACE)
+}
+
+pub(super) fn step(subject: &Subject, observed: &Observed) -> Step {
+    let mut step = Step::default();
+    if !subject.since(2) || is_done(subject.object) {
+        return step;
+    }
+    // No garbage collector would find the autoscaler's proxy, which the management Cluster owns.
+    let autoscaler = proxies::autoscaler(subject, observed).filter(|proxy| proxies::is_ours(proxy));
+    let mut left = Vec::new();
+    step.writes.extend(
+        autoscaler
+            .filter(|proxy| !Object(proxy).is_deleting())
+            .map(Write::delete),
+    );
+    left.extend(autoscaler.map(describe));
+    if Cluster(subject.object).is_initialized() {
+        let ours: Vec<_> = proxies::ours(subject, observed).collect();
+        // Its uninstall deregisters the cluster from Prism Central.
+        let is_agent =
+            |proxy: &&&Value| Object(proxy).label(ADDON_LABEL) == Some(konnector::CHART.release);
+        if let Some(agent) = ours.iter().find(is_agent) {
+            step.writes
+                .extend((!Object(agent).is_deleting()).then(|| Write::delete(agent)));
+            left.push(describe(agent));
+        }
+        match load_balancers(subject, observed) {
+            Ok(found) => {
+                left.extend(found.iter().copied().map(describe));
+                let due = found
+                    .into_iter()
+                    .filter(|object| !Object(object).is_deleting());
+                step.writes.extend(
+                    due.take(DELETIONS_AT_ONCE)
+                        .map(|object| Write::delete(object).in_workload()),
+                );
+            }
+            Err(error) => left.push(format!("any load balancers, since {error}")),
+        }
+    }
+    if let Some(left) = first_few(left.iter()) {
+        if age(subject.object, subject.now).is_some_and(|age| age < PATIENCE) {
+            step.recheck = Some(POLL);
+            return step;
+        }
+        let message = format!("the deletion goes on, although these are left: {left}");
+        let finding = INCOMPLETE.at(subject.cluster.place(""), message);
+        step.finding =
+            Some(finding.help("look for what they made in the infrastructure, and delete it"));
+    }
+    let done = Write::patch(
+        subject.object,
+        &json!({"annotations": {DONE: Object(subject.object).uid()}}),
+    );
+    step.writes
+        .extend(done.map(|write| write.in_order_to("let its deletion go on")));
+    step
+}
+
+/// The Services and Ingresses that hold one, be its address known yet or not.
+fn load_balancers<'o>(
+    subject: &Subject,
+    observed: &'o Observed,
+) -> Result<Vec<&'o Value>, &'o str> {
+    if subject.annotation(COLLECT) == Some("false") {
+        return Ok(Vec::new());
+    }
+    let all = |kind| observed.in_workload("", Query::new(kind, Select::labelled(&[])));
+    let services = all(Kind::SERVICE)?.iter();
+    let mut found: Vec<_> = services
+        .filter(|service| service["spec"]["type"] == "LoadBalancer")
+        .collect();
+    if subject
+        .configs
+        .first()
+        .is_some_and(|config| !config.value["addons"]["ingress"].is_null())
+    {
+        found.extend(all(Kind::INGRESS)?.iter().filter(|ingress| {
+            ingress["spec"]["ingressClassName"] == "alb"
+                || Object(ingress).annotation("kubernetes.io/ingress.class") == Some("alb")
+        }));
+    }
+    Ok(found)
+}
+
+fn describe(object: &Value) -> String {
+    let object = Object(object);
+    format!("{} {}/{}", object.kind(), object.namespace(), object.name())
+}
+
+fn is_done(cluster: &Value) -> bool {
+    Object(cluster).annotation(DONE) == Some(Object(cluster).uid())
+}
+
+/// How long ago the deletion began.
+fn age(cluster: &Value, now: Timestamp) -> Option<Duration> {
+    let since = text(&cluster["metadata"]["deletionTimestamp"])
+        .parse()
+        .ok()?;
+    Some(Duration::try_from(now.duration_since(since)).unwrap_or_default())
+}

@@ -1,0 +1,236 @@
+//! One add-on's HelmChartProxy.
+
+use serde_json::{Value, json};
+
+use super::{Lag, Rollout, objects, repository, withheld};
+use crate::base::json::{self, text};
+use crate::capi::Object;
+use crate::capi::kind::Kind;
+use crate::capi::labels::{ADDON_LABEL, CLUSTER_NAME_LABEL, PROXY_NAME_LABEL};
+use crate::engine::variables::PAUSED;
+use crate::resources::addons::release::{Release, Role};
+use crate::resources::addons::{charts, proxies};
+use crate::resources::plan::write::{is_owned_by, owner};
+use crate::resources::plan::{Query, Scope, Select, Verb, Write};
+
+/// The fields that CAAPH follows by uninstalling the release.
+const IDENTITY: [&str; 3] = ["chartName", "releaseName", "namespace"];
+/// Helm's errors can quote whole manifests.
+const LONGEST_MESSAGE: usize = 300;
+
+/// A higher version than the handlers' own stays, since few charts can go back.
+pub(super) fn version<'v>(release: &'v Release, proxy: &'v Value) -> &'v str {
+    let installed = text(&proxy["spec"]["version"]);
+    let [old, new] = [installed, &release.version]
+        .map(|v| semver::Version::parse(v.trim_start_matches('v')).ok());
+    if release.is_pinned || old.zip(new).is_some_and(|(old, new)| old < new) {
+        &release.version
+    } else {
+        installed
+    }
+}
+
+pub(super) fn of_addon<'a>(ours: &[&'a Value], addon: &str) -> Option<&'a Value> {
+    ours.iter()
+        .copied()
+        .find(|proxy| Object(proxy).label(ADDON_LABEL) == Some(addon))
+}
+
+impl<'a> Rollout<'_, 'a> {
+    /// The proxy that is ours to change, or `None` if one is to be made.
+    pub(super) fn claim(
+        &mut self,
+        release: &Release,
+        ours: &[&'a Value],
+    ) -> Result<Option<&'a Value>, Lag> {
+        if let Some(proxy) = of_addon(ours, &release.addon) {
+            return Ok(Some(proxy));
+        }
+        let others = match release.role {
+            Role::Autoscaler => Vec::from_iter(proxies::autoscaler(self.subject, self.observed)),
+            _ => proxies::foreign(self.subject, self.observed),
+        };
+        if release.role == Role::Network {
+            let is_other_network = |proxy: &&&Value| {
+                let mut networks = charts::ALL
+                    .iter()
+                    .filter(|chart| chart.role == Role::Network);
+                networks.any(|chart| {
+                    chart.name != release.chart && proxy["spec"]["chartName"] == chart.name
+                })
+            };
+            if let Some(proxy) = ours.iter().chain(&others).find(is_other_network) {
+                let message = format!(
+                    "HelmChartProxy {} installs another network plugin",
+                    Object(proxy).name()
+                );
+                return Err(withheld(
+                    release,
+                    message,
+                    "name that plugin, or delete the proxy, which uninstalls it",
+                ));
+            }
+        }
+        let is_rival = |proxy: &&Value| {
+            let spec = &proxy["spec"];
+            (spec["releaseName"] == release.name && spec["namespace"] == release.namespace)
+                || (spec["chartName"] == release.chart && release.role != Role::Custom)
+        };
+        let rival = others
+            .into_iter()
+            .chain(ours.iter().copied())
+            .find(is_rival);
+        self.take_over(release, rival)
+    }
+
+    /// The Cluster that a release is installed in, which owns its proxy.
+    pub(super) fn target(&self, release: &Release) -> Result<&'a Value, Lag> {
+        let home = self.subject.autoscaler.management_cluster.as_ref();
+        let Some(home) = home.filter(|_| release.role == Role::Autoscaler) else {
+            return Ok(self.subject.object);
+        };
+        let query = Query::named(Kind::CLUSTER, &home.name)
+            .within(Scope::Namespace(home.namespace.clone()));
+        self.observed.ask(query).first().ok_or_else(|| {
+            let message = format!(
+                "there is no Cluster {}/{}, which is to run it",
+                home.namespace, home.name
+            );
+            withheld(release, message, "correct serve's --management-cluster")
+        })
+    }
+
+    pub(super) fn create(&mut self, release: &Release) -> Result<(), Lag> {
+        let mut wanted = objects::proxy(self.subject, release);
+        if proxies::is_adopting(self.subject) {
+            // The objects may be those that CAREN's ClusterResourceSet left.
+            wanted["spec"]["options"]["takeOwnership"] = json!(true);
+        }
+        let name = Object(&wanted).name();
+        if !self
+            .beside(
+                &wanted,
+                Kind::HELM_CHART_PROXY,
+                Select::Named(name.to_owned()),
+            )
+            .is_empty()
+        {
+            return Err(Lag::Withheld(
+                self.subject.name_taken(Kind::HELM_CHART_PROXY.name, name),
+            ));
+        }
+        self.chain
+            .push(Write::make(Verb::Create, wanted, self.target(release)?));
+        Err(Lag::waiting_for("Helm"))
+    }
+
+    /// It lags until the proxy says what `release` does.
+    pub(super) fn update(
+        &mut self,
+        release: &Release,
+        proxy: &Value,
+        version: &str,
+    ) -> Result<(), Lag> {
+        let name = Object(proxy).name();
+        if Object(proxy).is_deleting() {
+            return Err(Lag::Pending(
+                "is being uninstalled, and will be installed again".to_owned(),
+            ));
+        }
+        if Object(proxy).annotation(PAUSED).is_some() && !repository::is_moving(proxy) {
+            return Err(Lag::waiting_for(&format!(
+                "the end of the pause on HelmChartProxy {name}"
+            )));
+        }
+        let mut wanted = objects::proxy(self.subject, release);
+        if let Some(field) = IDENTITY
+            .into_iter()
+            .find(|field| wanted["spec"][field] != proxy["spec"][field])
+        {
+            let message = format!(
+                "HelmChartProxy {name} has another {field}, and changing that would uninstall its release"
+            );
+            return Err(withheld(
+                release,
+                message,
+                "undo the change, or delete the proxy, which uninstalls it",
+            ));
+        }
+        let mut spec = wanted["spec"].take();
+        json::take(&mut spec, "clusterSelector");
+        spec["version"] = json!(version);
+        // These must not outlast the repository that they are for.
+        json::set_default(&mut spec, "credentials", Value::Null);
+        match spec.get_mut("tlsConfig") {
+            Some(tls) => tls["insecureSkipTLSVerify"] = Value::Null,
+            None => spec["tlsConfig"] = Value::Null,
+        }
+        let mut metadata = json!({"labels": wanted["metadata"]["labels"]});
+        let target = self.target(release)?;
+        if !is_owned_by(proxy, target) {
+            metadata["ownerReferences"] = Object(proxy)
+                .owners()
+                .iter()
+                .cloned()
+                .chain([owner(target)])
+                .collect();
+        }
+        let mut patched = proxy["spec"].clone();
+        json_patch::merge(&mut patched, &spec);
+        if !repository::is_same(&patched, &proxy["spec"]) {
+            metadata["annotations"] = repository::pause(self.subject.now);
+        }
+        match Write::merge(
+            Verb::Patch,
+            proxy,
+            json!({"metadata": metadata, "spec": spec}),
+        ) {
+            Some(write) => {
+                self.chain.push(write);
+                Err(Lag::waiting_for("Helm"))
+            }
+            None if repository::is_moving(proxy) => {
+                Err(Lag::Pending("is moving to another repository".to_owned()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The HelmReleaseProxies that CAAPH has made of `proxy`.
+    pub(super) fn releases_of(&self, proxy: &Value) -> Vec<&'a Value> {
+        let name = Object(proxy).name();
+        // One list serves all of a Cluster's own add-ons.
+        let label = Object(proxy)
+            .label(CLUSTER_NAME_LABEL)
+            .map_or((PROXY_NAME_LABEL, name), |cluster| {
+                (CLUSTER_NAME_LABEL, cluster)
+            });
+        let listed = self.beside(proxy, Kind::HELM_RELEASE_PROXY, Select::labelled(&[label]));
+        listed
+            .iter()
+            .filter(|release| Object(release).label(PROXY_NAME_LABEL) == Some(name))
+            .collect()
+    }
+
+    /// Whether Helm has done what `proxy` says. The proxy's own `Ready` is also true with no release.
+    pub(super) fn readiness(&self, proxy: &Value) -> Result<(), Lag> {
+        let is_current = |release: &&Value| {
+            release["spec"]["version"] == proxy["spec"]["version"]
+                && release["spec"]["values"] == proxy["spec"]["valuesTemplate"]
+                && release["status"]["observedGeneration"] == release["metadata"]["generation"]
+        };
+        let release = self.releases_of(proxy).into_iter().find(is_current);
+        let ready = Object(release.ok_or_else(|| Lag::waiting_for("Helm"))?).condition("Ready");
+        if ready["status"] == "True" {
+            return Ok(());
+        }
+        let words: Vec<_> = text(&ready["message"])
+            .split_whitespace()
+            .filter(|word| *word != "*")
+            .collect();
+        Err(Lag::waiting_for(&format!(
+            "Helm: {:.LONGEST_MESSAGE$}",
+            words.join(" ")
+        )))
+    }
+}
