@@ -15,7 +15,7 @@ import (
 // The control plane's webhook asks this library whether a tag may change.
 func TestCoreDNSChangesAreReportedWhereClusterAPICannotMigrate(t *testing.T) {
 	t.Parallel()
-	example := harness.One(t, harness.Load(t, nutanixExample, nil), "Cluster")
+	example := harness.One(t, harness.Example(t, nutanixExample, nil), "Cluster")
 	var fleets [2]object.List
 	refused := map[string]error{}
 	for minor := 1; minor <= 15; minor++ {

@@ -100,7 +100,7 @@ func TestARegistrySecretIsRecordedOnceAndItsPasswordFollowed(t *testing.T) {
 
 func TestARedactedSecretCannotBeApplied(t *testing.T) {
 	t.Parallel()
-	cluster := harness.One(t, harness.Load(t, airGappedExample, nil), "Cluster")
+	cluster := harness.One(t, harness.Example(t, airGappedExample, nil), "Cluster")
 	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
 	made := renderAirGapped(t, cluster).OfKind("Secret")
 	if len(made) != 4 {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"topopatch/tests/conformance/internal/object"
 )
 
 // auditPolicy records every write of the administrator, whose token topopatch has too.
@@ -81,7 +83,7 @@ func (b *bench) serveFleet(size int) (used usage, atRest writes, err error) {
 	return used, atRest, err
 }
 
-func (b *bench) populate(p *plane, size int) error {
+func (b *bench) populate(p *plane, size int, edits ...func(object.Object)) error {
 	policy := p.Path("audit.yaml")
 	if err := os.WriteFile(policy, []byte(auditPolicy), 0o600); err != nil {
 		return err
@@ -91,7 +93,11 @@ func (b *bench) populate(p *plane, size int) error {
 		err = p.create(b.class.OfKind("ClusterClass")...)
 	}
 	for i := 0; i < size && err == nil; i++ {
-		err = p.create(b.clusterOf(i, fleetPools))
+		cluster := b.clusterOf(i, fleetPools)
+		for _, edit := range edits {
+			edit(cluster)
+		}
+		err = p.create(cluster)
 	}
 	return err
 }

@@ -39,6 +39,7 @@ var sections = []struct {
 	{"pools", (*bench).pools},
 	{"offline", (*bench).offline},
 	{"fleet", (*bench).fleet},
+	{"addons", (*bench).addons},
 }
 
 func main() {

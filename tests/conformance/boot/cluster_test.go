@@ -54,6 +54,12 @@ func newCluster(t *testing.T, example string, env map[string]string) *cluster {
 	objects := harness.Load(t, "examples/nutanix/"+example+".yaml", values)
 	c.object = harness.One(t, objects, "Cluster")
 	c.object.Set(clusterConfig+".nutanix.prismCentralEndpoint.additionalTrustBundle", c.PrivateCA.PEM)
+	// The images of the examples' own network and storage cannot be built here.
+	c.object.Set(clusterConfig+".addons", object.Object{
+		"ccm":             c.object.At(clusterConfig + ".addons.ccm"),
+		"chartRepository": object.Object{"url": charts.URL},
+		"custom":          object.List{{"name": "network", "chart": "network", "version": "1.0.0", "namespace": "kube-system", "extraValues": object.Object{"image": shell}}},
+	})
 	ns.Apply(harness.Load(t, class, nil)...)
 	ns.Apply(objects.OfKind("NutanixFailureDomain")...)
 	c.addSecret("prism-central", prismLogin("admin", "made-up-for-the-provider"))

@@ -28,6 +28,9 @@ func TestTheHardenedExampleBoots(t *testing.T) {
 
 	c.kubectl("create", "secret", "generic", "sealed", "--from-literal=word=open-sesame")
 	c.kubectl("create", "serviceaccount", "for-all-to-see")
+	t.Run("the add-ons that made the nodes Ready are reported as ready", func(t *testing.T) {
+		c.ns.HasCondition(c.object, "AddonsReady", "Ready")
+	})
 	t.Run("etcd holds a Secret as ciphertext", func(t *testing.T) {
 		stored := func(key string) string {
 			return run(t, controlPlane, fmt.Sprintf(`cd /etc/kubernetes/pki/etcd

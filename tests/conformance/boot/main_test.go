@@ -6,16 +6,22 @@ package boot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"testing"
 
 	"topopatch/tests/conformance/boot/internal/site"
+	"topopatch/tests/conformance/internal/capi"
 	"topopatch/tests/conformance/internal/harness"
+	"topopatch/tests/conformance/internal/helm"
 	"topopatch/tests/conformance/internal/process"
 )
 
-var servers *process.Group
+var (
+	servers *process.Group
+	charts  *helm.Repository
+)
 
 func TestMain(m *testing.M) {
 	if err := site.Prepare(); err != nil {
@@ -24,6 +30,9 @@ func TestMain(m *testing.M) {
 	}
 	os.Exit(harness.MainWith(m, func(ctx context.Context, group *process.Group) error {
 		servers = group
+		if err := serveNetworkChart(ctx); err != nil {
+			return err
+		}
 		installation, err := harness.Install(ctx, group, harness.Server, "--set=managedEtcd.enabled=true")
 		if err != nil {
 			return err
@@ -38,6 +47,17 @@ func TestMain(m *testing.M) {
 		}
 		return installation.Register(ctx)
 	}))
+}
+
+func serveNetworkChart(ctx context.Context) error {
+	template, err := os.ReadFile("testdata/network.yaml")
+	if err != nil {
+		return err
+	}
+	if charts, err = helm.NewRepository(harness.Server.Certificate); err != nil {
+		return err
+	}
+	return errors.Join(charts.Add("network", "1.0.0", string(template)), capi.InstallHelm(ctx, servers, harness.Server, os.Getenv("CAPI_MANAGERS")))
 }
 
 func must(t *testing.T, err error) {

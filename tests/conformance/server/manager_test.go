@@ -55,7 +55,7 @@ func TestTheRealManagerCallsWithAClientCertificate(t *testing.T) {
 		create(o)
 	}
 	r.reaches(1, "calls_total", "DiscoverVariables", "success")
-	docker := harness.One(t, harness.Load(t, "examples/docker/cluster.yaml", nil), "Cluster")
+	docker := harness.One(t, harness.Example(t, "examples/docker/cluster.yaml", nil), "Cluster")
 	// The API server has no certificate, and its calls are answered all the same.
 	r.eventually(func() error {
 		if create(docker, client.DryRunAll); r.metric("calls_total", "AdmissionReview", "success") == 0 {

@@ -31,6 +31,15 @@ func InstallEtcdadm(ctx context.Context, group *process.Group, server *apiserver
 	return err
 }
 
+// InstallHelm adds the Helm add-on provider. It trusts only repositories with the API server's own
+// certificate.
+func InstallHelm(ctx context.Context, group *process.Group, server *apiserver.Server, binaries string) error {
+	p := helmProvider
+	p.env = []string{"HOME=" + group.Dir, "TMPDIR=" + group.Dir, "SSL_CERT_FILE=" + server.Certificate.CertFile}
+	_, err := install(ctx, group, server, binaries, []provider{p}, nil)
+	return err
+}
+
 func install(ctx context.Context, group *process.Group, server *apiserver.Server, binaries string, providers []provider, coreFlags []string) ([]schema.GroupVersionKind, error) {
 	var kinds []schema.GroupVersionKind
 	managers := map[string]*manager{}
@@ -74,9 +83,12 @@ func install(ctx context.Context, group *process.Group, server *apiserver.Server
 	return kinds, nil
 }
 
+// HelmModule is that of the Helm add-on provider.
+var HelmModule = helmProvider.module
+
 // InstallCRDs creates the CRDs of some providers' modules, with no webhook and no manager.
 func InstallCRDs(ctx context.Context, group *process.Group, server *apiserver.Server, modules ...string) error {
-	for _, p := range providers {
+	for _, p := range slices.Concat(providers, []provider{helmProvider}) {
 		if !slices.Contains(modules, p.module) {
 			continue
 		}

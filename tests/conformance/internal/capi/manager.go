@@ -38,7 +38,7 @@ func (m *manager) start(group *process.Group, binaries string, coreFlags []strin
 	}
 	cmd.Args = append(cmd.Args, m.provider.flags...)
 	// Nothing is inherited, so that a manager can find no cluster but this one.
-	cmd.Env = []string{"KUBECONFIG=" + m.server.Kubeconfig}
+	cmd.Env = append([]string{"KUBECONFIG=" + m.server.Kubeconfig}, m.provider.env...)
 	_, err := group.Start("capi-"+m.provider.manager, cmd)
 	return err
 }

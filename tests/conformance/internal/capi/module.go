@@ -26,9 +26,9 @@ func ModuleDir(module string) (string, error) {
 	return download.Dir, err
 }
 
-// Download fetches every module that Install and InstallEtcdadm read.
+// Download fetches every module that the Install functions read.
 func Download() error {
-	for _, p := range slices.Concat(providers, etcdadm) {
+	for _, p := range slices.Concat(providers, etcdadm, []provider{helmProvider}) {
 		if _, err := ModuleDir(p.module); err != nil {
 			return err
 		}

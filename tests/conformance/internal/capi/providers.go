@@ -15,6 +15,8 @@ type provider struct {
 	manager string
 	// flags is passed to the manager.
 	flags []string
+	// env is added to its environment.
+	env []string
 }
 
 func managerFlags(featureGates string) []string {
@@ -36,6 +38,14 @@ var etcdadm = []provider{
 		contracts: map[string]string{"v1beta1": "v1alpha3_v1beta1"},
 		manager:   "etcdadm",
 	},
+}
+
+// helmProvider is the Helm add-on provider (CAAPH), at the version in addons/caaph/go.mod.
+var helmProvider = provider{
+	module:  "sigs.k8s.io/cluster-api-addon-provider-helm@v0.6.4",
+	config:  "config",
+	manager: "caaph",
+	flags:   []string{"--diagnostics-address=0"},
 }
 
 var providers = []provider{

@@ -12,12 +12,13 @@ const clusterConfig = "spec.topology.variables[clusterConfig].value"
 
 var endpointsGiven atomic.Int32
 
-// Example is Load for a shipped example in a test that boots nothing. A Nutanix Cluster is told to
-// leave its cloud controller manager out, and so needs no Secret for that.
+// Example is Load for a shipped example in a test that boots nothing. Its Cluster has no add-on,
+// and so needs neither their Secrets nor the Helm add-on provider.
 func Example(t *testing.T, path string, env map[string]string) object.List {
 	t.Helper()
 	objects := Load(t, path, env)
 	for _, cluster := range objects.OfKind("Cluster") {
+		delete(cluster.At(clusterConfig), "addons")
 		if cluster.At(clusterConfig+".nutanix") != nil {
 			cluster.Set(clusterConfig+".addons.ccm", object.Object{"install": false})
 		}

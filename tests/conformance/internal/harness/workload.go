@@ -12,7 +12,7 @@ import (
 	"topopatch/tests/conformance/internal/object"
 )
 
-// Provision does what the Nutanix provider and the control plane do to make a cluster reachable.
+// Provision does what the infrastructure provider and the control plane do to make a cluster reachable.
 func (n *Namespace) Provision(topology Topology, workload *apiserver.Server) {
 	n.t.Helper()
 	content, err := os.ReadFile(workload.Kubeconfig)
@@ -25,7 +25,7 @@ func (n *Namespace) Provision(topology Topology, workload *apiserver.Server) {
 	kubeconfig.Set("stringData.value", string(content))
 	kubeconfig.Set("metadata.labels[cluster.x-k8s.io/cluster-name]", name)
 	n.Apply(kubeconfig)
-	ready := client.RawPatch(types.MergePatchType, []byte(`{"status": {"ready": true}}`))
+	ready := client.RawPatch(types.MergePatchType, []byte(`{"status": {"ready": true, "initialization": {"provisioned": true}}}`))
 	if err := Server.Client.Status().Patch(n.t.Context(), topology.Infrastructure.Unstructured(), ready); err != nil {
 		n.t.Fatal(err)
 	}

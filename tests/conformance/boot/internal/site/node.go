@@ -74,7 +74,7 @@ func (s *Site) boot(name, userData string) (*Node, error) {
 	return n, nil
 }
 
-// writeFiles gives a node its user data, and what the site's DHCP, DNS and CNI would.
+// writeFiles gives a node its user data, and what the site's DHCP and DNS would.
 func (n *Node) writeFiles(trusted *Authority, userData string) (err error) {
 	names := strings.Join(append([]string{prismHost, Mirror, Private}, publicRegistries...), " ")
 	for path, content := range map[string]string{
@@ -84,8 +84,6 @@ func (n *Node) writeFiles(trusted *Authority, userData string) (err error) {
 		"etc/hosts":                            fmt.Sprintf("127.0.0.1 localhost\n%s %s\n", Gateway, names),
 		"etc/resolv.conf":                      fmt.Sprintf("nameserver %s\n", Gateway),
 		"etc/ssl/certs/ca-certificates.crt":    string(trusted.PEM),
-		"etc/cni/net.d/10-site.conflist": fmt.Sprintf(`{"cniVersion": "1.0.0", "name": "site", "plugins": [{"type": "bridge",
-			"isDefaultGateway": true, "hairpinMode": true, "ipam": {"type": "host-local", "subnet": %q}}]}`, n.podRange()),
 	} {
 		path = filepath.Join(n.folder, "files", path)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
