@@ -11,7 +11,7 @@ use kube::api::{
     DeleteParams, DynamicObject, GetParams, ListParams, Patch, PatchParams, Preconditions,
 };
 use kube::client::Body;
-use kube::core::Request;
+use kube::core::{Request, Selector};
 use kube::{Client, Resource};
 use serde_json::Value;
 use tokio::time::timeout;
@@ -44,7 +44,7 @@ impl Workload {
         Ok(Self(client))
     }
 
-    /// One object by its name, or else all in `namespace`, which is empty for every namespace.
+    /// One object by its name, or else all that have some labels in `namespace`, which is empty for every namespace.
     pub(crate) async fn read(
         &self,
         kind: Kind,
@@ -56,7 +56,11 @@ impl Workload {
         let mut objects = if let Select::Named(name) = select {
             Vec::from_iter(self.send(request.get(name, &GetParams::default())?).await?)
         } else {
-            let list = self.send(request.list(&ListParams::default())?).await?;
+            let mut params = ListParams::default();
+            if let Select::Labelled(labels) = select {
+                params = params.labels_from(&Selector::from_iter(labels.clone()));
+            }
+            let list = self.send(request.list(&params)?).await?;
             match list.and_then(|mut list| json::take(&mut list, "items")) {
                 Some(Value::Array(items)) => items,
                 _ => bail!("the cluster gave no list of {}", kind.name),

@@ -83,14 +83,11 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
     if Object(subject.object).is_deleting() {
         let key = encryption::protect_existing(subject, observed).into_iter();
         let cleanup = cleanup::step(subject, observed);
-        return Changes {
-            findings: Vec::from_iter(cleanup.finding),
-            recheck: cleanup.recheck,
-            ..Changes::of(
-                key.chain(cleanup.writes)
-                    .chain(etcd::deletion::step(subject, observed)),
-            )
-        };
+        let mut changes = Changes::of(key.chain(etcd::deletion::step(subject, observed)));
+        changes.chains.extend(cleanup.chains);
+        changes.findings.extend(cleanup.finding);
+        changes.recheck = cleanup.recheck;
+        return changes;
     }
     let mut plan = plan(subject, observed, new_key);
     let mut writer = Writer {

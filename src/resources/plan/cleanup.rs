@@ -7,6 +7,7 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::helm::repository;
 use super::{Kind, Observed, Query, Select, Subject, Write};
 use crate::base::finding::{Code, Finding, first_few};
 use crate::base::json::text;
@@ -34,7 +35,7 @@ const DELETIONS_AT_ONCE: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Step {
-    pub(super) writes: Vec<Write>,
+    pub(super) chains: Vec<Vec<Write>>,
     pub(super) finding: Option<Finding>,
     pub(super) recheck: Option<Duration>,
 }
@@ -49,35 +50,37 @@ pub(super) fn step(subject: &Subject, observed: &Observed) -> Step {
     if !subject.since(2) || is_done(subject.object) {
         return step;
     }
-    // No garbage collector would find the autoscaler's proxy, which the management Cluster owns.
+    let is_initialized = Cluster(subject.object).is_initialized();
     let autoscaler = proxies::autoscaler(subject, observed).filter(|proxy| proxies::is_ours(proxy));
     let mut left = Vec::new();
-    step.writes.extend(
-        autoscaler
-            .filter(|proxy| !Object(proxy).is_deleting())
-            .map(Write::delete),
-    );
-    left.extend(autoscaler.map(describe));
-    if Cluster(subject.object).is_initialized() {
-        let ours: Vec<_> = proxies::ours(subject, observed).collect();
-        // Its uninstall deregisters the cluster from Prism Central.
-        let is_agent =
-            |proxy: &&&Value| Object(proxy).label(ADDON_LABEL) == Some(konnector::CHART.release);
-        if let Some(agent) = ours.iter().find(is_agent) {
-            step.writes
-                .extend((!Object(agent).is_deleting()).then(|| Write::delete(agent)));
-            left.push(describe(agent));
+    for proxy in proxies::ours(subject, observed).chain(autoscaler) {
+        // The management Cluster owns the autoscaler's proxy, so no garbage collector would find it.
+        // Uninstalling Konnector deregisters the cluster from Prism Central.
+        let is_agent = Object(proxy).label(ADDON_LABEL) == Some(konnector::CHART.release);
+        let is_due = Some(proxy) == autoscaler || (is_agent && is_initialized);
+        // CAAPH would never let go of a proxy that is paused.
+        if repository::is_moving(proxy) {
+            step.chains
+                .push(repository::finish_move(subject, observed, proxy).0);
+        } else if !is_due {
+            continue;
+        } else if !Object(proxy).is_deleting() {
+            step.chains.push(vec![Write::delete(proxy)]);
         }
+        left.push(describe(proxy));
+    }
+    if is_initialized {
         match load_balancers(subject, observed) {
             Ok(found) => {
                 left.extend(found.iter().copied().map(describe));
                 let due = found
                     .into_iter()
                     .filter(|object| !Object(object).is_deleting());
-                step.writes.extend(
-                    due.take(DELETIONS_AT_ONCE)
-                        .map(|object| Write::delete(object).in_workload()),
-                );
+                // In one chain, which ends at the first that the cluster does not answer.
+                let due = due
+                    .take(DELETIONS_AT_ONCE)
+                    .map(|object| Write::delete(object).in_workload());
+                step.chains.push(due.collect());
             }
             Err(error) => left.push(format!("any load balancers, since {error}")),
         }
@@ -96,8 +99,8 @@ pub(super) fn step(subject: &Subject, observed: &Observed) -> Step {
         subject.object,
         &json!({"annotations": {DONE: Object(subject.object).uid()}}),
     );
-    step.writes
-        .extend(done.map(|write| write.in_order_to("let its deletion go on")));
+    step.chains
+        .extend(done.map(|write| vec![write.in_order_to("let its deletion go on")]));
     step
 }
 

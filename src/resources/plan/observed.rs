@@ -26,7 +26,7 @@ pub(crate) enum Scope {
     /// Another namespace of the management cluster. It is empty for a kind that has none.
     Namespace(String),
     /// A namespace of the workload cluster, or if it is empty all of them. Nothing watches these.
-    Workload(&'static str),
+    Workload(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -188,12 +188,8 @@ impl Observed {
     }
 
     /// The error says why the workload cluster cannot be read.
-    pub(super) fn in_workload(
-        &self,
-        namespace: &'static str,
-        query: Query,
-    ) -> Result<&[Value], &str> {
-        match self.ask(query.within(Scope::Workload(namespace))) {
+    pub(super) fn in_workload(&self, namespace: &str, query: Query) -> Result<&[Value], &str> {
+        match self.ask(query.within(Scope::Workload(namespace.to_owned()))) {
             [Value::String(error)] => Err(error),
             objects => Ok(objects),
         }

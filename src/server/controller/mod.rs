@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use data_encoding::HEXLOWER;
 use kube::core::Selector;
 use serde_json::Value;
-use tokio::sync::broadcast;
+use tokio::sync::{Semaphore, broadcast};
 use tracing::warn;
 
 use crate::capi::kind::Kind;
@@ -77,6 +77,7 @@ impl Management {
             autoscaler,
             replica: replica_name()?,
             ledger: Ledger::default(),
+            workload_slots: Semaphore::new(usize::from(scheduler::CONCURRENT_RECONCILES / 2)),
         });
         Ok(async move {
             let client = &reconciler.management.server.client;

@@ -1,13 +1,14 @@
 //! Brings one Cluster to what [`plan::changes`] asks for.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use k8s_openapi::jiff::Timestamp;
 use kube::runtime::controller::Action;
 use serde_json::Value;
+use tokio::sync::{Semaphore, TryAcquireError};
 use tracing::{info, warn};
 
 use super::Management;
@@ -39,6 +40,8 @@ pub(super) struct Reconciler {
     pub(super) autoscaler: Autoscaler,
     pub(super) replica: String,
     pub(super) ledger: Ledger,
+    /// For the reconciles that wait for a workload cluster, so that those leave room for the rest.
+    pub(super) workload_slots: Semaphore,
 }
 
 impl Reconciler {
@@ -60,7 +63,7 @@ impl Reconciler {
                 self.ledger.with(id, |entry| entry.failures = 0);
                 return Action::requeue(delay.unwrap_or(RESYNC));
             }
-            Err(error) if error.is::<Conflict>() => {
+            Err(error) if error.is::<Conflict>() || error.is::<TryAcquireError>() => {
                 info!(retry = ?AFTER_CONFLICT, "{error:#}");
                 return Action::requeue(AFTER_CONFLICT);
             }
@@ -131,9 +134,16 @@ impl Reconciler {
             let subject = Subject::new(engine, cluster).in_loop(now, &self.autoscaler);
             plan::changes(&subject, observed, &new_key)
         };
-        let reads_noted = &reads;
+        let (reads_noted, slot) = (&reads, &OnceLock::new());
         let answer = |query: Query| async move {
-            if let Scope::Workload(namespace) = query.scope {
+            if let Scope::Workload(namespace) = &query.scope {
+                if slot.get().is_none() {
+                    let permit = self
+                        .workload_slots
+                        .try_acquire()
+                        .context("waiting to call the cluster")?;
+                    slot.get_or_init(|| permit);
+                }
                 let read = async {
                     self.workload(cluster)
                         .await?

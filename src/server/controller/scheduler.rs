@@ -19,7 +19,7 @@ use super::reconcile::Reconciler;
 use crate::capi::kind::Kind;
 use crate::clients::kubernetes::watch;
 
-const CONCURRENT_RECONCILES: u16 = 8;
+pub(super) const CONCURRENT_RECONCILES: u16 = 8;
 
 /// Runs until it is dropped, which also stops the reconciles in flight.
 pub(super) async fn run(reconciler: Arc<Reconciler>) {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"topopatch/tests/conformance/internal/harness"
+	"topopatch/tests/conformance/internal/helm"
 	"topopatch/tests/conformance/internal/object"
 )
 
@@ -172,4 +173,17 @@ func (c *cluster) registerCAREN() object.Object {
 		return errors.New("it is not discovered")
 	})
 	return config
+}
+
+func TestAReleaseThatWasInstalledByHandIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	c := withAddons(t, "nfd: {}")
+	c.start()
+	c.says("True", "")
+	_, err := helm.Run("install", "cosi-controller", "cosi", "--repo", repository.URL, "--ca-file", harness.Server.Certificate.CertFile,
+		"--kubeconfig", c.workload.Kubeconfig, "--namespace", "container-object-storage-system", "--create-namespace", "--set=mine=true")
+	must(t, err)
+	c.object.Set(addons+".cosi", object.Object{})
+	c.Apply(c.object)
+	c.says("False", "has a Helm release container-object-storage-system/cosi-controller already")
 }

@@ -12,7 +12,8 @@ use crate::engine::variables::registries::REGISTRY_ADDON;
 
 pub(super) const CODE: Code = Code::error(
     "addon-changed",
-    "An update asks for a change that an installed add-on cannot make: another network plugin, another \
+    "An update asks for a change that an installed add-on cannot make: another network plugin, a \
+     mode of kube-proxy that the plugin would follow alone, another \
      chart or namespace for a `custom` release, another size for the registry's volumes, or a change to \
      a StorageClass that Kubernetes holds immutable. Or it removes the default StorageClass, which would \
      then stay a default beside the new one.",
@@ -26,6 +27,7 @@ pub(crate) fn check(old: &State, new: &State) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::from_iter(network(old, new));
+    findings.extend(kube_proxy_mode(old, new));
     findings.extend(registry(old, new));
     storage(old, new, &mut findings);
     custom(old, new, &mut findings);
@@ -65,6 +67,32 @@ fn network(old: &State, new: &State) -> Option<Finding> {
     let precondition =
         format!("once you have uninstalled {from}, and are ready to restart every Pod");
     consent::require(new, ("cni", to), &precondition, refusal)
+}
+
+/// The network plugin follows the mode at once, and the kube-proxy of a running cluster does not.
+fn kube_proxy_mode(old: &State, new: &State) -> Option<Finding> {
+    let [before, after] = [old, new].map(|state| state.variable(&KUBE_PROXY.definition, "mode"));
+    let [from, to] = [&before, &after].map(|mode| mode.value.map_or("iptables", json::text));
+    let cni = new
+        .variable(&CNI.definition, "")
+        .value
+        .filter(|cni| is_installed(cni));
+    let message = match json::text(&cni.filter(|_| from != to)?["provider"]) {
+        "Cilium" if from == "disabled" => {
+            "Cilium would stop forwarding Services, and the cluster has no kube-proxy"
+        }
+        "Calico" if [from, to].contains(&"nftables") => {
+            "Calico would change its data plane, and kube-proxy would not"
+        }
+        _ => return None,
+    };
+    let precondition = format!("once kube-proxy runs in the mode {to}");
+    consent::require(
+        new,
+        ("kube-proxy", to),
+        &precondition,
+        CODE.at(after.place, message),
+    )
 }
 
 fn registry(old: &State, new: &State) -> Option<Finding> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Lag, Rollout, withheld};
+use super::{Lag, Rollout, beside, withheld};
 use crate::base::json::{self, items, text};
 use crate::capi::Object;
 use crate::capi::kind::Kind;
@@ -93,7 +93,12 @@ impl<'a> Rollout<'_, 'a> {
             Role::Autoscaler => proxies::carens_autoscaler(self.subject)?,
             _ => format!("{}-{}", release.carens_set?, self.subject.cluster.name),
         };
-        self.beside(target, Kind::RESOURCE_SET, Select::Named(name))
-            .first()
+        beside(
+            self.subject,
+            self.observed,
+            target,
+            Query::named(Kind::RESOURCE_SET, &name),
+        )
+        .first()
     }
 }

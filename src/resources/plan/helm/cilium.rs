@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Lag, POLL, Rollout, proxy};
+use super::{Lag, POLL, Rollout, proxy, withheld};
 use crate::base::json::text;
 use crate::capi::Object;
 use crate::capi::kind::Kind;
@@ -18,6 +18,19 @@ const SKIP_PREFLIGHT: &str = "caren.nutanix.com/skip-cilium-preflight";
 const REPLACED: &str = "topopatch.io/kube-proxy-replaced";
 /// On Cilium's Pods, with the uid of the kube-proxy that they were restarted to replace.
 const RESTARTED: &str = "topopatch.io/replaces-kube-proxy";
+
+/// Holds back values with which nothing would forward Services.
+pub(super) fn keep_forwarding(release: &Release, proxy: &Value) -> Result<(), Lag> {
+    if Object(proxy).annotation(REPLACED).is_none() || cilium::replaces_kube_proxy(release) {
+        return Ok(());
+    }
+    let message = "Cilium has replaced kube-proxy, and would stop forwarding Services".to_owned();
+    let help = format!(
+        "once kube-proxy runs again, remove the annotation {REPLACED} from HelmChartProxy {}",
+        Object(proxy).name()
+    );
+    Err(withheld(release, message, help))
+}
 
 impl<'a> Rollout<'_, 'a> {
     /// A node has no network from when its agent stops until the new image is pulled. So a new version
@@ -44,6 +57,7 @@ impl<'a> Rollout<'_, 'a> {
             addon: PREFLIGHT.to_owned(),
             name: PREFLIGHT.to_owned(),
             values: cilium::preflight_values(release),
+            carens_set: None,
             ..release.clone()
         };
         let pulling = || format!("its nodes to pull the images of {version}");
@@ -57,7 +71,7 @@ impl<'a> Rollout<'_, 'a> {
             Lag::Pending(text) => {
                 Lag::waiting_for(&format!("{}, and {PREFLIGHT} {text}", pulling()))
             }
-            withheld @ Lag::Withheld(_) => withheld,
+            lag @ Lag::Withheld(_) => lag,
         })?;
         let [nodes, check] =
             [Kind::DAEMON_SET, Kind::DEPLOYMENT].map(|kind| self.in_system(kind, PREFLIGHT_CHECK));

@@ -7,7 +7,7 @@ mod caren;
 mod cilium;
 mod objects;
 mod proxy;
-mod repository;
+pub(super) mod repository;
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::condition::{self, Condition};
 use super::writer::Writer;
-use super::{Kind, Observed, Query, Scope, Select, Subject, Verb, Write, delivery};
+use super::{Kind, Observed, Query, Scope, Subject, Verb, Write, delivery};
 use crate::base::finding::{Code, Finding};
 use crate::base::json::text;
 use crate::capi::Object;
@@ -107,7 +107,7 @@ impl<'w, 'a> Rollout<'w, 'a> {
     }
 
     pub(super) fn install(mut self, releases: &[Release]) -> Outcome {
-        if !self.subject.since(2) || self.subject.is_faulty() {
+        if !self.subject.since(2) {
             return self.outcome;
         }
         let autoscaler =
@@ -125,7 +125,17 @@ impl<'w, 'a> Rollout<'w, 'a> {
             return self.outcome;
         }
         for proxy in &ours {
-            self.finish_move(proxy);
+            let (writes, rest) = repository::finish_move(self.subject, self.observed, proxy);
+            self.outcome.chains.push(writes);
+            if let Some(rest) = rest {
+                self.poll(rest);
+            }
+        }
+        // Its variables cannot be read, so they ask for nothing.
+        if self.subject.is_faulty() {
+            return self.outcome;
+        }
+        for proxy in &ours {
             self.report_if_left(proxy, releases);
         }
         for release in releases {
@@ -157,6 +167,9 @@ impl<'w, 'a> Rollout<'w, 'a> {
             None => {}
         }
         let existing = self.claim(release, ours)?;
+        if existing.is_none() {
+            self.spare_unmanaged(release)?;
+        }
         let sets = [objects::namespaces, objects::secrets].map(|set| set(self.subject, release));
         let [namespaces, secrets] = sets.map(|set| self.apply(set));
         let prepared = namespaces.and(secrets);
@@ -168,11 +181,14 @@ impl<'w, 'a> Rollout<'w, 'a> {
             }
             return self.create(release);
         };
+        cilium::keep_forwarding(release, proxy)?;
         let version = proxy::version(release, proxy);
         self.pull_images_first(release, proxy, version, ours)?;
         let installed = self
             .update(release, proxy, version)
             .and_then(|()| self.readiness(proxy));
+        self.chain
+            .extend(proxy::settle_version(proxy).filter(|_| installed.is_ok()));
         // What has been delivered follows each change, even while Helm is busy.
         let config = objects::config(self.subject, release);
         let is_due = |[_, (_, set)]: &Set| {
@@ -283,16 +299,19 @@ impl<'w, 'a> Rollout<'w, 'a> {
     fn poll(&mut self, delay: Duration) {
         self.outcome.recheck = self.outcome.recheck.into_iter().chain([delay]).min();
     }
+}
 
-    /// The objects beside `proxy`, which for the autoscaler is in another namespace.
-    fn beside(&self, proxy: &Value, kind: Kind, select: Select) -> &'a [Value] {
-        let query = Query::new(kind, select);
-        self.observed
-            .ask(match text(&proxy["metadata"]["namespace"]) {
-                own if own == self.subject.cluster.namespace => query,
-                other => query.within(Scope::Namespace(other.to_owned())),
-            })
-    }
+/// The objects beside `proxy`, which for the autoscaler is in another namespace.
+fn beside<'o>(
+    subject: &Subject,
+    observed: &'o Observed,
+    proxy: &Value,
+    query: Query,
+) -> &'o [Value] {
+    observed.ask(match text(&proxy["metadata"]["namespace"]) {
+        own if own == subject.cluster.namespace => query,
+        other => query.within(Scope::Namespace(other.to_owned())),
+    })
 }
 
 fn withheld(release: &Release, message: String, help: impl Into<String>) -> Lag {

@@ -2,25 +2,28 @@
 
 use serde_json::{Value, json};
 
-use super::{Lag, Rollout, objects, repository, withheld};
+use super::{Lag, POLL, Rollout, beside, objects, repository, withheld};
 use crate::base::json::{self, text};
-use crate::capi::Object;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{ADDON_LABEL, CLUSTER_NAME_LABEL, PROXY_NAME_LABEL};
+use crate::capi::{Cluster, Object};
 use crate::engine::variables::PAUSED;
 use crate::resources::addons::release::{Release, Role};
 use crate::resources::addons::{charts, proxies};
 use crate::resources::plan::write::{is_owned_by, owner};
-use crate::resources::plan::{Query, Scope, Select, Verb, Write};
+use crate::resources::plan::{Observed, Query, Scope, Select, Subject, Verb, Write};
 
 /// The fields that CAAPH follows by uninstalling the release.
 const IDENTITY: [&str; 3] = ["chartName", "releaseName", "namespace"];
+/// On a proxy whose new version Helm has not installed yet: the one before it.
+const VERSION_BEFORE: &str = "topopatch.io/version-before";
 /// Helm's errors can quote whole manifests.
 const LONGEST_MESSAGE: usize = 300;
 
 /// A higher version than the handlers' own stays, since few charts can go back.
 pub(super) fn version<'v>(release: &'v Release, proxy: &'v Value) -> &'v str {
-    let installed = text(&proxy["spec"]["version"]);
+    let before = Object(proxy).annotation(VERSION_BEFORE);
+    let installed = before.unwrap_or_else(|| text(&proxy["spec"]["version"]));
     let [old, new] = [installed, &release.version]
         .map(|v| semver::Version::parse(v.trim_start_matches('v')).ok());
     if release.is_pinned || old.zip(new).is_some_and(|(old, new)| old < new) {
@@ -28,6 +31,12 @@ pub(super) fn version<'v>(release: &'v Release, proxy: &'v Value) -> &'v str {
     } else {
         installed
     }
+}
+
+/// For a proxy that is ready.
+pub(super) fn settle_version(proxy: &Value) -> Option<Write> {
+    Object(proxy).annotation(VERSION_BEFORE)?;
+    Write::patch(proxy, &json!({"annotations": {VERSION_BEFORE: null}}))
 }
 
 pub(super) fn of_addon<'a>(ours: &[&'a Value], addon: &str) -> Option<&'a Value> {
@@ -91,29 +100,74 @@ impl<'a> Rollout<'_, 'a> {
         };
         let query = Query::named(Kind::CLUSTER, &home.name)
             .within(Scope::Namespace(home.namespace.clone()));
-        self.observed.ask(query).first().ok_or_else(|| {
-            let message = format!(
-                "there is no Cluster {}/{}, which is to run it",
-                home.namespace, home.name
-            );
-            withheld(release, message, "correct serve's --management-cluster")
-        })
+        // The proxy selects it by this label, which Cluster API gives only a Cluster with a topology.
+        let is_selected =
+            |cluster: &&Value| Object(cluster).label(CLUSTER_NAME_LABEL) == Some(&home.name);
+        self.observed
+            .ask(query)
+            .iter()
+            .find(is_selected)
+            .ok_or_else(|| {
+                let message = format!(
+                    "there is no Cluster {}/{} with its name in the label {CLUSTER_NAME_LABEL}",
+                    home.namespace, home.name
+                );
+                withheld(
+                    release,
+                    message,
+                    "correct serve's --management-cluster, or add the label",
+                )
+            })
+    }
+
+    /// CAAPH would upgrade a release of the same name that someone installed with Helm, and drop its values.
+    pub(super) fn spare_unmanaged(&mut self, release: &Release) -> Result<(), Lag> {
+        let may_have_one =
+            Cluster(self.subject.object).is_initialized() && release.role != Role::Autoscaler;
+        if !may_have_one || proxies::is_adopting(self.subject) || self.observed.is_incomplete() {
+            return Ok(());
+        }
+        let labels = [
+            ("owner", "helm"),
+            ("name", &release.name),
+            ("status", "deployed"),
+        ];
+        let query = Query::new(Kind::SECRET, Select::labelled(&labels));
+        match self.observed.in_workload(&release.namespace, query) {
+            Ok([]) => Ok(()),
+            Ok(_) => {
+                let message = format!(
+                    "the cluster has a Helm release {}/{} already",
+                    release.namespace, release.name
+                );
+                let help = format!(
+                    "to keep it, set install: false; to replace its version and values, annotate the Cluster with {}=true",
+                    proxies::ADOPT
+                );
+                Err(withheld(release, message, help))
+            }
+            Err(error) => {
+                self.poll(POLL);
+                Err(Lag::waiting_for(&format!("the cluster: {error}")))
+            }
+        }
     }
 
     pub(super) fn create(&mut self, release: &Release) -> Result<(), Lag> {
         let mut wanted = objects::proxy(self.subject, release);
-        if proxies::is_adopting(self.subject) {
+        let may_be_carens = release.carens_set.is_some() || release.role == Role::Autoscaler;
+        if may_be_carens && proxies::is_adopting(self.subject) {
             // The objects may be those that CAREN's ClusterResourceSet left.
             wanted["spec"]["options"]["takeOwnership"] = json!(true);
         }
         let name = Object(&wanted).name();
-        if !self
-            .beside(
-                &wanted,
-                Kind::HELM_CHART_PROXY,
-                Select::Named(name.to_owned()),
-            )
-            .is_empty()
+        if !beside(
+            self.subject,
+            self.observed,
+            &wanted,
+            Query::named(Kind::HELM_CHART_PROXY, name),
+        )
+        .is_empty()
         {
             return Err(Lag::Withheld(
                 self.subject.name_taken(Kind::HELM_CHART_PROXY.name, name),
@@ -180,6 +234,10 @@ impl<'a> Rollout<'_, 'a> {
         if !repository::is_same(&patched, &proxy["spec"]) {
             metadata["annotations"] = repository::pause(self.subject.now);
         }
+        if proxy["spec"]["version"] != version && Object(proxy).annotation(VERSION_BEFORE).is_none()
+        {
+            metadata["annotations"][VERSION_BEFORE] = proxy["spec"]["version"].clone();
+        }
         match Write::merge(
             Verb::Patch,
             proxy,
@@ -196,22 +254,6 @@ impl<'a> Rollout<'_, 'a> {
         }
     }
 
-    /// The HelmReleaseProxies that CAAPH has made of `proxy`.
-    pub(super) fn releases_of(&self, proxy: &Value) -> Vec<&'a Value> {
-        let name = Object(proxy).name();
-        // One list serves all of a Cluster's own add-ons.
-        let label = Object(proxy)
-            .label(CLUSTER_NAME_LABEL)
-            .map_or((PROXY_NAME_LABEL, name), |cluster| {
-                (CLUSTER_NAME_LABEL, cluster)
-            });
-        let listed = self.beside(proxy, Kind::HELM_RELEASE_PROXY, Select::labelled(&[label]));
-        listed
-            .iter()
-            .filter(|release| Object(release).label(PROXY_NAME_LABEL) == Some(name))
-            .collect()
-    }
-
     /// Whether Helm has done what `proxy` says. The proxy's own `Ready` is also true with no release.
     pub(super) fn readiness(&self, proxy: &Value) -> Result<(), Lag> {
         let is_current = |release: &&Value| {
@@ -219,7 +261,9 @@ impl<'a> Rollout<'_, 'a> {
                 && release["spec"]["values"] == proxy["spec"]["valuesTemplate"]
                 && release["status"]["observedGeneration"] == release["metadata"]["generation"]
         };
-        let release = self.releases_of(proxy).into_iter().find(is_current);
+        let release = releases_of(self.subject, self.observed, proxy)
+            .into_iter()
+            .find(is_current);
         let ready = Object(release.ok_or_else(|| Lag::waiting_for("Helm"))?).condition("Ready");
         if ready["status"] == "True" {
             return Ok(());
@@ -233,4 +277,24 @@ impl<'a> Rollout<'_, 'a> {
             words.join(" ")
         )))
     }
+}
+
+/// The HelmReleaseProxies that CAAPH has made of `proxy`.
+pub(super) fn releases_of<'o>(
+    subject: &Subject,
+    observed: &'o Observed,
+    proxy: &Value,
+) -> Vec<&'o Value> {
+    let name = Object(proxy).name();
+    // One list serves all of a Cluster's own add-ons.
+    let label = Object(proxy)
+        .label(CLUSTER_NAME_LABEL)
+        .map_or((PROXY_NAME_LABEL, name), |cluster| {
+            (CLUSTER_NAME_LABEL, cluster)
+        });
+    let query = Query::new(Kind::HELM_RELEASE_PROXY, Select::labelled(&[label]));
+    let listed = beside(subject, observed, proxy, query).iter();
+    listed
+        .filter(|release| Object(release).label(PROXY_NAME_LABEL) == Some(name))
+        .collect()
 }

@@ -9,11 +9,11 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Rollout;
+use super::proxy::releases_of;
 use crate::base::json::items;
 use crate::capi::Object;
 use crate::engine::variables::PAUSED;
-use crate::resources::plan::Write;
+use crate::resources::plan::{Observed, Subject, Write};
 
 /// When a HelmReleaseProxy of the earlier repository was last seen.
 const MOVING: &str = "topopatch.io/moving-repository";
@@ -27,7 +27,7 @@ pub(super) fn is_same(one: &Value, other: &Value) -> bool {
         .all(|field| one[field] == other[field])
 }
 
-pub(super) fn is_moving(object: &Value) -> bool {
+pub(in crate::resources::plan) fn is_moving(object: &Value) -> bool {
     Object(object).annotation(MOVING).is_some()
 }
 
@@ -36,44 +36,44 @@ pub(super) fn pause(now: Timestamp) -> Value {
     json!({PAUSED: "true", MOVING: now.to_string()})
 }
 
-impl Rollout<'_, '_> {
-    /// Takes the next step of a move, even if the Cluster no longer asks for the add-on.
-    pub(super) fn finish_move(&mut self, proxy: &Value) {
-        let Some(seen) = Object(proxy).annotation(MOVING) else {
-            return;
-        };
-        let now = self.subject.now;
-        let is_old =
-            |release: &&Value| is_moving(release) || !is_same(&release["spec"], &proxy["spec"]);
-        let purpose = "move it to another repository";
-        let writes = match self.releases_of(proxy).into_iter().find(is_old) {
-            // The pause keeps CAAPH from seeing the edit, and putting its finalizer back.
-            Some(old) if !items(&old["metadata"]["finalizers"]).is_empty() => Vec::from_iter(
-                Write::patch(old, &json!({"finalizers": null, "annotations": pause(now)})),
-            ),
-            // If CAAPH puts it back all the same, the deletion's precondition fails.
-            Some(old) => {
-                let restart = Write::patch(proxy, &json!({"annotations": pause(now)}));
-                restart.into_iter().chain([Write::delete(old)]).collect()
+/// The next writes of a move, or else how long it has to wait.
+pub(in crate::resources::plan) fn finish_move(
+    subject: &Subject,
+    observed: &Observed,
+    proxy: &Value,
+) -> (Vec<Write>, Option<Duration>) {
+    let Some(seen) = Object(proxy).annotation(MOVING) else {
+        return (Vec::new(), None);
+    };
+    let now = subject.now;
+    let is_old =
+        |release: &&Value| is_moving(release) || !is_same(&release["spec"], &proxy["spec"]);
+    let writes = match releases_of(subject, observed, proxy)
+        .into_iter()
+        .find(is_old)
+    {
+        // The pause keeps CAAPH from seeing the edit, and putting its finalizer back.
+        Some(old) if !items(&old["metadata"]["finalizers"]).is_empty() => Vec::from_iter(
+            Write::patch(old, &json!({"finalizers": null, "annotations": pause(now)})),
+        ),
+        // If CAAPH puts it back all the same, the deletion's precondition fails.
+        Some(old) => {
+            let restart = Write::patch(proxy, &json!({"annotations": pause(now)}));
+            restart.into_iter().chain([Write::delete(old)]).collect()
+        }
+        None => {
+            let quiet = seen
+                .parse()
+                .map_or(QUIET, |seen| now.duration_since(seen).unsigned_abs());
+            if let Some(rest) = QUIET.checked_sub(quiet).filter(|rest| !rest.is_zero()) {
+                return (Vec::new(), Some(rest));
             }
-            None => {
-                let quiet = seen
-                    .parse()
-                    .map_or(QUIET, |seen| now.duration_since(seen).unsigned_abs());
-                if let Some(rest) = QUIET.checked_sub(quiet).filter(|rest| !rest.is_zero()) {
-                    return self.poll(rest);
-                }
-                Vec::from_iter(Write::patch(
-                    proxy,
-                    &json!({"annotations": {PAUSED: null, MOVING: null}}),
-                ))
-            }
-        };
-        self.outcome.chains.push(
-            writes
-                .into_iter()
-                .map(|write| write.in_order_to(purpose))
-                .collect(),
-        );
-    }
+            Vec::from_iter(Write::patch(
+                proxy,
+                &json!({"annotations": {PAUSED: null, MOVING: null}}),
+            ))
+        }
+    };
+    let explain = |write: Write| write.in_order_to("move it to another repository");
+    (writes.into_iter().map(explain).collect(), None)
 }

@@ -74,3 +74,25 @@ fn a_cluster_that_does_not_answer_is_waited_for_ten_minutes() {
     );
     assert_eq!(world.reconcile(), [DONE]);
 }
+
+#[test]
+fn a_move_to_another_repository_is_finished_first() {
+    let mut world = World::with_addons(&json!({"cosi": {}}));
+    world.install();
+    world.edit(
+        "clusterConfig.addons.chartRepository",
+        &json!({"url": "https://r.example"}),
+    );
+    world.reconcile();
+    world.edit(
+        "Cluster.metadata.deletionTimestamp",
+        &json!(world.now.to_string()),
+    );
+    assert_eq!(world.reconcile(), NONE);
+    world.now += std::time::Duration::from_secs(10);
+    assert_eq!(world.reconcile().last().unwrap(), DONE);
+    assert_eq!(
+        world.all("HelmChartProxy")[0]["metadata"]["annotations"],
+        json!({})
+    );
+}

@@ -25,7 +25,7 @@ impl World {
         self.put(
             "Cluster",
             "self",
-            json!({"metadata": {"namespace": "default", "uid": "0"}}),
+            json!({"metadata": {"namespace": "default", "uid": "0", "labels": {CLUSTER_NAME_LABEL: "self"}}}),
         );
         self
     }
@@ -363,5 +363,71 @@ fn the_registrys_certificate_is_renewed_under_the_same_ca() {
     assert_eq!(
         (state(&world).0, world.codes()),
         (first.0, vec!["addon-withheld"])
+    );
+}
+
+#[test]
+fn a_version_stays_after_its_variable_only_if_helm_installed_it() {
+    for (is_installed, version) in [(true, "0.99.0"), (false, "0.18.3")] {
+        let mut world = World::with_addons(&json!({"nfd": {}}));
+        world.install();
+        world.edit("clusterConfig.addons.nfd", &json!({"version": "0.99.0"}));
+        let _ = if is_installed {
+            world.install()
+        } else {
+            world.reconcile()
+        };
+        world.edit("clusterConfig.addons.nfd", &json!({"version": null}));
+        world.install();
+        assert_eq!(
+            world.proxy("node-feature-discovery")["spec"]["version"],
+            version
+        );
+    }
+}
+
+#[test]
+fn a_release_that_was_installed_by_hand_is_replaced_only_with_consent() {
+    let mut world = World::with_addons(&json!({"cosi": {}}));
+    world.edit(
+        "Cluster.status",
+        &json!({"initialization": {"controlPlaneInitialized": true}}),
+    );
+    world.is_workload_down = true;
+    assert_eq!(
+        (world.install(), world.lags().as_str()),
+        (vec![], "cosi-controller waits for the cluster: it is down")
+    );
+    world.is_workload_down = false;
+    let labels = json!({"owner": "helm", "name": "cosi-controller", "status": "deployed"});
+    world.put(
+        "Secret",
+        "sh.helm.release.v1.cosi-controller.v1",
+        json!({"metadata": {"labels": labels}}),
+    );
+    assert_eq!(
+        (world.install(), world.codes()),
+        (vec![], vec!["addon-withheld"])
+    );
+
+    world.edit(
+        "Cluster.metadata.annotations",
+        &json!({"topopatch.io/adopt-addons": "true"}),
+    );
+    world.install();
+    assert_eq!(world.lags(), "");
+    // CAREN has no ClusterResourceSet for it.
+    assert!(world.proxy("cosi-controller")["spec"]["options"]["takeOwnership"].is_null());
+}
+
+#[test]
+fn cilium_goes_on_forwarding_once_kube_proxy_is_gone() {
+    let mut world = World::with_addons(&cilium());
+    world.edit("clusterConfig.kubeProxy", &json!({"mode": "disabled"}));
+    world.install();
+    world.edit("clusterConfig", &json!({"kubeProxy": null}));
+    assert_eq!(
+        (world.install(), world.codes()),
+        (vec![], vec!["addon-withheld"])
     );
 }
