@@ -44,8 +44,9 @@ fn the_page_of_findings_is_current() {
     for code in Manual(&Extension::new().unwrap()).codes() {
         writeln!(body, "\n## {}\n\n{}", code.name, describe(code)).unwrap();
     }
-    let introduction = "Every message starts with one of these codes. An error stops the Cluster \
-                        from being reconciled or rendered, and a warning does not.";
+    let introduction = "Every message starts with one of these codes. An error fails `validate`. Unless \
+                        its entry says otherwise, it also stops the Cluster from being reconciled. A \
+                        warning does neither.";
     check_page("findings", "Findings", introduction, &body);
 }
 

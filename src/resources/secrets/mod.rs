@@ -107,7 +107,7 @@ pub(crate) fn plan(
                 invalid(&reference.name, reference.place.clone(), &fault).at_admission()
             }));
         }
-        if findings.iter().any(Finding::is_error) {
+        if findings.iter().any(Finding::stops) {
             faulty.insert(reference.name.clone());
         }
         plan.findings.extend(findings);

@@ -149,7 +149,8 @@ fn a_secret_must_have_what_the_record_lists() {
 fn a_line_break_in_a_login_and_a_ca_that_is_not_pem_are_both_reported() {
     let secret = json!({"ca.crt": "LS0tLS1CRUdJTg==", "username": "me\r\n", "password": "1\n"});
     let (made, plan) = Case::one(&["ca.crt", "password", "username"], &secret).plan();
-    assert!(made.is_empty());
+    // A running Cluster's new machines must still get their bootstrap data.
+    assert_eq!(made.len(), 1);
     let faults = plan.findings.iter().filter(|f| f.is_tolerated());
     let faults: Vec<_> = faults
         .map(|f| f.message.trim_start_matches("Secret \"own\" has "))

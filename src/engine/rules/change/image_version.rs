@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::State;
 use crate::base::finding::{Code, Finding};
@@ -43,7 +43,11 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
         }
         for (variable, field) in &IMAGES {
             let image = state.variable_for((&owner, entry), variable, *field);
-            let named = image.value.and_then(text).map(minors).unwrap_or_default();
+            let named = image
+                .value
+                .and_then(text)
+                .map(|name| minors(name, minor))
+                .unwrap_or_default();
             if let Some(other) = named.first().filter(|_| !named.contains(&minor)) {
                 let message = format!(
                     "the image's name gives Kubernetes 1.{other}, and the Cluster has 1.{minor}"
@@ -55,37 +59,43 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The minor of each version of Kubernetes in a name. Lower numbers are taken for the image's own version.
-fn minors(name: &str) -> Vec<u64> {
+/// The minor of each version of Kubernetes in a name. A number that no word announces may be the image's
+/// own version, so it counts only if it is near the Cluster's `minor`.
+fn minors(name: &str, minor: u64) -> Vec<u64> {
     static VERSION: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(
-            r"(?:^|[^0-9.])1\.([2-9][0-9])\.[0-9]|(?:v|kube-|k8s-)1[.-]([2-9][0-9])(?:$|[^0-9])",
-        )
-        .ok()
+        let announced = r"(?:kube|kubernetes|k8s)[-_]?v?1[.-]([2-9][0-9])(?:$|[^0-9])";
+        let bare = r"(?:^|[^a-z0-9.])v?1\.([2-9][0-9])\.[0-9]";
+        Regex::new(&format!("{announced}|{bare}")).ok()
     });
+    let read = |found: Captures| {
+        let number = |group| found.get(group)?.as_str().parse::<u64>().ok();
+        number(1).or_else(|| number(2).filter(|other| other.abs_diff(minor) <= 3))
+    };
     let found = VERSION
         .iter()
         .flat_map(|version| version.captures_iter(name));
-    found
-        .filter_map(|found| found.get(1).or(found.get(2))?.as_str().parse().ok())
-        .collect()
+    found.filter_map(read).collect()
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn only_what_reads_as_kubernetes_counts() {
-        let cases: [(_, &[u64]); 7] = [
+        let cases: [(_, &[u64]); 11] = [
             ("ubuntu-24.04-kube-v1.34.3", &[34]),
             ("nkp-rocky-9.5-release-1.32.3-20250430", &[32]),
             ("ubuntu-2204-kube-1-31", &[31]),
             ("kindest/node:v1.33.1@sha256:11", &[33]),
+            ("ubuntu-kube-v1.28.3", &[28]),
+            ("ubuntu-dev1-24.04", &[]),
+            ("rocky-9-cis-1.21.0", &[]),
+            ("ubuntu-2404-k8s-golden-v1.20", &[]),
             ("golden-1.2.3", &[]),
             ("ubuntu-21.10.1-build-2025.1.28.4", &[]),
             ("flatcar-4081.25.1", &[]),
         ];
         for (name, minors) in cases {
-            assert_eq!(super::minors(name), minors, "{name}");
+            assert_eq!(super::minors(name, 34), minors, "{name}");
         }
     }
 }

@@ -234,6 +234,25 @@ fn the_copy_of_a_ca_follows_its_secret_and_outlasts_it() {
 }
 
 #[test]
+fn a_mistake_in_the_ca_does_not_hold_a_new_password_back() {
+    let mirror = json!({"url": "https://m.io", "credentials": {"secretRef": {"name": "own"}}});
+    let mut world = World::new(&json!({"globalImageRegistryMirror": mirror}));
+    for password in ["first", "second"] {
+        world.secret(
+            "own",
+            &json!({"username": "u", "password": password, "ca.crt": "not PEM"}),
+        );
+        world.reconcile();
+        assert_eq!(world.codes(), ["invalid-secret"]);
+        assert!(
+            world
+                .text(LOGINS, "static-credential-provider")
+                .contains(password)
+        );
+    }
+}
+
+#[test]
 fn a_secret_for_prism_central_is_checked_once_it_is_there() {
     let mut world = World::new(&json!({}));
     assert_eq!(world.codes(), NONE);
