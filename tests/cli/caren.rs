@@ -24,7 +24,9 @@ pub const CAREN: &str = "cluster-api-runtime-extensions-nutanix";
 
 #[test]
 fn give_the_objects_of_our_first_handlers_and_one_notice() {
-    let render = |class: &str| Folder::with(class, NUTANIX_CLUSTER).check("render --env");
+    // CAREN has no such field.
+    let cluster = NUTANIX_CLUSTER.replace("            multus: false\n", "");
+    let render = |class: &str| Folder::with(class, &cluster).check("render --env");
     let ran = render(&caren_class("nutanix", CAREN)).exits(0, &["class.yaml:"]);
     assert_eq!(ran.stderr.matches("notice[caren-handlers]").count(), 1);
     assert_eq!(

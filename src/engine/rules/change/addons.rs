@@ -77,7 +77,9 @@ fn kube_proxy_mode(old: &State, new: &State) -> Option<Finding> {
         .variable(&CNI.definition, "")
         .value
         .filter(|cni| is_installed(cni));
-    let message = match json::text(&cni.filter(|_| from != to)?["provider"]) {
+    // The schema forbids replacing a mode, but not adding or removing one.
+    let is_change = from != to && before.value.and(after.value).is_none();
+    let message = match json::text(&cni.filter(|_| is_change)?["provider"]) {
         "Cilium" if from == "disabled" => {
             "Cilium would stop forwarding Services, and the cluster has no kube-proxy"
         }
