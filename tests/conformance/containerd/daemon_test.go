@@ -3,7 +3,10 @@ package containerd
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"strings"
+	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
@@ -43,6 +46,7 @@ func (n *node) runContainerd(env ...string) (metrics string) {
 			n.t.Log(group.Processes()[0].Tail(15, "err"))
 		}
 		group.Stop()
+		n.unmount()
 	})
 	containerd, ctr := tool(n.t, "containerd"), tool(n.t, "ctr")
 	var running *exec.Cmd
@@ -83,4 +87,15 @@ func (n *node) pullAs(image string, login *cri.AuthConfig) error {
 	}))
 	_, err = images.PullImage(n.t.Context(), &cri.PullImageRequest{Image: &cri.ImageSpec{Image: image}, Auth: login})
 	return err
+}
+
+// unmount removes the mounts that containerd 2 leaves to its garbage collector.
+func (n *node) unmount() {
+	mounts, err := os.ReadFile("/proc/self/mounts")
+	must(n.t, err)
+	for line := range strings.Lines(string(mounts)) {
+		if path := strings.Fields(line)[1]; strings.HasPrefix(path, n.root+"/") {
+			must(n.t, syscall.Unmount(path, syscall.MNT_DETACH))
+		}
+	}
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // The words differ between versions of containerd.
-var isDenied = regexp.MustCompile("401 Unauthorized|pull access denied")
+var isDenied = regexp.MustCompile("401 Unauthorized|not found")
 
 // newMirroredNode has a mirror with the image cached, and an origin without it that asks for a login.
 func newMirroredNode(t *testing.T, class string) (n *node, origin *registry) {
