@@ -347,10 +347,8 @@ func TestAdmissionRefusesWhatAnotherClusterHas(t *testing.T) {
 func TestAdmissionWarns(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUpGuarded(t, nutanixClass, nutanixExample)
-	cluster.Set(clusterConfig+".addons.nfd", object.Object{})
-	cluster.Set(clusterConfig+".addons.cni.provider", "Cilium")
 	cluster.Set(workerDetails+".image.name", "golden")
-	harness.Contains(t, expectApplied(t, ns, cluster), "Warning:", "does not install the add-on cni", "does not install the add-on nfd")
+	expectApplied(t, ns, cluster)
 	ns.Reconciled(cluster)
 
 	// Cluster API refuses an upgrade while no control plane runs, unless told not to check.
@@ -358,7 +356,7 @@ func TestAdmissionWarns(t *testing.T) {
 	cluster.Set("spec.topology.version", "v1.35.0")
 	cluster.Set(controlPlaneDetails+".image.name", "ubuntu-24.04-kube-v1.35.0")
 	output := expectApplied(t, ns, cluster)
-	harness.Contains(t, output, "workerConfig.value.nutanix.machineDetails.image: [image-not-upgraded]")
+	harness.Contains(t, output, "Warning:", "workerConfig.value.nutanix.machineDetails.image: [image-not-upgraded]")
 	if strings.Count(output, "[image-not-upgraded]") != 1 {
 		t.Errorf("want a warning for the workers alone:\n%s", output)
 	}

@@ -103,8 +103,8 @@ func TestARedactedSecretCannotBeApplied(t *testing.T) {
 	cluster := harness.One(t, harness.Example(t, airGappedExample, nil), "Cluster")
 	cluster.Set(clusterConfig+".encryptionAtRest", map[string]any{})
 	made := renderAirGapped(t, cluster).OfKind("Secret")
-	if len(made) != 4 {
-		t.Fatalf("got %q, want the logins, the encryption key, the CA and the CCM's account", made.IDs())
+	if len(made) != 3 {
+		t.Fatalf("got %q, want the logins, the encryption key and the CA", made.IDs())
 	}
 	ns := harness.NewNamespace(t)
 	for _, secret := range made {

@@ -51,7 +51,7 @@ func TestClusterctlInstallsGeneratesAndDeletes(t *testing.T) {
 	objects := generate("nutanix")
 	cluster := harness.One(t, objects, "Cluster")
 	cluster.Set(clusterConfig+".nutanix.controlPlaneEndpoint.host", "198.51.100.10")
-	cluster.Set(clusterConfig+".addons.ccm.install", false)
+	cluster.Set(clusterConfig+".addons", map[string]any{"ccm": map[string]any{"install": false}})
 	ns.Apply(objects...)
 	got := ns.Reconciled(cluster)
 	harness.Equal(t, got.Infrastructure, "spec.controlPlaneEndpoint", "{host: 198.51.100.10, port: 6443}")

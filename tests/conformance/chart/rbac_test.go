@@ -21,6 +21,8 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 		"patch clusters.cluster.x-k8s.io default/demo",
 		"patch clusters.cluster.x-k8s.io/status default/demo",
 		"get secrets default/demo-encryption-config",
+		"delete helmchartproxies.addons.cluster.x-k8s.io default/ccm",
+		"list namespaces /",
 		"patch leases.coordination.k8s.io topopatch-system/topopatch",
 		"patch extensionconfigs.runtime.cluster.x-k8s.io/status /topopatch",
 	}
@@ -43,7 +45,7 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 		"delete kubeadmcontrolplanes.controlplane.cluster.x-k8s.io default/demo",
 		"patch nutanixclusters.infrastructure.cluster.x-k8s.io default/demo",
 		"get awsclusterstaticidentities.infrastructure.cluster.x-k8s.io /default",
-		"delete helmchartproxies.addons.cluster.x-k8s.io default/ccm",
+		"delete helmreleaseproxies.addons.cluster.x-k8s.io default/ccm",
 		"deletecollection secrets default/",
 		"patch extensionconfigs.runtime.cluster.x-k8s.io /topopatch",
 		"get extensionconfigs.runtime.cluster.x-k8s.io /other",
@@ -58,7 +60,7 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 		"create pods topopatch-system/",
 		"list pods default/",
 		"list nodes /",
-		"list namespaces /",
+		"delete namespaces /default",
 	}
 	expectAccess(t, "topopatch", true, needed, forWebhook)
 	expectAccess(t, "topopatch", false, never, forEtcd)

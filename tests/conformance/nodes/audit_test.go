@@ -36,7 +36,8 @@ var audited = []struct{ user, method, path, level string }{
 	{"dev", "GET", "/healthz/ping", "None"},
 	{"dev", "GET", "/version", "None"},
 	{"dev", "GET", "/swagger.json", "None"},
-	{"dev", "GET", "/livez", "Metadata"},
+	{"dev", "GET", "/livez", "None"},
+	{"dev", "GET", "/metrics", "Metadata"},
 
 	{"system:kube-proxy", "GET", "/api/v1/services?watch=true&timeoutSeconds=1", "None"},
 	{"system:kube-proxy", "GET", "/api/v1/services", "Request"},

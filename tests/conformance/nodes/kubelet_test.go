@@ -79,7 +79,7 @@ func TestKubeadmLaysEverySettingOverTheClass(t *testing.T) {
 		"imageGCHighThresholdPercent":     "80",
 		"imageGCLowThresholdPercent":      "70",
 		"kubeReserved":                    "{cpu: 250m}",
-		"kubeReservedCgroup":              "/system.slice/kubelet.service",
+		"kubeReservedCgroup":              "/runtime.slice",
 		"maxParallelImagePulls":           "4",
 		"maxPods":                         "200",
 		"memoryManagerPolicy":             "None",
