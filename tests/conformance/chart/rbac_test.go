@@ -45,7 +45,7 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 		"delete kubeadmcontrolplanes.controlplane.cluster.x-k8s.io default/demo",
 		"patch nutanixclusters.infrastructure.cluster.x-k8s.io default/demo",
 		"get awsclusterstaticidentities.infrastructure.cluster.x-k8s.io /default",
-		"delete helmreleaseproxies.addons.cluster.x-k8s.io default/ccm",
+		"create helmreleaseproxies.addons.cluster.x-k8s.io default/",
 		"deletecollection secrets default/",
 		"patch extensionconfigs.runtime.cluster.x-k8s.io /topopatch",
 		"get extensionconfigs.runtime.cluster.x-k8s.io /other",

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -107,12 +108,12 @@ func (p *plane) requests() []string {
 	for line := range strings.Lines(string(log)) {
 		var event struct {
 			Verb           string
-			ObjectRef      struct{ Resource, Name string }
+			ObjectRef      struct{ Resource, Subresource, Name string }
 			ResponseStatus struct{ Code int }
 		}
 		// The last line may be half written.
 		if json.Unmarshal([]byte(line), &event) == nil && event.ResponseStatus.Code < 300 {
-			requests = append(requests, event.Verb+" "+event.ObjectRef.Resource+" "+event.ObjectRef.Name)
+			requests = append(requests, event.Verb+" "+path.Join(event.ObjectRef.Resource, event.ObjectRef.Subresource)+" "+event.ObjectRef.Name)
 		}
 	}
 	return requests

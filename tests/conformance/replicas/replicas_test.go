@@ -149,8 +149,7 @@ func (p *plane) expectWrites(since int, cluster string, uncertain ...string) {
 	want := []string{
 		"create secrets " + cluster + "-encryption-config",
 		"patch clusterresourcesets " + cluster + "-nutanix-ccm",
-		// The record of the registry's keys, the label, and the condition.
-		"patch clusters " + cluster,
+		// The record of the registry's keys, and the label.
 		"patch clusters " + cluster,
 		"patch clusters " + cluster,
 		"patch configmaps " + cluster + "-nutanix-ccm",
@@ -159,10 +158,17 @@ func (p *plane) expectWrites(since int, cluster string, uncertain ...string) {
 		"patch secrets " + cluster + "-static-credential-provider-response",
 	}
 	var got []string
+	ofStatus := 0
 	for _, request := range p.requests()[since:] {
-		if isWrite(request) && !slices.Contains(uncertain, request) {
+		if request == "patch clusters/status "+cluster {
+			ofStatus++
+		} else if isWrite(request) && !slices.Contains(uncertain, request) {
 			got = append(got, request)
 		}
+	}
+	// AddonsReady does not wait for the key of a new Cluster, so each condition may take a write.
+	if ofStatus < 1 || ofStatus > 2 {
+		p.t.Errorf("got %d writes of the status, want one or two", ofStatus)
 	}
 	want = slices.DeleteFunc(want, func(request string) bool { return slices.Contains(uncertain, request) })
 	if slices.Sort(got); !slices.Equal(got, want) {
