@@ -64,7 +64,8 @@ func readyCluster() []client.Object {
 		&clusterv1.Machine{ObjectMeta: named("owner"), Spec: clusterv1.MachineSpec{ClusterName: "demo"}},
 		&clusterv1.MachinePool{ObjectMeta: named("owner"), Spec: clusterv1.MachinePoolSpec{ClusterName: "demo"}},
 		secret("demo-kubeconfig", "value", "clusters: [{name: demo, cluster: {certificate-authority-data: Y2E=}}]"),
-		secret("mirror", "ca.crt", mirrorCA),
+		// The copy that the loop makes of the CA in the Secret "mirror".
+		secret("demo-registry-ca-0015476163", "ca.crt", mirrorCA),
 		secret("demo-static-credential-provider-response", "static-credential-provider", logins),
 	}
 }

@@ -95,14 +95,15 @@ func checkFiles(t *testing.T, n node) {
 	}
 	proxy := []string{`"HTTPS_PROXY=http://me:p%%40ss@proxy.example.com:3128"`, "172.20.0.0/16", ",.elb.amazonaws.com"}
 	for path, parts := range map[string][]string{
-		"/etc/systemd/system/containerd.service.d/http-proxy.conf": proxy,
-		"/etc/systemd/system/kubelet.service.d/http-proxy.conf":    proxy,
-		"/etc/containerd/certs.d/_default/hosts.toml":              {`"https://mirror.example.com/v2"`},
-		"/etc/containerd/certs.d/mirror.example.com/ca.crt":        {mirrorCA},
-		"/etc/kubernetes/static-image-credentials.json":            {logins},
-		"/etc/kubernetes/image-credential-provider-config.yaml":    {"mirror.example.com", "ecr-credential-provider"},
-		"/etc/topopatch/install-kubelet-credential-providers.sh":   {"#!/"},
-		placementScript: {"#!/", "placement/partition-number"},
+		"/etc/systemd/system/containerd.service.d/http-proxy.conf":   proxy,
+		"/etc/systemd/system/kubelet.service.d/http-proxy.conf":      proxy,
+		"/etc/containerd/certs.d/_default/hosts.toml":                {`"https://mirror.example.com/v2"`},
+		"/etc/containerd/certs.d/mirror.example.com/ca.crt":          {mirrorCA},
+		"/etc/kubernetes/static-image-credentials.json":              {logins},
+		"/etc/kubernetes/image-credential-provider-config.yaml":      {"mirror.example.com", "ecr-credential-provider"},
+		"/etc/eks/image-credential-provider/topopatch-static-logins": {"#!/"},
+		"/etc/topopatch/containerd/logins.sh":                        {"#!/"},
+		placementScript:                                              {"#!/", "placement/partition-number"},
 	} {
 		if files[path] == "" {
 			t.Errorf("no file %s", path)
@@ -117,7 +118,7 @@ func checkCommands(t *testing.T, script string) {
 	if said, err := exec.Command("bash", "-n", "-c", script).CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, said)
 	}
-	contains(t, script, placementScript, "systemctl daemon-reload", "install-kubelet-credential-providers.sh")
+	contains(t, script, placementScript, "systemctl daemon-reload", "logins.sh mirror 'mirror.example.com'")
 }
 
 func TestAnEKSConfigHoldsEverySetting(t *testing.T) {
