@@ -108,6 +108,8 @@ func (d *deployment) awaitWebhooks(areInForce bool) error {
 	return d.group.Wait(patience, func(ctx context.Context) error {
 		cluster, secret := named(core, "Cluster", "probe"), withDeletedOwner(key)
 		cluster.Set("spec.paused", true)
+		// The API server reports only the first refusal, so Cluster API's webhook must have none.
+		cluster.Set("spec.infrastructureRef", object.Object{"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "NutanixCluster", "name": "probe"})
 		for _, o := range []object.Object{cluster, secret} {
 			o.Set("metadata.namespace", "default")
 			o.Set("metadata.labels", object.Object{"topopatch.io/cluster-name": "demo", "cluster.x-k8s.io/cluster-name": "demo"})
@@ -118,7 +120,7 @@ func (d *deployment) awaitWebhooks(areInForce bool) error {
 			return err
 		}
 		validates, mutates := strings.Contains(fmt.Sprint(refusal), "remove the label"), stored.GetOwnerReferences() == nil
-		if validates != areInForce || mutates != areInForce {
+		if validates != areInForce || mutates != areInForce || (refusal != nil && !validates) {
 			return fmt.Errorf("the probes got %v and the owners %v", refusal, stored.GetOwnerReferences())
 		}
 		return nil
