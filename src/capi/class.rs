@@ -37,8 +37,18 @@ impl<'a> ClusterClass<'a> {
 
     /// Whether it can take a Cluster through several minor versions, one after the other.
     pub(crate) fn has_upgrade_plan(self) -> bool {
-        let spec = &self.0["spec"];
-        !items(&spec["kubernetesVersions"]).is_empty() || spec["upgrade"].is_object()
+        self.kubernetes_versions().next().is_some() || self.has_upgrade_extension()
+    }
+
+    pub(crate) fn kubernetes_versions(self) -> impl Iterator<Item = &'a str> {
+        items(&self.0["spec"]["kubernetesVersions"])
+            .iter()
+            .map(text)
+    }
+
+    /// Whether an extension chooses the steps of an upgrade.
+    pub(crate) fn has_upgrade_extension(self) -> bool {
+        self.0["spec"]["upgrade"].is_object()
     }
 
     /// Each worker class, by its list and its name, with the reference to its machine template.

@@ -79,6 +79,12 @@ impl<'a> Cluster<'a> {
         self.0["spec"]["paused"] == true
     }
 
+    /// Whether an upgrade has passed the BeforeClusterUpgrade hook, and is not over.
+    pub(crate) fn is_upgrading(self) -> bool {
+        let pending = Object(self.0).annotation("runtime.cluster.x-k8s.io/pending-hooks");
+        pending.is_some_and(|hooks| hooks.contains("AfterClusterUpgrade"))
+    }
+
     /// The name of its control plane, once the topology controller has made that.
     pub(crate) fn control_plane_name(self) -> Option<&'a str> {
         first_text([&self.0["spec"]["controlPlaneRef"]["name"]])
@@ -150,6 +156,11 @@ impl<'a> Group<'a> {
 }
 
 impl<'a> Variables<'a> {
+    /// Each name and value.
+    pub(crate) fn iter(self) -> impl Iterator<Item = (&'a str, &'a Value)> {
+        (items(self.0).iter()).map(|variable| (text(&variable["name"]), &variable["value"]))
+    }
+
     pub(crate) fn get(self, name: &str) -> Option<&'a Value> {
         let mut variables = items(self.0).iter();
         variables.find_map(|variable| (variable["name"] == name).then_some(&variable["value"]))

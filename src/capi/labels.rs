@@ -17,6 +17,12 @@ pub(crate) const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
 pub(crate) const DEFER_UPGRADE: &str = "topology.cluster.x-k8s.io/defer-upgrade";
 /// Also holds every later pool in the list.
 pub(crate) const HOLD_SEQUENCE: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
+/// Has Cluster API's controllers leave an object alone.
+pub(crate) const PAUSED: &str = "cluster.x-k8s.io/paused";
+/// Its value on a control plane that we pause, and release once etcd is up.
+pub(crate) const OUR_PAUSE: &str = "waiting-for-etcd";
+/// The start of the annotations that keep a Cluster's upgrade from beginning.
+pub(crate) const BEFORE_UPGRADE: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
 pub(crate) const AUTOSCALER_MIN: &str =
     "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
 pub(crate) const AUTOSCALER_MAX: &str =
@@ -26,6 +32,9 @@ pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-config
 /// Our label with a Cluster's name, on that Cluster and on its key. Unlike [`CLUSTER_NAME_LABEL`]
 /// it is kept off every other Cluster, so credentials can be delivered by it.
 pub(crate) const OWN_NAME_LABEL: &str = "topopatch.io/cluster-name";
+
+/// Our annotation with the codes of the findings that are accepted for an object.
+pub(crate) const ALLOW: &str = "topopatch.io/allow";
 
 /// The label of our HelmChartProxies, with the add-on's name.
 pub(crate) const ADDON_LABEL: &str = "topopatch.io/addon";

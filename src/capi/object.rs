@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::labels::{GROUP, OWNED};
+use super::labels::{ALLOW, GROUP, OWNED};
 use crate::base::json::{self, items, text};
 
 /// A typed view of an object's identity, metadata and conditions. Text that is not set is empty.
@@ -17,6 +17,13 @@ impl<'a> Object<'a> {
     /// Whether it is this kind of Cluster API's own. Other projects have a `Cluster` too.
     pub(crate) fn is_core(self, kind: &str) -> bool {
         self.kind() == kind && json::group_version(text(&self.0["apiVersion"])).0 == GROUP
+    }
+
+    /// Whether its API group is one of Cluster API's or of a provider's.
+    pub(crate) fn is_of_cluster_api(self) -> bool {
+        json::group_version(text(&self.0["apiVersion"]))
+            .0
+            .ends_with(GROUP)
     }
 
     pub(crate) fn name(self) -> &'a str {
@@ -40,6 +47,22 @@ impl<'a> Object<'a> {
         self.metadata("annotations")[key].as_str()
     }
 
+    pub(crate) fn annotation_keys(self) -> impl Iterator<Item = &'a str> {
+        let annotations = self.metadata("annotations").as_object();
+        annotations
+            .into_iter()
+            .flatten()
+            .map(|(key, _)| key.as_str())
+    }
+
+    /// Whether it accepts the findings with this code.
+    pub(crate) fn allows(self, code: &str) -> bool {
+        let codes = self.annotation(ALLOW).unwrap_or_default();
+        codes
+            .split(|c: char| c == ',' || c.is_whitespace())
+            .any(|listed| listed == code)
+    }
+
     pub(crate) fn owners(self) -> &'a [Value] {
         items(self.metadata("ownerReferences"))
     }
@@ -47,6 +70,11 @@ impl<'a> Object<'a> {
     /// Whether it comes from an API server.
     pub(crate) fn is_stored(self) -> bool {
         !self.uid().is_empty()
+    }
+
+    /// Whether one of its owners is `owner`.
+    pub(crate) fn belongs_to(self, owner: Self) -> bool {
+        (self.owners().iter()).any(|to| to["kind"] == owner.kind() && to["name"] == owner.name())
     }
 
     pub(crate) fn is_deleting(self) -> bool {

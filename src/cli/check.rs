@@ -9,12 +9,13 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::warnings::Warnings;
 use super::{FOUND_ERRORS, USAGE, output};
 use crate::analysis::render::{Input, Paths, Registered, Run};
 use crate::base::finding::{Severity, counted};
 use crate::clients::extension::{Endpoint, Remote};
 use crate::engine::hooks::Extension;
-use crate::input::report::Format;
+use crate::input::report::{Format, Report};
 use crate::server::http::tls;
 use crate::simulator::Rendered;
 
@@ -27,9 +28,8 @@ pub(super) struct Args {
     #[command(flatten)]
     remotes: Remotes,
 
-    /// Treat warnings as errors
-    #[arg(long)]
-    deny_warnings: bool,
+    #[command(flatten)]
+    pub(super) warnings: Warnings,
 }
 
 /// The extensions other than ours.
@@ -54,18 +54,23 @@ impl Args {
         previous: &[PathBuf],
         keep: impl Fn(Rendered) -> Kept + Sync,
     ) -> Result<(Input, Registered, Run<Kept>)> {
+        self.warnings.check(extension)?;
         let remotes = self.remotes.connect()?;
         let files = self.paths.read(previous);
         // Not before: the command that feeds us may be asking for a password.
         let progress = spinner()?.with_message("Reading manifests");
         let mut input = files.parse();
         input.require_any(kinds);
+        if self.warnings.allow_crd_refusals() {
+            input.allow_crd_refusals();
+        }
         progress.set_message(format!(
             "Rendering {}",
             counted(input.count("Cluster"), "Cluster")
         ));
         let extensions = Registered::new(Arc::clone(extension), remotes, input.objects());
-        let run = input.render_keeping(&extensions, keep);
+        let mut run = input.render_keeping(&extensions, keep);
+        self.warnings.sift(&mut run.report);
         Ok((input, extensions, run))
     }
 
@@ -75,8 +80,15 @@ impl Args {
             Format::Text => output::to_stderr(|to| run.report.write(format, to)),
             Format::Json | Format::Github => output::to_stdout(|to| run.report.write(format, to))?,
         }
-        let errors = run.report.count(Severity::Error);
-        let warnings = run.report.count(Severity::Warning);
+        let shown = Report {
+            diagnostics: run.report.distinct(),
+        };
+        let shown = if format == Format::Text {
+            &shown
+        } else {
+            &run.report
+        };
+        let (errors, warnings) = (shown.count(Severity::Error), shown.count(Severity::Warning));
         let totals = [(errors, "error"), (warnings, "warning")].into_iter();
         let totals = totals
             .filter(|(count, _)| *count > 0)
@@ -88,7 +100,7 @@ impl Args {
                 format!("nothing was checked because of {totals} in reading the input"),
             ),
             (true, 1..) => (FOUND_ERRORS, format!("found {totals}")),
-            (true, 0) if warnings > 0 && self.deny_warnings => (
+            (true, 0) if self.warnings.deny(&run.report) => (
                 FOUND_ERRORS,
                 format!("found {totals}, and --deny-warnings is set"),
             ),

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::output::fail;
+use super::warnings::Warnings;
 use super::{FOUND_ERRORS, USAGE, check, output};
 use crate::analysis::diff::print::{self, Format};
-use crate::analysis::diff::{Fleet, Verdict};
+use crate::analysis::diff::{Fleet, Part, Verdict};
 use crate::analysis::fleet;
 use crate::base::scalars::is_dns_label;
 use crate::engine::hooks::Extension;
@@ -19,7 +20,7 @@ use crate::input::report;
 ///
 /// Renders both sides, and gives a verdict for the infrastructure cluster, the control plane, etcd
 /// and each pool of each Cluster. Where the earlier side has live objects, those are compared.
-/// Exits with 1 if a change is refused or --fail-on is met.
+/// Exits with 1 if a change is refused, or if --fail-on or --deny-warnings is met.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   topopatch diff -f clusterclass.yaml --from old/cluster.yaml --to cluster.yaml
@@ -36,8 +37,11 @@ pub(super) struct Args {
     output: Format,
 
     /// Exit with 1 on this too, and not only on a refusal
-    #[arg(long, value_name = "WHAT")]
-    fail_on: Option<FailOn>,
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    fail_on: Vec<FailOn>,
+
+    #[command(flatten)]
+    warnings: Warnings,
 
     /// Read the state before from a management cluster. Nothing is written, and no Secret read
     #[arg(long, help_heading = CLUSTER)]
@@ -58,10 +62,13 @@ pub(super) struct Args {
 
 const CLUSTER: &str = "Management cluster";
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+/// Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 enum FailOn {
     /// Machines are replaced, or may be, or a pool or a Cluster is deleted
     Roll,
+    /// That, or the control plane or a pool gets fewer machines
+    ScaleDown,
     /// Anything changes
     Change,
 }
@@ -71,6 +78,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
         !args.paths.reads_stdin_twice(),
         "only one flag can read standard input"
     );
+    args.warnings.check(extension)?;
     let remotes = [args.remotes.connect()?, args.remotes.connect()?];
     let mut sources = args.paths.read();
     if let Some(given) = sources.objects().filter(|_| args.from_cluster) {
@@ -90,8 +98,12 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
             namespace,
         );
     }
+    if args.warnings.allow_crd_refusals() {
+        sources.allow_crd_refusals();
+    }
     let progress = check::spinner()?.with_message("Comparing");
-    let preview = fleet::run(&sources, extension, remotes);
+    let mut preview = fleet::run(&sources, extension, remotes);
+    args.warnings.sift(&mut preview.report);
     // The process is about to end, and one core alone would free the whole fleet.
     std::mem::forget(sources);
     drop(progress);
@@ -100,8 +112,10 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     let Some(fleet) = preview.fleet else {
         return Ok(fail(USAGE, "nothing was compared"));
     };
-    output::to_stdout_styled(|to| print::write(&fleet, args.output, to))?;
-    let failure = failure(&fleet, args.fail_on);
+    output::to_stdout_styled(|to| print::write(&fleet, &preview.report, args.output, to))?;
+    let denied = args.warnings.deny(&preview.report);
+    let failure = failure(&fleet, args.fail_on.iter().copied().max())
+        .or(denied.then_some("there are warnings, and --deny-warnings is set"));
     Ok(failure.map_or(ExitCode::SUCCESS, |reason| fail(FOUND_ERRORS, reason)))
 }
 
@@ -111,7 +125,14 @@ fn failure(fleet: &Fleet, fail_on: Option<FailOn>) -> Option<&'static str> {
         Some(FailOn::Roll) if fleet.any(Verdict::rolls) => {
             Some("machines are replaced or deleted, and --fail-on roll is set")
         }
-        Some(FailOn::Change) if fleet.any(|verdict| verdict != Verdict::Unchanged) => {
+        Some(FailOn::ScaleDown)
+            if fleet.any(Verdict::rolls) || fleet.parts().any(Part::shrinks) =>
+        {
+            Some("machines are removed or replaced, and --fail-on scale-down is set")
+        }
+        Some(FailOn::Change)
+            if fleet.not_compared > 0 || fleet.any(|verdict| verdict != Verdict::Unchanged) =>
+        {
             Some("something changes, and --fail-on change is set")
         }
         _ => None,

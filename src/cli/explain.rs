@@ -15,6 +15,7 @@ use crate::base::finding::{ObjectId, Severity};
 use crate::engine::hooks::Extension;
 use crate::input::files::is_manifest;
 use crate::input::report::{Format, headline};
+use crate::simulator::Random;
 
 /// Say who set each rendered field, or print an entry of the manual
 ///
@@ -82,7 +83,13 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
         );
         let names_none = !run.clusters.iter().any(|c| is_named(&c.cluster));
         let is_wanted = |id: &ObjectId| names_none || is_named(id);
-        let blames = provenance::record(input.objects(), input.crds(), &extensions, is_wanted);
+        let blames = provenance::record(
+            input.objects(),
+            input.crds(),
+            &extensions,
+            Random::Alike,
+            is_wanted,
+        );
         explain::objects(&blames, &input.locator(), object, field)?
     };
     output::to_stdout_styled(|to| to.write_all(text.as_bytes()))?;

@@ -14,6 +14,7 @@ mod schema;
 mod serve;
 mod test;
 mod validate;
+mod warnings;
 
 use std::error::Error;
 use std::process::ExitCode;

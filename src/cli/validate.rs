@@ -32,7 +32,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     let kinds = ["Cluster", "ClusterClass"];
-    let (.., run) = args.check.run(extension, &kinds, &args.previous, drop)?;
+    let (input, _, mut run) = args.check.run(extension, &kinds, &args.previous, drop)?;
+    let notice = input.unchecked_kinds().filter(|_| run.was_readable);
+    run.report.diagnostics.extend(notice.map(Into::into));
+    args.check.warnings.sift(&mut run.report);
     if let Some(failure) = args.check.report(&run, args.output)? {
         return Ok(failure);
     }

@@ -89,8 +89,17 @@ pub const INVALID_NAME: Code = Code::error(
 
 pub const CRD_REFUSAL: Code = Code::error(
     "crd-refusal",
-    "A template, or an object made from it, breaks the provider's CustomResourceDefinition given \
-     with `--crds`. The finding points at the patch that wrote the field, if one did.",
+    "A template, or an object made from it, breaks the provider's CustomResourceDefinition. Those \
+     of kubeadm are built in, and `--crds` gives others. The finding points at the patch that wrote the \
+     field, if one did. If the webhook of a provider other than kubeadm mends the fault, accept it with \
+     `--allow crd-refusal`.",
+);
+
+pub const MAY_NEED_WEBHOOK: Code = Code::warning(
+    "may-need-webhook",
+    "A template, or an object made from it, lacks a field that its CRD requires or that a patch \
+     needs. The provider's mutating webhook may supply it, and topopatch does not know what that \
+     webhook does. If it does not, a management cluster refuses the object or the patch.",
 );
 
 pub const KUBEADM_REFUSAL: Code = Code::error(
@@ -127,7 +136,51 @@ pub const OVERRIDE_DROPS_SETTINGS: Code = Code::warning(
 pub const LIST_OVERWRITTEN: Code = Code::warning(
     "list-overwritten",
     "An inline patch writes a whole list, and so drops entries that the template or an earlier \
-     patch had put there. To append, end the path with `/-`.",
+     patch had put there. To append, end the path with `/-`. Or an external patch replaces a list that \
+     an inline patch wrote before it.",
+);
+
+pub const NEVER_ENABLED: Code = Code::warning(
+    "never-enabled",
+    "Cluster API applies an inline patch only if its `enabledIf` prints exactly `true`. This one prints \
+     something else, such as the value of a variable, or lacks its `{{ }}`.",
+);
+pub const HOW_TO_ENABLE: &str =
+    "to apply it when a variable is set, write {{ if .name }}true{{ end }}";
+
+pub const CONDITION_IGNORED: Code = Code::warning(
+    "condition-ignored",
+    "An external patch has an `enabledIf`. Cluster API reads that only for inline patches.",
+);
+
+pub const NEVER_SET: Code = Code::warning(
+    "never-set",
+    "A Go template of an inline patch reads a variable, or a field of one, that `spec.variables` does not \
+     define. It is false in a condition, and prints as `<no value>`.",
+);
+
+pub const MISPRINTED_VALUE: Code = Code::warning(
+    "misprinted-value",
+    "A Go template of an inline patch prints `<no value>`, a number with an exponent, or a list or an \
+     object in Go's own notation. That text reaches the machines.",
+);
+
+pub const PATCH_DISCARDED: Code = Code::warning(
+    "patch-discarded",
+    "An inline patch writes a field that Cluster API sets from the topology, such as a control plane's \
+     `version`, or one outside the part of a template that it takes. The write has no effect.",
+);
+
+pub(crate) const SCHEMA_NOT_CHECKED: Code = Code::notice(
+    "schema-not-checked",
+    "`validate` has the schemas of Cluster API's and kubeadm's kinds. A misspelt or mistyped field in \
+     another provider's template passes, unless `--crds` has that provider's CRDs.",
+);
+
+pub const CONTRACT_GUESSED: Code = Code::notice(
+    "contract-guessed",
+    "A control plane's fields for its machines differ between Cluster API's v1beta1 and v1beta2 \
+     contracts. Only its CRD says which it follows, so without that its API version is taken to tell.",
 );
 
 pub const RULES_NOT_ENFORCED: Code = Code::warning(
@@ -140,7 +193,8 @@ pub const RULES_NOT_ENFORCED: Code = Code::warning(
 pub const UNUSED_VARIABLE: Code = Code::warning(
     "unused-variable",
     "The Cluster sets a variable of the class's `spec.variables`, and no inline patch mentions it. \
-     External patches never receive such a variable, so it changes no object.",
+     External patches never receive such a variable, so it changes no object. Or a pool overrides one \
+     that only the patches of other templates read.",
 );
 
 pub const NOT_SUBSTITUTED: Code = Code::warning(
@@ -166,12 +220,20 @@ pub(crate) const CODES: &[&Code] = &[
     &EXTENSION_FAILED,
     &INVALID_NAME,
     &CRD_REFUSAL,
+    &MAY_NEED_WEBHOOK,
     &KUBEADM_REFUSAL,
     &DUPLICATE_OBJECT,
     &NO_TOPOLOGY,
     &RULE_NOT_EVALUATED,
     &OVERRIDE_DROPS_SETTINGS,
     &LIST_OVERWRITTEN,
+    &NEVER_ENABLED,
+    &CONDITION_IGNORED,
+    &NEVER_SET,
+    &MISPRINTED_VALUE,
+    &PATCH_DISCARDED,
+    &SCHEMA_NOT_CHECKED,
+    &CONTRACT_GUESSED,
     &RULES_NOT_ENFORCED,
     &UNUSED_VARIABLE,
     &NOT_SUBSTITUTED,
@@ -179,7 +241,13 @@ pub(crate) const CODES: &[&Code] = &[
 
 /// Whether a finding shows only while a Cluster is rendered, but is about its class.
 pub fn is_shared(finding: &Finding) -> bool {
-    [&RULE_NOT_EVALUATED, &LIST_OVERWRITTEN, &RULES_NOT_ENFORCED].contains(&finding.code)
+    [
+        &RULE_NOT_EVALUATED,
+        &LIST_OVERWRITTEN,
+        &PATCH_DISCARDED,
+        &RULES_NOT_ENFORCED,
+    ]
+    .contains(&finding.code)
 }
 
 pub fn not_evaluated(skipped: &Skipped, place: Place) -> Finding {

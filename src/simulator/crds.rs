@@ -1,16 +1,18 @@
 //! The providers' `CustomResourceDefinition`s: contracts, defaults and schemas.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use serde_json::Value;
 
 use super::api::{self, GROUP, Version};
-use super::codes::{CRD_REFUSAL, INVALID_FIELD, KUBEADM_REFUSAL};
-use super::kubeadm;
+use super::codes::{CRD_REFUSAL, INVALID_FIELD, KUBEADM_REFUSAL, MAY_NEED_WEBHOOK};
+use super::{kubeadm, webhooks};
 use crate::base::finding::{Code, Wording};
 use crate::base::json;
-use crate::base::openapi::{Rules, Schema, Verdict, Violation};
+use crate::base::openapi::{Rules, Schema, Skipped, Verdict, Violation};
+use crate::capi::Object;
 
 /// Definitions by API group and kind.
 pub struct Crds<'a>(BTreeMap<(&'a str, &'a str), Definition<'a>>);
@@ -24,7 +26,15 @@ pub enum Writer {
     Controller,
 }
 
+/// What an API server says to an object.
+pub struct Admission {
+    pub faults: Vec<(&'static Code, Violation)>,
+    pub skipped: Vec<Skipped>,
+}
+
 struct Definition<'a> {
+    /// Whether its annotation makes its refusals warnings.
+    is_waived: bool,
     labels: &'a Value,
     served: BTreeMap<&'a str, Served<'a>>,
 }
@@ -48,6 +58,7 @@ impl<'a> Crds<'a> {
                 (json::text_at(version, "name"), served)
             });
             let definition = Definition {
+                is_waived: Object(crd).allows(CRD_REFUSAL.name),
                 labels: &crd["metadata"]["labels"],
                 served: served.collect(),
             };
@@ -57,40 +68,106 @@ impl<'a> Crds<'a> {
         Self(definitions.collect())
     }
 
-    /// The contract that a control plane of this kind follows.
-    pub fn contract(&self, api_version: &str, kind: &str) -> Version {
+    pub fn has_schema(&self, api_version: &str, kind: &str) -> bool {
+        self.0
+            .contains_key(&(json::group_version(api_version).0, kind))
+            || kubeadm::schemas::of(api_version, kind).is_some()
+    }
+
+    /// The contract that a control plane of this kind follows, and whether that is only a guess.
+    pub fn contract(&self, api_version: &str, kind: &str) -> (Version, bool) {
         let (group, version) = json::group_version(api_version);
+        let definition = self.0.get(&(group, kind));
         let is_labelled = |contract: &Version| {
             let label = format!("{GROUP}/{}", contract.name());
-            let definition = self.0.get(&(group, kind));
             let listed = definition.and_then(|found| found.labels[label].as_str());
             listed.is_some_and(|versions| versions.split('_').any(|listed| listed == version))
         };
-        // The AWS provider's types reached v1beta2 years before the contract did.
-        let is_aws = kind.starts_with("AWS") || kind.starts_with("ROSA");
+        // A provider's release adds the labels. Without them, the fields tell.
+        let by_schema = || {
+            let schema = definition?.served.get(version)?.schema?;
+            let fields = json::get(
+                schema,
+                "properties.spec.properties.machineTemplate.properties",
+            )?;
+            let old = fields.get("infrastructureRef").map(|_| Version::V1Beta1);
+            fields.get("spec").map(|_| Version::V1Beta2).or(old)
+        };
+        let is_of = |starts: &[&str]| starts.iter().any(|start| kind.starts_with(start));
         let usual = match version {
-            "v1beta2" if !is_aws => Version::V1Beta2,
+            // These providers' types reached v1beta2 before the contract did.
+            "v1beta2" if !is_of(&["AWS", "ROSA", "KThrees"]) => Version::V1Beta2,
             _ => Version::V1Beta1,
         };
         let mut contracts = [Version::V1Beta2, Version::V1Beta1].into_iter();
-        contracts.find(is_labelled).unwrap_or(usual)
+        match contracts.find(is_labelled).or_else(by_schema) {
+            Some(contract) => (contract, false),
+            None => (
+                usual,
+                !is_of(&["AWS", "ROSA", "KThrees", "Kubeadm", "RKE2"]),
+            ),
+        }
     }
 
-    /// Defaults and checks `object` as the API server would, and gives the code for its faults.
-    /// Without its CRD, only the labels and annotations are checked, and what kubeadm's webhooks do.
-    pub fn admit(&self, object: &mut Value, writer: Writer) -> (&'static Code, Verdict) {
-        let mut verdict = self.apply_schema(object, writer);
+    /// Defaults and checks `object` as the API server would. Without its CRD, only the labels and
+    /// annotations are checked, unless the kind is kubeadm's.
+    ///
+    /// `is_waived` says that the user trusts a webhook to mend what the CRD refuses.
+    pub fn admit(&self, object: &mut Value, writer: Writer, is_waived: bool) -> Admission {
+        let Verdict {
+            mut violations,
+            skipped,
+        } = self.apply_schema(object, writer);
+        let kind = json::text_at(object, "kind");
         let fields = ["metadata", "spec.template.metadata"];
-        let faults = fields.map(|field| api::check_metadata(object, field));
-        let faults: Vec<_> = faults.into_iter().flatten().collect();
+        let of_metadata = fields
+            .into_iter()
+            .flat_map(|field| api::check_metadata(object, field));
+        let mut faults: Vec<_> = of_metadata.map(|fault| (&INVALID_FIELD, fault)).collect();
         if !faults.is_empty() {
-            (&INVALID_FIELD, faults.into())
-        } else if verdict.violations.is_empty() {
-            verdict.violations = kubeadm::refusals(object);
-            (&KUBEADM_REFUSAL, verdict)
-        } else {
-            (&CRD_REFUSAL, verdict)
+            return Admission {
+                faults,
+                skipped: Vec::new(),
+            };
         }
+        if !violations.is_empty() {
+            let stored = webhooks::stored(object);
+            violations.retain(|violation| {
+                let is_absent = violation.field.find(object).is_none();
+                let is_filled = stored
+                    .as_ref()
+                    .is_some_and(|stored| violation.field.find(stored).is_some());
+                !(is_absent
+                    && (is_filled || webhooks::supplies(kind, &violation.field.to_string())))
+            });
+        }
+        if violations.is_empty() {
+            faults.extend(
+                kubeadm::refusals(object)
+                    .into_iter()
+                    .map(|fault| (&KUBEADM_REFUSAL, fault)),
+            );
+        }
+        let group = json::group_version(json::text_at(object, "apiVersion")).0;
+        let is_waived = (is_waived
+            || self
+                .0
+                .get(&(group, kind))
+                .is_some_and(|found| found.is_waived))
+            && kubeadm::config_root(kind).is_none();
+        for mut violation in violations {
+            let is_unset = violation.field.find(object).is_none_or(Value::is_null);
+            if is_waived || (is_unset && !webhooks::is_known(kind)) {
+                violation.help = Some(
+                    "the provider's webhook may supply this; if not, the API server refuses it"
+                        .to_owned(),
+                );
+                faults.push((&MAY_NEED_WEBHOOK, violation));
+            } else {
+                faults.push((&CRD_REFUSAL, violation));
+            }
+        }
+        Admission { faults, skipped }
     }
 
     fn apply_schema(&self, object: &mut Value, writer: Writer) -> Verdict {
@@ -98,7 +175,7 @@ impl<'a> Crds<'a> {
         let kind = json::text_at(object, "kind").to_owned();
         let (group, version) = json::group_version(&api_version);
         let Some(definition) = self.0.get(&(group, kind.as_str())) else {
-            return Verdict::default();
+            return check_built_in(object, &api_version, &kind, writer);
         };
         let refuse = |field: &str, message| {
             Verdict::from(vec![
@@ -130,7 +207,25 @@ impl<'a> Crds<'a> {
     }
 }
 
-fn compile(source: &Value) -> Result<(Schema, Rules), String> {
+/// It adds no default, since golden files were rendered without any.
+fn check_built_in(object: &Value, api_version: &str, kind: &str, writer: Writer) -> Verdict {
+    let Some((schema, rules)) = kubeadm::schemas::of(api_version, kind) else {
+        return Verdict::default();
+    };
+    let mut object = Cow::Borrowed(object);
+    if writer == Writer::User {
+        schema.drop_nulls(object.to_mut());
+    }
+    let mut violations = schema.check(&object);
+    violations.extend(kubeadm::repeated_arguments(&object));
+    if violations.is_empty() {
+        rules.check(&object)
+    } else {
+        violations.into()
+    }
+}
+
+pub fn compile(source: &Value) -> Result<(Schema, Rules), String> {
     let schema = api::resource(source.clone());
     let rules = Rules::new(&schema);
     let schema = Schema::new(schema).map_err(|error| error.to_string())?;

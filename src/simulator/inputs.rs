@@ -20,6 +20,18 @@ pub struct Input<'a> {
     position: usize,
 }
 
+impl<'a> Input<'a> {
+    pub fn new(id: ObjectId, object: &'a Value, position: usize) -> Self {
+        let namespace = Some(Object(object).namespace()).filter(|n| !n.is_empty());
+        Self {
+            id,
+            object,
+            namespace,
+            position,
+        }
+    }
+}
+
 /// Objects by API group and kind, then by name, then by namespace, which may be empty.
 type Index<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'a str, BTreeMap<&'a str, Input<'a>>>>;
 
@@ -31,18 +43,12 @@ impl<'a> Inputs<'a> {
         for (position, object) in objects.into_iter().enumerate() {
             let (group, _) = json::group_version(json::text_at(object, "apiVersion"));
             let (kind, name) = (json::text_at(object, "kind"), Object(object).name());
-            let written = Some(Object(object).namespace()).filter(|n| !n.is_empty());
             let id = ObjectId::of(object);
-            let input = Input {
-                id: id.clone(),
-                object,
-                namespace: written,
-                position,
-            };
+            let input = Input::new(id.clone(), object, position);
             let namesakes = index.entry((group, kind)).or_default().entry(name);
             let namesakes = namesakes.or_default();
             let earlier = spellings(&id.namespace).find_map(|place| namesakes.remove(place));
-            namesakes.insert(written.unwrap_or_default(), input);
+            namesakes.insert(input.namespace.unwrap_or_default(), input);
             let matters = kind.ends_with("Template")
                 || (group == GROUP && matches!(kind, "Cluster" | "ClusterClass"));
             if matters && earlier.is_some_and(|earlier| earlier.object != object) {

@@ -20,25 +20,32 @@ mod machines;
 mod naming;
 mod patches;
 mod stored;
+mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::base::finding::{Finding, ObjectId, normalise};
+use crate::base::finding::{Finding, ObjectId, Owner, normalise};
 use crate::capi;
 pub(crate) use api::{cluster_schemas, undumped, upgrade};
 use class::{Checks, Class, Discovery};
 use cluster::Cluster;
-pub(crate) use codes::{CODES, DUPLICATE_OBJECT, NOT_SUBSTITUTED, OVERRIDE_DROPS_SETTINGS};
+pub(crate) use codes::{
+    CODES, CRD_REFUSAL, DUPLICATE_OBJECT, MAY_NEED_WEBHOOK, NOT_SUBSTITUTED,
+    OVERRIDE_DROPS_SETTINGS, SCHEMA_NOT_CHECKED,
+};
 use crds::Crds;
 pub(crate) use desired::NO_UID;
 pub(crate) use extensions::{ClusterContext, Extensions, patch_entry};
 pub(crate) use inputs::pick_namesake;
 use inputs::{Input, Inputs};
 use journal::Journal;
+pub(crate) use naming::Random;
 pub(crate) use stored::{failure_domains, normalised, template_references};
+pub(crate) use webhooks::V1BETA1_STRUCTS;
 
 /// What becomes of one Cluster.
 #[derive(Debug)]
@@ -54,6 +61,10 @@ pub(crate) struct Rendered {
     pub(crate) patch_handlers: Vec<String>,
     /// The schema and the CEL rules of each variable of its class.
     pub(crate) checks: BTreeMap<String, Checks>,
+    /// The variables that the inline patches of the control plane and of each pool may read.
+    pub(crate) inline_reads: BTreeSet<(Owner, String)>,
+    /// The registries' Secrets whose keys had to be guessed, each with its registry's URL.
+    pub(crate) assumed_secrets: Vec<(String, String)>,
 }
 
 impl Rendered {
@@ -66,6 +77,8 @@ impl Rendered {
             findings: Vec::new(),
             patch_handlers: Vec::new(),
             checks: BTreeMap::new(),
+            inline_reads: BTreeSet::new(),
+            assumed_secrets: Vec::new(),
         }
     }
 
@@ -97,6 +110,7 @@ struct Environment<'a> {
     crds: Crds<'a>,
     extensions: &'a dyn Extensions,
     keeps_journals: bool,
+    random: Random,
 }
 
 /// The classes of an input, ready for its Clusters.
@@ -130,13 +144,26 @@ pub(crate) fn render_keeping<Kept: Send>(
     Outcome { clusters, findings }
 }
 
+/// The kinds of the templates of the classes in `objects` that have no schema, in words.
+pub(crate) fn unchecked_kinds(objects: &[Value], crds: &[Value]) -> Option<String> {
+    let crds = Crds::new(crds);
+    let classes = objects
+        .iter()
+        .filter(|object| capi::Object(object).is_core("ClusterClass"));
+    let references = classes.flat_map(template_references);
+    let unchecked = references.filter(|to| !crds.has_schema(&to.api_version, &to.kind));
+    let kinds: BTreeSet<_> = unchecked.map(|to| to.kind).collect();
+    (!kinds.is_empty()).then(|| kinds.iter().join(", "))
+}
+
 /// The Clusters that [`render`] gives objects for, each with how they came to be.
 pub(crate) fn record(
     objects: &[Value],
     crds: &[Value],
     extensions: &dyn Extensions,
+    random: Random,
 ) -> Vec<(Rendered, Journal)> {
-    let mut prepared = Prepared::new(objects, crds, extensions);
+    let mut prepared = Prepared::new(objects, crds, extensions).naming(random);
     prepared.environment.keeps_journals = true;
     let record = |cluster| {
         let (rendered, journal) = prepared.run(cluster, None);
@@ -158,6 +185,7 @@ impl<'a> Prepared<'a> {
             crds: Crds::new(crds),
             extensions,
             keeps_journals: false,
+            random: Random::Alike,
         };
         let inputs = &environment.inputs;
         let clusters = inputs.core("Cluster");
@@ -184,6 +212,17 @@ impl<'a> Prepared<'a> {
             classes,
             findings: normalise(findings),
         }
+    }
+
+    pub(crate) fn naming(mut self, random: Random) -> Self {
+        self.environment.random = random;
+        self
+    }
+
+    /// Renders another state of the Cluster `id`, whose class must be one of the input's.
+    pub(crate) fn render_other(&self, id: &ObjectId, cluster: &Value) -> Rendered {
+        self.render_input(&Input::new(id.clone(), cluster, 0), None)
+            .0
     }
 
     /// Also returns the warnings about its class that only a Cluster brings out. `None` if the

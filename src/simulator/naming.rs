@@ -9,6 +9,26 @@ use crate::base::gotemplate::Template;
 pub const RANDOM: &str = "xxxxx";
 const LONGEST_NAME: usize = 63;
 
+/// How the random parts of names are shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Random {
+    /// All as [`RANDOM`].
+    Alike,
+    /// Those of a part's templates apart from its own, since a patch that prints one name instead of
+    /// another changes its output.
+    Distinct,
+}
+
+impl Random {
+    /// For the templates of a bootstrap configuration and of machines.
+    pub(super) fn of_templates(self) -> [&'static str; 2] {
+        match self {
+            Self::Alike => [RANDOM; 2],
+            Self::Distinct => ["yyyyy", "zzzzz"],
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Naming(Template);
 
@@ -29,13 +49,13 @@ impl Naming {
 /// `name`, cut if it is too long, or why no object can have it.
 pub fn fitted(mut name: String) -> Result<String, String> {
     if name.len() > LONGEST_NAME {
-        name = generated_name(&name);
+        name = generated_name(&name, RANDOM);
     }
     check_subdomain(&name).map_or(Ok(name), Err)
 }
 
 /// `prefix`, cut to leave room, and the random part.
-pub fn generated_name(prefix: &str) -> String {
-    let end = prefix.floor_char_boundary(LONGEST_NAME - RANDOM.len());
-    format!("{}{RANDOM}", &prefix[..end])
+pub fn generated_name(prefix: &str, random: &str) -> String {
+    let end = prefix.floor_char_boundary(LONGEST_NAME - random.len());
+    format!("{}{random}", &prefix[..end])
 }

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use super::effect::{self, Subject};
 use super::ownership::{Evidence, Owner, managed_fields};
-use super::parts::{Member, Slot};
+use super::parts::{Member, Members, Slot, references};
 use super::verdict::{Change, Trigger, Verdict};
-use super::{fields, mask, normal, pending, timing};
+use super::{brakes, fields, mask, normal, pending, timing};
 use crate::base::diff::Difference;
 use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::{self, text};
+use crate::capi::Object;
 
 /// What stands in a rendered object for a name or a uid, and the real one.
 pub(super) type Names = Vec<(String, String)>;
@@ -59,7 +60,9 @@ pub(super) fn between(old: &Member, new: &Member, context: &Context) -> Found {
             let path = difference.path(0);
             match evidence.owner(&path) {
                 Owner::Topology => {}
-                Owner::Unknown if effect.rolls() => found.has_guessed = true,
+                Owner::Unknown if effect.rolls() || brakes::is_brake(&difference) => {
+                    found.has_guessed = true
+                }
                 Owner::Unknown | Owner::Other => {
                     found.foreign.push(path);
                     continue;
@@ -144,6 +147,28 @@ pub(super) fn plain(
         keys: Vec::new(),
         is_secret: false,
     }
+}
+
+/// The references that lead elsewhere now. Those to what the topology controller makes are left
+/// out: it keeps their names until their content changes, which is compared.
+pub(super) fn of_references(before: &Members, after: &Members, effect: Verdict) -> Vec<Change> {
+    let Some((was, is)) = before.get(&Slot::Main).zip(after.get(&Slot::Main)) else {
+        return Vec::new();
+    };
+    let pairs = references(&was.object).zip(references(&is.object));
+    let moved = pairs.filter_map(|((_, old), (slot, new))| {
+        let is_made = (after.get(&slot)).is_some_and(|to| Object(&to.object).is_generated());
+        (!is_made && ["kind", "name"].iter().any(|key| old[key] != new[key])).then(|| {
+            let field = format!("(reference to {})", text(&new["kind"]));
+            plain(
+                is,
+                field,
+                effect,
+                [old, new].map(|to| Some(to["name"].clone())),
+            )
+        })
+    });
+    moved.collect()
 }
 
 /// An object that only the earlier (0) or the later (1) side has.

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::brakes::{self, Brakes};
 use super::changes::{self, Context, Names};
 use super::effect::{self, Subject};
 use super::parts::{Members, Parts, Slot, references};
 use super::verdict::{Part, PartId, PartKind, Verdict};
-use super::{Trust, holds, replicas, timing};
+use super::{Trust, replicas, timing};
+use crate::base::finding::FieldPath;
 use crate::base::json::text;
 use crate::capi::Object;
 use crate::engine::generators::kubeadm::encryption_config::secret_name;
@@ -16,16 +18,33 @@ use crate::simulator::NO_UID;
 
 const GUESSED: &str = "a field that only the live object has counts as removed, since nothing \
     shows who set it; give the providers' --crds, and dump with --show-managed-fields";
-const RELEASED: &str = "an annotation no longer holds the pool's upgrade, and only live objects \
-    show whether one is waiting";
+
+/// What bears on the verdicts besides the objects.
+#[derive(Default)]
+pub(crate) struct Circumstances {
+    pub(crate) edited: Edited,
+    /// Why machines may be replaced although the objects do not show it: those of one part, or all.
+    pub(crate) doubts: Vec<(Option<PartId>, String)>,
+}
+
+/// What a change edits. Several objects are applied one by one, and in any order.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Edited {
+    /// The Cluster at most.
+    Cluster,
+    /// The `spec` of the ClusterClass, and no template in place.
+    Class,
+    #[default]
+    Several,
+}
 
 /// Judges every part of either side, and takes the foreign fields out of the live objects.
-pub(crate) fn all(old: &mut Parts, new: &Parts) -> Vec<Part> {
+pub(crate) fn all(old: &mut Parts, new: &Parts, circumstances: &Circumstances) -> Vec<Part> {
     let ids: BTreeSet<_> = old.all.keys().chain(new.all.keys()).cloned().collect();
     let judge = |id: PartId| {
-        let mut part = Part::new(id.clone());
+        let (mut part, mut brakes) = (Part::new(id.clone()), None);
         match (old.all.contains_key(&id), new.all.get(&id)) {
-            (true, Some(members)) => changed(&mut part, old, new, members),
+            (true, Some(members)) => brakes = changed(&mut part, old, new, members, circumstances),
             (true, None) => {
                 (part.verdict, part.machines) = (Verdict::Deleted, replicas::count(old, &id));
             }
@@ -33,19 +52,71 @@ pub(crate) fn all(old: &mut Parts, new: &Parts) -> Vec<Part> {
                 (part.verdict, part.machines) = (Verdict::Created, replicas::first(new, &id));
             }
         }
-        part
+        (part, brakes)
     };
-    let mut parts: Vec<_> = ids.into_iter().map(judge).collect();
+    let (mut parts, brakes): (Vec<_>, Vec<_>) = ids.into_iter().map(judge).unzip();
     follow_etcd(&mut parts, old);
-    holds::spare(&mut parts, new);
+    brakes::hold(&mut parts, &brakes, [old, new], circumstances);
     parts
 }
 
-fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
+/// Returns the brakes of a part that has machines.
+fn changed(
+    part: &mut Part,
+    old: &mut Parts,
+    new: &Parts,
+    after: &Members,
+    circumstances: &Circumstances,
+) -> Option<Brakes> {
+    let id = part.id.clone();
+    let has_machines = replicas::has_machines(new, &id);
+    let (foreign, unsure) = gather(part, old, new, after);
+    part.scaling = replicas::scaling(old, new, &id);
+    if let Some((counts, main)) = part.scaling.zip(after.get(&Slot::Main)) {
+        let values = counts.map(|count| Some(count.map_or("unknown".into(), Value::from)));
+        let mut change = changes::plain(main, "spec.replicas".into(), Verdict::Scaled, values);
+        change.spots[1] = Vec::from_iter(main.rendered.map(|(at, _)| (at, "spec.replicas".into())));
+        part.changes.push(change);
+    }
+    spare_first_machine(part, old, new);
+    let gravest = part.changes.iter().map(|change| change.effect).max();
+    part.verdict = gravest.unwrap_or(Verdict::Unchanged);
+    part.machines = match (part.verdict, part.scaling) {
+        (Verdict::Scaled, Some([from, to])) => from.zip(to).map(|(from, to)| from.abs_diff(to)),
+        (verdict, _) if verdict.rolls() => replicas::count(old, &id),
+        _ => Some(0),
+    };
+    let mut doubts = circumstances.doubts.iter().filter(|_| has_machines);
+    let doubt = doubts.find(|(of, _)| of.as_ref().is_none_or(|of| *of == id));
+    let rolls_whole = part.verdict.rolls() && !timing::is_about_init(part);
+    match unsure.or(doubt
+        .filter(|_| !rolls_whole)
+        .map(|(_, reason)| reason.as_str()))
+    {
+        Some(reason) => assume_the_worst(part, old, has_machines, reason),
+        None => timing::qualify(part),
+    }
+    let brakes = has_machines.then(|| Brakes::of(&id, old, new, &foreign));
+    brakes.iter().for_each(|brakes| brakes.lift(part, old));
+    let main = old.all.get_mut(&id).and_then(|p| p.get_mut(&Slot::Main));
+    if let Some(main) = main.filter(|_| !foreign.is_empty()) {
+        changes::strip(main.object.to_mut(), &foreign);
+    }
+    brakes
+}
+
+/// Gives the part its changes. Returns the foreign fields of its live object, and the reason if what
+/// it had before is not known.
+fn gather<'a>(
+    part: &mut Part,
+    old: &Parts<'a>,
+    new: &Parts,
+    after: &Members,
+) -> (Vec<FieldPath>, Option<&'a str>) {
     let id = part.id.clone();
     let mut foreign = Vec::new();
     let Some(before) = old.all.get(&id) else {
-        return;
+        return (foreign, None);
     };
     let names = names(old, before, after);
     let has_machines = replicas::has_machines(new, &id);
@@ -89,33 +160,15 @@ fn changed(part: &mut Part, old: &mut Parts, new: &Parts, after: &Members) {
             _ => {}
         }
     }
-    let scaling = replicas::scaling(old, new, &id);
-    if let Some((counts, main)) = scaling.zip(after.get(&Slot::Main)) {
-        let values = counts.map(|count| Some(count.map_or("unknown".into(), Value::from)));
-        let mut change = changes::plain(main, "spec.replicas".into(), Verdict::Scaled, values);
-        change.spots[1] = Vec::from_iter(main.rendered.map(|(at, _)| (at, "spec.replicas".into())));
-        part.changes.push(change);
-    }
-    spare_first_machine(part, old, new);
-    let gravest = part.changes.iter().map(|change| change.effect).max();
-    part.verdict = gravest.unwrap_or(Verdict::Unchanged);
-    part.machines = match (part.verdict, scaling) {
-        (Verdict::Scaled, Some([from, to])) => from.zip(to).map(|(from, to)| from.abs_diff(to)),
-        (verdict, _) if verdict.rolls() => replicas::count(old, &id),
-        _ => Some(0),
+    let effect = match id.kind {
+        PartKind::MachinePool => Verdict::ProviderDecides,
+        _ => Verdict::Replaced,
     };
-    part.shrinks = matches!(scaling, Some([Some(from), Some(to)]) if to < from);
-    if let Some(reason) = doubt.filter(|_| is_unsure) {
-        assume_the_worst(part, old, has_machines, reason);
-    } else if !part.verdict.rolls() && holds::may_release(&id, old, new) {
-        assume_the_worst(part, old, has_machines, RELEASED);
-    } else {
-        timing::qualify(part, new);
+    if !is_unsure {
+        part.changes
+            .extend(changes::of_references(before, after, effect));
     }
-    let main = old.all.get_mut(&id).and_then(|p| p.get_mut(&Slot::Main));
-    if let Some(main) = main.filter(|_| !foreign.is_empty()) {
-        changes::strip(main.object.to_mut(), &foreign);
-    }
+    (foreign, doubt.filter(|_| is_unsure))
 }
 
 /// Whether it is the Secret with the encryption key, which is written once and stays.
@@ -124,7 +177,7 @@ fn is_key(slot: &Slot, parts: &Parts) -> bool {
     matches!(slot, Slot::Added(kind, name) if kind == "Secret" && *name == secret_name(cluster))
 }
 
-fn assume_the_worst(part: &mut Part, old: &Parts, has_machines: bool, reason: &str) {
+pub(super) fn assume_the_worst(part: &mut Part, old: &Parts, has_machines: bool, reason: &str) {
     (part.verdict, part.machines) = match part.id.kind {
         _ if !has_machines => (Verdict::Updated, Some(0)),
         PartKind::MachinePool => (Verdict::ProviderDecides, replicas::count(old, &part.id)),
@@ -138,7 +191,7 @@ fn spare_first_machine(part: &mut Part, old: &Parts, new: &Parts) {
     let [Some(was), Some(is)] = [old, new].map(|parts| parts.object(&part.id, &Slot::Main)) else {
         return;
     };
-    if effect::first_machine_matches_join(was, is) && timing::is_about_init(part) {
+    if timing::is_about_init(part) && effect::first_machine_matches_join(was, is) {
         for change in part.changes.iter_mut().filter(|c| c.effect.rolls()) {
             change.effect = Verdict::Updated;
         }

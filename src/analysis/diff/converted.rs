@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::base::json::{self, text};
 use crate::base::scalars::Duration;
+use crate::simulator::V1BETA1_STRUCTS;
 
 /// Each kind's own `spec`, and the kubeadm settings in it.
 const KINDS: [(&str, &str, &str); 4] = [
@@ -18,28 +19,13 @@ const KINDS: [(&str, &str, &str); 4] = [
     ),
 ];
 
-/// Structs that are no pointers, and so are written even when empty.
-const STRUCTS: [&str; 11] = [
-    "clusterConfiguration.apiServer",
-    "clusterConfiguration.controllerManager",
-    "clusterConfiguration.dns",
-    "clusterConfiguration.etcd",
-    "clusterConfiguration.networking",
-    "clusterConfiguration.scheduler",
-    "initConfiguration.localAPIEndpoint",
-    "initConfiguration.nodeRegistration",
-    "joinConfiguration.controlPlane.localAPIEndpoint",
-    "joinConfiguration.discovery",
-    "joinConfiguration.nodeRegistration",
-];
-
 const DURATIONS: [&str; 3] = [
     "clusterConfiguration.apiServer.timeoutForControlPlane",
     "initConfiguration.bootstrapTokens.*.ttl",
     "joinConfiguration.discovery.timeout",
 ];
 
-/// The same two lists for the rest of a control plane's `spec`, an inner struct first.
+/// The structs that are no pointers in the rest of a control plane's `spec`, an inner one first.
 const OUTER_STRUCTS: [&str; 2] = ["machineTemplate.metadata", "machineTemplate"];
 const OUTER_DURATIONS: [&str; 5] = [
     "machineTemplate.nodeDeletionTimeout",
@@ -60,7 +46,7 @@ pub(super) fn respell(object: &mut Value) {
     json::visit(object, spec, &mut |spec, _| {
         respell_fields(spec, &OUTER_STRUCTS, &OUTER_DURATIONS);
         json::visit(spec, kubeadm, &mut |kubeadm, _| {
-            respell_fields(kubeadm, &STRUCTS, &DURATIONS);
+            respell_fields(kubeadm, &V1BETA1_STRUCTS, &DURATIONS);
         });
     });
 }

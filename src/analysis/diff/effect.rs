@@ -10,8 +10,22 @@ use super::verdict::{PartKind, Verdict};
 use crate::base::diff::Difference;
 use crate::base::json::{is_empty, items, text};
 use crate::base::scalars::Version;
+use crate::simulator;
 
 pub(crate) const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
+
+/// The settings that reach running Machines, as v1beta2 and v1beta1 name them.
+const IN_PLACE: [&str; 9] = [
+    "clusterName",
+    "deletion",
+    "metadata",
+    "minReadySeconds",
+    "nodeDeletionTimeout",
+    "nodeDrainTimeout",
+    "nodeVolumeDetachTimeout",
+    "readinessGates",
+    "taints",
+];
 
 /// The object in which a field changed.
 pub(crate) struct Subject<'a> {
@@ -36,8 +50,9 @@ pub(crate) fn of(subject: &Subject, difference: &Difference) -> Verdict {
             subject.has_machines && rolls_control_plane(subject.object, keys, difference)
         }
         (PartKind::MachineDeployment | PartKind::MachinePool, Slot::Main) => match keys {
-            ["rollout", "after"] => difference.values[1].is_some(),
-            ["template", "spec", "version" | "failureDomain"] | ["failureDomains"] => true,
+            ["rollout", "after"] | ["rolloutAfter"] => difference.values[1].is_some(),
+            ["template", "spec", field, ..] => !IN_PLACE.contains(field),
+            ["failureDomains" | "selector", ..] => true,
             _ => false,
         },
         (PartKind::Etcd, Slot::Main) => true,
@@ -65,7 +80,10 @@ fn rolls_control_plane(object: &Value, keys: &[&str], difference: &Difference) -
                 && new.and_then(Value::as_i64) > old.and_then(Value::as_i64)
         }
         // The contract has every provider pass these on to its Machines.
-        ["machineTemplate", ..] => false,
+        ["machineTemplate", "spec", field, ..] | ["machineTemplate", field, ..] => {
+            !IN_PLACE.contains(field)
+        }
+        ["machineTemplate"] => false,
         ["kubeadmConfigSpec", keys @ ..] if is_kubeadm => !is_ignored(object, keys, difference),
         ["version"] => true,
         _ => !is_kubeadm,
@@ -113,8 +131,13 @@ fn only_spells(difference: &Difference, is_default: impl Fn(&Value) -> bool) -> 
 /// Whether the machine that ran `kubeadm init` would pass for one that joined, and so stays
 /// whatever `initConfiguration` becomes.
 pub(crate) fn first_machine_matches_join(old: &Value, new: &Value) -> bool {
-    let init = &old["spec"]["kubeadmConfigSpec"]["initConfiguration"];
-    let join = &new["spec"]["kubeadmConfigSpec"]["joinConfiguration"];
+    // v1beta1 has the timeouts elsewhere.
+    let [old, new] = [old, new].map(|object| {
+        let mut object = object.clone();
+        simulator::upgrade(&mut object);
+        object["spec"]["kubeadmConfigSpec"].take()
+    });
+    let (init, join) = (&old["initConfiguration"], &new["joinConfiguration"]);
     let alike = ["nodeRegistration", "patches", "timeouts"];
     alike.iter().all(|key| init[key] == join[key])
         && items(&init["skipPhases"]) == items(&join["skipPhases"])

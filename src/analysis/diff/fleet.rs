@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::verdict::{Part, Verdict};
+use super::verdict::{Part, PartKind, Verdict};
 use crate::base::finding::ObjectId;
 
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub(crate) struct Fleet {
     by_signature: HashMap<u64, usize>,
     /// The Clusters of the earlier side that the later one has no bearing on.
     pub(crate) untouched: usize,
+    /// How many other objects of Cluster API change, which have no verdict.
+    pub(crate) not_compared: usize,
 }
 
 pub(crate) struct Entry {
@@ -32,7 +34,7 @@ pub(crate) struct Total {
 
 /// Equal for Clusters to which the same happens, whatever their names, pools and sizes.
 pub(crate) fn signature(cluster: &ObjectId, parts: &[Part]) -> u64 {
-    let changed = parts.iter().filter(|p| p.verdict != Verdict::Unchanged);
+    let changed = parts.iter().filter(|part| part.is_notable());
     let distinct: BTreeSet<_> = changed.map(|part| part.signature(cluster)).collect();
     let mut hasher = DefaultHasher::new();
     distinct.hash(&mut hasher);
@@ -42,7 +44,7 @@ pub(crate) fn signature(cluster: &ObjectId, parts: &[Part]) -> u64 {
 impl Part {
     pub(super) fn signature(&self, cluster: &ObjectId) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (self.id.kind, self.verdict, self.shrinks, &self.reasons).hash(&mut hasher);
+        (self.id.kind, self.verdict, self.shrinks(), &self.reasons).hash(&mut hasher);
         // Generated names start with the Cluster's.
         let prefix = format!("{}-", cluster.name);
         for change in &self.changes {
@@ -108,6 +110,11 @@ impl Fleet {
 }
 
 impl Entry {
+    /// Whether the Cluster itself goes.
+    pub(crate) fn is_deleted(&self) -> bool {
+        (self.parts.iter()).any(|p| p.id.kind == PartKind::Cluster && p.verdict == Verdict::Deleted)
+    }
+
     pub(crate) fn gravest(&self) -> Verdict {
         let verdicts = self.parts.iter().map(|part| part.verdict);
         verdicts.max().unwrap_or(Verdict::Unchanged)
@@ -121,6 +128,18 @@ impl Total {
         for part in parts.filter(|part| part.verdict == verdict) {
             total.known += part.machines.unwrap_or(0);
             total.unknown += usize::from(part.machines.is_none());
+        }
+        total
+    }
+
+    /// The machines that scaling takes from `parts`.
+    pub(crate) fn removed<'a>(parts: impl Iterator<Item = &'a Part>) -> Self {
+        let mut total = Self::default();
+        for part in parts.filter(|part| part.shrinks()) {
+            match part.scaling {
+                Some([Some(from), Some(to)]) => total.known += from - to,
+                _ => total.unknown += 1,
+            }
         }
         total
     }

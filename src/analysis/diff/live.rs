@@ -8,7 +8,7 @@ use serde_json::Value;
 pub(crate) use super::parts::ETCD;
 use super::parts::{Member, Parts, Slot, references};
 use super::verdict::{PartId, PartKind};
-use super::{Side, Trust};
+use super::{Side, Trust, outdated};
 use crate::base::json::{self, text};
 use crate::capi::labels::{CLUSTER_NAME_LABEL, OWNED};
 use crate::capi::{Cluster, Object};
@@ -22,11 +22,16 @@ const LABELLED: [&str; 4] = [
     ETCD,
 ];
 
+/// The kinds that show which machines are outdated.
+pub(crate) const MACHINES: [&str; 2] = ["MachineSet", "Machine"];
+
 pub(crate) struct Index<'a> {
     /// By namespace, kind and name.
     named: HashMap<[&'a str; 3], &'a Value>,
     /// By namespace and Cluster.
     labelled: HashMap<[&'a str; 2], Vec<&'a Value>>,
+    /// Likewise.
+    machines: HashMap<[&'a str; 2], Vec<&'a Value>>,
 }
 
 /// The references of a Cluster, a control plane or a pool to its providers' objects.
@@ -38,24 +43,31 @@ pub(crate) fn referents(object: &Value) -> impl Iterator<Item = &Value> {
 
 impl<'a> Index<'a> {
     pub(crate) fn new(objects: impl IntoIterator<Item = &'a Value>) -> Self {
-        let (mut named, mut labelled) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        let mut index = Self {
+            named: HashMap::new(),
+            labelled: HashMap::new(),
+            machines: HashMap::new(),
+        };
         for object in objects {
             let view = Object(object);
             let (kind, namespace) = (view.kind(), view.namespace());
-            named.insert([namespace, kind, view.name()], object);
+            index.named.insert([namespace, kind, view.name()], object);
             let is_topology = kind == ETCD || view.is_generated();
+            let key = [
+                namespace,
+                view.label(CLUSTER_NAME_LABEL).unwrap_or_default(),
+            ];
             if LABELLED.contains(&kind) && is_topology && !view.is_deleting() {
-                let cluster = view.label(CLUSTER_NAME_LABEL).unwrap_or_default();
-                labelled
-                    .entry([namespace, cluster])
-                    .or_default()
-                    .push(object);
+                index.labelled.entry(key).or_default().push(object);
+            } else if MACHINES.contains(&kind) && view.is_stored() {
+                index.machines.entry(key).or_default().push(object);
             }
         }
-        Self { named, labelled }
+        index
     }
 
-    /// The objects that `cluster` uses now. Templates that have been rotated out are left out.
+    /// The objects that `cluster` uses now, and last its [`MACHINES`]. Templates that have been
+    /// rotated out are left out.
     pub(crate) fn of(&self, cluster: &Value) -> Vec<Value> {
         let namespace = Object(cluster).namespace();
         let follow = |to: &Value| {
@@ -74,6 +86,8 @@ impl<'a> Index<'a> {
         let templates = found.iter().flat_map(referents);
         let templates: Vec<_> = templates.filter_map(follow).collect();
         found.extend(templates);
+        let machines = self.machines.get(&key).into_iter().flatten();
+        found.extend(machines.map(|object| outdated::essentials(object)));
         found
     }
 }
@@ -113,7 +127,10 @@ pub(crate) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a
     for id in parts.entries.keys().cloned().chain([infrastructure]) {
         parts.all.entry(id).or_default();
     }
-    for (id, members) in Parts::sorted(parts.cluster, side.live, true).all {
+    let count = (side.live).partition_point(|object| !MACHINES.contains(&Object(object).kind()));
+    let (objects, machines) = side.live.split_at(count);
+    parts.machines = machines;
+    for (id, members) in Parts::sorted(parts.cluster, objects, true).all {
         let part = parts.all.entry(id).or_default();
         for (slot, Member { object, .. }) in members {
             let rendered = part.get(&slot).and_then(|member| member.rendered);

@@ -5,16 +5,18 @@
 //! No roll may be missed, so whatever is not known to be harmless counts as one. The module
 //! is synchronous and does no I/O.
 
+pub(super) mod brakes;
 mod changes;
 pub(super) mod compare;
 mod converted;
 pub(super) mod effect;
 pub(super) mod fields;
 mod fleet;
-mod holds;
 pub(crate) mod live;
 mod mask;
 pub(super) mod normal;
+pub(super) mod outdated;
+pub(super) mod outside;
 mod ownership;
 pub(super) mod parts;
 mod pending;
@@ -58,5 +60,10 @@ pub(crate) enum Trust<'a> {
 /// The verdicts on two lists, each of which holds one Cluster and then its objects.
 #[cfg(test)]
 fn compare(old: &[Value], new: &[Value]) -> Vec<Part> {
-    compare::all(&mut parts::Parts::of(old), &parts::Parts::of(new))
+    let circumstances = compare::Circumstances::default();
+    compare::all(
+        &mut parts::Parts::of(old),
+        &parts::Parts::of(new),
+        &circumstances,
+    )
 }

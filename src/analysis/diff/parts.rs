@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Trust;
+use super::brakes::Brake;
 use super::verdict::{PartId, PartKind};
 use crate::base::json::text;
 use crate::capi::kind::Kind;
@@ -47,6 +48,10 @@ pub(crate) struct Parts<'a> {
     pub(crate) entries: BTreeMap<PartId, Group<'a>>,
     pub(crate) trust: Trust<'a>,
     pub(crate) uid: &'a str,
+    /// The Cluster's live MachineSets and Machines, if they were given.
+    pub(crate) machines: &'a [Value],
+    /// Those that are on its class or on an ExtensionConfig.
+    pub(crate) brakes: Vec<Brake>,
 }
 
 impl Default for Parts<'_> {
@@ -82,6 +87,8 @@ impl<'a> Parts<'a> {
             entries: entries(Cluster(cluster)),
             trust: Trust::Written,
             uid: "",
+            machines: &[],
+            brakes: Vec::new(),
         }
     }
 

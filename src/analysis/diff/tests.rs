@@ -8,6 +8,7 @@ use super::print::{self, Format};
 use super::verdict::PartKind;
 use super::{Fleet, Part, Verdict, compare, signature};
 use crate::base::finding::ObjectId;
+use crate::input::report::Report;
 
 /// A Cluster with a control plane of three machines, whose `spec` is merged with `spec`.
 fn objects(version: &str, spec: &Value) -> Vec<Value> {
@@ -41,7 +42,7 @@ fn printed(old: &[Value], new: &[Value]) -> [String; 3] {
     fleet.add(id, compare(old, new), 0);
     [Format::Text, Format::Json, Format::Markdown].map(|format| {
         let mut text = Vec::new();
-        print::write(&fleet, format, &mut text).unwrap();
+        print::write(&fleet, &Report::default(), format, &mut text).unwrap();
         String::from_utf8(text).unwrap()
     })
 }
@@ -216,7 +217,7 @@ fn a_comment_fits_whatever_the_fleet() {
         fleet.add(id, parts, signature);
     }
     let mut comment = Vec::new();
-    print::write(&fleet, Format::Markdown, &mut comment).unwrap();
+    print::write(&fleet, &Report::default(), Format::Markdown, &mut comment).unwrap();
     let comment = String::from_utf8(comment).unwrap();
     assert!(comment.len() < 65_536, "{}", comment.len());
     for part in [

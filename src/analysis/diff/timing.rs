@@ -1,18 +1,15 @@
-//! Rolls that reach only some machines, or that wait for something.
+//! Rolls that reach only some machines.
 
-use super::holds;
-use super::parts::{Parts, Slot};
 use super::verdict::{Part, Trigger, Verdict};
 use crate::base::diff::Difference;
-use crate::capi::Cluster;
 
 pub(super) fn trigger(difference: &Difference) -> Trigger {
     match difference.keys()[..] {
         ["spec", "kubeadmConfigSpec", "initConfiguration", ..] => Trigger::InitConfiguration,
         ["spec", "kubeadmConfigSpec", "joinConfiguration", ..] => Trigger::JoinConfiguration,
         [.., "certificatesExpiryDays"] => Trigger::CertificateExpiry,
-        ["spec", "rollout", "after"] => Trigger::RolloutAfter,
-        ["spec", "template", "spec", "version"] => Trigger::PoolVersion,
+        ["spec", "rollout", "after"] | ["spec", "rolloutAfter"] => Trigger::RolloutAfter,
+        ["spec", "version"] | ["spec", "template", "spec", "version"] => Trigger::Version,
         _ => Trigger::Other,
     }
 }
@@ -22,7 +19,7 @@ pub(super) fn is_about_init(part: &Part) -> bool {
 }
 
 /// Corrects the count of a roll, and says what it depends on.
-pub(super) fn qualify(part: &mut Part, new: &Parts) {
+pub(super) fn qualify(part: &mut Part) {
     if !part.verdict.rolls() {
         return;
     }
@@ -41,20 +38,10 @@ pub(super) fn qualify(part: &mut Part, new: &Parts) {
     if part.verdict == Verdict::ProviderDecides {
         reasons.push("Cluster API updates a MachinePool in place, and its provider may then replace instances");
     }
-    let main = new.object(&part.id, &Slot::Main);
-    if main.is_some_and(|main| main["spec"]["rollout"]["strategy"]["type"] == "OnDelete") {
-        reasons.push("with the strategy OnDelete, a machine is replaced only once you delete it");
-    }
-    if holds::waits(part, new) {
-        reasons.push("the pool waits until the annotation that holds its upgrade is removed");
-    }
-    if Cluster(new.cluster).is_paused() {
-        reasons.push("nothing happens while the Cluster is paused");
-    }
     part.reasons.extend(reasons.into_iter().map(str::to_owned));
 }
 
-fn rolls_only_for(part: &Part, trigger: Trigger) -> bool {
+pub(super) fn rolls_only_for(part: &Part, trigger: Trigger) -> bool {
     let mut rolling = part.changes.iter().filter(|c| c.effect.rolls()).peekable();
     rolling.peek().is_some() && rolling.all(|change| change.trigger == trigger)
 }

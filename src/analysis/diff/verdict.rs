@@ -33,6 +33,8 @@ pub(crate) enum Verdict {
     Unchanged,
     Updated,
     Scaled,
+    /// Machines would be replaced, but for a brake that stays on.
+    Held,
     Created,
     ProviderDecides,
     Replaced,
@@ -46,8 +48,12 @@ pub(crate) struct Part {
     pub(crate) verdict: Verdict,
     /// How many machines the verdict is about. `None` if that is not known.
     pub(crate) machines: Option<u64>,
-    /// Whether it is to have fewer machines.
-    pub(crate) shrinks: bool,
+    /// The number of machines before and after, each if it is known, where it changes or may.
+    pub(crate) scaling: Option<[Option<u64>; 2]>,
+    /// The versions that it goes through, if they are several. Each replaces all its machines.
+    pub(crate) steps: Vec<String>,
+    /// How many machines are being replaced already, whatever the change does.
+    pub(crate) rolling: u64,
     /// What the changes alone do not tell.
     pub(crate) reasons: Vec<String>,
     pub(crate) changes: Vec<Change>,
@@ -83,12 +89,12 @@ pub(super) enum Trigger {
     JoinConfiguration,
     CertificateExpiry,
     RolloutAfter,
-    PoolVersion,
+    Version,
     Other,
 }
 
 /// Who wrote a field.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub(crate) struct Cause {
     pub(crate) description: String,
     pub(crate) file: Option<String>,
@@ -158,6 +164,7 @@ impl Verdict {
             Self::Unchanged => "unchanged",
             Self::Updated => "updated in place",
             Self::Scaled => "scaled",
+            Self::Held => "held back",
             Self::Created => "created",
             Self::ProviderDecides => "provider decides",
             Self::Replaced => "machines replaced",
@@ -178,10 +185,29 @@ impl Part {
             id,
             verdict: Verdict::Unchanged,
             machines: Some(0),
-            shrinks: false,
+            scaling: None,
+            steps: Vec::new(),
+            rolling: 0,
             reasons: Vec::new(),
             changes: Vec::new(),
         }
+    }
+
+    /// Whether it is to have fewer machines, or may be.
+    pub(crate) fn shrinks(&self) -> bool {
+        match self.scaling {
+            Some([Some(from), Some(to)]) => to < from,
+            scaling => scaling.is_some(),
+        }
+    }
+
+    /// Whether a report has anything to say of it.
+    pub(crate) fn is_notable(&self) -> bool {
+        self.verdict != Verdict::Unchanged || !self.reasons.is_empty()
+    }
+
+    pub(crate) fn changes_version(&self) -> bool {
+        (self.changes.iter()).any(|change| change.trigger == Trigger::Version)
     }
 
     pub(crate) fn refuse(&mut self, reason: String) {

@@ -85,7 +85,9 @@ pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
     };
     let help = did_you_mean(&bare(name), known.iter().copied()).or_else(holding);
     let help = help.unwrap_or_else(|| {
-        "`topopatch explain` lists them, and a rendered object needs -f".to_owned()
+        "`topopatch explain` lists them, and a rendered object needs -f; a setting that has no variable \
+         needs an inline patch in the ClusterClass"
+            .to_owned()
     });
     bail!("no variable, generator or finding is called {name:?}; {help}")
 }

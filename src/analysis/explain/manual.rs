@@ -80,6 +80,7 @@ impl Manual<'_> {
             change::CODES,
             change::OFFLINE_CODES,
             judge::CODES,
+            judge::WARNINGS,
         ];
         let mut codes = of_modules.concat();
         codes.extend(addons::ALL.iter().flat_map(|addon| addon.codes));

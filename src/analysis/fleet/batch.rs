@@ -11,9 +11,9 @@ use crate::analysis::classes::identity;
 use crate::analysis::diff::{self, Fleet, Part};
 use crate::analysis::judge::{ClusterState, Judgement, judge};
 use crate::analysis::render::CAREN_HANDLERS;
-use crate::base::finding::Finding;
+use crate::base::finding::{Finding, ObjectId};
 use crate::input::files::Locator;
-use crate::simulator::{Prepared, Rendered};
+use crate::simulator::{Prepared, Random, Rendered};
 
 /// One side of a batch.
 pub(super) struct PreparedSide<'a> {
@@ -33,8 +33,9 @@ struct Judged {
 
 pub(super) fn compare(
     comparison: &Comparison,
-    pairs: &[Pair],
+    pairs: &[&Pair],
     locators: &[Locator; 2],
+    outside: &mut BTreeMap<ObjectId, Vec<Part>>,
     fleet: &mut Fleet,
     findings: &mut Findings,
 ) {
@@ -43,7 +44,7 @@ pub(super) fn compare(
         || prepare(comparison, pairs, 1),
     )
     .into();
-    let judged = |pair| render_and_judge(comparison, pair, &prepared_sides);
+    let judged = |pair: &&Pair| render_and_judge(comparison, pair, &prepared_sides);
     let judged: Vec<_> = pairs.par_iter().map(judged).collect();
 
     let [old, new] = [0, 1].map(|side| -> BTreeSet<_> {
@@ -55,7 +56,11 @@ pub(super) fn compare(
     let is_news = |f: &&Finding| f.is_error() || *f.code == CAREN_HANDLERS || !old.contains(f);
     findings.extend(new.into_iter().filter(is_news).map(|f| (None, f.clone())));
     let mut firsts = BTreeMap::new();
-    for (pair, one) in pairs.iter().zip(judged) {
+    for (pair, mut one) in pairs.iter().copied().zip(judged) {
+        if let Some(parts) = outside.remove(&pair.id) {
+            one.parts.extend(parts);
+            one.signature = diff::signature(&pair.id, &one.parts);
+        }
         findings.extend(one.findings.into_iter().map(|f| (Some(pair.id.clone()), f)));
         let position = fleet.add(pair.id.clone(), one.parts, one.signature);
         firsts.extend(position.map(|position| (&pair.id, (pair, position))));
@@ -63,7 +68,7 @@ pub(super) fn compare(
     causes::add(comparison, &prepared_sides, locators, &firsts, fleet);
 }
 
-fn prepare<'a>(comparison: &'a Comparison, pairs: &'a [Pair], side: usize) -> PreparedSide<'a> {
+fn prepare<'a>(comparison: &'a Comparison, pairs: &'a [&Pair], side: usize) -> PreparedSide<'a> {
     let environment = &comparison.environments[side];
     let clusters = || {
         pairs
@@ -79,7 +84,8 @@ fn prepare<'a>(comparison: &'a Comparison, pairs: &'a [Pair], side: usize) -> Pr
     let context: Vec<_> = context.into_values().collect();
 
     let input = context.iter().copied().chain(clusters());
-    let prepared = Prepared::new(input, comparison.crds, &environment.extensions);
+    let prepared =
+        Prepared::new(input, comparison.crds, &environment.extensions).naming(Random::Distinct);
     PreparedSide { context, prepared }
 }
 
@@ -115,6 +121,7 @@ fn render_and_judge(
             general_findings: &prepared_sides[side].prepared.findings,
             live: [&live[..], &[]][side],
             neighbours: Some(&environment.neighbours),
+            prepared: Some(&prepared_sides[side].prepared),
         })
     });
     let Judgement {

@@ -11,6 +11,7 @@ use crate::analysis::diff::{Cause, Change, Fleet};
 use crate::analysis::provenance::{self, Blame, Blamed};
 use crate::base::finding::{FieldPath, ObjectId};
 use crate::input::files::Locator;
+use crate::simulator::Random;
 
 /// Gives causes to the changes of `firsts`: Clusters, and their positions in `fleet`. What the
 /// later side only lacks is put down to its writer on the earlier side.
@@ -37,6 +38,7 @@ pub(super) fn add(
             input,
             comparison.crds,
             &comparison.environments[side].extensions,
+            Random::Distinct,
             |_| true,
         ) {
             let parts = (firsts.get(&blame.cluster)).map(|(_, at)| fleet.parts_mut(*at));

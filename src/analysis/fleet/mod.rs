@@ -7,10 +7,12 @@ mod applied;
 mod batch;
 mod causes;
 mod doubles;
+mod outside;
 mod pairs;
 mod reach;
 mod snapshot;
 mod sources;
+mod surroundings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,11 +20,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::analysis::classes::Classes;
-use crate::analysis::diff::{Fleet, live};
+use crate::analysis::diff::{Fleet, live, signature};
 use crate::analysis::render::{NOTHING_TO_CHECK, Registered, has_error, misspelt, report};
 use crate::base::finding::{Code, Finding, ObjectId};
-use crate::base::json;
-use crate::capi::Object;
 use crate::clients::extension::Remote;
 use crate::engine::hooks::Extension;
 use crate::engine::rules::change::Neighbours;
@@ -42,6 +42,7 @@ pub(crate) const CODES: &[&Code] = &[
     &pairs::AMBIGUOUS_CLUSTER,
     &pairs::NAMESPACE_ADDED,
     &doubles::NOT_SHARED,
+    &outside::NOT_COMPARED,
 ];
 
 pub(crate) struct Preview {
@@ -79,7 +80,7 @@ pub(crate) fn run(
     let is_readable = !has_error(&problems);
     let [own, shared] = sources.own_and_shared();
     let scope = sources.namespace.as_deref();
-    let mut pairs = pairs::of(&earlier, shared, later, scope, &mut problems);
+    let pairs = pairs::of(&earlier, shared, later, scope, &mut problems);
     let given = earlier.iter().copied().chain(later);
     let typos: Vec<_> = given.filter_map(misspelt).collect();
     if is_readable && typos.is_empty() && (later.is_empty() || pairs.is_empty()) {
@@ -109,13 +110,27 @@ pub(crate) fn run(
                 .chain(doubles::within(later))
                 .map(|found| (None, found)),
         );
+        let mut outside = outside::compare(sources, &pairs, &locators);
         let mut fleet = Fleet::default();
-        let all = pairs.len();
-        let reach = Reach::of(&earlier, later);
-        pairs.retain(|pair| reach.touches(pair, &comparison.environments[1].classes));
-        fleet.untouched = all - pairs.len();
-        for pairs in pairs.chunks(BATCH) {
-            batch::compare(&comparison, pairs, &locators, &mut fleet, &mut findings);
+        fleet.not_compared = outside.not_compared.len();
+        findings.extend(outside.not_compared.into_iter().map(|found| (None, found)));
+        let reach = Reach::of(&comparison, later);
+        let is_touched = |pair: &&Pair| reach.touches(pair) || outside.parts.contains_key(&pair.id);
+        let touched: Vec<_> = pairs.iter().filter(is_touched).collect();
+        fleet.untouched = pairs.len() - touched.len();
+        for pairs in touched.chunks(BATCH) {
+            batch::compare(
+                &comparison,
+                pairs,
+                &locators,
+                &mut outside.parts,
+                &mut fleet,
+                &mut findings,
+            );
+        }
+        for (id, parts) in outside.parts {
+            let signature = signature(&id, &parts);
+            fleet.add(id, parts, signature);
         }
         fleet
     });
@@ -132,9 +147,7 @@ impl<'a> Comparison<'a> {
         [old_remotes, new_remotes]: [BTreeMap<String, Remote>; 2],
     ) -> Self {
         let (earlier, later) = (sources.earlier(), sources.later());
-        let environment = |side: usize, later: &'a [Value], remotes, surroundings: Vec<&Value>| {
-            let surroundings = surroundings.into_iter().filter(|o| is_surrounding(o));
-            let surroundings: Vec<_> = surroundings.cloned().collect();
+        let environment = |side: usize, later: &'a [Value], remotes, surroundings: Vec<Value>| {
             let clusters = pairs
                 .iter()
                 .filter_map(|pair| pair.clusters[side].as_deref());
@@ -144,10 +157,7 @@ impl<'a> Comparison<'a> {
                 extensions: Registered::new(Arc::clone(extension), remotes, &surroundings),
             }
         };
-        // A Secret that only the later side shows is taken to have been there all along.
-        let secrets = later.iter().filter(|object| object["kind"] == "Secret");
-        let old_surroundings = secrets.chain(earlier.iter().copied()).collect();
-        let new_surroundings = earlier.iter().copied().chain(later).collect();
+        let [old_surroundings, new_surroundings] = surroundings::of(sources);
         Self {
             environments: [
                 environment(0, &[], old_remotes, old_surroundings),
@@ -157,15 +167,4 @@ impl<'a> Comparison<'a> {
             crds: &sources.crds,
         }
     }
-}
-
-/// Whether an extension, or the stand-in for the loop, may read the object.
-fn is_surrounding(object: &Value) -> bool {
-    let kind = json::text(&object["kind"]);
-    !kind.ends_with("Template")
-        && !matches!(
-            kind,
-            "Cluster" | "ClusterClass" | "Machine" | "MachineSet" | "KubeadmConfig"
-        )
-        && !Object(object).is_generated()
 }

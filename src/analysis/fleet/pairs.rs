@@ -34,7 +34,7 @@ pub(super) struct Pair<'a> {
 }
 
 /// In the order of their namespaces and names. A Cluster without a topology renders nothing, and
-/// is left out unless it had one.
+/// is left out unless the later side names or deletes it.
 pub(super) fn of<'a>(
     earlier: &[&'a Value],
     shared: &[Value],
@@ -46,6 +46,13 @@ pub(super) fn of<'a>(
     let mut namespaces = BTreeMap::<_, Vec<_>>::new();
     // Applying a file deletes nothing from a management cluster.
     let lists_all = later.iter().any(is_cluster);
+    let mut classes =
+        (earlier.iter().copied().chain(later)).filter(|o| o["kind"] == "ClusterClass");
+    let reads_metadata = classes.any(|class| {
+        class["spec"]["patches"]
+            .to_string()
+            .contains("cluster.metadata")
+    });
     let shared: BTreeSet<_> = shared.iter().map(ObjectId::of).collect();
     for cluster in earlier.iter().copied().filter(|o| is_cluster(o)) {
         let id = ObjectId::of(cluster);
@@ -87,7 +94,7 @@ pub(super) fn of<'a>(
              }| old,
         );
         if let Some(old) = old.as_deref().filter(|old| Object(old).is_stored()) {
-            cluster = Cow::Owned(applied::onto(old, &cluster));
+            cluster = Cow::Owned(applied::onto(old, &cluster, reads_metadata));
         }
         let pair = Pair {
             id: id.clone(),
@@ -98,11 +105,10 @@ pub(super) fn of<'a>(
         pairs.insert(id, pair);
     }
     problems.extend(namespaces_added(&pairs));
-    let has_topology = |pair: &Pair| {
-        let mut clusters = pair.clusters.iter().flatten();
-        pair.position.is_some() || clusters.any(|c| Cluster(c).has_topology())
+    let matters = |pair: &Pair| {
+        !pair.is_kept || (pair.clusters.iter().flatten()).any(|c| Cluster(c).has_topology())
     };
-    pairs.into_values().filter(has_topology).collect()
+    pairs.into_values().filter(matters).collect()
 }
 
 fn namespaces_added(pairs: &BTreeMap<ObjectId, Pair>) -> impl Iterator<Item = Problem> {

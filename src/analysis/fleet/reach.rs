@@ -1,13 +1,14 @@
 //! Which Clusters the later side has a bearing on. A dump holds others too, whose classes may not
 //! even be renderable here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
 use super::Comparison;
 use super::pairs::Pair;
-use crate::analysis::classes::{Classes, identity, is_class_or_template};
+use crate::analysis::classes::{identity, is_class_or_template};
+use crate::analysis::diff::live::referents;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::capi::{ClusterClass, Object};
 use crate::simulator::template_references;
@@ -19,37 +20,27 @@ pub(super) const CLASS_NOT_USED: Code = Code::warning(
      another name or namespace than they ask for.",
 );
 
-/// What the later side has besides Clusters, classes and templates.
+/// What changes besides Clusters, classes and templates.
 pub(super) struct Reach<'a> {
-    /// The extensions whose settings change.
-    extensions: Vec<&'a str>,
+    comparison: &'a Comparison<'a>,
     has_secrets: bool,
 }
 
 impl<'a> Reach<'a> {
-    pub(super) fn of(earlier: &[&Value], later: &'a [Value]) -> Self {
-        let is_config = |object: &&Value| object["kind"] == "ExtensionConfig";
-        let before: Vec<_> = earlier.iter().copied().filter(is_config).collect();
-        let name = |config| Object(config).name();
-        let changed = later.iter().filter(is_config).filter(|config| {
-            let old = before
-                .iter()
-                .rfind(|old| old["metadata"]["name"] == name(config));
-            old.map_or(&Value::Null, |old| &old["spec"]["settings"]) != &config["spec"]["settings"]
-        });
+    pub(super) fn of(comparison: &'a Comparison<'a>, later: &[Value]) -> Self {
         Self {
-            extensions: changed.map(name).collect(),
+            comparison,
             has_secrets: later.iter().any(|object| object["kind"] == "Secret"),
         }
     }
 
-    pub(super) fn touches(&self, pair: &Pair, classes: &Classes) -> bool {
+    pub(super) fn touches(&self, pair: &Pair) -> bool {
         let Some(cluster) = pair.clusters[1].as_deref().filter(|_| pair.is_kept) else {
             return true;
         };
         // A stored Cluster has recorded the keys of its Secrets, and no longer follows them.
         let reads_secrets = self.has_secrets && !Object(cluster).is_stored();
-        let is_changed = match classes.of(cluster) {
+        let is_changed = match self.comparison.environments[1].classes.of(cluster) {
             Some(class) if class.object.is_some() => {
                 class.is_changed || class.object.is_some_and(|class| self.is_called_by(class))
             }
@@ -60,10 +51,14 @@ impl<'a> Reach<'a> {
     }
 
     fn is_called_by(&self, class: &Value) -> bool {
-        let mut names = ClusterClass(class)
+        let [old, new] = self
+            .comparison
+            .environments
+            .each_ref()
+            .map(|side| &side.extensions);
+        ClusterClass(class)
             .handlers()
-            .filter_map(|name| name.split_once('.'));
-        names.any(|(_, extension)| self.extensions.contains(&extension))
+            .any(|name| old.differs_for(new, name))
     }
 }
 
@@ -77,9 +72,15 @@ pub(super) fn unused(comparison: &Comparison, later: &[Value], pairs: &[Pair]) -
         .collect();
     let used = classes.into_values().flatten();
     let used: BTreeSet<_> = used.map(|object| ObjectId::of(object)).collect();
+    let by_hand = later
+        .iter()
+        .flat_map(referents)
+        .map(|to| (&to["kind"], &to["name"]));
+    let by_hand: HashSet<_> = by_hand.collect();
     let is_idle = |object: &&Value| {
         is_class_or_template(object)
             && !old.classes.holds(object)
+            && !by_hand.contains(&(&object["kind"], &object["metadata"]["name"]))
             && !used.contains(&ObjectId::of(object))
     };
     let idle = later.iter().filter(is_idle);

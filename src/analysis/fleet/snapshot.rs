@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use crate::analysis::diff::live;
+use super::outside::is_by_hand;
+use crate::analysis::classes::identity;
+use crate::analysis::diff::{live, outdated};
 use crate::base::json;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, GROUP, OWNED};
@@ -99,8 +101,20 @@ impl Reader<'_> {
                 }
             }
         }
+        let mut machines = Vec::new();
+        for kind in live::MACHINES {
+            let keep = |object: Value| outdated::essentials(&object);
+            let listed = self
+                .server
+                .list_keeping(version, kind, self.namespace, Some(OWNED), keep);
+            machines.extend(if_permitted(listed.await)?.unwrap_or_default());
+        }
+        let by_hand = self.get_all(self.by_hand(given)).await?;
         let extras = self.extras(templates.iter().chain(&objects)).await?;
-        Ok([clusters, classes, templates, objects, extras].concat())
+        Ok([
+            clusters, classes, templates, objects, machines, by_hand, extras,
+        ]
+        .concat())
     }
 
     fn classes(&self, version: &str, clusters: &[Value], given: &[Value]) -> BTreeSet<Address> {
@@ -124,6 +138,24 @@ impl Reader<'_> {
             wanted.extend(namespaces.into_iter().map(address));
         }
         wanted
+    }
+
+    /// The stored states of the given objects that belong to no topology.
+    fn by_hand(&self, given: &[Value]) -> BTreeSet<Address> {
+        let address = |object| {
+            let [kind, name, namespace] = identity(object);
+            let namespace = if namespace.is_empty() {
+                &self.home
+            } else {
+                namespace
+            };
+            [json::text_at(object, "apiVersion"), kind, namespace, name].map(str::to_owned)
+        };
+        given
+            .iter()
+            .filter(|object| is_by_hand(object))
+            .map(address)
+            .collect()
     }
 
     /// Those of the live classes, and those that a given class may expect to find.

@@ -103,6 +103,10 @@ impl Sources {
         (!render::has_error(&self.problems)).then(|| self.manifests.objects())
     }
 
+    pub(crate) fn allow_crd_refusals(&mut self) {
+        render::allow::allow_refusals(&mut self.crds);
+    }
+
     /// Makes a management cluster's objects the earlier side. CRDs that were given win over its own.
     pub(crate) fn set_fetched(&mut self, objects: Vec<Value>, namespace: Option<&str>) {
         self.namespace = namespace.map(str::to_owned);

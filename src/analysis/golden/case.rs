@@ -13,6 +13,7 @@ use crate::analysis::render::Input;
 use crate::base::finding::{Severity, counted};
 use crate::clients::extension::EXTENSION_UNREACHABLE;
 use crate::input::report::Report;
+use crate::simulator::Random;
 
 pub(super) fn run(
     path: &Path,
@@ -28,7 +29,13 @@ pub(super) fn run(
     let objects: Vec<_> = rendered
         .flat_map(|cluster| cluster.objects.clone())
         .collect();
-    let blames = provenance::record(input.objects(), input.crds(), &extensions, |_| !is_refused);
+    let blames = provenance::record(
+        input.objects(),
+        input.crds(),
+        &extensions,
+        Random::Alike,
+        |_| !is_refused,
+    );
     let coverage = Coverage::of(input.objects(), &blames);
     let outcome = |status, Difference { summary, details }| {
         let path = path.to_owned();

@@ -3,16 +3,21 @@
 //! `validate --previous`, `diff`, `test`, gRPC and the webhook each render two states in their own
 //! way, and hand them to [`judge`]. They differ only in what they show of its answer.
 
+mod circumstances;
+mod defaults;
 mod immutable;
 mod state;
+mod upgrade;
 mod version;
 
+use super::diff::compare::Circumstances;
 use super::diff::parts::Parts;
 use super::diff::{Part, PartId, PartKind, compare, live};
 use crate::base::finding::{Code, Finding, normalise};
 use crate::capi::Cluster;
 use crate::engine::rules::change::{self, State};
 use crate::input::report::field_of;
+use defaults::Defaults;
 pub(crate) use state::ClusterState;
 
 /// The changes that Cluster API or a provider refuses. Our own rules are in [`change::CODES`].
@@ -22,6 +27,9 @@ pub(crate) const CODES: &[&Code] = &[
     &immutable::TOPOLOGY_ADDED_OR_REMOVED,
     &version::VERSION_SKEW,
 ];
+
+/// The warnings about what a change does later than it seems to, or on its way.
+pub(crate) const WARNINGS: &[&Code] = &[&defaults::STORED_DEFAULT, &upgrade::STEP_IMAGE];
 
 #[derive(Default)]
 pub(crate) struct Judgement {
@@ -39,12 +47,50 @@ type Objection = (PartId, Finding);
 
 /// Without `old` the Cluster is being created, and without `new` deleted.
 pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> Judgement {
+    let Some((old, new)) = old.zip(new) else {
+        return judge_as_given(old, new, &Circumstances::default());
+    };
+    let defaults = Defaults::of(old, new);
+    let mut circumstances = circumstances::of(old, new);
+    circumstances.doubts.extend(defaults.doubts(new));
+    let as_written = || judge_as_given(Some(old), Some(new), &circumstances);
+    let stored = defaults.kept_in(new.cluster);
+    let Some((cluster, mut rendered)) = stored.as_ref().and_then(|c| Some((c, new.render(c)?)))
+    else {
+        return as_written();
+    };
+    defaults::explain(&mut rendered.findings);
+    let stored = ClusterState {
+        cluster,
+        rendered: &rendered,
+        ..*new
+    };
+    let mut judgement = judge_as_given(Some(old), Some(&stored), &circumstances);
+    let has_lists = Cluster(new.cluster)
+        .variable_lists()
+        .any(|(_, list)| list.iter().next().is_some());
+    if has_lists && old.cluster != new.cluster {
+        defaults::allow_for_rewrite(&mut judgement, as_written());
+    }
+    if !rendered.objects.is_empty() {
+        judgement.added.extend(defaults.warnings());
+    }
+    judgement
+}
+
+fn judge_as_given(
+    old: Option<&ClusterState>,
+    new: Option<&ClusterState>,
+    circumstances: &Circumstances,
+) -> Judgement {
     let doubt = old.and_then(ClusterState::why_not_rendered);
     let side = old.map(|old| old.as_earlier_side(new, doubt.as_deref()));
     let stored = side.as_ref().and_then(live::cluster);
     let mut before = side.map_or_else(Parts::default, |side| live::parts(&side, stored.as_ref()));
-    let after = new.map_or_else(Parts::default, |new| Parts::of(new.for_rules().objects));
-    let mut parts = compare::all(&mut before, &after);
+    let mut after = new.map_or_else(Parts::default, |new| Parts::of(new.for_rules().objects));
+    [before.brakes, after.brakes] =
+        [old, new].map(|side| side.map(circumstances::brakes).unwrap_or_default());
+    let mut parts = compare::all(&mut before, &after, circumstances);
     let Some(new) = new else {
         return Judgement {
             parts,
@@ -65,6 +111,8 @@ pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> J
     if let Some(old) = old {
         objections.extend(version::check(&before, new));
         objections.extend(immutable::check((old, &before), (new, &after)));
+        let faults = upgrade::chain(&mut parts, &before, new).into_iter();
+        objections.extend(faults.map(|finding| (PartId::of(PartKind::Cluster), finding)));
     }
     let mut findings = new.rendered.findings.clone();
     let objected = objections.iter_mut().map(|(_, finding)| finding);

@@ -10,7 +10,7 @@ use crate::analysis::render::{CAREN_HANDLERS, Registered, caren};
 use crate::base::finding::{Finding, ObjectId};
 use crate::capi::{ClusterClass, Object};
 use crate::engine::rules::change::{self, Neighbours, State};
-use crate::simulator::Rendered;
+use crate::simulator::{Prepared, Rendered};
 
 const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
     made; give a dump with the Cluster's objects, or --from-cluster";
@@ -29,6 +29,8 @@ pub(crate) struct ClusterState<'a> {
     pub(crate) live: &'a [Value],
     /// The other objects of its management cluster.
     pub(crate) neighbours: Option<&'a Neighbours>,
+    /// Its class, ready to render other states of the Cluster.
+    pub(crate) prepared: Option<&'a Prepared<'a>>,
 }
 
 impl<'a> ClusterState<'a> {
@@ -47,7 +49,21 @@ impl<'a> ClusterState<'a> {
             general_findings: &[],
             live: &[],
             neighbours: None,
+            prepared: None,
         }
+    }
+
+    /// What another state of the Cluster gives with the same class.
+    pub(super) fn render(&self, cluster: &Value) -> Option<Rendered> {
+        let id = &self.rendered.cluster;
+        let mut rendered = if let Some(prepared) = self.prepared {
+            prepared.render_other(id, cluster)
+        } else {
+            let objects = self.class?.objects.iter().copied().chain([cluster]);
+            Prepared::new(objects, &[], self.extensions).render_other(id, cluster)
+        };
+        self.extensions.add_made(&mut rendered);
+        Some(rendered)
     }
 
     /// The rules read what was rendered in spite of errors, so that no error hides another.
@@ -127,10 +143,15 @@ impl<'a> ClusterState<'a> {
         }
     }
 
-    fn trust(&self, later: Option<&ClusterState>) -> Trust<'static> {
+    /// Whether our handlers ran in place of those that its class names.
+    pub(super) fn has_stand_in(&self) -> bool {
         let id = self.class_object().map(ObjectId::of);
         let stands_in = |f: &Finding| *f.code == CAREN_HANDLERS && f.place.object() == id.as_ref();
-        if self.general_findings.iter().any(stands_in) {
+        self.general_findings.iter().any(stands_in)
+    }
+
+    fn trust(&self, later: Option<&ClusterState>) -> Trust<'static> {
+        if self.has_stand_in() {
             // While the class keeps its handlers, ours show well enough what a change reaches.
             let is_kept = self.patches() == later.and_then(ClusterState::patches);
             return if is_kept && self.live.is_empty() {

@@ -23,7 +23,7 @@ use crate::analysis::render::Registered;
 use crate::base::finding::{FieldPath, ObjectId, Owner, Place, Segment};
 use crate::capi::is_cluster;
 use crate::simulator::journal::{Journal, Snapshot, Step, Timeline};
-use crate::simulator::{self, Rendered};
+use crate::simulator::{self, Random, Rendered};
 pub(crate) use cause::{Author, Cause, Input};
 use history::{Change, History};
 pub(crate) use history::{Edit, Entry, Field};
@@ -70,11 +70,12 @@ pub(crate) fn record<'a>(
     objects: impl IntoIterator<Item = &'a Value>,
     crds: &[Value],
     extensions: &Registered,
+    random: Random,
     wanted: impl Fn(&ObjectId) -> bool,
 ) -> Vec<Blame> {
     let is_needed = |object: &&Value| !is_cluster(object) || wanted(&ObjectId::of(object));
     let objects: Vec<_> = objects.into_iter().filter(is_needed).cloned().collect();
-    let recorded = simulator::record(&objects, crds, extensions).into_par_iter();
+    let recorded = simulator::record(&objects, crds, extensions, random).into_par_iter();
     recorded
         .filter_map(|(rendered, journal)| blame(&objects, extensions, &rendered, &journal))
         .collect()

@@ -20,7 +20,7 @@ fn registered(objects: &[Value]) -> Registered {
 }
 
 fn blamed(objects: &[Value], crds: &[Value]) -> Blame {
-    record(objects, crds, &registered(objects), |_| true).remove(0)
+    record(objects, crds, &registered(objects), Random::Alike, |_| true).remove(0)
 }
 
 fn toy() -> Vec<Value> {

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use serde_json::json;
 
+use crate::capi::labels::PAUSED;
 use crate::capi::wire::BorrowedRequest;
 use crate::engine::variables::etcd::{ANNOTATION, MANAGED, PENDING};
-use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config, PAUSED};
+use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
 
 /// A manifest has no endpoints, since only the loop learns them. Only the request is changed, so
 /// no pause shows in what is rendered.

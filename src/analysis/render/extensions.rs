@@ -9,6 +9,9 @@ use serde_json::Value;
 use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::base::finding::{Finding, ObjectId, Place, did_you_mean};
+use crate::base::openapi::KNOWN_FIELDS;
+use crate::capi::Object;
+use crate::capi::labels::PAUSED;
 use crate::capi::wire::{BorrowedRequest, Hook, Response, Settings};
 use crate::clients::extension::UNKNOWN_EXTENSION;
 use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
@@ -23,6 +26,8 @@ pub(crate) struct Registered {
     remotes: BTreeMap<String, Remote>,
     /// `spec.settings` of each ExtensionConfig in the input, by name.
     settings: BTreeMap<String, Settings>,
+    /// The names of the ExtensionConfigs that are paused.
+    paused: Vec<String>,
     pub(super) secrets: Secrets,
     /// The input leaves some of the class out. See [`Facts::partial`].
     pub(crate) partial: bool,
@@ -37,14 +42,21 @@ impl Registered {
         let configs = objects
             .iter()
             .filter(|object| object["kind"] == "ExtensionConfig");
-        let settings = configs.filter_map(|config| {
+        // Of two with one name, the later counts whole.
+        let configs: BTreeMap<_, _> = configs
+            .map(|config| (Object(config).name(), config))
+            .collect();
+        let settings = configs.iter().filter_map(|(name, config)| {
             let settings = Settings::deserialize(&config["spec"]["settings"]).ok()?;
-            Some((config["metadata"]["name"].as_str()?.to_owned(), settings))
+            (!settings.is_empty()).then(|| ((*name).to_owned(), settings))
         });
+        let paused =
+            (configs.iter()).filter(|(_, config)| Object(config).annotation(PAUSED).is_some());
         Self {
             ours: ours.into(),
             remotes,
             settings: settings.collect(),
+            paused: paused.map(|(name, _)| (*name).to_owned()).collect(),
             secrets: Secrets::new(objects),
             partial: false,
         }
@@ -74,8 +86,27 @@ impl Registered {
                 .engine(Hook::GeneratePatches, self.in_process(name)?)
         });
         if let Some(engine) = engine {
+            rendered
+                .findings
+                .iter_mut()
+                .for_each(|finding| point_to_generator(finding, engine));
             self.secrets.add_made(engine, rendered);
         }
+    }
+
+    pub(crate) fn has_settings_of(&self, other: &Self) -> bool {
+        self.settings == other.settings
+    }
+
+    /// Whether a handler is configured otherwise than in `other`.
+    pub(crate) fn differs_for(&self, other: &Self, handler: &str) -> bool {
+        let (_, extension) = split(handler);
+        self.settings.get(extension) != other.settings.get(extension)
+            || self.is_paused(handler) != other.is_paused(handler)
+    }
+
+    pub(crate) fn is_paused(&self, handler: &str) -> bool {
+        self.paused.iter().any(|name| name == split(handler).1)
     }
 
     /// Whether `class` calls our patches.
@@ -226,6 +257,28 @@ impl Extensions for Registered {
         let request = self.with_settings(EXTENSION_NAME, request);
         self.call_ours(Hook::ValidateTopology, handler, &request, &facts)
             .findings
+    }
+}
+
+/// A field that no variable has may still be what a generator sets by itself.
+fn point_to_generator(finding: &mut Finding, engine: &Engine) {
+    let Place::Variable { field, .. } = &finding.place else {
+        return;
+    };
+    let (Some(key), Some(help)) = (field.last_key(), finding.help.as_mut()) else {
+        return;
+    };
+    let mut generators = engine
+        .provider()
+        .generators
+        .iter()
+        .map(|generator| generator.name);
+    if help.starts_with(KNOWN_FIELDS)
+        && let Some(name) = generators.find(|name| name.split('-').next() == Some(&key))
+    {
+        *help = format!(
+            "no variable sets this here; `topopatch explain {name}` says what that generator does"
+        );
     }
 }
 

@@ -1,5 +1,6 @@
 //! The pipeline behind `render` and `validate`: files in, objects and a report out.
 
+pub(crate) mod allow;
 pub(super) mod caren;
 mod editor_schema;
 mod etcd;
@@ -18,7 +19,7 @@ use crate::capi::Object;
 use crate::clients::extension::{EXTENSION_UNREACHABLE, Remote};
 use crate::input::files::{File, Locator, Manifests, Problem, Variables};
 use crate::input::report::Report;
-use crate::simulator::{self, NOT_SUBSTITUTED, Rendered};
+use crate::simulator::{self, NOT_SUBSTITUTED, Rendered, SCHEMA_NOT_CHECKED};
 pub(crate) use caren::{CAREN_HANDLERS, names_caren};
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
@@ -116,6 +117,17 @@ impl Input {
         &self.crds
     }
 
+    /// A notice if a class has templates for which there is no schema.
+    pub(crate) fn unchecked_kinds(&self) -> Option<Problem> {
+        let kinds = simulator::unchecked_kinds(self.objects(), self.crds())?;
+        let notice = SCHEMA_NOT_CHECKED.about(format!("the fields of {kinds} were not checked"));
+        Some(notice.help("give the providers' CRDs with --crds"))
+    }
+
+    pub(crate) fn allow_crd_refusals(&mut self) {
+        allow::allow_refusals(Arc::make_mut(&mut self.crds));
+    }
+
     pub(crate) fn locator(&self) -> Locator<'_> {
         Locator::new(&self.manifests)
     }
@@ -187,15 +199,17 @@ impl Input {
     }
 }
 
-/// As [`Report::new`], but with no warning of a `${VAR}` that was escaped on purpose.
+/// As [`Report::new`], but with no warning of a `${VAR}` that was escaped on purpose, and none that
+/// an annotation accepts.
 pub(crate) fn report<'a>(
     problems: Vec<Problem>,
     findings: impl Iterator<Item = (Option<&'a ObjectId>, &'a Finding)>,
     locator: &Locator,
 ) -> Report {
     let is_meant = |(cluster, finding): &(Option<&ObjectId>, &Finding)| {
-        *finding.code == NOT_SUBSTITUTED
-            && cluster.is_some_and(|id| locator.has_only_escaped_variables(id))
+        allow::is_annotated(finding, *cluster, locator)
+            || (*finding.code == NOT_SUBSTITUTED
+                && cluster.is_some_and(|id| locator.has_only_escaped_variables(id)))
     };
     Report::new(problems, findings.filter(|found| !is_meant(found)), locator)
 }

@@ -35,6 +35,8 @@ struct Assumed {
     secrets: BTreeMap<String, Value>,
     /// With an entry for each registry's Secret, if there is any.
     record: Option<Record>,
+    /// See [`Rendered::assumed_secrets`].
+    guessed: Vec<(String, String)>,
     findings: Vec<Finding>,
 }
 
@@ -84,9 +86,18 @@ impl Secrets {
         configs: &[Rc<Config>],
     ) -> Option<Assumed> {
         let (mut secrets, mut findings, mut record) = (BTreeMap::new(), Vec::new(), None);
-        let references = secrets::references(cluster, configs);
+        let (references, mut guessed) = (secrets::references(cluster, configs), Vec::new());
         if !references.is_empty() {
             let record = record.insert(Record::of(cluster).ok()?);
+            for Reference { name, url, .. } in &references {
+                let is_known =
+                    record.0.contains_key(name) || self.find(id, Kind::SECRET, name).is_some();
+                guessed.extend(
+                    url.clone()
+                        .filter(|_| !is_known)
+                        .map(|url| (name.clone(), url)),
+                );
+            }
             for reference in references {
                 let secret = self.registry_secret(id, &reference, record, &mut findings);
                 if reference.fixed_keys.is_none() {
@@ -127,6 +138,7 @@ impl Secrets {
         Some(Assumed {
             secrets,
             record,
+            guessed,
             findings,
         })
     }
@@ -179,6 +191,7 @@ impl Secrets {
             rendered.objects.extend(made);
         }
         rendered.findings.extend(findings);
+        rendered.assumed_secrets = named.guessed;
     }
 
     /// The Secret from the input, or else one with the keys that it is known or likely to have.

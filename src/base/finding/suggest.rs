@@ -6,7 +6,7 @@ pub(crate) fn did_you_mean<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<String> {
     let typed = typed.to_lowercase();
-    let tolerance = typed.len().div_ceil(3);
+    let tolerance = (typed.len() + 1).max(3) / 3;
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(typed.len()) <= tolerance)
@@ -27,5 +27,6 @@ mod tests {
         assert_eq!(offer("bootTyp").unwrap(), "did you mean \"bootType\"?");
         assert_eq!(offer("DEVICEid").unwrap(), "did you mean \"deviceID\"?");
         assert_eq!(offer("memory"), None);
+        assert_eq!(did_you_mean("oidc", ["id"]), None);
     }
 }

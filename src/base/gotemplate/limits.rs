@@ -120,6 +120,10 @@ impl Buffer {
         self.push(&text.repeat(count))
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn into_string(self) -> String {
         self.0
     }

@@ -24,12 +24,15 @@ mod exec;
 mod format;
 mod functions;
 mod limits;
+mod outline;
 mod strconv;
 mod syntax;
 mod unicode;
 mod value;
 
 pub(crate) use error::Error;
+pub(crate) use exec::{Misprint, NO_VALUE, Printed};
+pub(crate) use outline::Piece;
 pub(crate) use strconv::parse_int;
 
 /// A parsed template, which any number of threads can render.
@@ -69,6 +72,14 @@ impl Template {
     /// Renders the template with `data` as its dot. Each render has its own copy of the data, so
     /// `set` and `merge` leave no trace in the next.
     pub(crate) fn render(&self, data: &serde_json::Value) -> Result<String, Error> {
+        self.render_noting(data).map(|(text, _)| text)
+    }
+
+    /// Also returns the first few values that were printed in a way that is seldom meant.
+    pub(crate) fn render_noting(
+        &self,
+        data: &serde_json::Value,
+    ) -> Result<(String, Vec<Misprint>), Error> {
         exec::render(self, data).map_err(|fault| fault.locate(&self.source))
     }
 

@@ -26,7 +26,7 @@ use defaults::Defaults;
 pub(crate) use definition::compile_definition;
 pub(crate) use draft7::for_editor;
 pub(crate) use duration::go_duration;
-pub(crate) use violation::{Violation, may_be_credential};
+pub(crate) use violation::{KNOWN_FIELDS, Violation, may_be_credential};
 pub(crate) use walk::subschemas;
 
 #[derive(Debug, thiserror::Error)]

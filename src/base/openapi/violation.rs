@@ -9,6 +9,9 @@ use super::formats;
 use crate::base::finding::{Code, FieldPath, Finding, Place, Wording, did_you_mean};
 use crate::base::json;
 
+/// The start of the help for an unknown field that resembles no other.
+pub(crate) const KNOWN_FIELDS: &str = "known fields: ";
+
 /// One way in which a value breaks its schema.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Violation {
@@ -60,7 +63,7 @@ pub(super) fn describe(error: &ValidationError, schema: &Value, root: &Value) ->
                 if is_torn {
                     torn_value(&field)
                 } else {
-                    unknown_field(&field, name, schema, above)
+                    unknown_field(&field, (name, &value[name]), schema, above)
                 }
             };
             return unexpected.iter().map(unknown).collect();
@@ -183,8 +186,29 @@ fn torn_value(parent: &FieldPath) -> Violation {
     }
 }
 
-fn unknown_field(parent: &FieldPath, name: &str, schema: &Value, above: &Value) -> Violation {
-    let declares = |schema: &Value| schema["properties"].get(name).is_some();
+/// Whether `value` looks meant for `schema`: it has the type, and for an object a field.
+fn suits(value: &Value, schema: &Value) -> bool {
+    match (value, schema["properties"].as_object()) {
+        (Value::Object(fields), Some(known)) => {
+            fields.is_empty() || fields.keys().any(|key| known.contains_key(key))
+        }
+        (Value::Object(_), None) => schema["type"] == "object",
+        (Value::Array(_), _) => schema["type"] == "array",
+        _ => schema["type"] != "object" && schema["type"] != "array",
+    }
+}
+
+fn unknown_field(
+    parent: &FieldPath,
+    (name, value): (&str, &Value),
+    schema: &Value,
+    above: &Value,
+) -> Violation {
+    let declares = |schema: &Value| {
+        schema["properties"]
+            .get(name)
+            .is_some_and(|own| suits(value, own))
+    };
     let misplaced = || {
         let fields = schema["properties"].as_object().into_iter().flatten();
         let below = fields.filter(|(_, field)| declares(field) || declares(&field["items"]));
@@ -197,7 +221,7 @@ fn unknown_field(parent: &FieldPath, name: &str, schema: &Value, above: &Value) 
     };
     let known = schema["properties"].as_object().into_iter().flatten();
     let known: Vec<&str> = known.map(|(name, _)| name.as_str()).collect();
-    let listed = || (!known.is_empty()).then(|| format!("known fields: {}", known.join(", ")));
+    let listed = || (!known.is_empty()).then(|| format!("{KNOWN_FIELDS}{}", known.join(", ")));
     Violation {
         wording: Wording::Sentence,
         field: parent.clone().key(name),

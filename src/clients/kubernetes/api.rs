@@ -132,6 +132,25 @@ impl ApiServer {
         namespace: Option<&str>,
         selector: Option<&str>,
     ) -> Result<Option<Vec<Value>>> {
+        self.list_keeping(
+            api_version,
+            kind,
+            namespace,
+            selector,
+            std::convert::identity,
+        )
+        .await
+    }
+
+    /// As [`Self::list`], but holds only what `keep` makes of each object.
+    pub(crate) async fn list_keeping(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        selector: Option<&str>,
+        keep: fn(Value) -> Value,
+    ) -> Result<Option<Vec<Value>>> {
         let api = self.api(api_version, kind, namespace);
         let mut params = ListParams::default().limit(PAGE);
         params.label_selector = selector.map(str::to_owned);
@@ -148,7 +167,7 @@ impl ApiServer {
                 let mut object = serde_json::to_value(item)?;
                 json::set(&mut object, "apiVersion", api_version);
                 json::set(&mut object, "kind", kind);
-                objects.push(object);
+                objects.push(keep(object));
             }
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {

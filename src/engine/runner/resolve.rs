@@ -8,12 +8,11 @@ use serde_json::Value;
 use super::{Holder, Input, InputItem, Object};
 use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place, Wording};
 use crate::base::json;
+use crate::capi::labels::PAUSED;
 use crate::engine::item::{Cluster, Declared, Item, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
 use crate::engine::template::{Role, TemplateType};
-use crate::engine::variables::{
-    BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, PAUSED, Root,
-};
+use crate::engine::variables::{BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, Root};
 
 pub(super) struct Resolved<'a> {
     /// Each item with its template's top-level `spec`, or null if it has none.

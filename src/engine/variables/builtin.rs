@@ -9,9 +9,6 @@ use crate::base::finding::{FieldPath, ObjectId, Place};
 /// The variable's name.
 pub(crate) const BUILTIN: &str = "builtin";
 
-/// The annotation that has Cluster API's controllers leave an object alone.
-pub(crate) const PAUSED: &str = "cluster.x-k8s.io/paused";
-
 /// `builtin.cluster`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

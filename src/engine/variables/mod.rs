@@ -24,7 +24,7 @@ pub(crate) mod sensitive;
 mod structural;
 mod variable;
 
-pub(crate) use builtin::{BUILTIN, ClusterBuiltin, HolderBuiltin, NetworkBuiltin, PAUSED};
+pub(crate) use builtin::{BUILTIN, ClusterBuiltin, HolderBuiltin, NetworkBuiltin};
 pub(crate) use catalog::{Catalog, INVALID_VARIABLE};
 pub(crate) use config::Config;
 pub(crate) use secret::Credentials;

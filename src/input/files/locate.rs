@@ -42,6 +42,10 @@ impl<'a> Locator<'a> {
         self.by_id.insert(id, index);
     }
 
+    pub(crate) fn object(&self, id: &ObjectId) -> Option<&'a Value> {
+        self.manifests.objects.get(*self.by_id.get(id)?)
+    }
+
     /// `finding` at the line of its field or, if that is absent, of the nearest ancestor. Variables
     /// are those of `cluster`.
     pub(crate) fn place(&self, finding: &Finding, cluster: Option<&ObjectId>) -> Problem {

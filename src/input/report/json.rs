@@ -11,12 +11,12 @@ pub(super) fn write(report: &Report, to: &mut impl Write) -> io::Result<()> {
     let document = json!({
         "errors": report.count(Severity::Error),
         "warnings": report.count(Severity::Warning),
-        "findings": report.diagnostics.iter().map(finding).collect::<Value>(),
+        "findings": report.to_json(),
     });
     writeln!(to, "{document:#}")
 }
 
-fn finding(diagnostic: &Diagnostic) -> Value {
+pub(super) fn finding(diagnostic: &Diagnostic) -> Value {
     let problem = &diagnostic.problem;
     let location = problem.location.as_deref();
     json!({

@@ -1,5 +1,6 @@
 //! What a run found, placed in the user's files and written for a person or for CI.
 
+mod alike;
 mod brief;
 mod github;
 mod json;
@@ -31,7 +32,7 @@ pub(crate) struct Report {
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Diagnostic {
     pub(crate) problem: Problem,
     /// The object to change, and the path of the field in it.
@@ -77,6 +78,36 @@ impl Report {
         let mut diagnostics: Vec<_> = problems.chain(joined.into_values()).collect();
         diagnostics.sort_by(|a, b| a.problem.location.cmp(&b.problem.location));
         Self { diagnostics }
+    }
+
+    /// As `validate --output json` lists them.
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        self.diagnostics.iter().map(json::finding).collect()
+    }
+
+    /// Each distinct finding on one line, the gravest first.
+    pub(crate) fn lines(&self) -> Vec<(Severity, String)> {
+        let line = |found: Diagnostic| {
+            let Problem {
+                code,
+                message,
+                location,
+                ..
+            } = &found.problem;
+            let notes = found
+                .notes()
+                .into_iter()
+                .map(|(label, text)| format!("; {label}: {text}"));
+            let place = (location.as_ref()).map(|at| format!(" ({}:{})", at.file, at.line));
+            let line = [format!("[{}] {message}", code.name)]
+                .into_iter()
+                .chain(place)
+                .chain(notes);
+            (code.severity, plain(&line.collect::<String>()))
+        };
+        let mut lines: Vec<_> = self.distinct().into_iter().map(line).collect();
+        lines.sort_by_key(|(severity, _)| *severity);
+        lines
     }
 
     pub(crate) fn count(&self, severity: Severity) -> usize {

@@ -12,7 +12,7 @@ use crate::base::finding::Severity;
 const WIDTH: usize = 100;
 
 pub(super) fn write(report: &Report, to: &mut impl Write) -> io::Result<()> {
-    for diagnostic in &report.diagnostics {
+    for diagnostic in &report.distinct() {
         writeln!(to, "{}\n", of(diagnostic))?;
     }
     let codes = report.actionable().map(|found| found.problem.code);

@@ -49,6 +49,8 @@ pub(crate) const SECRET_KEY_UNUSED: Code = Code::warning(
 pub(crate) struct Reference {
     pub(crate) name: String,
     pub(crate) place: Place,
+    /// The URL of its registry, unless that is the add-on.
+    pub(crate) url: Option<String>,
     /// The keys that it must have, where that does not depend on the record.
     pub(crate) fixed_keys: Option<Keys>,
 }
@@ -71,6 +73,7 @@ pub(crate) fn references(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> Ve
             Some(Reference {
                 name: registry.secret?.to_owned(),
                 place: registry.secret_place(),
+                url: Some(registry.url.endpoint().to_owned()),
                 fixed_keys: None,
             })
         }));
@@ -78,6 +81,7 @@ pub(crate) fn references(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> Ve
         found.extend(addon.map(|(name, place)| Reference {
             name,
             place,
+            url: None,
             fixed_keys: Some([Key::Ca].into()),
         }));
     }

@@ -23,6 +23,8 @@ pub(super) type Id = (String, String);
 pub(super) struct Entry {
     /// What its plan depends on.
     pub(super) reads: BTreeSet<Query>,
+    /// The objects of the indexed kinds that it has written.
+    pub(super) written: BTreeSet<(Kind, String)>,
     /// Reconciles in a row that failed.
     pub(super) failures: u32,
     /// When each finding that still holds became an Event.

@@ -6,6 +6,7 @@
 mod cache;
 mod cached_object;
 mod events;
+mod label_index;
 mod leader;
 mod ledger;
 mod reconcile;
@@ -28,6 +29,7 @@ use crate::clients::kubernetes::api::ApiServer;
 use crate::engine::hooks::Extension;
 use crate::resources::addons::charts::Autoscaler;
 use cache::{Cache, Change};
+use label_index::LabelIndex;
 use ledger::Ledger;
 use reconcile::Reconciler;
 
@@ -77,6 +79,7 @@ impl Management {
             autoscaler,
             replica: replica_name()?,
             ledger: Ledger::default(),
+            labels: LabelIndex::default(),
             workload_slots: Semaphore::new(usize::from(scheduler::CONCURRENT_RECONCILES / 2)),
         });
         Ok(async move {

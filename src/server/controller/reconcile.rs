@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use futures::future::try_join_all;
 use k8s_openapi::jiff::Timestamp;
 use kube::runtime::controller::Action;
 use serde_json::Value;
@@ -13,6 +14,7 @@ use tracing::{info, warn};
 
 use super::Management;
 use super::events::Event;
+use super::label_index::{INDEXED, LabelIndex};
 use super::ledger::{Id, Ledger};
 use crate::base::finding::Finding;
 use crate::base::metrics::METRICS;
@@ -24,7 +26,7 @@ use crate::clients::kubernetes::workload::Workload;
 use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
 use crate::resources::addons::charts::Autoscaler;
-use crate::resources::plan::{self, Changes, Observed, Query, Scope, Subject, Write};
+use crate::resources::plan::{self, Changes, Observed, Query, Scope, Select, Subject, Write};
 use crate::resources::secrets;
 
 /// Watches drive the loop. This repeats Events, and bounds the harm of a change that was missed.
@@ -40,6 +42,7 @@ pub(super) struct Reconciler {
     pub(super) autoscaler: Autoscaler,
     pub(super) replica: String,
     pub(super) ledger: Ledger,
+    pub(super) labels: LabelIndex,
     /// For the reconciles that wait for a workload cluster, so that those leave room for the rest.
     pub(super) workload_slots: Semaphore,
 }
@@ -107,6 +110,14 @@ impl Reconciler {
         let last = changes.bookkeeping(&cluster, now).map(|write| vec![write]);
         self.report(id, &cluster, changes.findings).await;
         let mut outcome = Ok(());
+        for write in changes.chains.iter().flatten() {
+            let kind = INDEXED.into_iter().find(|kind| kind.name == write.kind());
+            self.ledger.with(id, |entry| {
+                entry
+                    .written
+                    .extend(kind.map(|kind| (kind, write.name().to_owned())))
+            });
+        }
         for chain in changes.chains.iter().chain(&last) {
             outcome = outcome.and(self.write(&cluster, chain).await);
         }
@@ -155,12 +166,40 @@ impl Reconciler {
             // Before the read, so that a change just after it is not missed.
             self.ledger.note_read(id, &query);
             (reads_noted.lock().unwrap_or_else(PoisonError::into_inner)).insert(query.clone());
-            query.ask(&*self.management, &id.0).await
+            self.read(id, &query).await
         };
         let changes = Observed::settle_async(compute, answer).await?;
         let reads = reads.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.ledger.with(id, |entry| entry.reads = reads);
         Ok(changes)
+    }
+
+    async fn read(&self, id: &Id, query: &Query) -> Result<Vec<Value>> {
+        let namespace = match &query.scope {
+            Scope::Namespace(other) => other,
+            _ => &id.0,
+        };
+        let Some(mut names) = self.labels.candidates(query.kind, namespace, &query.select) else {
+            return query.ask(&*self.management, &id.0).await;
+        };
+        // The watch may not have brought our own writes yet.
+        let written = self
+            .ledger
+            .with(id, |entry| entry.written.clone())
+            .into_iter();
+        let may_be_ours = matches!(query.select, Select::Labelled(_));
+        names.extend(
+            written
+                .filter(|(kind, _)| may_be_ours && *kind == query.kind)
+                .map(|(_, name)| name),
+        );
+        let get = |name: String| async move {
+            Query::named(query.kind, &name)
+                .ask(&*self.management, namespace)
+                .await
+        };
+        let found = try_join_all(names.into_iter().map(get)).await?;
+        Ok(query.answer_from(found.iter().flatten()))
     }
 
     async fn workload(&self, cluster: &Value) -> Result<Workload> {

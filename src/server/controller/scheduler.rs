@@ -23,7 +23,8 @@ pub(super) const CONCURRENT_RECONCILES: u16 = 8;
 
 /// Runs until it is dropped, which also stops the reconciles in flight.
 pub(super) async fn run(reconciler: Arc<Reconciler>) {
-    let management = &reconciler.management;
+    let (management, labels) = (&reconciler.management, &reconciler.labels);
+    labels.clear();
     let clusters = &management.clusters;
     let changes = stream::unfold(management.changes.subscribe(), |mut changes| async {
         // The sender outlives this, so an error means that changes were dropped.
@@ -53,9 +54,10 @@ pub(super) async fn run(reconciler: Arc<Reconciler>) {
         // What comes out is only the news that a queued Cluster has been deleted.
         .for_each(|_| ready(()));
 
-    // Only names are wanted of these, and none is kept: memory does not grow with Secrets.
+    // Only names are wanted of these, and few are kept: memory does not grow with Secrets.
     let watches = Kind::PLANNED_FROM.map(|kind| {
         let announce = move |event: Event<PartialObjectMeta<DynamicObject>>| {
+            labels.note(kind, &event);
             Change::announce(kind, &event, &management.changes);
         };
         let ledger = &reconciler.ledger;

@@ -67,7 +67,7 @@ pub(super) fn diff(extension: &Arc<Extension>, request: DiffRequest) -> (bool, D
     let is_success = fleet.is_some_and(|fleet| !fleet.any(|verdict| verdict == Verdict::Refused));
     let markdown = fleet.and_then(|fleet| {
         let mut text = Vec::new();
-        print::write(fleet, Format::Markdown, &mut text).ok()?;
+        print::write(fleet, &preview.report, Format::Markdown, &mut text).ok()?;
         String::from_utf8(text).ok()
     });
     let response = DiffResponse {

@@ -78,6 +78,7 @@ fn verdict(verdict: Verdict) -> i32 {
         Verdict::Unchanged => proto::Verdict::Unchanged,
         Verdict::Updated => proto::Verdict::Updated,
         Verdict::Scaled => proto::Verdict::Scaled,
+        Verdict::Held => proto::Verdict::Held,
         Verdict::Created => proto::Verdict::Created,
         Verdict::ProviderDecides => proto::Verdict::ProviderDecides,
         Verdict::Replaced => proto::Verdict::Replaced,

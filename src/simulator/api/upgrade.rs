@@ -126,8 +126,14 @@ fn drop_empties(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_empties),
         Value::Object(fields) => fields.retain(|key, field| {
-            drop_empties(field);
-            let is_blank = *field == "" && key != "value" && !key.contains('/');
+            // These are maps, in which an empty string is a value like any other.
+            if !matches!(
+                key.as_str(),
+                "labels" | "annotations" | "matchLabels" | "config"
+            ) {
+                drop_empties(field);
+            }
+            let is_blank = *field == "" && key != "value";
             matches!(key.as_str(), "taints" | "controlPlane")
                 || !(json::is_empty(field) || is_blank)
         }),

@@ -18,6 +18,8 @@ pub struct Blueprint {
     /// The templates in the order of a request, each with the path of its reference.
     pub references: Vec<(Reference, FieldPath)>,
     pub machines: Machines,
+    /// The variables that its inline patches may read.
+    pub inline_reads: Vec<String>,
     naming: Option<Naming>,
 }
 
@@ -46,6 +48,7 @@ impl Blueprint {
             references: references.collect(),
             entry,
             machines: class.machines,
+            inline_reads: Vec::new(),
             naming: None,
         };
         blueprint.check(report);

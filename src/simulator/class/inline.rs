@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Blueprint, Definitions};
+use super::{Blueprint, Definitions, lint};
 use crate::base::finding::{FieldPath, Place, did_you_mean};
 use crate::base::gotemplate::Template;
 use crate::simulator::api::{JsonPatch, PatchDefinition, Report, Selector, ValueFrom};
@@ -65,6 +65,8 @@ pub struct InlinePatch {
 pub struct Expression {
     pub template: Template,
     pub field: FieldPath,
+    /// See [`lint::is_never_true`].
+    pub is_never_true: bool,
     source: String,
 }
 
@@ -124,15 +126,17 @@ impl InlinePatch {
         }
     }
 
-    /// Whether the patch may read the variable `name`. In doubt, it may.
-    pub(super) fn may_read(&self, name: &str) -> bool {
-        let mut operations = self
-            .definitions
-            .iter()
-            .flat_map(|(_, operations)| operations);
-        self.enabled_if
-            .iter()
-            .any(|expression| expression.may_read(name))
+    /// Whether the patch may read the variable `name` for `blueprint`. In doubt, it may.
+    pub(super) fn may_read(&self, name: &str, blueprint: &Blueprint) -> bool {
+        let selected = self.definitions.iter().filter(|(selector, _)| {
+            (blueprint.references.iter()).any(|(template, _)| selector.matches(blueprint, template))
+        });
+        let mut operations = selected.flat_map(|(_, operations)| operations).peekable();
+        (operations.peek().is_some()
+            && self
+                .enabled_if
+                .iter()
+                .any(|condition| condition.may_read(name)))
             || operations.any(|operation| match &operation.source {
                 Source::Literal(_) => false,
                 Source::Variable(path) => root_of(path) == name,
@@ -276,6 +280,7 @@ fn root_of(path: &str) -> &str {
 pub(super) fn parse(source: &str, field: FieldPath, report: &mut Report) -> Option<Expression> {
     match (!source.is_empty()).then(|| Template::sprig(source))? {
         Ok(template) => Some(Expression {
+            is_never_true: lint::is_never_true(&template),
             template,
             field,
             source: source.to_owned(),

@@ -6,6 +6,7 @@
 mod blueprint;
 mod discovery;
 mod inline;
+mod lint;
 mod patch;
 mod selector;
 mod templates;
@@ -17,9 +18,11 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::api::{self, ClassSpec, Origin, Reference, Report, Role, Version};
+use super::codes::{CONTRACT_GUESSED, CRD_REFUSAL};
 use super::inputs::Input;
 use super::{Environment, Extensions};
 use crate::base::finding::Finding;
+use crate::capi::Object;
 pub use blueprint::Blueprint;
 pub use discovery::Discovery;
 pub use inline::{Expression, InlinePatch, Operation, Source};
@@ -40,6 +43,10 @@ pub struct Class<'a> {
     pub contract: Version,
     /// Whether no error has been found, so that objects can be made from the class.
     pub is_sound: bool,
+    /// Whether rendering can go on to its end even if the class is not sound.
+    pub can_be_drafted: bool,
+    /// Whether its annotation makes the refusals of CRDs warnings.
+    is_waived: bool,
 }
 
 impl<'a> Class<'a> {
@@ -75,7 +82,7 @@ impl<'a> Class<'a> {
         let typed: ClassSpec = api::parse(spec);
         versions::check(&typed.kubernetes_versions, report);
         let entries = [(Role::Infrastructure, 0, typed.infrastructure)].into_iter();
-        let blueprints: Vec<_> = entries
+        let mut blueprints: Vec<_> = entries
             .chain(typed.workers.after(typed.control_plane))
             .map(|(role, index, entry)| Blueprint::new(role, index, entry, report))
             .collect();
@@ -88,10 +95,14 @@ impl<'a> Class<'a> {
             report,
         );
         for (name, definition) in &mut variables.by_name {
-            definition.is_read = patches.iter().any(|patch| match &patch.generator {
-                Generator::Inline(inline) => inline.may_read(name),
-                Generator::External(_) => false,
-            });
+            for blueprint in &mut blueprints {
+                let is_read = patches.iter().any(|patch| match &patch.generator {
+                    Generator::Inline(inline) => inline.may_read(name, blueprint),
+                    Generator::External(_) => false,
+                });
+                blueprint.inline_reads.extend(is_read.then(|| name.clone()));
+                definition.is_read |= is_read;
+            }
         }
         Self {
             origin: report.origin.clone(),
@@ -103,6 +114,8 @@ impl<'a> Class<'a> {
             templates: BTreeMap::new(),
             contract: Version::V1Beta1,
             is_sound: !report.has_errors(),
+            can_be_drafted: false,
+            is_waived: Object(input.object).allows(CRD_REFUSAL.name),
         }
     }
 
@@ -123,11 +136,29 @@ impl<'a> Class<'a> {
             }
         }
         let control_plane = self.blueprint(Role::ControlPlane, "");
-        if let Some((reference, _)) = control_plane.and_then(|found| found.references.first()) {
+        if let Some((blueprint, (reference, field))) =
+            control_plane.and_then(|b| Some((b, b.references.first()?)))
+        {
             let kind = object_kind(&reference.kind);
-            self.contract = environment.crds.contract(&reference.api_version, kind);
+            let (contract, is_guess) = environment.crds.contract(&reference.api_version, kind);
+            if is_guess && blueprint.has_machines() {
+                let message = format!(
+                    "{kind} is taken to follow Cluster API's {} contract",
+                    contract.name()
+                );
+                let guess =
+                    CONTRACT_GUESSED.at(self.origin.place(field.clone().key("kind")), message);
+                found.push(guess.help("give the provider's CRDs with --crds"));
+            }
+            self.contract = contract;
         }
-        self.is_sound &= !found.iter().any(Finding::is_error);
+        lint::conditions(self, &mut found);
+        let errors = || found.iter().filter(|finding| finding.is_error());
+        // Inline patches can still run on a template that its CRD refuses, and show their own faults.
+        self.can_be_drafted = self.is_sound
+            && self.patch_handlers().is_empty()
+            && errors().all(|error| *error.code == CRD_REFUSAL);
+        self.is_sound &= errors().next().is_none();
         findings.append(&mut found);
     }
 

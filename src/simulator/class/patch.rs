@@ -9,7 +9,7 @@ use super::{Blueprint, Definitions, INLINE};
 use crate::base::finding::FieldPath;
 use crate::capi::wire::Hook;
 use crate::simulator::api::{self, ClassPatch, ExternalPatch, Report};
-use crate::simulator::codes::PATCH_FAILED;
+use crate::simulator::codes::{CONDITION_IGNORED, PATCH_FAILED};
 use crate::simulator::extensions::{Extensions, Handler};
 
 #[derive(Debug)]
@@ -103,6 +103,11 @@ fn prepare(
             (Generator::Inline(inline), None, None)
         }
         (None, Some(external)) => {
+            if let Some(condition) = enabled_if {
+                let message =
+                    "Cluster API ignores enabledIf on an external patch, and always applies it";
+                report.add(&CONDITION_IGNORED, condition.field, message);
+            }
             let [generator, discoverer, validator] = handlers(external, entry, report);
             let Some(generator) = generator else {
                 let message = "names no handler that generates patches, so every reconcile fails";

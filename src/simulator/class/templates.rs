@@ -7,10 +7,12 @@ use serde_json::Value;
 use super::Class;
 use crate::base::finding::{FieldPath, Finding, ObjectId, Place};
 use crate::base::json;
+use crate::capi::Object;
 use crate::simulator::Environment;
 use crate::simulator::api::{self, Reference};
-use crate::simulator::codes::{MISSING_TEMPLATE, not_evaluated};
+use crate::simulator::codes::{CRD_REFUSAL, MISSING_TEMPLATE, not_evaluated};
 use crate::simulator::crds::Writer;
+use crate::simulator::webhooks;
 
 /// A template as the API server would store it.
 #[derive(Debug)]
@@ -18,6 +20,12 @@ pub struct Template {
     pub id: ObjectId,
     pub reference: Reference,
     pub object: Value,
+    /// What the controller reads back, where a webhook makes that differ from `object`.
+    pub stored: Option<Value>,
+    /// Whether it, or its class, makes the refusals of its CRD warnings.
+    pub is_waived: bool,
+    /// Whether it has faults, which the objects made from it need not repeat.
+    pub has_faults: bool,
 }
 
 impl Template {
@@ -79,9 +87,15 @@ pub fn resolve(
             id: input.id.clone(),
             reference: reference.clone(),
             object: api::undumped(input.object),
+            stored: None,
+            has_faults: false,
+            is_waived: class.is_waived || Object(input.object).allows(CRD_REFUSAL.name),
         };
-        let (code, verdict) = environment.crds.admit(&mut template.object, Writer::User);
-        findings.extend(verdict.violations.into_iter().map(|violation| {
+        let verdict =
+            (environment.crds).admit(&mut template.object, Writer::User, template.is_waived);
+        template.has_faults = !verdict.faults.is_empty();
+        template.stored = webhooks::stored(&template.object);
+        findings.extend(verdict.faults.into_iter().map(|(code, violation)| {
             let place = template.place(violation.field.clone());
             violation.finding(code, place)
         }));

@@ -6,6 +6,8 @@ mod overrides;
 mod update;
 mod variables;
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::api::{self, GroupTopology, Machines, Report, Role, Topology};
@@ -138,18 +140,33 @@ impl Cluster {
             patches: class.patches.iter().map(|p| p.name.clone()).collect(),
             timelines,
         });
+        let inline_reads = class.map(|class| self.inline_reads(class));
         let mut rendered = Rendered {
-            cluster: self.report.origin.id,
-            objects: objects.unwrap_or_default(),
-            draft: Vec::new(),
+            inline_reads: inline_reads.unwrap_or_default(),
             findings: normalise(self.report.findings),
             patch_handlers: class.map(Class::patch_handlers).unwrap_or_default(),
             checks: class.map(|c| c.variables.checks()).unwrap_or_default(),
+            ..Rendered::of(self.report.origin.id, objects.unwrap_or_default())
         };
-        if rendered.findings.iter().any(Finding::stops) {
+        if rendered.findings.iter().any(Finding::stops)
+            || class.is_some_and(|class| !class.is_sound)
+        {
             rendered.refuse();
         }
         (rendered, journal)
+    }
+
+    fn inline_reads(&self, class: &Class) -> BTreeSet<(Owner, String)> {
+        let of_entry = |entry: &Entry| {
+            let blueprint = class.blueprint(entry.role, &entry.topology.class);
+            let names = blueprint
+                .into_iter()
+                .flat_map(|blueprint| &blueprint.inline_reads);
+            names
+                .map(|name| (entry.owner.clone(), name.clone()))
+                .collect::<Vec<_>>()
+        };
+        self.entries.iter().flat_map(of_entry).collect()
     }
 
     /// Goes as far as it can after an error, so that one run shows as much as possible.
@@ -177,10 +194,10 @@ impl Cluster {
             let overrides = entries.iter().map(|e| (&e.owner, &e.overrides[..]));
             leftovers::warn(own.chain(overrides), &mut report.findings);
         }
-        if !class.is_sound || !checks::has_valid_version(object) {
+        if !(class.is_sound || class.can_be_drafted) || !checks::has_valid_version(object) {
             return None;
         }
-        let mut desired = Desired::new(object.take(), class, &groups, report)?;
+        let mut desired = Desired::new(object.take(), class, &groups, environment.random, report)?;
         if environment.keeps_journals {
             desired.keep_journal();
         }

@@ -1,4 +1,5 @@
-//! Warns of an override that loses settings because it replaces the whole variable.
+//! Warns of an override that nothing reads, or that loses settings because it replaces the whole
+//! variable.
 
 use serde_json::Value;
 
@@ -8,8 +9,8 @@ use crate::base::finding::{FieldPath, Place, Segment};
 use crate::base::json;
 use crate::capi::wire::Variable;
 use crate::simulator::api::Report;
-use crate::simulator::class::{Class, Definition};
-use crate::simulator::codes::OVERRIDE_DROPS_SETTINGS;
+use crate::simulator::class::{Class, Definition, INLINE};
+use crate::simulator::codes::{OVERRIDE_DROPS_SETTINGS, UNUSED_VARIABLE};
 
 /// A failure domain takes the place of these, so a pool that has one is right to leave them out.
 const PLACEMENT: [&str; 3] = ["cluster", "subnet", "subnets"];
@@ -19,6 +20,22 @@ pub fn warn(groups: &[Group], values: &Values, class: &Class, report: &mut Repor
     for group in groups {
         let owner = &group.entry.owner;
         for Variable { name, value } in &group.entry.overrides {
+            let is_inline = |found: &Definition| found.is_read && found.sources == [INLINE];
+            if class.variables.by_name.get(name).is_some_and(is_inline)
+                && !group.blueprint.inline_reads.contains(name)
+            {
+                let place = Place::Variable {
+                    set_by: owner.clone(),
+                    name: name.clone(),
+                    field: FieldPath::default(),
+                };
+                let message =
+                    format!("no patch of {owner} reads {name:?}, so its override has no effect");
+                report
+                    .findings
+                    .push(UNUSED_VARIABLE.at(place, message).affecting(owner));
+                continue;
+            }
             let general = values
                 .of_cluster
                 .iter()

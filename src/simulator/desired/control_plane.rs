@@ -75,7 +75,10 @@ pub fn build<'a>(plan: &Plan<'a>, contract: Version) -> Option<Unit<'a>> {
     let machine_template = plan.templates.get(1).map(|template| {
         let (api_version, kind) = (&source.reference.api_version, json::text_at(object, "kind"));
         let holder = plan.holder(api_version, kind, &plan.name, field(TEMPLATE));
-        let name = generated_name(&format!("{}-", plan.cluster.name));
+        let name = generated_name(
+            &format!("{}-", plan.cluster.name),
+            plan.random.of_templates()[1],
+        );
         let clone = Part::template(plan, template, &name, holder);
         let versioned = json!({
             "apiVersion": template.reference.api_version,

@@ -15,10 +15,10 @@ use serde_json::{Value, json};
 use super::api::{API_VERSION, Machines, Report, Role};
 use super::class::{Class, Template};
 use super::cluster::Group;
-use super::codes::{INVALID_NAME, KUBEADM_REFUSAL};
+use super::codes::{INVALID_NAME, KUBEADM_REFUSAL, is_shared};
 use super::crds::Crds;
 use super::journal::{Snapshot, Step, Timeline};
-use super::naming::RANDOM;
+use super::naming::{RANDOM, Random};
 use crate::base::finding::{Finding, ObjectId};
 use crate::base::json;
 use crate::capi::Cluster;
@@ -54,6 +54,7 @@ struct Plan<'a> {
     templates: Vec<&'a Template>,
     /// The name of the unit's main object.
     name: String,
+    random: Random,
 }
 
 impl<'a> Desired<'a> {
@@ -62,6 +63,7 @@ impl<'a> Desired<'a> {
         mut cluster: Value,
         class: &'a Class,
         groups: &'a [Group],
+        random: Random,
         report: &mut Report,
     ) -> Option<Self> {
         let id = report.origin.id.clone();
@@ -77,6 +79,7 @@ impl<'a> Desired<'a> {
                 group,
                 templates: templates.collect::<Option<_>>()?,
                 name,
+                random,
             };
             let unit = match group.entry.role {
                 Role::Infrastructure => infrastructure(&plan),
@@ -136,7 +139,13 @@ impl<'a> Desired<'a> {
                 timelines.extend(
                     snapshots.map(|snapshots| timeline(Some(part.source_template()), snapshots)),
                 );
-                let owned = |finding: Finding| finding.affecting(&unit.group.entry.owner);
+                let owned = |finding: Finding| {
+                    if is_shared(&finding) {
+                        finding
+                    } else {
+                        finding.affecting(&unit.group.entry.owner)
+                    }
+                };
                 report.findings.extend(findings.into_iter().map(owned));
             }
             for object in unit.own.iter().filter(|_| self.keeps_journal) {

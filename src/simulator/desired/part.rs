@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{Plan, labels};
-use crate::base::finding::{FieldPath, Finding, Place, Segment, Wording};
+use crate::base::finding::{FieldPath, Finding, Place, Segment, Severity, Wording};
 use crate::base::json;
 use crate::capi::Object;
 use crate::capi::wire::HolderReference;
 use crate::simulator::class::{Template, object_kind};
-use crate::simulator::codes::not_evaluated;
+use crate::simulator::codes::{PATCH_DISCARDED, not_evaluated};
 use crate::simulator::crds::{Crds, Writer};
 use crate::simulator::journal::{Snapshot, SourceTemplate, Step};
 
@@ -40,6 +40,7 @@ pub struct Write<'a> {
     pub patch: &'a str,
     /// The operation in the class, or the handler that returned it.
     pub place: &'a Place,
+    pub is_inline: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -165,16 +166,17 @@ impl<'a> Part<'a> {
 
     /// The object as the API server receives and then stores it.
     pub(super) fn finish(&mut self, crds: &Crds, findings: &mut Vec<Finding>) -> Value {
+        findings.extend(self.discarded());
         self.copy_back();
         let mut object = self.object.take();
         if self.shape == Shape::Object {
             leave_endpoint_to_provider(&mut object);
         }
         self.note_object(Step::Controller, &object);
-        let (code, verdict) = crds.admit(&mut object, Writer::Controller);
+        let verdict = crds.admit(&mut object, Writer::Controller, self.source.is_waived);
         self.note_object(Step::Stored, &object);
         let kind = json::text_at(&object, "kind");
-        for mut violation in verdict.violations {
+        for (code, mut violation) in verdict.faults {
             let field =
                 FieldPath::from(self.in_template("").as_str()).join(violation.field.clone());
             let write = self
@@ -185,9 +187,17 @@ impl<'a> Part<'a> {
             let cause = write.map_or(String::new(), |write| {
                 format!("after patch {:?}, ", write.patch)
             });
+            if write.is_none() && self.source.has_faults {
+                continue;
+            }
+            let verb = if code.severity == Severity::Error {
+                "is"
+            } else {
+                "may be"
+            };
             violation.wording = Wording::Sentence;
             violation.message = format!(
-                "{cause}the {kind} is refused at {}: {}",
+                "{cause}the {kind} {verb} refused at {}: {}",
                 violation.field, violation.message
             );
             let place = write.map_or_else(|| self.source.place(field), |write| write.place.clone());
@@ -201,6 +211,32 @@ impl<'a> Part<'a> {
                 .map(|rule| not_evaluated(rule, place())),
         );
         object
+    }
+
+    /// A warning for each write of an inline patch that [`Self::copy_back`] will not take.
+    fn discarded(&self) -> impl Iterator<Item = Finding> {
+        let inline = self.writes.iter().filter(|write| write.is_inline);
+        inline.filter_map(|write| {
+            let taken = ["spec.template.spec", "spec.template.metadata.labels", "spec.template.metadata.annotations"];
+            let restored = self.restored.iter().find(|field| {
+                let (path, own) = (self.in_template(field), json::get(&self.object, field));
+                let written = json::get(&self.template, &path);
+                write.overlaps(&path.as_str().into()) && own.is_some() && written.is_some() && written != own
+            });
+            let (reason, help) = match restored {
+                Some(field) => (
+                    format!("Cluster API sets the {}'s {field} itself", Object(&self.object).kind()),
+                    "set it in the Cluster's topology or in the class, and remove this operation",
+                ),
+                None if taken.iter().any(|field| write.overlaps(&(*field).into())) => return None,
+                None => (
+                    "Cluster API takes only spec.template.spec, and the labels and annotations beside it".to_owned(),
+                    "start the path with /spec/template/spec",
+                ),
+            };
+            let message = format!("what patch {:?} writes at {} is discarded: {reason}", write.patch, write.path);
+            Some(PATCH_DISCARDED.at(write.place.clone(), message).help(help))
+        })
     }
 
     /// Takes the patched subtrees into the object. One that a patch removed whole stays as it was.

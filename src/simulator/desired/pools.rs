@@ -19,7 +19,11 @@ pub fn build<'a>(plan: &Plan<'a>) -> Option<Unit<'a>> {
     let is_deployment = entry.role == Role::MachineDeployment;
     let mut object = plan.own_object(entry.role.name());
 
-    let name = generated_name(&format!("{}-{}-", plan.cluster.name, entry.topology.name));
+    let prefix = format!("{}-{}-", plan.cluster.name, entry.topology.name);
+    let names = plan
+        .random
+        .of_templates()
+        .map(|random| generated_name(&prefix, random));
     let make = if is_deployment {
         Part::template
     } else {
@@ -28,9 +32,10 @@ pub fn build<'a>(plan: &Plan<'a>) -> Option<Unit<'a>> {
     let parts = [BOOTSTRAP, INFRASTRUCTURE]
         .into_iter()
         .zip(&plan.templates)
-        .map(|(field, template)| {
+        .zip(&names)
+        .map(|((field, template), name)| {
             let holder = plan.holder(API_VERSION, entry.role.name(), &plan.name, field);
-            let part = make(plan, template, &name, holder);
+            let part = make(plan, template, name, holder);
             json::set(&mut object, field, part.reference());
             part
         });
@@ -71,8 +76,8 @@ pub fn build<'a>(plan: &Plan<'a>) -> Option<Unit<'a>> {
     let names = [
         ("class", entry.topology.class.as_str()),
         ("topologyName", &entry.topology.name),
-        ("bootstrap.configRef.name", &name),
-        ("infrastructureRef.name", &name),
+        ("bootstrap.configRef.name", &names[0]),
+        ("infrastructureRef.name", &names[1]),
     ];
     Some(Unit {
         group: plan.group,

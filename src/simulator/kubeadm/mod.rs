@@ -5,10 +5,13 @@
 mod config;
 mod control_plane;
 mod ignition;
+pub mod schemas;
+
+use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::base::finding::FieldPath;
+use crate::base::finding::{FieldPath, Wording};
 use crate::base::json;
 use crate::base::openapi::Violation;
 
@@ -30,6 +33,49 @@ pub fn refusals(object: &Value) -> Vec<Violation> {
         _ => return Vec::new(),
     };
     violations.into_iter().map(|v| v.below(root)).collect()
+}
+
+/// The lists of arguments in v1beta2 that may hold a name only once.
+const ARGUMENTS: [&str; 6] = [
+    "clusterConfiguration.apiServer.extraArgs",
+    "clusterConfiguration.controllerManager.extraArgs",
+    "clusterConfiguration.etcd.local.extraArgs",
+    "clusterConfiguration.scheduler.extraArgs",
+    "initConfiguration.nodeRegistration.kubeletExtraArgs",
+    "joinConfiguration.nodeRegistration.kubeletExtraArgs",
+];
+
+/// The CRDs say this in CEL, which compares each pair and names neither.
+pub fn repeated_arguments(object: &Value) -> Vec<Violation> {
+    let Some(root) = config_root(json::text(&object["kind"])) else {
+        return Vec::new();
+    };
+    let config = json::get(object, root).unwrap_or(&Value::Null);
+    let of_list = |list| {
+        let mut names = HashSet::new();
+        entries(config, list).filter_map(move |(argument, refuse)| {
+            let name = argument["name"].as_str()?;
+            let repeat = || {
+                refuse(
+                    "name",
+                    &format!("an earlier argument has the name {name} too"),
+                )
+            };
+            (!names.insert(name)).then(|| repeat().worded(Wording::Sentence).below(root))
+        })
+    };
+    ARGUMENTS.into_iter().flat_map(of_list).collect()
+}
+
+/// Where an object of this kind has its `KubeadmConfigSpec`.
+pub fn config_root(kind: &str) -> Option<&'static str> {
+    match kind {
+        "KubeadmConfig" => Some("spec"),
+        "KubeadmConfigTemplate" => Some("spec.template.spec"),
+        "KubeadmControlPlane" => Some("spec.kubeadmConfigSpec"),
+        "KubeadmControlPlaneTemplate" => Some("spec.template.spec.kubeadmConfigSpec"),
+        _ => None,
+    }
 }
 
 /// Whether Go sees anything but the zero value of a string, a struct or a list.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Run, go_patch};
+use super::{Run, go_patch, lists};
 use crate::base::finding::{Finding, Place};
 use crate::base::json;
 use crate::capi::wire::{BorrowedRequest, Hook, PatchType, RequestItem, ResponseItem, Variable};
@@ -51,8 +51,14 @@ impl<'a> Run<'a, '_> {
                 .filter(|index| uid(*index) == item.uid)
                 .and_then(|index| parts.get_mut(index));
             let applied = match part {
-                Some(part) => apply(&item, part, &patch.name, &handler.place)
-                    .map_err(|reason| format!("its patch for {} {reason}", part.source.id)),
+                Some(part) => {
+                    let written = lists::written_inline(part);
+                    let applied = apply(&item, part, &patch.name, &handler.place);
+                    self.report
+                        .findings
+                        .extend(lists::replaced(written, part, &patch.name));
+                    applied.map_err(|reason| format!("its patch for {} {reason}", part.source.id))
+                }
                 None => Err(format!(
                     "it answered for the uid {:?}, which is not in the request",
                     item.uid
@@ -254,8 +260,12 @@ fn apply<'a>(
             keeping_patchable(&mut part.template, |copy| go_patch::merge(copy, changes))
         }
     };
-    part.writes
-        .extend(paths.into_iter().map(|path| Write { path, patch, place }));
+    part.writes.extend(paths.into_iter().map(|path| Write {
+        path,
+        patch,
+        place,
+        is_inline: false,
+    }));
     Ok(())
 }
 

@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::stored_form::{self, Found};
 use super::{Run, go_patch, lists};
 use crate::base::finding::Finding;
+use crate::base::gotemplate::{Misprint, NO_VALUE, Printed};
 use crate::base::{json, yaml};
 use crate::engine::variables::BUILTIN;
 use crate::simulator::class::{Expression, INLINE, InlinePatch, Operation, Source};
-use crate::simulator::codes::{LIST_OVERWRITTEN, PATCH_FAILED};
+use crate::simulator::codes::{
+    HOW_TO_ENABLE, LIST_OVERWRITTEN, MAY_NEED_WEBHOOK, MISPRINTED_VALUE, NEVER_ENABLED,
+    PATCH_FAILED,
+};
 use crate::simulator::desired::{Desired, Part, Unit, Write};
 use crate::simulator::journal::{self, InlineWrite};
 
@@ -103,9 +108,15 @@ struct Step<'a, 's> {
 
 impl<'a> Step<'a, '_> {
     fn run(&mut self, enabled_if: Option<&Expression>, operations: &[&'a Operation]) {
-        match enabled_if.map(|condition| self.evaluate(condition)) {
+        match enabled_if.map(|condition| self.evaluate(condition).map(|(value, _)| value)) {
             None | Some(Ok(Value::Bool(true))) => {}
-            Some(Ok(_)) => return,
+            Some(Ok(Value::Bool(false) | Value::Null)) => return,
+            Some(Ok(other)) => {
+                let condition = enabled_if.filter(|c| other != NO_VALUE && !c.is_never_true);
+                self.findings
+                    .extend(condition.map(|condition| self.not_a_boolean(condition, &other)));
+                return;
+            }
             Some(Err(finding)) => {
                 self.findings.push(*finding);
                 self.unwritten
@@ -127,10 +138,15 @@ impl<'a> Step<'a, '_> {
         }
     }
 
-    fn value(&self, operation: &Operation) -> Result<Value, Box<Finding>> {
+    fn value(&mut self, operation: &Operation) -> Result<Value, Box<Finding>> {
         match &operation.source {
             Source::Literal(value) => Ok(value.clone()),
-            Source::Template(expression) => self.evaluate(expression),
+            Source::Template(expression) => {
+                let (value, misprint) = self.evaluate(expression)?;
+                self.findings
+                    .extend(misprint.map(|misprint| self.misprinted(expression, &misprint)));
+                Ok(value)
+            }
             Source::Variable(path) => lookup(self.variables, path).cloned().map_err(|unset| {
                 let place = self
                     .run
@@ -145,7 +161,7 @@ impl<'a> Step<'a, '_> {
         }
     }
 
-    fn evaluate(&self, expression: &Expression) -> Result<Value, Box<Finding>> {
+    fn evaluate(&self, expression: &Expression) -> Result<(Value, Option<Misprint>), Box<Finding>> {
         let fail = |reason: String| {
             let place = self.run.class.origin.place(expression.field.clone());
             Box::new(PATCH_FAILED.at(
@@ -153,12 +169,59 @@ impl<'a> Step<'a, '_> {
                 format!("the template of patch {:?} {reason}", self.name),
             ))
         };
-        let text = expression
+        let (text, misprints) = expression
             .template
-            .render(self.variables)
+            .render_noting(self.variables)
             .map_err(|error| fail(format!("fails at {error}")))?;
-        yaml::value_from_str(&text)
-            .map_err(|error| fail(format!("does not give valid YAML: {error}")))
+        let value = yaml::value_from_str(&text)
+            .map_err(|error| fail(format!("does not give valid YAML: {error}")))?;
+        let misprint = misprints
+            .into_iter()
+            .find(|misprint| shows(&value, misprint));
+        Ok((value, misprint))
+    }
+
+    fn not_a_boolean(&self, condition: &Expression, value: &Value) -> Finding {
+        let found = match value {
+            Value::String(_) => "text",
+            Value::Number(_) => "a number",
+            Value::Array(_) => "a list",
+            _ => "an object",
+        };
+        let message = format!(
+            "the enabledIf of patch {:?} gives {found}, so the patch is not applied",
+            self.name
+        );
+        let place = self.run.class.origin.place(condition.field.clone());
+        NEVER_ENABLED.at(place, message).help(HOW_TO_ENABLE)
+    }
+
+    fn misprinted(&self, expression: &Expression, misprint: &Misprint) -> Finding {
+        let (what, help) = match misprint.of {
+            Printed::Nothing => (
+                "\"<no value>\" for a variable that is not set",
+                "set the variable, give it a default, or guard the patch with enabledIf",
+            ),
+            Printed::Float => (
+                "a large number with an exponent, as in 1e+06",
+                "every number is a float here; print it with `| int64`",
+            ),
+            Printed::List => (
+                "a list as Go does, with spaces and no commas, so that it arrives as one text",
+                "print it with `| toJson`, or use valueFrom.variable",
+            ),
+            Printed::Map => (
+                "an object as Go does, as in map[a:b], so that it arrives as text",
+                "print it with `| toJson`, or use valueFrom.variable",
+            ),
+        };
+        let message = format!("the template of patch {:?} prints {what}", self.name);
+        MISPRINTED_VALUE
+            .at(
+                self.run.class.origin.place(expression.field.clone()),
+                message,
+            )
+            .help(help)
     }
 
     fn write(
@@ -171,6 +234,24 @@ impl<'a> Step<'a, '_> {
             op, path, place, ..
         } = operation;
         let (name, id) = (self.name, &self.part.source.id);
+        match stored_form::prepare(self.part, op, path) {
+            Found::AsWritten => {}
+            Found::Dropped(field) => {
+                let message = format!(
+                    "in {id}, patch {name:?} cannot {op} {path}: {field} is empty, and is dropped when the template is stored"
+                );
+                let help = format!("give it content in the template, or add {field} whole");
+                self.findings
+                    .push(PATCH_FAILED.at(place.clone(), message).help(help));
+                return false;
+            }
+            Found::Assumed(field) => {
+                let message = format!("patch {name:?} needs {field}, which {id} lacks");
+                let help = "the provider's webhook may add it; put it in the template to be sure";
+                self.findings
+                    .push(MAY_NEED_WEBHOOK.at(place.clone(), message).help(help));
+            }
+        }
         if op != "remove"
             && let Some(list) = lists::overwritten(&self.part.template, op, path, &value)
         {
@@ -208,6 +289,7 @@ impl<'a> Step<'a, '_> {
                     path,
                     patch: name,
                     place,
+                    is_inline: true,
                 });
                 return true;
             }
@@ -233,6 +315,24 @@ impl<'a> Step<'a, '_> {
                 .push(PATCH_FAILED.at(place.clone(), message).help(help));
         }
         false
+    }
+}
+
+/// Whether a misprint has become text in `value`. One that YAML reads as a number, or that stands in
+/// a comment, does no harm.
+fn shows(value: &Value, misprint: &Misprint) -> bool {
+    let printed = match misprint.of {
+        // YAML takes the brackets for its own, and what is between them for one text.
+        Printed::List => misprint.text.trim_matches(['[', ']']),
+        _ => &misprint.text,
+    };
+    match value {
+        Value::String(text) => text.contains(printed),
+        Value::Array(items) => items.iter().any(|item| shows(item, misprint)),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, field)| key.contains(printed) || shows(field, misprint)),
+        _ => false,
     }
 }
 

@@ -1,8 +1,11 @@
-//! Finds the list that an operation is about to overwrite.
+//! Finds the lists that a patch overwrites.
 
 use serde_json::Value;
 
 use super::go_patch;
+use crate::base::finding::Finding;
+use crate::simulator::codes::LIST_OVERWRITTEN;
+use crate::simulator::desired::Part;
 
 /// The pointer of a list at or below `path` that loses entries when `new` is written there.
 pub fn overwritten(template: &Value, op: &str, path: &str, new: &Value) -> Option<String> {
@@ -12,6 +15,41 @@ pub fn overwritten(template: &Value, op: &str, path: &str, new: &Value) -> Optio
     }
     let old = go_patch::find(template, path).ok()?;
     loses(old, new).map(|below| format!("{path}{below}"))
+}
+
+/// What the inline patches have written so far: the position of each write, the pointer of the list
+/// or object that it went to, and the content of that.
+pub fn written_inline(part: &Part) -> Vec<(usize, String, Value)> {
+    let inline = part
+        .writes
+        .iter()
+        .enumerate()
+        .filter(|(_, write)| write.is_inline);
+    let written = inline.filter_map(|(position, write)| {
+        let list = write
+            .path
+            .strip_suffix("/-")
+            .or(write.path.strip_suffix("/0"));
+        let path = list.unwrap_or(&write.path);
+        let value = go_patch::find(&part.template, path).ok()?;
+        (value.is_array() || value.is_object()).then(|| (position, path.to_owned(), value.clone()))
+    });
+    written.collect()
+}
+
+/// A warning for each list among `written` from which the external patch `name` took entries.
+pub fn replaced(written: Vec<(usize, String, Value)>, part: &Part, name: &str) -> Vec<Finding> {
+    let lost = written.into_iter().filter_map(|(position, path, old)| {
+        let below = loses(&old, go_patch::find(&part.template, &path).unwrap_or(&Value::Null))?;
+        let write = part.writes.get(position)?;
+        let message = format!(
+            "the external patch {name:?} replaces {path}{below} in {}, and drops what patch {:?} put there",
+            part.source.id, write.patch
+        );
+        let help = format!("set the entries through the variables of {name:?}, or move this patch after it");
+        Some(LIST_OVERWRITTEN.at(write.place.clone(), message).help(help))
+    });
+    lost.collect()
 }
 
 fn loses(old: &Value, new: &Value) -> Option<String> {

@@ -4,6 +4,7 @@ mod external;
 mod go_patch;
 mod inline;
 mod lists;
+mod stored_form;
 
 use super::api::Report;
 use super::class::{Class, Generator};

@@ -108,7 +108,7 @@ fn diffing() {
         let preview = fleet::run(&sources, &extension, Default::default());
         let formats = diff::print::Format::value_variants().iter();
         for (fleet, format) in preview.fleet.iter().cycle().zip(formats) {
-            diff::print::write(fleet, *format, &mut sink()).unwrap();
+            diff::print::write(fleet, &preview.report, *format, &mut sink()).unwrap();
         }
         preview.report.count(Severity::Error) == 0
     };

@@ -25,6 +25,7 @@ use crate::engine::variables::sensitive::FIELDS;
 use crate::input::report::{Format, Report};
 use crate::resources::plan::{self, Observed, Subject};
 use crate::server::{lifecycle, webhook};
+use crate::simulator::Random;
 use crate::testing::{Fixture, Management, flags};
 
 /// Checks each text that it hears, and keeps it by where it came from.
@@ -166,7 +167,13 @@ impl Listener {
         let extension = Arc::clone(&self.extension);
         let extensions = Registered::new(extension, BTreeMap::new(), input.objects());
         self.report("validate", &input.render(&extensions).report);
-        let blames = provenance::record(input.objects(), input.crds(), &extensions, |_| true);
+        let blames = provenance::record(
+            input.objects(),
+            input.crds(),
+            &extensions,
+            Random::Alike,
+            |_| true,
+        );
         for field in [None, Some("content"), Some("passwd"), Some("proxy.http")] {
             let told = explain::objects(&blames, &input.locator(), field, None);
             self.hear("explain", told.unwrap_or_else(|error| format!("{error:#}")));
@@ -180,7 +187,13 @@ impl Listener {
         self.report("diff", &preview.report);
         for format in print::Format::value_variants() {
             let mut text = Vec::new();
-            print::write(preview.fleet.as_ref().unwrap(), *format, &mut text).unwrap();
+            print::write(
+                preview.fleet.as_ref().unwrap(),
+                &preview.report,
+                *format,
+                &mut text,
+            )
+            .unwrap();
             self.hear("diff", text);
         }
     }

@@ -74,7 +74,7 @@ func (p *plane) deliver(clusters int) error {
 	const addons = "addons.cluster.x-k8s.io/"
 	seen := map[string]bool{}
 	return p.Wait(30*time.Minute, func(ctx context.Context) error {
-		time.Sleep(10 * time.Second)
+		time.Sleep(5 * time.Second)
 		sets, setsErr := p.list(ctx, addons+"v1beta2", "ClusterResourceSet")
 		proxies, proxiesErr := p.list(ctx, addons+"v1alpha1", "HelmChartProxy")
 		var work errgroup.Group

@@ -28,6 +28,9 @@ func (c liveCluster) rollControlPlane(cluster object.Object) (outdated object.Li
 		c.setStatus(controlPlane, fmt.Sprintf(`{"ready": true, "version": %q}`, controlPlane.Text("spec.version")))
 		return nil
 	}
+	if controlPlane = c.whenPauseIsSeen(cluster, controlPlane); isHeld(controlPlane) {
+		return nil
+	}
 	wanted := int(controlPlane.Int("spec.replicas"))
 	if len(c.owned("Machine", controlPlane)) == 0 {
 		for i := range wanted {

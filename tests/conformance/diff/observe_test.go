@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,39 @@ type settlement struct {
 	retired []string
 	// refusal says why the topology controller gave up, if it did.
 	refusal string
+	// isDone says that no brake keeps the controllers from anything.
+	isDone bool
+}
+
+// lags says whether a part has yet to get the Cluster's version.
+func (s settlement) lags(id partID) bool {
+	p, exists := s.parts[id]
+	if !exists {
+		return false
+	}
+	own := cmp.Or(p.objects[0].Text("spec.version"), p.objects[0].Text("spec.template.spec.version"))
+	return own != "" && own != s.parts[partID{id.cluster, "cluster", ""}].objects[0].Text(version)
+}
+
+// isHeld says whether a controller reports that it leaves an object's machines as they are.
+func isHeld(o object.Object) bool {
+	return o.Text("status.conditions[Paused].status") == "True" || o.Text("spec.rollout.strategy.type") == "OnDelete"
+}
+
+// whenPauseIsSeen waits until an object's controller has noticed whether it is paused.
+func (c liveCluster) whenPauseIsSeen(cluster, o object.Object) object.Object {
+	return c.ns.WaitFor(o, func(live object.Object) error {
+		_, isPaused := live.Get(paused)
+		if isPaused = isPaused || isStopped(cluster); isPaused != (live.Text("status.conditions[Paused].status") == "True") {
+			return fmt.Errorf("the condition Paused is not %t yet", isPaused)
+		}
+		return nil
+	})
+}
+
+func isStopped(cluster object.Object) bool {
+	value, _ := cluster.Get("spec.paused")
+	return value == true
 }
 
 // lasting tells a refusal from a failure that a retry cures, such as one from a stale cache.
@@ -72,11 +106,12 @@ var lasting = regexp.MustCompile(`denied the request|is invalid|got failure resp
 // touch gives the Cluster a new generation that means the same. Its conditions name a generation,
 // but nothing says which class or templates the topology controller has seen.
 func (c liveCluster) touch() {
-	paused := "false"
-	if _, found := c.ns.Get(c.ref()).Get("spec.paused"); found {
-		paused = "null"
+	switch value, _ := c.ns.Get(c.ref()).Get("spec.paused"); value {
+	case nil:
+		c.must(mergePatch(c.t.Context(), c.ref(), `{"spec": {"paused": false}}`))
+	case false:
+		c.must(mergePatch(c.t.Context(), c.ref(), `{"spec": {"paused": null}}`))
 	}
-	c.must(mergePatch(c.t.Context(), c.ref(), `{"spec": {"paused": %s}}`, paused))
 }
 
 // reconciled waits for the topology controller's last word on the Cluster's generation.
@@ -90,6 +125,14 @@ func (c liveCluster) reconciled() (cluster, condition object.Object) {
 			strings.Contains(reason, "Upgrad") || lasting.MatchString(message) {
 			return nil
 		}
+		_, isPaused := live.Get(paused)
+		if reason == "ReconcilePaused" && (isPaused || isStopped(live)) {
+			return nil
+		}
+		class := c.ns.Get(c.stub(core, "ClusterClass", live.Text("spec.topology.classRef.name")))
+		if _, isPaused := class.Get(paused); isPaused && class.Int("status.observedGeneration") != class.Int("metadata.generation") {
+			return nil
+		}
 		return errors.New(reason + ": " + message)
 	})
 	return cluster, condition
@@ -98,19 +141,31 @@ func (c liveCluster) reconciled() (cluster, condition object.Object) {
 // settle sees the Cluster's current spec through, with every step of an upgrade.
 func (c liveCluster) settle() (s settlement) {
 	// An upgrade takes a round for the control plane and one for each pool, or more under load.
-	for range 30 {
+	var last []any
+	for round, idle := 0, 0; round < 60; round++ {
 		cluster, condition := c.reconciled()
+		before := len(s.retired)
 		s.retired = append(s.retired, c.rollControlPlane(cluster).IDs()...)
-		for _, deployment := range c.deployments() {
+		controlPlane := c.follow(cluster.At("spec.controlPlaneRef"))
+		generations, isBraked := []any{controlPlane.Int("metadata.generation")}, isHeld(controlPlane)
+		for _, deployment := range c.deployments(cluster) {
+			deployment = c.whenPauseIsSeen(cluster, deployment)
 			s.retired = append(s.retired, c.rollDeployment(deployment).IDs()...)
+			generations, isBraked = append(generations, deployment.Int("metadata.generation")), isBraked || isHeld(deployment)
 		}
-		if condition.Text("reason") == "ClusterUpgrading" {
+		if idle++; len(s.retired) > before || !reflect.DeepEqual(generations, last) {
+			idle, last = 0, generations
+		}
+		// Behind a brake an upgrade never ends, and only rounds in which nothing moves show that.
+		isStuck := idle >= 3 && (isBraked || strings.Contains(condition.Text("message"), "BeforeClusterUpgrade"))
+		if condition.Text("reason") == "ClusterUpgrading" && !isStuck {
 			c.touch()
 			continue
 		}
-		if condition.Text("reason") == "ReconcileFailed" {
+		if lasting.MatchString(condition.Text("message")) {
 			s.refusal = condition.Text("message")
 		}
+		s.isDone = condition.Text("reason") == "ReconcileSucceeded" && !isBraked
 		s.parts = c.parts()
 		return s
 	}
@@ -119,11 +174,11 @@ func (c liveCluster) settle() (s settlement) {
 }
 
 // deployments returns the MachineDeployments, once the deleted ones are gone.
-func (c liveCluster) deployments() (all object.List) {
+func (c liveCluster) deployments(cluster object.Object) (all object.List) {
 	c.ns.Eventually(func(context.Context) error {
 		all = c.list("MachineDeployment")
 		for _, o := range all {
-			if o.Text("metadata.deletionTimestamp") != "" {
+			if _, isPaused := o.Get(paused); o.Text("metadata.deletionTimestamp") != "" && !isPaused && !isStopped(cluster) {
 				return fmt.Errorf("%s is still there", o.ID())
 			}
 		}
@@ -157,7 +212,9 @@ func (c liveCluster) parts() map[partID]part {
 	record("controlPlane", "", c.follow(cluster.At("spec.controlPlaneRef")), "spec.machineTemplate.spec.infrastructureRef")
 	refs := []string{"spec.template.spec.bootstrap.configRef", "spec.template.spec.infrastructureRef"}
 	for _, deployment := range c.list("MachineDeployment") {
-		record("machineDeployment", deployment.Text(deploymentName), deployment, refs...)
+		if deployment.Text("metadata.deletionTimestamp") == "" {
+			record("machineDeployment", deployment.Text(deploymentName), deployment, refs...)
+		}
 	}
 	for _, pool := range c.list("MachinePool") {
 		if pool.Text("metadata.deletionTimestamp") == "" {
@@ -190,8 +247,9 @@ func (s settlement) compare(was, is part) outcome {
 			rolled, machines = true, machines+len(ownedBy(was.machines, set))
 		}
 	}
-	for _, machine := range was.machines {
-		if slices.Contains(s.retired, machine.ID()) {
+	// Only a control plane retires single Machines, and may do so at each step of an upgrade.
+	for _, id := range s.retired {
+		if strings.HasPrefix(id, "Machine/") && was.objects[0].Kind() == "KubeadmControlPlane" {
 			rolled, machines = true, machines+1
 		}
 	}

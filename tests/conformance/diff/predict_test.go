@@ -40,6 +40,7 @@ type prediction struct {
 		Parts           []struct {
 			Part, Name, Verdict string
 			Machines            *int
+			Reasons             []string
 		}
 	}
 
@@ -54,12 +55,14 @@ type predictor struct {
 	ns         *harness.Namespace
 	kubeconfig string
 	requests   *atomic.Int64
+	// flags go to each run.
+	flags []string
 }
 
 // newPredictor makes an account that can only read Cluster API's objects in the namespace. Its
 // requests pass a proxy, which would also see a write that diff tried and kept quiet about.
 func newPredictor(t *testing.T, ns *harness.Namespace) predictor {
-	p := predictor{t, ns, filepath.Join(t.TempDir(), "kubeconfig"), new(atomic.Int64)}
+	p := predictor{t, ns, filepath.Join(t.TempDir(), "kubeconfig"), new(atomic.Int64), nil}
 	reader := harness.Load(t, "tests/conformance/diff/testdata/reader.yaml", map[string]string{"NAMESPACE": ns.Name})
 	ns.Apply(reader...)
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: reader[0].Name()}}
@@ -89,16 +92,12 @@ func (p predictor) must(err error) {
 	}
 }
 
-// predict asks diff in each way, keeping its inputs in dir.
+// predict asks diff in each way, keeping its inputs in dir. Without dumpArgs it makes no dump.
 func (p predictor) predict(dir string, from, to files, dumpArgs ...string) map[string]prediction {
 	save := func(name string, f files) string {
 		text, err := f.text()
 		p.must(err)
 		return p.save(dir, name, text)
-	}
-	dump, ok := p.ns.Kubectl(nil, append([]string{"get", "--output", "yaml"}, dumpArgs...)...)
-	if !ok {
-		p.t.Fatal(dump)
 	}
 	whole := save("to.yaml", to)
 	// Beside live objects, a changed class needs no Clusters.
@@ -109,8 +108,14 @@ func (p predictor) predict(dir string, from, to files, dumpArgs ...string) map[s
 	requests := p.requests.Load()
 	predictions := map[string]prediction{
 		fromFiles:   p.run("--from", save("from.yaml", from), "--to", whole),
-		fromDump:    p.run("--from", p.save(dir, "dump.yaml", []byte(dump)), "--to", least),
 		fromCluster: p.run("--from-cluster", "--kubeconfig", p.kubeconfig, "--namespace", p.ns.Name, "--to", least),
+	}
+	if len(dumpArgs) > 0 {
+		dump, ok := p.ns.Kubectl(nil, append([]string{"get", "--output", "yaml"}, dumpArgs...)...)
+		if !ok {
+			p.t.Fatal(dump)
+		}
+		predictions[fromDump] = p.run("--from", p.save(dir, "dump.yaml", []byte(dump)), "--to", least)
 	}
 	if p.requests.Load() == requests {
 		p.t.Errorf("--from-cluster sent nothing through the proxy:\n%s", predictions[fromCluster].transcript)
@@ -135,7 +140,7 @@ func (p predictor) save(dir, name string, text []byte) string {
 }
 
 func (p predictor) run(args ...string) (got prediction) {
-	cmd := harness.Topopatch(append([]string{"diff", "--output", "json"}, args...)...)
+	cmd := harness.Topopatch(slices.Concat([]string{"diff", "--output", "json"}, p.flags, args)...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()

@@ -194,6 +194,23 @@ func (w *world) apply(from, to files) error {
 			continue
 		case o.Kind() == "Cluster":
 			edited[o.Name()] = true
+		case o.Kind() == "ExtensionConfig":
+			w.ns.Apply(o)
+			w.ns.WaitFor(o, func(live object.Object) error {
+				_, err := harness.CurrentCondition(live, "Discovered")
+				return err
+			})
+			// It is registered just after that is written.
+			touches = 1
+			continue
+		case o.Kind() == "ClusterClass" && o.At("metadata.annotations")[core+"/paused"] != nil:
+			// It does not get ready. Its controller must have seen the pause before the next edit.
+			if err := w.ns.TryApply(o); err != nil {
+				return err
+			}
+			liveCluster{w.t, w.ns, ""}.whenPauseIsSeen(nil, o)
+			touches = 1
+			continue
 		case o.Kind() != "ClusterClass" && i >= 0:
 			// Templates are read from a cache that nothing shows, so a second reconcile follows.
 			touches = 1

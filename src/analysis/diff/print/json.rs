@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::analysis::diff::fleet::{Entry, Fleet, Total};
 use crate::analysis::diff::verdict::{Change, Part, PartKind, Verdict};
 use crate::input::files::mask_urls;
+use crate::input::report::Report;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,8 +16,10 @@ struct Document<'a> {
     machines_replaced: Option<u64>,
     uncounted_parts: usize,
     untouched_clusters: usize,
+    objects_not_compared: usize,
     clusters: Vec<Cluster<'a>>,
     groups: Vec<Group<'a>>,
+    findings: Value,
 }
 
 #[derive(Serialize)]
@@ -28,11 +31,15 @@ struct Cluster<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Summary<'a> {
     part: PartKind,
     name: Option<&'a str>,
     verdict: Verdict,
     machines: Option<u64>,
+    scaling: Option<Value>,
+    steps: &'a [String],
+    already_rolling: u64,
     reasons: Vec<String>,
 }
 
@@ -49,7 +56,7 @@ struct Details<'a> {
     changes: Vec<Value>,
 }
 
-pub(super) fn write(fleet: &Fleet, to: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(fleet: &Fleet, findings: &Report, to: &mut impl Write) -> io::Result<()> {
     let total = Total::of(fleet.parts(), Verdict::Replaced);
     let clusters = fleet.clusters.iter().map(|entry| Cluster {
         namespace: &entry.id.namespace,
@@ -66,7 +73,9 @@ pub(super) fn write(fleet: &Fleet, to: &mut impl Write) -> io::Result<()> {
         uncounted_parts: total.unknown,
         untouched_clusters: fleet.untouched,
         clusters: clusters.collect(),
+        objects_not_compared: fleet.not_compared,
         groups: groups.collect(),
+        findings: findings.to_json(),
     };
     serde_json::to_writer_pretty(&mut *to, &document)?;
     writeln!(to)
@@ -92,6 +101,11 @@ fn summary(part: &Part) -> Summary<'_> {
         name: part.id.name.as_deref(),
         verdict: part.verdict,
         machines: part.machines,
+        scaling: part
+            .scaling
+            .map(|[from, to]| json!({"from": from, "to": to})),
+        steps: &part.steps,
+        already_rolling: part.rolling,
         reasons: (part.reasons.iter()).map(|r| mask_urls(r).into()).collect(),
     }
 }

@@ -7,18 +7,21 @@ use std::io::{self, Write};
 
 use super::outline::{self, Line, Section};
 use crate::analysis::diff::{Fleet, Verdict};
+use crate::input::report::Report;
 
 /// GitHub refuses a comment of over 65,536 characters. This leaves room for a job's own words.
 const MAX_BYTES: usize = 60_000;
 const MAX_ROWS: usize = 50;
 /// One group must not crowd out the others.
 const MAX_SECTION_BYTES: usize = 20_000;
+const MAX_FINDINGS_BYTES: usize = 30_000;
 
-pub(super) fn write(fleet: &Fleet, to: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(fleet: &Fleet, findings: &Report, to: &mut impl Write) -> io::Result<()> {
     let mut comment = format!("**{}**\n", outline::headline(fleet));
     if fleet.any(|verdict| verdict != Verdict::Unchanged) {
         comment += &table(&outline::table(fleet));
     }
+    comment += &list(findings);
     let mut sections = outline::sections(fleet);
     while let Some(section) = sections.next() {
         let details = details(&section);
@@ -32,6 +35,23 @@ pub(super) fn write(fleet: &Fleet, to: &mut impl Write) -> io::Result<()> {
         comment += &details;
     }
     to.write_all(comment.as_bytes())
+}
+
+/// They come before the details, so that those cannot crowd them out.
+fn list(findings: &Report) -> String {
+    let mut lines = findings.lines().into_iter();
+    let mut list = String::new();
+    while let Some((severity, line)) = lines.next() {
+        if list.len() > MAX_FINDINGS_BYTES {
+            let rest = lines.count() + 1;
+            list.extend([format!(
+                "\n- {rest} more findings do not fit into a comment."
+            )]);
+            break;
+        }
+        list.extend([format!("\n- **{}** {}", severity.name(), code(&line))]);
+    }
+    if list.is_empty() { list } else { list + "\n" }
 }
 
 /// Only the first column holds names.

@@ -8,6 +8,7 @@ mod text;
 use std::io::{self, Write};
 
 use super::Fleet;
+use crate::input::report::Report;
 pub(crate) use text::write_part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -20,11 +21,17 @@ pub(crate) enum Format {
     Markdown,
 }
 
-/// Text is written with colours, for the writer to keep or to strip.
-pub(crate) fn write(fleet: &Fleet, format: Format, to: &mut impl Write) -> io::Result<()> {
+/// Text is written with colours, for the writer to keep or to strip. It leaves `findings` to
+/// standard error, while the other formats are read alone and so hold them.
+pub(crate) fn write(
+    fleet: &Fleet,
+    findings: &Report,
+    format: Format,
+    to: &mut impl Write,
+) -> io::Result<()> {
     match format {
         Format::Text => text::write(fleet, to),
-        Format::Json => json::write(fleet, to),
-        Format::Markdown => markdown::write(fleet, to),
+        Format::Json => json::write(fleet, findings, to),
+        Format::Markdown => markdown::write(fleet, findings, to),
     }
 }

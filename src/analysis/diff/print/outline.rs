@@ -29,38 +29,76 @@ pub(super) enum Line {
     Cause(String),
 }
 
-/// The verdict on everything, in one sentence.
+/// The verdict on everything.
 pub(super) fn headline(fleet: &Fleet) -> String {
     let clusters =
         |is_it: &dyn Fn(&Entry) -> bool| fleet.clusters.iter().filter(|e| is_it(e)).count();
+    let count = fleet.clusters.len() + fleet.untouched;
+    let all = counted(count, "Cluster");
+    let deleted = clusters(&Entry::is_deleted);
     let changed = clusters(&|entry| entry.gravest() != Verdict::Unchanged);
-    let all = counted(fleet.clusters.len() + fleet.untouched, "Cluster");
-    if changed == 0 {
-        return format!("No change in {all}.");
+    let refused = clusters(&|entry| entry.gravest() == Verdict::Refused);
+    let clauses = clauses(fleet);
+    let gone = fleet.clusters.iter().filter(|entry| entry.is_deleted());
+    let gone = machines(Total::of(
+        gone.flat_map(|entry| &entry.parts),
+        Verdict::Deleted,
+    ));
+    let mut sentences = Vec::from_iter(match (count, deleted) {
+        (_, 0) => None,
+        (1, _) => Some(format!("The Cluster is deleted, with {gone}.")),
+        (_, 1) => Some(format!("1 of {all} is deleted, with {gone}.")),
+        _ => Some(format!("{deleted} of {all} are deleted, with {gone}.")),
+    });
+    let others = |part: &Part| !matches!(part.verdict, Verdict::Unchanged | Verdict::Refused);
+    let rest = fleet
+        .parts()
+        .any(others)
+        .then(|| format!(" The rest of it would mean: {clauses}."));
+    let rest = rest.unwrap_or_default();
+    sentences.extend(match (count, changed - deleted, refused) {
+        (_, 0, _) if deleted > 0 => None,
+        (_, 0, _) if fleet.not_compared > 0 => {
+            Some(format!("What was compared of {all} stays as it is."))
+        }
+        (_, 0, _) => Some(format!("No change in {all}.")),
+        (1, _, 0) => Some(format!("The Cluster changes: {clauses}.")),
+        (1, ..) => Some(format!("The change is refused.{rest}")),
+        (_, 1, 0) => Some(format!("1 of {all} changes: {clauses}.")),
+        (_, changed, 0) => Some(format!("{changed} of {all} change: {clauses}.")),
+        _ => Some(format!(
+            "The change is refused for {refused} of {all}.{rest}"
+        )),
+    });
+    if let rolling @ 1.. = clusters(&|entry| entry.parts.iter().any(|part| part.rolling > 0)) {
+        sentences.push(format!(
+            "A rollout is already under way in {}.",
+            counted(rolling, "Cluster")
+        ));
     }
-    let total = |verdict| Total::of(fleet.parts(), verdict);
+    if fleet.not_compared > 0 {
+        let objects = counted(fleet.not_compared, "other object");
+        sentences.push(format!("The change to {objects} was not compared."));
+    }
+    sentences.join(" ")
+}
+
+/// What happens to the machines of the Clusters that stay.
+fn clauses(fleet: &Fleet) -> String {
+    let parts = || (fleet.clusters.iter().filter(|e| !e.is_deleted())).flat_map(|e| &e.parts);
+    let total = |verdict| Total::of(parts(), verdict);
     let mut clauses = vec![format!("{} replaced", machines(total(Verdict::Replaced)))];
-    let shrinking = fleet.parts().filter(|part| part.shrinks);
     for (total, words) in [
         (total(Verdict::Deleted), "deleted"),
-        (Total::of(shrinking, Verdict::Scaled), "removed by scaling"),
+        (Total::removed(parts()), "removed by scaling"),
         (total(Verdict::ProviderDecides), "left to the provider"),
+        (total(Verdict::Held), "held back"),
     ] {
         if total.count() != Some(0) {
             clauses.push(format!("{} {words}", machines(total)));
         }
     }
-    let clauses = clauses.join(", ");
-    let refused = clusters(&|entry| entry.gravest() == Verdict::Refused);
-    match (fleet.clusters.len() + fleet.untouched, changed, refused) {
-        (1, _, 0) => format!("The Cluster changes: {clauses}."),
-        (1, ..) => format!("The change is refused. Apart from what is refused: {clauses}."),
-        (_, 1, 0) => format!("1 of {all} changes: {clauses}."),
-        (.., 0) => format!("{changed} of {all} change: {clauses}."),
-        _ => format!(
-            "The change is refused for {refused} of {all}. Apart from what is refused: {clauses}."
-        ),
-    }
+    clauses.join(", ")
 }
 
 /// The heading and the rows: one for each part of a lone Cluster, or else one for each group.
@@ -72,6 +110,11 @@ pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
                     String::new()
                 }
                 count => number(count),
+            };
+            let count = match (part.verdict, scaling(part)) {
+                (_, None) => count,
+                (Verdict::Scaled, Some(scaling)) => scaling,
+                (_, Some(scaling)) => format!("{count}, and scaled {scaling}"),
             };
             vec![
                 safe(&part.id.to_string()),
@@ -122,19 +165,18 @@ pub(super) fn sections(fleet: &Fleet) -> impl Iterator<Item = Section<'_>> {
     fleet.sorted_groups().into_iter().filter_map(|group| {
         let first = *group
             .first()
-            .filter(|e| e.gravest() != Verdict::Unchanged)?;
+            .filter(|entry| entry.parts.iter().any(Part::is_notable))?;
         let names = first_few(group.iter().map(|entry| qualified(&entry.id)))?;
         let title = match group.len() {
             1 => format!("Cluster {names}"),
             _ => format!("Clusters {names}, as shown for the first"),
         };
         let (mut alike, mut seen) = (Vec::<Vec<&Part>>::new(), HashMap::new());
-        for part in first
-            .parts
-            .iter()
-            .filter(|p| p.verdict != Verdict::Unchanged)
-        {
-            let at = *seen.entry(part.signature(&first.id)).or_insert(alike.len());
+        for part in first.parts.iter().filter(|part| part.is_notable()) {
+            let causes: Vec<_> = part.changes.iter().map(|change| &change.causes).collect();
+            let at = *seen
+                .entry((part.signature(&first.id), causes))
+                .or_insert(alike.len());
             match alike.get_mut(at) {
                 Some(parts) => parts.push(part),
                 None => alike.push(vec![part]),
@@ -158,12 +200,12 @@ pub(super) fn heading(parts: &[&Part]) -> String {
     let total = Total::of(parts.iter().copied(), first.verdict);
     let verdict = match first.verdict {
         Verdict::Replaced => format!("{} replaced", machines(total)),
-        Verdict::Created | Verdict::Deleted | Verdict::ProviderDecides
+        Verdict::Held | Verdict::Created | Verdict::Deleted | Verdict::ProviderDecides
             if total.count() != Some(0) =>
         {
             format!("{} ({})", first.verdict.name(), machines(total))
         }
-        Verdict::Scaled if first.shrinks => format!("scaled down by {}", machines(total)),
+        Verdict::Scaled => format!("scaled {}", scaling(first).unwrap_or_default()),
         verdict => verdict.name().to_owned(),
     };
     let kind = first.id.kind.name();
@@ -218,6 +260,7 @@ fn cell(mut verdicts: BTreeSet<Verdict>) -> String {
     let words = verdicts.iter().rev().map(|verdict| match verdict {
         Verdict::Replaced => "replaced",
         Verdict::Updated => "updated",
+        Verdict::Held => "held",
         other => other.name(),
     });
     words.collect::<Vec<_>>().join(", ")
@@ -231,6 +274,12 @@ fn machines(total: Total) -> String {
         (0, _) => "an unknown number of machines".to_owned(),
         _ => format!("at least {}", counted(count, "machine")),
     }
+}
+
+/// As in `from 3 to 1`.
+fn scaling(part: &Part) -> Option<String> {
+    let [from, to] = part.scaling?.map(number);
+    Some(format!("from {from} to {to}"))
 }
 
 fn number(count: Option<u64>) -> String {

@@ -2,13 +2,37 @@
 
 mod expression;
 
+use std::ops::Range;
+
 use super::error::{Fault, Result, excerpt};
 use super::limits::{Buffer, Limit};
 use super::syntax::{Branch, Choice, Invocation, Node, Pipeline, ROOT};
 use super::value::{Heap, Value};
 use super::{Template, format};
 
-pub(super) fn render(template: &Template, data: &serde_json::Value) -> Result<String> {
+/// What a missing key prints.
+pub(crate) const NO_VALUE: &str = "<no value>";
+const MOST_MISPRINTS: usize = 8;
+
+/// A value that an action printed in Go's own notation.
+pub(crate) struct Misprint {
+    pub(crate) of: Printed,
+    pub(crate) text: String,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Printed {
+    Nothing,
+    /// With an exponent.
+    Float,
+    List,
+    Map,
+}
+
+pub(super) fn render(
+    template: &Template,
+    data: &serde_json::Value,
+) -> Result<(String, Vec<Misprint>)> {
     let heap = Heap::default();
     let dot = heap.import(data, template.dialect, 0)?;
     let mut renderer = Renderer {
@@ -17,9 +41,16 @@ pub(super) fn render(template: &Template, data: &serde_json::Value) -> Result<St
         out: Buffer::with_capacity(template.source.len() + 64),
         variables: Vec::new(),
         depth: 0,
+        misprints: Vec::new(),
     };
     renderer.definition(ROOT, if dot.is_nil() { &Value::Missing } else { &dot })?;
-    Ok(renderer.out.into_string())
+    let text = renderer.out.into_string();
+    let misprints = renderer.misprints.into_iter().filter_map(|(of, range)| {
+        let text = text.get(range)?.to_owned();
+        (!matches!(of, Printed::Float) || text.contains("e+")).then_some(Misprint { of, text })
+    });
+    let misprints = misprints.collect();
+    Ok((text, misprints))
 }
 
 struct Renderer<'a> {
@@ -29,6 +60,8 @@ struct Renderer<'a> {
     /// The variables of the definition that is running, innermost last.
     variables: Vec<(&'a str, Value)>,
     depth: usize,
+    /// Each with its place in `out`.
+    misprints: Vec<(Printed, Range<usize>)>,
 }
 
 /// How a body ended.
@@ -95,11 +128,23 @@ impl<'a> Renderer<'a> {
     }
 
     fn action(&mut self, pipeline: &'a Pipeline, dot: &Value) -> Result<()> {
-        match self.pipeline(pipeline, dot)? {
-            _ if !pipeline.variables.is_empty() => Ok(()),
-            Value::Missing => self.out.push("<no value>"),
-            value => format::write(&mut self.out, &value, self.heap),
+        let (value, start) = (self.pipeline(pipeline, dot)?, self.out.len());
+        match &value {
+            _ if !pipeline.variables.is_empty() => return Ok(()),
+            Value::Missing => self.out.push(NO_VALUE)?,
+            value => format::write(&mut self.out, value, self.heap)?,
         }
+        let printed = match &value {
+            Value::Missing => Some(Printed::Nothing),
+            Value::Float(number) if number.abs() >= 1e6 => Some(Printed::Float),
+            Value::List(_) if value.is_true() => Some(Printed::List),
+            Value::Map(_) => Some(Printed::Map),
+            _ => None,
+        };
+        let printed = printed.filter(|_| self.misprints.len() < MOST_MISPRINTS);
+        self.misprints
+            .extend(printed.map(|of| (of, start..self.out.len())));
+        Ok(())
     }
 
     fn invoke(&mut self, invocation: &'a Invocation, dot: &Value) -> Result<()> {

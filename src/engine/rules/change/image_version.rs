@@ -61,7 +61,7 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
 
 /// The minor of each version of Kubernetes in a name. A number that no word announces may be the image's
 /// own version, so it counts only if it is near the Cluster's `minor`.
-fn minors(name: &str, minor: u64) -> Vec<u64> {
+pub(crate) fn minors(name: &str, minor: u64) -> Vec<u64> {
     static VERSION: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let announced = r"(?:kube|kubernetes|k8s)[-_]?v?1[.-]([2-9][0-9])(?:$|[^0-9])";
         let bare = r"(?:^|[^a-z0-9.])v?1\.([2-9][0-9])\.[0-9]";

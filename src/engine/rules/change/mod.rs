@@ -35,6 +35,7 @@ use crate::engine::variables::Definition;
 use crate::engine::variables::aws::AwsVariable;
 pub(crate) use addons::{check as of_addons, is_moot};
 pub(crate) use endpoint::example_endpoint;
+pub(crate) use image_version::minors as minors_in_name;
 pub(crate) use kubeadm_flags::soften;
 pub(crate) use leaks::shared_account;
 pub(crate) use neighbours::Neighbours;

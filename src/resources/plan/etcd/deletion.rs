@@ -6,13 +6,12 @@
 use serde_json::{Value, json};
 
 use super::control_plane::ControlPlane;
-use super::endpoints::OUR_PAUSE;
 use super::{etcdadm_cluster, members};
 use crate::base::json::items;
 use crate::capi::Object;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, CONTROL_PLANE_LABEL};
-use crate::engine::variables::PAUSED;
+use crate::capi::labels::{OUR_PAUSE, PAUSED};
 use crate::engine::variables::etcd::{ANNOTATION, MANAGED, MEMBER_LABEL};
 use crate::resources::plan::{Observed, Subject, Write, condition};
 

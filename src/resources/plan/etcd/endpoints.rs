@@ -10,12 +10,9 @@ use super::control_plane::ControlPlane;
 use super::members::{self, Etcd};
 use super::objects::Objects;
 use crate::capi::Cluster;
-use crate::engine::variables::PAUSED;
+use crate::capi::labels::{OUR_PAUSE, PAUSED};
 use crate::engine::variables::etcd::{ANNOTATION, Endpoints, Published};
 use crate::resources::plan::{Subject, Verb, Write};
-
-/// Cluster API ignores the value of a pause. This one tells ours from a user's, which stays.
-pub(super) const OUR_PAUSE: &str = "waiting-for-etcd";
 
 pub(super) fn published(subject: &Subject) -> Option<Published> {
     Published::parse(subject.annotation(ANNOTATION)?)

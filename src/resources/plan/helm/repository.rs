@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::proxy::releases_of;
 use crate::base::json::items;
 use crate::capi::Object;
-use crate::engine::variables::PAUSED;
+use crate::capi::labels::PAUSED;
 use crate::resources::plan::{Observed, Subject, Write};
 
 /// When a HelmReleaseProxy of the earlier repository was last seen.

@@ -6,10 +6,10 @@ use super::simulator::{self, CLUSTER, Simulator};
 use crate::base::json::items;
 use crate::capi::Object;
 use crate::capi::labels::CONTROL_PLANE_LABEL;
+use crate::capi::labels::PAUSED;
 use crate::engine::etcd::Machines;
 use crate::engine::generators::nutanix::managed_etcd::GENERATOR;
 use crate::engine::template::{Role, Template};
-use crate::engine::variables::PAUSED;
 use crate::engine::variables::etcd::{MEMBER_LABEL, PLACEHOLDER};
 
 pub(super) const KCP: &str = "KubeadmControlPlane";

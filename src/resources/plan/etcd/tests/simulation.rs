@@ -13,10 +13,9 @@ use serde_json::{Value, json};
 use super::etcdadm::{BAD_IMAGE, endpoint};
 use super::simulator::{self, CLUSTER, DETAILS, MANAGED, Simulator};
 use crate::capi::Object;
-use crate::engine::variables::PAUSED;
+use crate::capi::labels::{OUR_PAUSE, PAUSED};
 use crate::engine::variables::etcd::{ANNOTATION, PENDING};
 use crate::resources::plan::Write;
-use crate::resources::plan::etcd::endpoints::OUR_PAUSE;
 
 const HISTORIES: u64 = 24;
 const STEPS: usize = 700;

@@ -6,7 +6,7 @@ use super::etcdadm::BAD_IMAGE;
 use super::others::KCP;
 use super::simulator::{CLUSTER, DETAILS, ETCD, MANAGED, Simulator};
 use crate::capi::Object;
-use crate::engine::variables::PAUSED;
+use crate::capi::labels::PAUSED;
 use crate::engine::variables::etcd::ANNOTATION;
 
 const HOLD: &str = "patch Cluster, to hold the control plane until etcd is ready";

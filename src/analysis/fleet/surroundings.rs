@@ -1,0 +1,99 @@
+//! The Secrets, ExtensionConfigs and other objects that stand around the Clusters on each side.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Sources;
+use crate::analysis::classes::identity;
+use crate::capi::{Object, is_cluster};
+
+/// Objects by kind and name, and then by namespace, which may be empty.
+pub(super) struct Namesakes<'a>(HashMap<[&'a str; 2], Vec<&'a Value>>);
+
+impl<'a> Namesakes<'a> {
+    pub(super) fn of(objects: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut all = HashMap::<_, Vec<_>>::new();
+        for object in objects {
+            let [kind, name, _] = identity(object);
+            all.entry([kind, name]).or_default().push(object);
+        }
+        Self(all)
+    }
+
+    /// An object without a namespace is the namesake of one in any. Of several, the last counts.
+    pub(super) fn find(&self, [kind, name, namespace]: [&str; 3]) -> Option<&'a Value> {
+        let all: &HashMap<[&str; 2], _> = &self.0;
+        let found: &Vec<&'a Value> = all.get(&[kind, name])?;
+        let placed = |wanted: &str| {
+            found
+                .iter()
+                .rfind(|other| Object(other).namespace() == wanted)
+        };
+        let any = || found.last().filter(|_| namespace.is_empty());
+        placed(namespace)
+            .or_else(|| placed(""))
+            .or_else(any)
+            .copied()
+    }
+}
+
+/// Those of the earlier and of the later side.
+pub(super) fn of(sources: &Sources) -> [Vec<Value>; 2] {
+    let earlier: Vec<_> = sources
+        .earlier()
+        .into_iter()
+        .filter(|o| is_surrounding(o))
+        .collect();
+    let later: Vec<_> = sources
+        .later()
+        .iter()
+        .filter(|o| is_surrounding(o))
+        .collect();
+    let [before, after] = [&earlier, &later].map(|side| Namesakes::of(side.iter().copied()));
+    let [own, _] = sources.own_and_shared();
+    let is_whole = stands_alone(own, sources.later());
+    let stays = |object: &&&Value| {
+        let is_dropped = is_whole
+            && !Object(object).is_stored()
+            && own.as_ptr_range().contains(&std::ptr::from_ref(**object));
+        !is_dropped && after.find(identity(object)).is_none()
+    };
+    // A Secret that only the later side shows is taken to have been there all along.
+    let secrets =
+        (later.iter()).filter(|o| o["kind"] == "Secret" && before.find(identity(o)).is_none());
+    [
+        secrets
+            .chain(&earlier)
+            .map(|object| (*object).clone())
+            .collect(),
+        earlier
+            .iter()
+            .filter(stays)
+            .chain(&later)
+            .map(|object| (*object).clone())
+            .collect(),
+    ]
+}
+
+/// Whether `--to` has Clusters and takes no class from `--from`, and so is a state of its own.
+fn stands_alone(own: &[Value], later: &[Value]) -> bool {
+    let is_class = |object: &&Value| object["kind"] == "ClusterClass";
+    let classes = Namesakes::of(later.iter().filter(is_class));
+    later.iter().any(is_cluster)
+        && own
+            .iter()
+            .filter(is_class)
+            .all(|class| classes.find(identity(class)).is_some())
+}
+
+/// Whether an extension, or the stand-in for the loop, may read the object.
+fn is_surrounding(object: &Value) -> bool {
+    let kind = Object(object).kind();
+    !kind.ends_with("Template")
+        && !matches!(
+            kind,
+            "Cluster" | "ClusterClass" | "Machine" | "MachineSet" | "KubeadmConfig"
+        )
+        && !Object(object).is_generated()
+}

@@ -1,0 +1,119 @@
+//! What bears on a change besides the objects that it renders.
+
+use serde_json::Value;
+
+use super::ClusterState;
+use crate::analysis::diff::brakes::Brake;
+use crate::analysis::diff::compare::{Circumstances, Edited};
+use crate::base::finding::{ObjectId, first_few};
+use crate::base::json;
+use crate::capi::labels::PAUSED;
+use crate::capi::{ClusterClass, Object};
+
+/// The settings of a control plane or a pool that bear on no patch of CAREN's.
+const NOT_PATCHED: [&str; 7] = [
+    "deletion",
+    "healthCheck",
+    "minReadySeconds",
+    "readinessGates",
+    "replicas",
+    "rollout",
+    "taints",
+];
+
+pub(super) fn of(old: &ClusterState, new: &ClusterState) -> Circumstances {
+    let edited = edited(old, new);
+    let doubts = [unseen_secrets(old, new), other_extension(old, new, edited)];
+    Circumstances {
+        edited,
+        doubts: doubts
+            .into_iter()
+            .flatten()
+            .map(|reason| (None, reason))
+            .collect(),
+    }
+}
+
+/// Those that are on the class, or on an ExtensionConfig that it calls.
+pub(super) fn brakes(state: &ClusterState) -> Vec<Brake> {
+    let class = state.class_object().unwrap_or(&Value::Null);
+    let is_extension_paused = ClusterClass(class)
+        .handlers()
+        .any(|name| state.extensions.is_paused(name));
+    let of_class = Object(class).annotation(PAUSED).map(|_| Brake::ClassPaused);
+    of_class
+        .into_iter()
+        .chain(is_extension_paused.then_some(Brake::ExtensionPaused))
+        .collect()
+}
+
+fn edited(old: &ClusterState, new: &ClusterState) -> Edited {
+    let Some((before, after)) = old.class.zip(new.class) else {
+        return Edited::Several;
+    };
+    let is_edited = |is: &&&Value| {
+        let is_namesake =
+            |was: &Value| was["kind"] == is["kind"] && Object(was).name() == Object(is).name();
+        (before.objects.iter())
+            .any(|was| !std::ptr::eq(*was, **is) && is_namesake(was) && was["spec"] != is["spec"])
+    };
+    let mut edits = after
+        .objects
+        .iter()
+        .filter(is_edited)
+        .map(|object| ObjectId::of(object).kind);
+    match (edits.next().as_deref(), edits.next()) {
+        _ if !old.extensions.has_settings_of(new.extensions) => Edited::Several,
+        (None, _) => Edited::Cluster,
+        (Some("ClusterClass"), None) if old.cluster["spec"] == new.cluster["spec"] => Edited::Class,
+        _ => Edited::Several,
+    }
+}
+
+/// A registry's Secret that holds a CA is named in the machines' files.
+fn unseen_secrets(old: &ClusterState, new: &ClusterState) -> Option<String> {
+    let [before, after] = [old, new].map(|state| &state.rendered.assumed_secrets);
+    if before == after || new.rendered.objects.is_empty() {
+        return None;
+    }
+    let mut names: Vec<_> = before.iter().chain(after).map(|(name, _)| name).collect();
+    names.sort_unstable();
+    names.dedup();
+    let names = first_few(names.into_iter())?;
+    Some(format!(
+        "a registry's Secret is not in the input ({names}), and machines are replaced if it holds a \
+         ca.crt; add it with -f"
+    ))
+}
+
+/// Our handlers stand in for CAREN's, which read more of a Cluster than ours do.
+fn other_extension(old: &ClusterState, new: &ClusterState, edited: Edited) -> Option<String> {
+    let differs =
+        || edited != Edited::Cluster || patched_from(old.cluster) != patched_from(new.cluster);
+    (new.has_stand_in() && differs()).then(|| {
+        "the class names CAREN's handlers, and only CAREN knows what they make of this change; call \
+         it with --extension"
+            .to_owned()
+    })
+}
+
+/// What of a Cluster may reach its patches.
+fn patched_from(cluster: &Value) -> Value {
+    let cluster = crate::simulator::normalised(cluster).unwrap_or_default();
+    let metadata = &cluster["metadata"];
+    let mut spec = cluster["spec"].clone();
+    json::take(&mut spec, "paused");
+    for groups in ["topology.controlPlane", "topology.workers.*.*"] {
+        json::visit(&mut spec, groups, &mut |group, _| {
+            NOT_PATCHED
+                .iter()
+                .for_each(|field| drop(json::take(group, field)));
+        });
+    }
+    [
+        metadata["labels"].clone(),
+        metadata["annotations"].clone(),
+        spec,
+    ]
+    .into()
+}

@@ -1,0 +1,201 @@
+//! Cluster API writes a class's defaults into each Cluster, where they outlast the class's edits.
+//! A manifest does not show them, so here they are carried from its earlier state to its later one.
+
+use serde_json::{Value, json};
+
+use super::{ClusterState, Judgement};
+use crate::analysis::diff::PartId;
+use crate::base::finding::{Code, FieldPath, Finding, Owner, Place, Segment};
+use crate::base::json;
+use crate::capi::{Cluster, Object};
+use crate::input::files::variable_path;
+
+pub(super) const STORED_DEFAULT: Code = Code::warning(
+    "stored-default",
+    "The ClusterClass changes or drops a default that the Cluster relies on. Cluster API wrote the old \
+     default into the Cluster, so only new Clusters get the new one. An existing Cluster gets it when \
+     something rewrites its variables, as a client-side `kubectl apply` or Argo CD does, and that may \
+     replace machines. Set the value in the Cluster to leave no doubt.",
+);
+
+const HOW_TO_DROP: &str = "Cluster API wrote the class's default into this Cluster; remove the default \
+    from the class, then the value from each live Cluster, and only then the definition";
+
+/// One value that a Cluster has only by default.
+struct Stored<'a> {
+    owner: Owner,
+    name: &'a str,
+    field: FieldPath,
+    value: &'a Value,
+}
+
+/// The defaults that the earlier state was given.
+pub(super) struct Defaults<'a> {
+    /// Those that the later manifest would no longer get.
+    outdated: Vec<Stored<'a>>,
+    /// Those that it sets to the same value.
+    spelt_out: Vec<Stored<'a>>,
+}
+
+impl<'a> Defaults<'a> {
+    pub(super) fn of(old: &ClusterState<'a>, new: &ClusterState) -> Self {
+        let mut defaults = Self {
+            outdated: Vec::new(),
+            spelt_out: Vec::new(),
+        };
+        let rendered = old
+            .rendered
+            .objects
+            .first()
+            .zip(new.rendered.objects.first());
+        let Some((before, after)) = rendered.filter(|_| !Object(old.cluster).is_stored()) else {
+            return defaults;
+        };
+        let mut others = [old.cluster, new.cluster, after]
+            .map(|c| Cluster(c).variable_lists().collect::<Vec<_>>());
+        others
+            .iter_mut()
+            .for_each(|lists| lists.sort_by(|a, b| a.0.cmp(&b.0)));
+        for (owner, list) in Cluster(before).variable_lists() {
+            let lists = others.each_ref().map(|lists| {
+                let position = lists
+                    .binary_search_by(|(other, _)| other.cmp(&owner))
+                    .ok()?;
+                Some(lists.get(position)?.1)
+            });
+            for (name, value) in list.iter() {
+                let stored = Stored {
+                    owner: owner.clone(),
+                    name,
+                    field: FieldPath::default(),
+                    value,
+                };
+                defaults.add(stored, lists.map(|list| list?.get(name)));
+            }
+        }
+        defaults
+    }
+
+    /// The same field is given as it was written, as it is written, and with the later defaults.
+    fn add(&mut self, stored: Stored<'a>, [was, is, defaulted]: [Option<&Value>; 3]) {
+        match (was, is) {
+            (None, None) if defaulted != Some(stored.value) => self.outdated.push(stored),
+            (None, Some(is)) if is == stored.value => self.spelt_out.push(stored),
+            // A list is applied whole, so the defaults in its items do not last.
+            (_, Some(is)) if was != Some(stored.value) && is.is_object() => {
+                for (key, value) in stored.value.as_object().into_iter().flatten() {
+                    let values = [was, Some(is), defaulted].map(|parent| parent?.get(key));
+                    if values[0] != Some(value) {
+                        let (owner, field) = (stored.owner.clone(), stored.field.clone().key(key));
+                        self.add(
+                            Stored {
+                                owner,
+                                field,
+                                value,
+                                ..stored
+                            },
+                            values,
+                        );
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The later Cluster as the API server would hold it, if that is not what its manifest gives.
+    pub(super) fn kept_in(&self, manifest: &Value) -> Option<Value> {
+        self.outdated.first()?;
+        let mut cluster = manifest.clone();
+        for stored in &self.outdated {
+            let path = variable_path(&cluster, &stored.owner, stored.name, &stored.field);
+            match path.segments().split_last() {
+                Some((Segment::Key(key), parent)) if !stored.field.segments().is_empty() => {
+                    let parent = json::find_mut(&mut cluster, &parent.into())?;
+                    json::entry(parent, key).clone_from(stored.value);
+                }
+                // Only the Cluster's own list gains variables.
+                _ => {
+                    let topology = json::get_mut(&mut cluster, "spec.topology")?;
+                    let list = json::entry(topology, "variables");
+                    let entry = json!({"name": stored.name, "value": stored.value});
+                    *list = json::items(list).iter().cloned().chain([entry]).collect();
+                }
+            }
+        }
+        Some(cluster)
+    }
+
+    /// A warning for each outdated default.
+    pub(super) fn warnings(&self) -> impl Iterator<Item = Finding> {
+        self.outdated.iter().map(|stored| {
+            let place = Place::Variable {
+                set_by: stored.owner.clone(),
+                name: stored.name.to_owned(),
+                field: stored.field.clone(),
+            };
+            let message = format!(
+                "the class's default for {} changes, and an existing Cluster keeps the stored one until \
+                 its variables are rewritten",
+                stored.path()
+            );
+            let help = "set the old or the new value in the Cluster; a client-side `kubectl apply` of \
+                its variables would take the new default";
+            STORED_DEFAULT.at(place, message).help(help)
+        })
+    }
+
+    /// The parts that an inline patch gives a value which is now spelt out. The class may have had
+    /// another default when the Cluster was made. An extension's defaults are frozen with its handlers.
+    pub(super) fn doubts(&self, new: &ClusterState) -> Vec<(Option<PartId>, String)> {
+        let mut doubts = Vec::new();
+        for stored in &self.spelt_out {
+            let reason = format!(
+                "{} was left to a default, and only the live Cluster shows which default it was given",
+                stored.path()
+            );
+            let readers =
+                (new.rendered.inline_reads.iter()).filter(|(_, name)| name == stored.name);
+            for (reader, _) in readers {
+                let mut groups = Cluster(new.cluster).groups();
+                let has_own = groups
+                    .any(|(o, group)| o == *reader && group.overrides().get(stored.name).is_some());
+                if *reader == stored.owner || (stored.owner == Owner::Cluster && !has_own) {
+                    doubts.push((Some(reader.clone().into()), reason.clone()));
+                }
+            }
+        }
+        doubts
+    }
+}
+
+impl Stored<'_> {
+    fn path(&self) -> FieldPath {
+        FieldPath::default().key(self.name).join(self.field.clone())
+    }
+}
+
+/// The manifest has none of these errors, so a reader would look for their cause in vain.
+pub(super) fn explain(findings: &mut [Finding]) {
+    for error in findings.iter_mut().filter(|finding| finding.stops()) {
+        error.help = Some(HOW_TO_DROP.to_owned());
+    }
+}
+
+/// A client-side apply replaces a list of variables whole, which takes the new defaults. Where the
+/// manifest is edited, and so surely applied, each part gets the graver of its two verdicts.
+pub(super) fn allow_for_rewrite(kept: &mut Judgement, rewritten: Judgement) {
+    for mut other in rewritten
+        .parts
+        .into_iter()
+        .filter(|part| part.verdict.rolls())
+    {
+        let part = kept.parts.iter_mut().find(|part| part.id == other.id);
+        if let Some(part) = part.filter(|part| part.verdict < other.verdict) {
+            let reason =
+                "assumed, since a client-side apply gives the Cluster the class's new defaults";
+            other.reasons.push(reason.to_owned());
+            *part = other;
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Findings that a user has read and accepts.
+
+use serde_json::Value;
+
+use crate::base::finding::{Code, Finding, ObjectId, Severity};
+use crate::capi::Object;
+use crate::capi::labels::ALLOW;
+use crate::input::files::Locator;
+use crate::simulator::CRD_REFUSAL;
+
+/// Whether the annotation on the finding's object, or on the Cluster that meets it, accepts it.
+pub(super) fn is_annotated(
+    finding: &Finding,
+    cluster: Option<&ObjectId>,
+    locator: &Locator,
+) -> bool {
+    let holders = finding.place.object().into_iter().chain(cluster);
+    !finding.is_error()
+        && (holders.filter_map(|id| locator.object(id)))
+            .any(|object| Object(object).allows(finding.code.name))
+}
+
+/// Whether users may accept findings of this kind.
+pub(crate) fn can_be_allowed(code: &Code) -> bool {
+    code.severity != Severity::Error || *code == CRD_REFUSAL
+}
+
+/// Makes the refusals of `crds` warnings, as an annotation on each would.
+pub(crate) fn allow_refusals(crds: &mut [Value]) {
+    for crd in crds {
+        let path = ["metadata", "annotations", ALLOW];
+        *path.into_iter().fold(crd, crate::base::json::entry) = CRD_REFUSAL.name.into();
+    }
+}
