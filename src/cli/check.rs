@@ -32,6 +32,13 @@ pub(super) struct Args {
     pub(super) warnings: Warnings,
 }
 
+/// Whether a command is after the objects, or after the findings alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Show,
+    Check,
+}
+
 /// The extensions other than ours.
 #[derive(clap::Args)]
 pub(super) struct Remotes {
@@ -45,12 +52,11 @@ pub(super) struct Remotes {
 }
 
 impl Args {
-    /// Renders the input, which must hold an object of one of `kinds`, and checks it against the
-    /// state at `previous`.
+    /// Renders the input, and checks it against the state at `previous`.
     pub(super) fn run<Kept: Send>(
         &self,
         extension: &Arc<Extension>,
-        kinds: &[&str],
+        purpose: Purpose,
         previous: &[PathBuf],
         keep: impl Fn(Rendered) -> Kept + Sync,
     ) -> Result<(Input, Registered, Run<Kept>)> {
@@ -60,7 +66,10 @@ impl Args {
         // Not before: the command that feeds us may be asking for a password.
         let progress = spinner()?.with_message("Reading manifests");
         let mut input = files.parse();
-        input.require_any(kinds);
+        input.require_any(match purpose {
+            Purpose::Show => &["Cluster"],
+            Purpose::Check => &["Cluster", "ClusterClass"],
+        });
         if self.warnings.allow_crd_refusals() {
             input.allow_crd_refusals();
         }
@@ -70,6 +79,13 @@ impl Args {
         ));
         let extensions = Registered::new(Arc::clone(extension), remotes, input.objects());
         let mut run = input.render_keeping(&extensions, keep);
+        if purpose == Purpose::Show {
+            run.render_anyway();
+        } else if run.was_readable && run.report.count(Severity::Error) == 0 {
+            run.report
+                .diagnostics
+                .extend(input.unchecked_kinds().map(Into::into));
+        }
         self.warnings.sift(&mut run.report);
         Ok((input, extensions, run))
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
+use super::check::Purpose;
 use super::{check, output};
 use crate::analysis::explain::manual::Manual;
 use crate::analysis::explain::{self, lookup};
@@ -62,7 +63,7 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
         );
         let (input, extensions, run) =
             args.check
-                .run(extension, &["Cluster"], &[], |rendered| rendered)?;
+                .run(extension, Purpose::Show, &[], |rendered| rendered)?;
         if let Some(failure) = args.check.report(&run, Format::Text)? {
             if let Some(word) = taken.first() {
                 let note = format!("there is no file {word:?}, so it was not read as one");

@@ -9,6 +9,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use super::check::Purpose;
 use super::{check, output};
 use crate::base::yaml;
 use crate::engine::hooks::Extension;
@@ -66,7 +67,7 @@ fn print<Kept: Send>(
     keep: impl Fn(Vec<Value>) -> Kept + Sync,
     write: impl FnOnce(Vec<Kept>, &mut dyn Write) -> io::Result<()>,
 ) -> Result<ExitCode> {
-    let (.., run) = (args.check).run(extension, &["Cluster"], &[], |r| keep(r.objects))?;
+    let (.., run) = (args.check).run(extension, Purpose::Show, &[], |r| keep(r.objects))?;
     if let Some(failure) = args.check.report(&run, report::Format::Text)? {
         return Ok(failure);
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::check::Purpose;
 use super::{check, output};
 use crate::base::finding::counted;
 use crate::engine::hooks::Extension;
@@ -31,11 +32,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
-    let kinds = ["Cluster", "ClusterClass"];
-    let (input, _, mut run) = args.check.run(extension, &kinds, &args.previous, drop)?;
-    let notice = input.unchecked_kinds().filter(|_| run.was_readable);
-    run.report.diagnostics.extend(notice.map(Into::into));
-    args.check.warnings.sift(&mut run.report);
+    let (.., run) = args
+        .check
+        .run(extension, Purpose::Check, &args.previous, drop)?;
     if let Some(failure) = args.check.report(&run, args.output)? {
         return Ok(failure);
     }

@@ -89,10 +89,30 @@ pub const INVALID_NAME: Code = Code::error(
 
 pub const CRD_REFUSAL: Code = Code::error(
     "crd-refusal",
-    "A template, or an object made from it, breaks the provider's CustomResourceDefinition. Those \
-     of kubeadm are built in, and `--crds` gives others. The finding points at the patch that wrote the \
-     field, if one did. If the webhook of a provider other than kubeadm mends the fault, accept it with \
-     `--allow crd-refusal`.",
+    "A template, or an object made from it, breaks the provider's CustomResourceDefinition given \
+     with `--crds`. The finding points at the patch that wrote the field, if one did. If the webhook of \
+     a provider other than kubeadm mends the fault, accept it with `--allow crd-refusal`.",
+);
+
+pub const KUBEADM_SCHEMA: Code = Code::error(
+    "kubeadm-schema",
+    "A kubeadm template, or an object made from it, breaks the schema that Cluster API v1.14 gives its \
+     kind. The finding points at the patch that wrote the field, if one did. For another version of \
+     Cluster API, give its CRDs with `--crds`.",
+)
+.at_admission();
+
+pub const DROPPED_WHEN_STORED: Code = Code::error(
+    "dropped-when-stored",
+    "An inline patch needs an empty list, object or text of a v1beta1 kubeadm template. Cluster API \
+     stores the template in v1beta2, which drops those, and so the patch fails.",
+)
+.at_admission();
+
+pub(crate) const RENDERED_ANYWAY: Code = Code::warning(
+    "rendered-anyway",
+    "What `validate` reports as `kubeadm-schema` or `dropped-when-stored`. `render` and `explain` go on, \
+     since the objects are the best way to see what a patch did.",
 );
 
 pub const MAY_NEED_WEBHOOK: Code = Code::warning(
@@ -220,6 +240,9 @@ pub(crate) const CODES: &[&Code] = &[
     &EXTENSION_FAILED,
     &INVALID_NAME,
     &CRD_REFUSAL,
+    &KUBEADM_SCHEMA,
+    &DROPPED_WHEN_STORED,
+    &RENDERED_ANYWAY,
     &MAY_NEED_WEBHOOK,
     &KUBEADM_REFUSAL,
     &DUPLICATE_OBJECT,
@@ -248,6 +271,11 @@ pub fn is_shared(finding: &Finding) -> bool {
         &RULES_NOT_ENFORCED,
     ]
     .contains(&finding.code)
+}
+
+/// Whether it is an error that only the built-in knowledge of kubeadm's kinds shows.
+pub(crate) fn is_built_in(code: &Code) -> bool {
+    [&KUBEADM_SCHEMA, &DROPPED_WHEN_STORED].contains(&code)
 }
 
 pub fn not_evaluated(skipped: &Skipped, place: Place) -> Finding {

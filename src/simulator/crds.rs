@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::api::{self, GROUP, Version};
-use super::codes::{CRD_REFUSAL, INVALID_FIELD, KUBEADM_REFUSAL, MAY_NEED_WEBHOOK};
+use super::codes::{CRD_REFUSAL, INVALID_FIELD, KUBEADM_REFUSAL, KUBEADM_SCHEMA, MAY_NEED_WEBHOOK};
 use super::{kubeadm, webhooks};
 use crate::base::finding::{Code, Wording};
 use crate::base::json;
@@ -149,11 +149,8 @@ impl<'a> Crds<'a> {
             );
         }
         let group = json::group_version(json::text_at(object, "apiVersion")).0;
-        let is_waived = (is_waived
-            || self
-                .0
-                .get(&(group, kind))
-                .is_some_and(|found| found.is_waived))
+        let definition = self.0.get(&(group, kind));
+        let is_waived = (is_waived || definition.is_some_and(|found| found.is_waived))
             && kubeadm::config_root(kind).is_none();
         for mut violation in violations {
             let is_unset = violation.field.find(object).is_none_or(Value::is_null);
@@ -164,7 +161,10 @@ impl<'a> Crds<'a> {
                 );
                 faults.push((&MAY_NEED_WEBHOOK, violation));
             } else {
-                faults.push((&CRD_REFUSAL, violation));
+                faults.push((
+                    definition.map_or(&KUBEADM_SCHEMA, |_| &CRD_REFUSAL),
+                    violation,
+                ));
             }
         }
         Admission { faults, skipped }

@@ -35,7 +35,7 @@ use class::{Checks, Class, Discovery};
 use cluster::Cluster;
 pub(crate) use codes::{
     CODES, CRD_REFUSAL, DUPLICATE_OBJECT, MAY_NEED_WEBHOOK, NOT_SUBSTITUTED,
-    OVERRIDE_DROPS_SETTINGS, SCHEMA_NOT_CHECKED,
+    OVERRIDE_DROPS_SETTINGS, RENDERED_ANYWAY, SCHEMA_NOT_CHECKED, is_built_in,
 };
 use crds::Crds;
 pub(crate) use desired::NO_UID;

@@ -93,9 +93,12 @@ fn converted(template: &mut Value) {
 fn drop_empties(value: &mut Value) {
     if let Value::Object(fields) = value {
         fields.retain(|key, field| {
-            drop_empties(field);
+            // A flag may have an empty value.
+            if !key.ends_with("xtraArgs") {
+                drop_empties(field);
+            }
             matches!(key.as_str(), "taints" | "controlPlane")
-                || !(field.is_null() || json::is_empty(field))
+                || !(field.is_null() || *field == "" || json::is_empty(field))
         });
     }
 }

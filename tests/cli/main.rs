@@ -14,6 +14,7 @@ mod input;
 mod kubeadm;
 mod kubeconfig;
 mod limits;
+mod lints;
 mod manual;
 mod masking;
 mod mistakes;

@@ -42,7 +42,8 @@ fn a_new_cluster_and_the_faults_of_the_old_state_are_not_reported() {
     );
     let too_small = edited(NUTANIX_CLUSTER, "16Gi", "1Gi");
     for (old, new) in [(&*other, &*moved()), (&*too_small, NUTANIX_CLUSTER)] {
-        assert_eq!(change(old, new).check(VALIDATE).exits(0, &[]).stderr, "");
+        let ran = change(old, new).check(&format!("{VALIDATE} --allow schema-not-checked"));
+        assert_eq!(ran.exits(0, &[]).stderr, "");
     }
 }
 

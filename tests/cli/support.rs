@@ -9,6 +9,11 @@ use tempfile::TempDir;
 
 pub const CLASS: &str = include_str!("fixtures/class.yaml");
 pub const CLUSTER: &str = include_str!("fixtures/cluster.yaml");
+pub const PLAIN_CLASS: &str = include_str!("fixtures/kubeadm-class.yaml");
+pub const PLAIN_CLUSTER: &str = include_str!("fixtures/kubeadm-cluster.yaml");
+/// The last line of [`PLAIN_CLASS`]'s patch.
+pub const PLAIN_OPERATION: &str =
+    "{op: add, path: /spec/template/spec/size, valueFrom: {variable: size}}";
 pub const NUTANIX_CLASS: &str = include_str!("../../clusterclass/nutanix/clusterclass.yaml");
 pub const NUTANIX_CLUSTER: &str = include_str!("../../examples/nutanix/cluster.yaml");
 
@@ -25,6 +30,11 @@ pub struct Ran {
 pub fn edited(text: &str, from: &str, to: &str) -> String {
     assert!(text.contains(from), "no {from:?} to edit");
     text.replacen(from, to, 1)
+}
+
+/// `cluster`, which must end in its topology, with this list of variables.
+pub fn with_variables(cluster: &str, list: &str) -> String {
+    format!("{cluster}    variables: {list}\n")
 }
 
 impl Folder {

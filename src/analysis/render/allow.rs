@@ -6,7 +6,7 @@ use crate::base::finding::{Code, Finding, ObjectId, Severity};
 use crate::capi::Object;
 use crate::capi::labels::ALLOW;
 use crate::input::files::Locator;
-use crate::simulator::CRD_REFUSAL;
+use crate::simulator::{CRD_REFUSAL, MAY_NEED_WEBHOOK};
 
 /// Whether the annotation on the finding's object, or on the Cluster that meets it, accepts it.
 pub(super) fn is_annotated(
@@ -15,9 +15,15 @@ pub(super) fn is_annotated(
     locator: &Locator,
 ) -> bool {
     let holders = finding.place.object().into_iter().chain(cluster);
-    !finding.is_error()
-        && (holders.filter_map(|id| locator.object(id)))
-            .any(|object| Object(object).allows(finding.code.name))
+    // A CRD's refusal that is accepted has become this warning.
+    let waived = (*finding.code == MAY_NEED_WEBHOOK).then_some(CRD_REFUSAL.name);
+    let allows = |object| {
+        [finding.code.name]
+            .into_iter()
+            .chain(waived)
+            .any(|code| Object(object).allows(code))
+    };
+    !finding.is_error() && (holders.filter_map(|id| locator.object(id))).any(allows)
 }
 
 /// Whether users may accept findings of this kind.

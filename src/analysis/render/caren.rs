@@ -10,6 +10,7 @@ use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Place};
 use crate::capi::ClusterClass;
 use crate::capi::wire::Hook;
 use crate::engine::hooks::{self, Extension};
+use crate::simulator::is_built_in;
 
 /// The name of CAREN's ExtensionConfig.
 pub(super) const EXTENSION: &str = "cluster-api-runtime-extensions-nutanix";
@@ -37,7 +38,7 @@ pub(crate) fn names_caren(class: &Value) -> bool {
 
 /// Neither our webhook nor our loop judges a Cluster that CAREN still serves.
 pub(crate) fn soften(finding: &mut Finding) {
-    if finding.is_tolerated() {
+    if finding.is_tolerated() && !is_built_in(finding.code) {
         finding.code = &REFUSED_AFTER_MOVE;
     }
 }

@@ -74,6 +74,20 @@ pub(crate) struct Run<Kept = Rendered> {
     pub(crate) was_readable: bool,
 }
 
+impl<Kept> Run<Kept> {
+    /// For a command that shows objects: makes the errors that leave them whole warnings.
+    pub(crate) fn render_anyway(&mut self) {
+        let problems = self
+            .report
+            .diagnostics
+            .iter_mut()
+            .map(|found| &mut found.problem);
+        for problem in problems.filter(|problem| simulator::is_built_in(problem.code)) {
+            problem.code = &simulator::RENDERED_ANYWAY;
+        }
+    }
+}
+
 impl Files {
     pub(crate) fn parse(self) -> Input {
         let mut problems = self.problems;

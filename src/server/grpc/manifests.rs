@@ -25,7 +25,8 @@ pub(super) fn render(extension: &Arc<Extension>, request: RenderRequest) -> (boo
         substitution: request.substitution,
         previous: Vec::new(),
     };
-    let run = run(extension, request, &["Cluster"]);
+    let mut run = run(extension, request, &["Cluster"]);
+    run.render_anyway();
     let (is_success, findings) = findings(&run.report);
     let clusters = run.clusters.into_iter().filter(|_| is_success);
     let clusters = clusters.map(|rendered| proto::RenderedCluster {

@@ -59,11 +59,7 @@ impl Side {
         };
         let mut rendered = render(extension, &self.objects(), false).unwrap_or_else(unrendered);
         let is_ours = |finding: &Finding| is_ours(extension, finding.code);
-        if rendered
-            .findings
-            .iter()
-            .any(|f| f.is_error() && !is_ours(f))
-        {
+        if rendered.findings.iter().any(|f| f.stops() && !is_ours(f)) {
             let objects = only_ours(extension, &self.cluster, class).unwrap_or_default();
             rendered.findings = render(extension, &objects, true)
                 .unwrap_or_else(unrendered)

@@ -43,8 +43,8 @@ pub struct Class<'a> {
     pub contract: Version,
     /// Whether no error has been found, so that objects can be made from the class.
     pub is_sound: bool,
-    /// Whether rendering can go on to its end even if the class is not sound.
-    pub can_be_drafted: bool,
+    /// The errors in its templates with which rendering goes on. Each Cluster has them too.
+    pub tolerated: Vec<Finding>,
     /// Whether its annotation makes the refusals of CRDs warnings.
     is_waived: bool,
 }
@@ -114,7 +114,7 @@ impl<'a> Class<'a> {
             templates: BTreeMap::new(),
             contract: Version::V1Beta1,
             is_sound: !report.has_errors(),
-            can_be_drafted: false,
+            tolerated: Vec::new(),
             is_waived: Object(input.object).allows(CRD_REFUSAL.name),
         }
     }
@@ -153,12 +153,8 @@ impl<'a> Class<'a> {
             self.contract = contract;
         }
         lint::conditions(self, &mut found);
-        let errors = || found.iter().filter(|finding| finding.is_error());
-        // Inline patches can still run on a template that its CRD refuses, and show their own faults.
-        self.can_be_drafted = self.is_sound
-            && self.patch_handlers().is_empty()
-            && errors().all(|error| *error.code == CRD_REFUSAL);
-        self.is_sound &= errors().next().is_none();
+        self.is_sound &= !found.iter().any(Finding::stops);
+        self.tolerated = found.iter().filter(|f| f.is_tolerated()).cloned().collect();
         findings.append(&mut found);
     }
 

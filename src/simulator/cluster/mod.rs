@@ -148,9 +148,7 @@ impl Cluster {
             checks: class.map(|c| c.variables.checks()).unwrap_or_default(),
             ..Rendered::of(self.report.origin.id, objects.unwrap_or_default())
         };
-        if rendered.findings.iter().any(Finding::stops)
-            || class.is_some_and(|class| !class.is_sound)
-        {
+        if rendered.findings.iter().any(Finding::stops) {
             rendered.refuse();
         }
         (rendered, journal)
@@ -194,9 +192,10 @@ impl Cluster {
             let overrides = entries.iter().map(|e| (&e.owner, &e.overrides[..]));
             leftovers::warn(own.chain(overrides), &mut report.findings);
         }
-        if !(class.is_sound || class.can_be_drafted) || !checks::has_valid_version(object) {
+        if !class.is_sound || !checks::has_valid_version(object) {
             return None;
         }
+        report.findings.extend_from_slice(&class.tolerated);
         let mut desired = Desired::new(object.take(), class, &groups, environment.random, report)?;
         if environment.keeps_journals {
             desired.keep_journal();

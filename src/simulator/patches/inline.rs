@@ -12,8 +12,8 @@ use crate::base::{json, yaml};
 use crate::engine::variables::BUILTIN;
 use crate::simulator::class::{Expression, INLINE, InlinePatch, Operation, Source};
 use crate::simulator::codes::{
-    HOW_TO_ENABLE, LIST_OVERWRITTEN, MAY_NEED_WEBHOOK, MISPRINTED_VALUE, NEVER_ENABLED,
-    PATCH_FAILED,
+    DROPPED_WHEN_STORED, HOW_TO_ENABLE, LIST_OVERWRITTEN, MAY_NEED_WEBHOOK, MISPRINTED_VALUE,
+    NEVER_ENABLED, PATCH_FAILED,
 };
 use crate::simulator::desired::{Desired, Part, Unit, Write};
 use crate::simulator::journal::{self, InlineWrite};
@@ -242,8 +242,7 @@ impl<'a> Step<'a, '_> {
                 );
                 let help = format!("give it content in the template, or add {field} whole");
                 self.findings
-                    .push(PATCH_FAILED.at(place.clone(), message).help(help));
-                return false;
+                    .push(DROPPED_WHEN_STORED.at(place.clone(), message).help(help));
             }
             Found::Assumed(field) => {
                 let message = format!("patch {name:?} needs {field}, which {id} lacks");

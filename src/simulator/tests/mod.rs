@@ -76,6 +76,8 @@ impl Case {
             .findings
             .iter()
             .chain(own)
+            // No CRD says which contract the toy control plane follows.
+            .filter(|finding| finding.code.name != "contract-guessed")
             .map(Finding::to_string)
             .collect()
     }

@@ -177,7 +177,7 @@ fn scaling_down_is_in_the_headline_and_scaling_up_is_not() {
         .map(|[from, to]| diff(&[CLASS, from], &[to], "").exits(0, &[]).stdout);
     for words in [
         "no machine replaced, 8 machines removed by scaling.",
-        "web: scaled down by 8 machines",
+        "web: scaled from 8 to 0",
     ] {
         assert!(down.contains(words), "{down}");
     }

@@ -1,13 +1,21 @@
 //! `topopatch diff`.
 
+mod applied;
+mod brakes;
+mod defaults;
 mod etcd;
 mod fetched;
 mod files;
 mod fleet;
 mod live;
+mod report;
 mod sides;
+mod unseen;
+mod upgrade;
 
-use crate::support::{Folder, NUTANIX_CLASS, Ran};
+use serde_json::Value;
+
+use crate::support::{Folder, NUTANIX_CLASS, PLAIN_CLASS, Ran};
 
 const CLUSTER: &str = include_str!("../../../examples/diff/before/cluster.yaml");
 const POOL: &str = "{name: web, class: default-worker, replicas: 8}";
@@ -36,4 +44,16 @@ fn verdicts(from: &[&str], to: &[&str]) -> String {
     let found = found.join(", ");
     assert_eq!(ran.code == 1, found.contains("refused"), "{}", ran.stderr);
     found
+}
+
+/// A Cluster of [`PLAIN_CLASS`] and its objects as an API server would hold them, after `edit`.
+fn dump(cluster: &str, edit: impl FnOnce(&mut Vec<Value>)) -> String {
+    let ran = Folder::with(PLAIN_CLASS, cluster).check("render --output json");
+    let mut list: Value = serde_json::from_str(&ran.stdout.replace("xxxxx", "k7q2z")).unwrap();
+    let objects = list["items"].as_array_mut().unwrap();
+    for object in objects.iter_mut() {
+        object["metadata"]["uid"] = "u".into();
+    }
+    edit(objects);
+    list.to_string()
 }
