@@ -9,6 +9,7 @@ use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place};
 use crate::capi::wire;
 use crate::capi::wire::{Hook, Status};
 use crate::engine::hooks::Reply;
+use crate::engine::runner::Parsed;
 
 /// The extensions that a management cluster would have registered.
 pub(crate) trait Extensions: Sync {
@@ -49,6 +50,7 @@ pub(crate) struct ClusterContext {
     pub(crate) id: ObjectId,
     /// Whether each pool has a failure domain, from the topology or else from the class.
     pub(crate) failure_domains: BTreeMap<Owner, bool>,
+    pub(crate) parsed: Parsed,
 }
 
 /// A handler that a class names.

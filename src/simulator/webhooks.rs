@@ -84,7 +84,7 @@ fn converted(template: &mut Value) {
         for path in V1BETA1_STRUCTS {
             let (parent, key) = path.rsplit_once('.').unwrap_or_default();
             json::visit(config, parent, &mut |parent, _| {
-                json::set_default(parent, key, json!({}))
+                json::set_default(parent, key, json!({}));
             });
         }
     });

@@ -17,7 +17,9 @@ fn text_reads_like_rustc_and_goes_to_stderr() {
 
 #[test]
 fn a_valid_input_prints_nothing_but_what_was_not_checked() {
-    let ran = Folder::with(CLASS, CLUSTER).check("validate --allow schema-not-checked").exits(0, &[]);
+    let ran = Folder::with(CLASS, CLUSTER)
+        .check("validate --allow schema-not-checked")
+        .exits(0, &[]);
     assert_eq!(ran.stdout + &ran.stderr, "");
 }
 

@@ -113,7 +113,7 @@ func carryOut(t *testing.T, objects object.List) (refusal error) {
 	}
 	ns.WaitFor(objects[len(objects)-1], func(live object.Object) error {
 		message := live.Text("status.conditions[TopologyReconciled].message")
-		for _, lasting := range []string{"is invalid", "failed to apply patch", "failed to create typed patch", "denied the request"} {
+		for _, lasting := range []string{"failed to apply patch", "failed to create Kubeadm"} {
 			if strings.Contains(message, lasting) {
 				refusal = errors.New(message)
 				return nil

@@ -61,7 +61,7 @@ pub(super) fn between(old: &Member, new: &Member, context: &Context) -> Found {
             match evidence.owner(&path) {
                 Owner::Topology => {}
                 Owner::Unknown if effect.rolls() || brakes::is_brake(&difference) => {
-                    found.has_guessed = true
+                    found.has_guessed = true;
                 }
                 Owner::Unknown | Owner::Other => {
                     found.foreign.push(path);

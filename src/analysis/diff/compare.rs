@@ -97,7 +97,9 @@ fn changed(
         None => timing::qualify(part),
     }
     let brakes = has_machines.then(|| Brakes::of(&id, old, new, &foreign));
-    brakes.iter().for_each(|brakes| brakes.lift(part, old));
+    if let Some(brakes) = &brakes {
+        brakes.lift(part, old);
+    }
     let main = old.all.get_mut(&id).and_then(|p| p.get_mut(&Slot::Main));
     if let Some(main) = main.filter(|_| !foreign.is_empty()) {
         changes::strip(main.object.to_mut(), &foreign);

@@ -53,7 +53,7 @@ pub(super) fn onto(stored: &Value, manifest: &Value, reads_metadata: bool) -> Va
     let last_applied = last_applied.filter(|text| text.len() <= MAX_ANNOTATION_BYTES);
     let last_applied = last_applied.and_then(|text| serde_json::from_str::<Value>(text).ok());
     match (&last_applied, applier) {
-        (Some(applied), _) => remove(&mut kept, applied),
+        (Some(earlier), _) => remove(&mut kept, earlier),
         (None, Some(applier)) => remove(&mut kept, &as_object(&applier["fieldsV1"])),
         (None, None) => remove_doubtful(&mut kept, reads_metadata),
     }
@@ -128,7 +128,7 @@ fn prune(stored: &mut Value, manifest: &Value, own: &[&Value], others: &[&Value]
     match stored {
         _ if own.is_empty() => {}
         Value::Object(fields) => {
-            fields.retain(|key, field| keeps(format!("f:{key}"), field, manifest.get(key)))
+            fields.retain(|key, field| keeps(format!("f:{key}"), field, manifest.get(key)));
         }
         Value::Array(list) => list.retain_mut(|item| {
             let name = item["name"].clone();

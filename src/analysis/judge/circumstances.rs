@@ -105,9 +105,9 @@ fn patched_from(cluster: &Value) -> Value {
     json::take(&mut spec, "paused");
     for groups in ["topology.controlPlane", "topology.workers.*.*"] {
         json::visit(&mut spec, groups, &mut |group, _| {
-            NOT_PATCHED
-                .iter()
-                .for_each(|field| drop(json::take(group, field)));
+            for field in NOT_PATCHED {
+                json::take(group, field);
+            }
         });
     }
     [

@@ -1,6 +1,8 @@
 //! Cluster API writes a class's defaults into each Cluster, where they outlast the class's edits.
 //! A manifest does not show them, so here they are carried from its earlier state to its later one.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{ClusterState, Judgement};
@@ -51,18 +53,10 @@ impl<'a> Defaults<'a> {
         let Some((before, after)) = rendered.filter(|_| !Object(old.cluster).is_stored()) else {
             return defaults;
         };
-        let mut others = [old.cluster, new.cluster, after]
-            .map(|c| Cluster(c).variable_lists().collect::<Vec<_>>());
-        others
-            .iter_mut()
-            .for_each(|lists| lists.sort_by(|a, b| a.0.cmp(&b.0)));
+        let others: [BTreeMap<_, _>; 3] =
+            [old.cluster, new.cluster, after].map(|c| Cluster(c).variable_lists().collect());
         for (owner, list) in Cluster(before).variable_lists() {
-            let lists = others.each_ref().map(|lists| {
-                let position = lists
-                    .binary_search_by(|(other, _)| other.cmp(&owner))
-                    .ok()?;
-                Some(lists.get(position)?.1)
-            });
+            let lists = others.each_ref().map(|lists| lists.get(&owner).copied());
             for (name, value) in list.iter() {
                 let stored = Stored {
                     owner: owner.clone(),

@@ -16,7 +16,7 @@ use crate::capi::wire::{BorrowedRequest, Hook, Response, Settings};
 use crate::clients::extension::UNKNOWN_EXTENSION;
 use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
 use crate::engine::rules::Facts;
-use crate::engine::runner::Engine;
+use crate::engine::runner::{Engine, Parsed};
 use crate::simulator::{ClusterContext, Extensions, Rendered, patch_entry};
 
 /// The extensions that a management cluster would have registered.
@@ -74,7 +74,7 @@ impl Registered {
             .ours
             .engine(Hook::GeneratePatches, self.in_process(handler)?)?;
         let mut request = self.with_settings(EXTENSION_NAME, request.clone());
-        self.secrets.prepare(engine, &mut request, cluster);
+        self.secrets.prepare(engine, &mut request, cluster, None);
         Some((engine, request))
     }
 
@@ -132,8 +132,9 @@ impl Registered {
         handler: &str,
         request: &BorrowedRequest,
         facts: &Facts,
+        parsed: Option<&Parsed>,
     ) -> Reply {
-        let mut reply = self.ours.call(hook, handler, request, facts);
+        let mut reply = self.ours.call_after(parsed, hook, handler, request, facts);
         for finding in &mut reply.findings {
             if self.ours.engine(hook, handler).is_none() {
                 finding.code = &UNKNOWN_EXTENSION;
@@ -216,13 +217,20 @@ impl Extensions for Registered {
             Some(remote) => remote.call(hook, handler, &request),
             None if extension == EXTENSION_NAME => {
                 let engine = self.ours.engine(Hook::GeneratePatches, handler);
-                let about_secrets = engine
-                    .zip(cluster)
-                    .map_or_else(Vec::new, |(engine, cluster)| {
-                        self.secrets.prepare(engine, &mut request, &cluster.id)
-                    });
+                let about_secrets =
+                    engine
+                        .zip(cluster)
+                        .map_or_else(Vec::new, |(engine, cluster)| {
+                            self.secrets.prepare(
+                                engine,
+                                &mut request,
+                                &cluster.id,
+                                Some(&cluster.parsed),
+                            )
+                        });
                 let facts = self.facts(cluster);
-                let mut reply = self.call_ours(hook, handler, &request, &facts);
+                let mut reply =
+                    self.call_ours(hook, handler, &request, &facts, cluster.map(|c| &c.parsed));
                 reply.findings.extend(about_secrets);
                 return reply;
             }
@@ -255,7 +263,7 @@ impl Extensions for Registered {
             ..self.facts(Some(cluster))
         };
         let request = self.with_settings(EXTENSION_NAME, request);
-        self.call_ours(Hook::ValidateTopology, handler, &request, &facts)
+        self.call_ours(Hook::ValidateTopology, handler, &request, &facts, None)
             .findings
     }
 }

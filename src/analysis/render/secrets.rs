@@ -9,7 +9,7 @@ use crate::base::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::base::json;
 use crate::capi::kind::Kind;
 use crate::capi::wire::BorrowedRequest;
-use crate::engine::runner::Engine;
+use crate::engine::runner::{Engine, Input, Parsed};
 use crate::engine::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record};
 use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
 use crate::resources::addons;
@@ -62,8 +62,13 @@ impl Secrets {
         engine: &Engine,
         request: &mut BorrowedRequest,
         id: &ObjectId,
+        parsed: Option<&Parsed>,
     ) -> Vec<Finding> {
-        let Some((cluster, configs)) = engine.cluster_configs((&*request).into()) else {
+        let input = Input {
+            parsed,
+            ..(&*request).into()
+        };
+        let Some((cluster, configs)) = engine.cluster_configs(input) else {
             return Vec::new();
         };
         // The generators report a record that cannot be read.

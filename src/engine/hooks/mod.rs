@@ -22,6 +22,7 @@ use crate::capi::wire::{
 use crate::engine::item::{Cluster, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
 use crate::engine::rules::Facts;
+use crate::engine::runner::Parsed;
 use crate::engine::runner::{Engine, Input, Traces};
 use crate::engine::variables::{Config, Root};
 use body::Body;
@@ -146,7 +147,7 @@ impl Extension {
         reply
     }
 
-    /// Answers a request that is made in this process.
+    #[cfg(test)]
     pub(crate) fn call<V: Borrow<Value>>(
         &self,
         hook: Hook,
@@ -154,7 +155,24 @@ impl Extension {
         request: &Request<V, V>,
         facts: &Facts,
     ) -> Reply {
-        self.dispatch(hook, handler, request, &request.into(), facts)
+        self.call_after(None, hook, handler, request, facts)
+    }
+
+    /// Answers a request that is made in this process, with what earlier calls about the Cluster
+    /// have `parsed`.
+    pub(crate) fn call_after<V: Borrow<Value>>(
+        &self,
+        parsed: Option<&Parsed>,
+        hook: Hook,
+        handler: &str,
+        request: &Request<V, V>,
+        facts: &Facts,
+    ) -> Reply {
+        let input = Input {
+            parsed,
+            ..request.into()
+        };
+        self.dispatch(hook, handler, request, &input, facts)
     }
 
     fn dispatch<O, J>(

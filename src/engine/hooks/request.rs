@@ -114,6 +114,7 @@ impl<O, J> Request<O, J> {
             settings: &self.settings,
             variables: pairs(&self.variables),
             items: items.collect(),
+            parsed: None,
         }
     }
 }

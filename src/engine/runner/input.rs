@@ -2,15 +2,50 @@
 //!
 //! It borrows, so that the copies of one template or override can all be the same value.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use serde_json::Value;
+
+use crate::base::finding::Owner;
+use crate::engine::variables::{Catalog, Config, Root};
 
 pub(crate) struct Input<'a> {
     pub(crate) settings: &'a BTreeMap<String, String>,
     /// The Cluster's variables by name, `builtin` among them.
     pub(crate) variables: Vec<(&'a str, &'a Value)>,
     pub(crate) items: Vec<InputItem<'a>>,
+    /// What earlier calls about the same Cluster have parsed.
+    pub(crate) parsed: Option<&'a Parsed>,
+}
+
+/// The variables of one Cluster. Offline, three calls in a row are given the same ones.
+#[derive(Default)]
+pub(crate) struct Parsed(RefCell<Vec<(*const Catalog, Rc<Config>)>>);
+
+impl Parsed {
+    pub(super) fn get_or_parse(
+        &self,
+        catalog: &Catalog,
+        root: Root,
+        owner: &Owner,
+        given: &Value,
+    ) -> Rc<Config> {
+        let mut all = self.0.borrow_mut();
+        let known = all.iter().find(|(by, config)| {
+            std::ptr::eq(*by, catalog)
+                && config.root == root
+                && config.set_by == *owner
+                && config.value == *given
+        });
+        if let Some((_, config)) = known {
+            return Rc::clone(config);
+        }
+        let config = Rc::new(catalog.parse(root, owner.clone(), given.clone()));
+        all.push((catalog, Rc::clone(&config)));
+        config
+    }
 }
 
 pub(crate) struct InputItem<'a> {

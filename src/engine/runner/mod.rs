@@ -24,7 +24,7 @@ use crate::engine::rules::{Facts, Topology};
 use crate::engine::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED, Template};
 use crate::engine::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
 use crate::engine::variables::{Catalog, Config, INVALID_VARIABLE, Root};
-pub(crate) use input::{Holder, Input, InputItem, Object};
+pub(crate) use input::{Holder, Input, InputItem, Object, Parsed};
 pub(crate) use patch::Patch;
 use patch_cache::PatchCache;
 use patcher::Patcher;

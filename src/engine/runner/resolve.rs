@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Holder, Input, InputItem, Object};
+use super::{Holder, Input, InputItem, Object, Parsed};
 use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place, Wording};
 use crate::base::json;
 use crate::capi::labels::PAUSED;
@@ -31,6 +31,7 @@ pub(super) fn resolve<'a>(
 ) -> Resolved<'a> {
     let mut resolver = Resolver {
         catalog,
+        parsed: input.parsed,
         findings,
         resolved: Resolved {
             items: Vec::with_capacity(input.items.len()),
@@ -72,6 +73,7 @@ pub(super) fn resolve<'a>(
 
 struct Resolver<'a, 'r> {
     catalog: &'r Catalog,
+    parsed: Option<&'r Parsed>,
     findings: &'r mut Vec<Finding>,
     resolved: Resolved<'a>,
     /// The last value of each root variable, as it was given and as it was parsed.
@@ -173,7 +175,10 @@ impl<'a> Resolver<'a, '_> {
         {
             return Rc::clone(config);
         }
-        let config = Rc::new(self.catalog.parse(root, owner.clone(), given.clone()));
+        let config = match self.parsed {
+            Some(parsed) => parsed.get_or_parse(self.catalog, root, owner, given),
+            None => Rc::new(self.catalog.parse(root, owner.clone(), given.clone())),
+        };
         *recent = Some((given, Rc::clone(&config)));
         self.findings.extend_from_slice(&config.faults);
         self.resolved.configs.push(Rc::clone(&config));

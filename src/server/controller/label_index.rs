@@ -38,7 +38,7 @@ impl LabelIndex {
             Event::Init => *names = Names::default(),
             Event::InitDone => names.is_complete = true,
             Event::Apply(object) | Event::InitApply(object) => {
-                names.by_label.extend(entries(object))
+                names.by_label.extend(entries(object));
             }
             Event::Delete(object) => {
                 for entry in entries(object) {

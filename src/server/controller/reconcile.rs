@@ -115,7 +115,7 @@ impl Reconciler {
             self.ledger.with(id, |entry| {
                 entry
                     .written
-                    .extend(kind.map(|kind| (kind, write.name().to_owned())))
+                    .extend(kind.map(|kind| (kind, write.name().to_owned())));
             });
         }
         for chain in changes.chains.iter().chain(&last) {

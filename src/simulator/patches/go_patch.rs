@@ -65,9 +65,25 @@ pub fn find<'a>(document: &'a Value, path: &str) -> Result<&'a Value, String> {
     pointer.resolve(document).map_err(|_| missing(path))
 }
 
+/// Nearly every operation comes here, so this makes no pointer first.
 fn find_mut<'a>(document: &'a mut Value, path: &str) -> Result<&'a mut Value, String> {
-    let pointer = pointer(document, path)?;
-    pointer.resolve_mut(document).map_err(|_| missing(path))
+    let mut steps = path.split('/');
+    let mut end = steps.next().map_or(0, str::len);
+    if end == path.len() && !path.is_empty() {
+        return Err(missing(path));
+    }
+    steps.enumerate().try_fold(document, |node, (depth, step)| {
+        end += 1 + step.len();
+        let child = match node {
+            Value::Array(items) => {
+                position(step, items.len()).and_then(|index| items.get_mut(index))
+            }
+            _ => node.get_mut(&*unescape(step)),
+        };
+        child
+            .filter(|_| depth < DEEPEST)
+            .ok_or_else(|| missing(&path[..end]))
+    })
 }
 
 /// The standard spelling of `path`, which must exist in `document`.

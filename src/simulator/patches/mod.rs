@@ -13,6 +13,7 @@ use super::desired::Desired;
 use super::extensions::{ClusterContext, Extensions};
 use crate::base::finding::Owner;
 use crate::capi::wire::Variable;
+use crate::engine::runner::Parsed;
 
 pub struct Run<'a, 'r> {
     class: &'a Class<'a>,
@@ -36,6 +37,7 @@ impl<'a, 'r> Run<'a, 'r> {
             .filter(|group| matches!(group.entry.owner, Owner::Pool { .. }));
         let context = ClusterContext {
             id: report.origin.id.clone(),
+            parsed: Parsed::default(),
             failure_domains: pools
                 .map(|pool| (pool.entry.owner.clone(), pool.machines.has_failure_domain()))
                 .collect(),

@@ -25,7 +25,7 @@ fn stored(applier: &str, own: &Value, other: &str) -> String {
     ]);
     let cluster = with_variables(CLUSTER, "[{name: size, value: large}]");
     dump(&cluster, |objects| {
-        objects[0]["metadata"]["managedFields"] = entries
+        objects[0]["metadata"]["managedFields"] = entries;
     })
 }
 
@@ -52,7 +52,7 @@ fn a_server_side_apply_removes_only_what_its_manager_owned() {
 #[test]
 fn a_pause_of_unknown_origin_counts_as_lifted() {
     let live = dump(CLUSTER, |objects| {
-        objects[0]["spec"]["paused"] = true.into()
+        objects[0]["spec"]["paused"] = true.into();
     });
     assert!(verdicts(&[CLASS, &live], &[CLUSTER]).contains("b replaced 4"));
 }

@@ -163,7 +163,7 @@ fn live_objects_show_how_many_machines_a_lifted_brake_had_held() {
     let braked = in_pool(ON_DELETE);
     let with_status = |current: u8| {
         dump(&braked, |objects| {
-            pool(objects)["status"] = json!({"replicas": 2, "upToDateReplicas": current})
+            pool(objects)["status"] = json!({"replicas": 2, "upToDateReplicas": current});
         })
     };
     for (live, expected) in [

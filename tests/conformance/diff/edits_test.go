@@ -127,6 +127,14 @@ var stories = []story{
 			do("the region removed", inCluster(unset(site+".region"))),
 		}},
 
+	{name: "defaults", class: nutanixClass, example: nutanixExample,
+		start: append(sized(1, 1), inClass(set("spec.variables", defaultedVariable), add("spec.patches", defaultedPatch), reverse("spec.patches"))),
+		edits: []edit{
+			do("another default", inClass(set("spec.variables[motd].schema.openAPIV3Schema.default", "goodbye"))).withManagedFields(),
+			do("that default spelt out", inCluster(add("spec.topology.variables", "{name: motd, value: goodbye}"))).withManagedFields(),
+			do("a variable dropped that the Cluster holds by default", inClass(dropLast("spec.variables"))).withManagedFields(),
+		}},
+
 	{name: "in-place", class: nutanixClass, example: nutanixExample, start: sized(1, 1), edits: []edit{
 		do("reformatted, with keys and documents reordered", reformat),
 		do("16384Mi for 16Gi", inCluster(set(workerDetails+".memorySize", "16384Mi"), set(controlPlaneDetails+".memorySize", "8192Mi"))),
@@ -215,6 +223,20 @@ const guardedVariable = `
         racks:
           type: object
           additionalProperties: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}`
+
+const defaultedVariable = `
+- {name: motd, required: false, schema: {openAPIV3Schema: {type: string, default: hello}}}
+- {name: spare, required: false, schema: {openAPIV3Schema: {type: string, default: unused}}}`
+
+const defaultedPatch = `
+name: motd
+definitions:
+- selector:
+    apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
+    kind: KubeadmConfigTemplate
+    matchResources: {machineDeploymentClass: {names: [default-worker]}}
+  jsonPatches:
+  - {op: add, path: /spec/template/spec/preKubeadmCommands/-, valueFrom: {template: "echo {{ .motd }}"}}`
 
 const motdPatch = `
 name: motd
