@@ -36,14 +36,14 @@ fn a_template_that_breaks_its_crd_is_blamed_once() {
 }
 
 #[test]
-fn a_null_is_absent_in_a_template_but_refused_from_a_patch() {
+fn a_null_is_absent_in_a_template_but_needs_a_webhook_if_a_patch_writes_it() {
     const STEPS: &str = "/spec/template/spec/steps";
     with_crd(Case::new().set("HostTemplate", STEPS, "null"), SPEC).reports(&[]);
     let operation = format!("{{op: add, path: {STEPS}, valueFrom: {{template: '{{{{/* */}}}}'}}}}");
     let case = Case::new()
         .set("HostTemplate", STEPS, "[]")
         .operation(&operation);
-    with_crd(case, SPEC).reports(&["error[crd-refusal]"]);
+    with_crd(case, SPEC).reports(&["warning[may-need-webhook]"]);
 }
 
 #[test]
