@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::warnings::Warnings;
 use super::{FOUND_ERRORS, USAGE, output};
-use crate::analysis::render::{Input, Paths, Registered, Run};
+use crate::analysis::render::{Files, Input, Paths, Registered, Run};
 use crate::base::finding::{Severity, counted};
 use crate::clients::extension::{Endpoint, Remote};
 use crate::engine::hooks::Extension;
@@ -60,9 +60,20 @@ impl Args {
         previous: &[PathBuf],
         keep: impl Fn(Rendered) -> Kept + Sync,
     ) -> Result<(Input, Registered, Run<Kept>)> {
+        self.run_on(extension, purpose, || Ok(self.paths.read(previous)), keep)
+    }
+
+    /// The same for the files that `read` gives.
+    pub(super) fn run_on<Kept: Send>(
+        &self,
+        extension: &Arc<Extension>,
+        purpose: Purpose,
+        read: impl FnOnce() -> Result<Files>,
+        keep: impl Fn(Rendered) -> Kept + Sync,
+    ) -> Result<(Input, Registered, Run<Kept>)> {
         self.warnings.check(extension)?;
         let remotes = self.remotes.connect()?;
-        let files = self.paths.read(previous);
+        let files = read()?;
         // Not before: the command that feeds us may be asking for a password.
         let progress = spinner()?.with_message("Reading manifests");
         let mut input = files.parse();

@@ -1,20 +1,20 @@
 //! `topopatch diff`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use clap::ArgMatches;
 
 use super::output::fail;
 use super::warnings::Warnings;
-use super::{FOUND_ERRORS, USAGE, check, output};
+use super::{FOUND_ERRORS, USAGE, check, live, output};
 use crate::analysis::diff::print::{self, Format};
 use crate::analysis::diff::{Fleet, Part, Verdict};
 use crate::analysis::fleet;
-use crate::base::scalars::is_dns_label;
 use crate::engine::hooks::Extension;
 use crate::input::report;
+use crate::input::repository::SOURCE_CHANGED;
 
 /// Say what a change will do, and which machines it will replace
 ///
@@ -23,8 +23,10 @@ use crate::input::report;
 /// Exits with 1 if a change is refused, or if --fail-on or --deny-warnings is met.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  topopatch diff --git origin/main clusters/ --fail-on roll --output markdown
   topopatch diff -f clusterclass.yaml --from old/cluster.yaml --to cluster.yaml
-  topopatch diff --from-cluster --to clusterclass.yaml --output markdown")]
+  topopatch diff --from-cluster --to clusterclass.yaml --output markdown",
+mut_group("live", |group| group.conflicts_with_all(["from", "git"])))]
 pub(super) struct Args {
     #[command(flatten)]
     paths: fleet::Paths,
@@ -44,23 +46,12 @@ pub(super) struct Args {
     warnings: Warnings,
 
     /// Read the state before from a management cluster. Nothing is written, and no Secret read
-    #[arg(long, help_heading = CLUSTER)]
+    #[arg(long, help_heading = live::HEADING)]
     from_cluster: bool,
 
-    /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
-    #[arg(long, value_name = "FILE", conflicts_with = "from", help_heading = CLUSTER)]
-    kubeconfig: Option<PathBuf>,
-
-    /// The kubeconfig's context [default: the current one]
-    #[arg(long, value_name = "NAME", conflicts_with = "from", help_heading = CLUSTER)]
-    context: Option<String>,
-
-    /// Read only the Clusters of this namespace [default: all namespaces]
-    #[arg(short, long, value_name = "NAME", conflicts_with = "from", help_heading = CLUSTER)]
-    namespace: Option<String>,
+    #[command(flatten)]
+    cluster: live::Args,
 }
-
-const CLUSTER: &str = "Management cluster";
 
 /// Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -73,6 +64,25 @@ enum FailOn {
     Change,
 }
 
+/// Refuses `--from A --env-file X --to B --env-file Y`, which reads as if each side had its own file.
+/// Both sides would get both, and a change between the two would not show.
+pub(super) fn check_order(matches: &ArgMatches) -> Result<()> {
+    let [Some(from), Some(to)] = ["from", "to"].map(|id| matches.index_of(id)) else {
+        return Ok(());
+    };
+    for (id, flag) in [("env_files", "env-file"), ("values", "values")] {
+        let places: Vec<_> = matches.indices_of(id).into_iter().flatten().collect();
+        let has_any = |places_of_side: std::ops::Range<usize>| {
+            places.iter().any(|at| places_of_side.contains(at))
+        };
+        ensure!(
+            !(has_any(from.min(to)..from.max(to)) && has_any(from.max(to)..usize::MAX)),
+            "--{flag} applies to both sides, wherever it stands; for one side, use --from-{flag} or --to-{flag}"
+        );
+    }
+    Ok(())
+}
+
 pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     ensure!(
         !args.paths.reads_stdin_twice(),
@@ -82,21 +92,8 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     let remotes = [args.remotes.connect()?, args.remotes.connect()?];
     let mut sources = args.paths.read();
     if let Some(given) = sources.objects().filter(|_| args.from_cluster) {
-        let namespace = args.namespace.as_deref();
-        ensure!(
-            namespace.is_none_or(is_dns_label),
-            "--namespace is not the name of a namespace"
-        );
-        let (kubeconfig, context) = (args.kubeconfig.as_deref(), args.context.as_deref());
-        let snapshot = fleet::snapshot(kubeconfig, context, namespace, given);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        let objects = runtime.block_on(snapshot);
-        sources.set_fetched(
-            objects.context("cannot read the management cluster")?,
-            namespace,
-        );
+        let objects = args.cluster.read(given)?;
+        sources.set_fetched(objects, args.cluster.namespace.as_deref());
     }
     if args.warnings.allow_crd_refusals() {
         sources.allow_crd_refusals();
@@ -110,11 +107,18 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
 
     output::to_stderr(|to| preview.report.write(report::Format::Text, to));
     let Some(fleet) = preview.fleet else {
+        if args.output == Format::Markdown {
+            output::to_stdout(|to| print::write_failure(&preview.report, to))?;
+        }
         return Ok(fail(USAGE, "nothing was compared"));
     };
     output::to_stdout_styled(|to| print::write(&fleet, &preview.report, args.output, to))?;
+    let is_unseen =
+        (preview.report.diagnostics.iter()).any(|found| *found.problem.code == SOURCE_CHANGED);
     let denied = args.warnings.deny(&preview.report);
     let failure = failure(&fleet, args.fail_on.iter().copied().max())
+        .or((is_unseen && !args.fail_on.is_empty())
+            .then_some("a roll cannot be ruled out, and --fail-on is set"))
         .or(denied.then_some("there are warnings, and --deny-warnings is set"));
     Ok(failure.map_or(ExitCode::SUCCESS, |reason| fail(FOUND_ERRORS, reason)))
 }

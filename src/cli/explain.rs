@@ -6,15 +6,20 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
+use serde_json::Value;
 
 use super::check::Purpose;
-use super::{check, output};
+use super::{check, live, output};
+use crate::analysis::classes::Classes;
 use crate::analysis::explain::manual::Manual;
 use crate::analysis::explain::{self, lookup};
 use crate::analysis::provenance;
+use crate::analysis::render::Files;
 use crate::base::finding::{ObjectId, Severity};
+use crate::capi::Cluster;
 use crate::engine::hooks::Extension;
-use crate::input::files::is_manifest;
+use crate::input::files::{File, Recipe, is_manifest};
 use crate::input::report::{Format, headline};
 use crate::simulator::Random;
 
@@ -27,10 +32,11 @@ use crate::simulator::Random;
 /// Without -f, describes the variable, generator or finding called NAME, or lists them all.
 #[derive(clap::Args)]
 #[command(
-    override_usage = "topopatch explain -f <PATH>... [OBJECT [FIELD]]\n       topopatch explain [NAME]",
+    override_usage = "topopatch explain -f <PATH>... [OBJECT [FIELD]]\n       topopatch explain --from-cluster [OBJECT [FIELD]]\n       topopatch explain [NAME]",
     after_help = "Examples:
   topopatch explain -f class.yaml cluster.yaml md-0 memorySize
   topopatch explain -f class.yaml cluster.yaml KubeadmControlPlane 'extraArgs[profiling]'
+  topopatch explain --from-cluster shop/md-0 memorySize
   topopatch explain machine-too-small",
     mut_arg("files", |files| files.required(false))
 )]
@@ -43,11 +49,18 @@ pub(super) struct Args {
 
     #[command(flatten)]
     check: check::Args,
+
+    /// Explain the Clusters of a management cluster. Nothing is written, and no Secret read
+    #[arg(long, help_heading = live::HEADING)]
+    from_cluster: bool,
+
+    #[command(flatten)]
+    cluster: live::Args,
 }
 
 pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     let mut words: Vec<_> = args.object.into_iter().chain(args.field).collect();
-    let text = if args.check.paths.is_empty() {
+    let text = if args.check.paths.is_empty() && !args.from_cluster {
         let manual = Manual(extension);
         match &words[..] {
             [] => lookup::index(&manual),
@@ -61,9 +74,22 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
             words.len() <= 2,
             "{words:?} are no files, and more than an OBJECT and a FIELD"
         );
+        let (object, field) = (words.first().map(|w| &**w), words.get(1).map(|w| &**w));
+        // In a fleet, one that is named spares the work on the others.
+        let is_named = |id: &ObjectId| {
+            let mut parts = object.unwrap_or_default().split('/');
+            parts.any(|part| part.eq_ignore_ascii_case(&id.name))
+        };
+        let read = || {
+            let mut files = args.check.paths.read(&[]);
+            if args.from_cluster {
+                add_live(&mut files, &args.cluster.read(&[])?, is_named);
+            }
+            Ok(files)
+        };
         let (input, extensions, run) =
             args.check
-                .run(extension, Purpose::Show, &[], |rendered| rendered)?;
+                .run_on(extension, Purpose::Show, read, |rendered| rendered)?;
         if let Some(failure) = args.check.report(&run, Format::Text)? {
             if let Some(word) = taken.first() {
                 let note = format!("there is no file {word:?}, so it was not read as one");
@@ -71,12 +97,6 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
             }
             return Ok(failure);
         }
-        let (object, field) = (words.first().map(|w| &**w), words.get(1).map(|w| &**w));
-        // In a fleet, one that is named spares the work on the others.
-        let is_named = |id: &ObjectId| {
-            let mut parts = object.unwrap_or_default().split('/');
-            parts.any(|part| part.eq_ignore_ascii_case(&id.name))
-        };
         let rendered = run.clusters.iter().filter(|c| !c.objects.is_empty());
         ensure!(
             rendered.count() > 0,
@@ -95,6 +115,36 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
     };
     output::to_stdout_styled(|to| to.write_all(text.as_bytes()))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Puts the `live` Clusters before the files, with their classes. If one is named, the others are
+/// left out, so that their faults do not stand in the way.
+fn add_live(files: &mut Files, live: &[Value], is_named: impl Fn(&ObjectId) -> bool) {
+    let all: Vec<_> = live
+        .iter()
+        .filter(|object| Cluster(object).has_topology())
+        .collect();
+    let named: Vec<_> = (all.iter().copied())
+        .filter(|cluster| is_named(&ObjectId::of(cluster)))
+        .collect();
+    let clusters = if named.is_empty() { all } else { named };
+    let classes = Classes::among(live);
+    let used = clusters.iter().filter_map(|cluster| classes.of(cluster));
+    let of_kind = |kind| live.iter().filter(move |object| object["kind"] == kind);
+    let objects = used
+        .flat_map(|class| class.objects.iter().copied())
+        .chain(of_kind("ExtensionConfig"));
+    let file = |object: &Value| {
+        let name = ObjectId::of(object).to_string();
+        File::settled(name.clone(), object.to_string()).built_from(Recipe::named(&name))
+    };
+    let objects = objects
+        .chain(clusters.iter().copied())
+        .unique_by(|object| ObjectId::of(object));
+    files.manifests.splice(..0, objects.map(file));
+    files
+        .crds
+        .splice(..0, of_kind("CustomResourceDefinition").map(file));
 }
 
 /// A flag that takes many paths also takes the OBJECT and FIELD that follow it. They are the last

@@ -7,6 +7,7 @@ mod diff;
 pub(crate) mod embed;
 mod explain;
 mod init;
+mod live;
 mod logging;
 mod output;
 mod render;
@@ -21,7 +22,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::base::openapi::CEL_STACK;
 use crate::engine::hooks::Extension;
@@ -69,7 +70,13 @@ pub(crate) fn run(extension: Result<Extension>) -> ExitCode {
 }
 
 fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
-    let command = match Cli::parse().command {
+    let matches = Cli::<AnyCommand>::command().get_matches();
+    matches
+        .subcommand_matches("diff")
+        .map(diff::check_order)
+        .transpose()?;
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let command = match cli.command {
         AnyCommand::ForUsers(command) => *command,
         AnyCommand::Worker { task } => return worker::run(task, extension),
     };

@@ -6,19 +6,19 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
 
 use super::{FOUND_ERRORS, check, output};
-use crate::analysis::golden::{self, Results, Suites, junit, text};
-use crate::analysis::render::Registered;
+use crate::analysis::golden::{self, Results, Suites, Tools, junit, text};
 use crate::engine::hooks::Extension;
 use crate::input::report::Format;
 
 /// Compare what each Cluster file renders with the expectations beside it
 ///
 /// A case is a file that holds a Cluster. Beside it, FILE.expected-objects has its objects and
-/// FILE.expected-findings its errors and warnings. The cases of a folder share its other manifests,
-/// and whatever its topopatch-test.toml names:
+/// FILE.expected-findings its errors and warnings. Instead of all objects, FILE.expected-fields can name
+/// a few fields, and FILE.expected-verdicts what diff says of the change from FILE.before.
+///
+/// The cases of a folder share its other manifests, and whatever its topopatch-test.toml names:
 ///
 ///   files = ["../classes/small"]   # as -f
 ///   crds = ["../crds"]             # as --crds
@@ -64,11 +64,8 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
             bail!("nothing was tested, because the input cannot be read");
         }
     };
-    let register = |objects: &[Value]| {
-        let remotes = args.remotes.connect()?;
-        Ok(Registered::new(Arc::clone(extension), remotes, objects))
-    };
-    let results = suites.run(&register, args.update)?;
+    let remotes = &|| args.remotes.connect();
+    let results = suites.run(&Tools { extension, remotes }, args.update)?;
     drop(progress);
 
     output::to_stdout_styled(|to| text::write(&results, to))?;

@@ -180,7 +180,7 @@ impl Callers {
             fs::write(case.with_file_name("class.yaml"), text(&class)).unwrap();
             let suites = Suites::find(Path::new(&case)).unwrap().unwrap();
             let results = suites
-                .run(&|objects| Ok(self.register(objects)), updates)
+                .run(&golden::Tools::of(&self.extension), updates)
                 .unwrap();
             let mut printed = Vec::new();
             golden::text::write(&results, &mut printed).unwrap();

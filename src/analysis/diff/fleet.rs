@@ -17,6 +17,8 @@ pub(crate) struct Fleet {
     pub(crate) untouched: usize,
     /// How many other objects of Cluster API change, which have no verdict.
     pub(crate) not_compared: usize,
+    /// How many sources of manifests could not be read, changed or not.
+    pub(crate) not_followed: usize,
 }
 
 pub(crate) struct Entry {

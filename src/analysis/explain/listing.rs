@@ -8,6 +8,7 @@ use super::shown::{in_line, safe};
 use super::{DIM, Subject};
 use crate::analysis::provenance::{Author, Edit, Entry, Field};
 use crate::base::finding::Segment;
+use crate::input::files::Location;
 use crate::input::report::plain;
 
 #[derive(Default)]
@@ -106,7 +107,8 @@ fn row(subject: &Subject, field: &Field, lead: &str) -> Option<Row> {
     let location = last.cause.location(subject.locator, &subject.blame.cluster);
     let line = location.map(|location| {
         let name = Path::new(&location.file).file_name().unwrap_or_default();
-        format!("{}:{}", plain(&name.to_string_lossy()), location.line)
+        let file = plain(&name.to_string_lossy());
+        Location { file, ..location }.to_string()
     });
     let (author, colour) = match &last.cause.author {
         // An object has only one.

@@ -72,6 +72,7 @@ impl Manual<'_> {
         let of_modules = [
             runner::CODES,
             files::CODES,
+            crate::input::repository::CODES,
             render::CODES,
             plan::CODES,
             addons::charts::CODES,

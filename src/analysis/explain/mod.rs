@@ -5,7 +5,7 @@
 mod listing;
 pub(crate) mod lookup;
 pub(crate) mod manual;
-mod select;
+pub(super) mod select;
 mod shown;
 mod story;
 

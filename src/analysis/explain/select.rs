@@ -6,7 +6,7 @@ use crate::base::finding::{ObjectId, Owner, Segment};
 const CONTROL_PLANE: &str = "control-plane";
 
 /// Whether each part of `query`, between slashes, is one of the object's [`aliases`].
-pub(super) fn is_object(query: &str, blame: &Blame, blamed: &Blamed) -> bool {
+pub(crate) fn is_object(query: &str, blame: &Blame, blamed: &Blamed) -> bool {
     let aliases = aliases(blame, blamed);
     let is_alias = |part: &str| aliases.iter().any(|alias| alias.eq_ignore_ascii_case(part));
     query.split('/').all(is_alias)
@@ -45,7 +45,7 @@ fn pool(owner: &Owner) -> Option<&str> {
 }
 
 /// A FIELD: keys, positions and the names of list entries.
-pub(super) struct Pattern(Vec<String>);
+pub(crate) struct Pattern(Vec<String>);
 
 /// How closely a [`Pattern`] fits a field.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ pub(super) struct Fit {
 
 impl Pattern {
     /// Reads `a.b[0]`, `a[name.with/dots]`, `a["quoted"]` or the JSON Pointer `/a/b/0`.
-    pub(super) fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         if let Ok(pointer) = jsonptr::Pointer::parse(text) {
             return Self(pointer.tokens().map(|t| t.decoded().into()).collect());
         }
@@ -109,7 +109,7 @@ impl Pattern {
         })
     }
 
-    pub(super) fn steps(&self) -> &[String] {
+    pub(crate) fn steps(&self) -> &[String] {
         &self.0
     }
 }

@@ -42,7 +42,7 @@ fn cause(subject: &Subject, cause: &Cause) -> Vec<String> {
     let line = |text: String, place: Option<&Place>| {
         let cluster = Some(&subject.blame.cluster);
         let location = place.and_then(|place| subject.locator.locate(place, cluster));
-        let at = location.map(|at| format!(" at {}:{}", at.file, at.line));
+        let at = location.map(|at| format!(" at {at}"));
         format!("    {}", plain(&(text + &at.unwrap_or_default())))
     };
     let author = match cause.author {

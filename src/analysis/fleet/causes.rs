@@ -10,7 +10,7 @@ use super::pairs::Pair;
 use crate::analysis::diff::{Cause, Change, Fleet};
 use crate::analysis::provenance::{self, Blame, Blamed};
 use crate::base::finding::{FieldPath, ObjectId};
-use crate::input::files::Locator;
+use crate::input::files::{Location, Locator};
 use crate::simulator::Random;
 
 /// Gives causes to the changes of `firsts`: Clusters, and their positions in `fleet`. What the
@@ -62,7 +62,7 @@ pub(crate) fn causes(
         let location = cause.location(locator, &blame.cluster);
         Cause {
             description: format!("{prefix}by {cause}"),
-            line: location.as_ref().map(|location| location.line),
+            line: location.as_ref().and_then(Location::known_line),
             file: location.map(|location| location.file),
         }
     };

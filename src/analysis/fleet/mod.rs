@@ -9,10 +9,12 @@ mod causes;
 mod doubles;
 mod outside;
 mod pairs;
+mod paths;
 mod reach;
 mod snapshot;
 mod sources;
 mod surroundings;
+mod unseen;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -26,12 +28,15 @@ use crate::base::finding::{Code, Finding, ObjectId};
 use crate::clients::extension::Remote;
 use crate::engine::hooks::Extension;
 use crate::engine::rules::change::Neighbours;
+use crate::input::files::Problem;
 use crate::input::report::Report;
+use crate::input::repository::{SOURCE_CHANGED, SOURCE_NOT_FOLLOWED};
 pub(crate) use causes::causes;
 use pairs::Pair;
+pub(crate) use paths::Paths;
 use reach::Reach;
 pub(crate) use snapshot::snapshot;
-pub(crate) use sources::{Paths, Sources};
+pub(crate) use sources::Sources;
 
 /// Enough Clusters to keep every core busy, and to spread the cost of preparing their class.
 const BATCH: usize = 512;
@@ -43,6 +48,8 @@ pub(crate) const CODES: &[&Code] = &[
     &pairs::NAMESPACE_ADDED,
     &doubles::NOT_SHARED,
     &outside::NOT_COMPARED,
+    &unseen::ONLY_BEFORE,
+    &unseen::SECRET_CHANGED,
 ];
 
 pub(crate) struct Preview {
@@ -79,20 +86,29 @@ pub(crate) fn run(
     let (earlier, later) = (sources.earlier(), sources.later());
     let is_readable = !has_error(&problems);
     let [own, shared] = sources.own_and_shared();
-    let scope = sources.namespace.as_deref();
-    let pairs = pairs::of(&earlier, shared, later, scope, &mut problems);
+    let pairs = pairs::of(sources, &mut problems);
+    problems.extend(unseen::sources(sources));
+    let is_read_in_part = |p: &&Problem| [&SOURCE_CHANGED, &SOURCE_NOT_FOLLOWED].contains(&p.code);
+    let not_followed = problems.iter().filter(is_read_in_part).count();
+    let lacks_later = later.is_empty() && !sources.is_whole;
     let given = earlier.iter().copied().chain(later);
     let typos: Vec<_> = given.filter_map(misspelt).collect();
-    if is_readable && typos.is_empty() && (later.is_empty() || pairs.is_empty()) {
-        let (message, help) = match later {
-            [] => (
+    if is_readable && typos.is_empty() && (lacks_later || pairs.is_empty()) {
+        let (message, help) = if lacks_later {
+            (
                 "--to holds no object",
                 "give it a Cluster, a ClusterClass or a template",
-            ),
-            _ => (
+            )
+        } else if sources.is_whole {
+            (
+                "neither side holds a Cluster",
+                "check that the paths lead to your Clusters",
+            )
+        } else {
+            (
                 "neither side holds a Cluster",
                 "give the Clusters with --from or -f",
-            ),
+            )
         };
         problems.push(NOTHING_TO_CHECK.about(message).help(help));
     }
@@ -112,7 +128,10 @@ pub(crate) fn run(
         );
         let mut outside = outside::compare(sources, &pairs, &locators);
         let mut fleet = Fleet::default();
+        outside.not_compared.extend(unseen::secrets(sources));
         fleet.not_compared = outside.not_compared.len();
+        fleet.not_followed = not_followed;
+        problems.extend(unseen::only_before(sources, &pairs));
         findings.extend(outside.not_compared.into_iter().map(|found| (None, found)));
         let reach = Reach::of(&comparison, later);
         let is_touched = |pair: &&Pair| reach.touches(pair) || outside.parts.contains_key(&pair.id);
@@ -147,13 +166,15 @@ impl<'a> Comparison<'a> {
         [old_remotes, new_remotes]: [BTreeMap<String, Remote>; 2],
     ) -> Self {
         let (earlier, later) = (sources.earlier(), sources.later());
+        let shared: Vec<_> = sources.own_and_shared()[1].iter().collect();
+        let staying = [&earlier, if sources.is_whole { &shared } else { &earlier }];
         let environment = |side: usize, later: &'a [Value], remotes, surroundings: Vec<Value>| {
             let clusters = pairs
                 .iter()
                 .filter_map(|pair| pair.clusters[side].as_deref());
             Environment {
                 neighbours: Neighbours::among(clusters.clone().chain(&surroundings)),
-                classes: Classes::new(&earlier, later, clusters),
+                classes: Classes::new(staying[side], later, clusters),
                 extensions: Registered::new(Arc::clone(extension), remotes, &surroundings),
             }
         };

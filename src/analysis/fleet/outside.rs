@@ -144,7 +144,7 @@ fn states(sources: &Sources) -> Vec<States<'_>> {
         .collect();
     let later: Vec<_> = sources.later().iter().filter(|o| is_by_hand(o)).collect();
     let [before, after] = [&earlier, &later].map(|side| Namesakes::of(side.iter().copied()));
-    let lists_all = sources.later().iter().any(is_cluster);
+    let lists_all = sources.lists_all();
     let shared = Namesakes::of(sources.own_and_shared()[1]);
     let named = later.iter().map(|new| {
         let old = before.find(identity(new));
@@ -219,7 +219,7 @@ fn locate(part: &mut Part, sides: &[Option<Written>; 2], locators: &[Locator; 2]
         });
         change.causes.extend(location.map(|location| Cause {
             description: "by its own manifest".to_owned(),
-            line: Some(location.line),
+            line: location.known_line(),
             file: Some(location.file),
         }));
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::applied;
+use super::{Sources, applied};
 use crate::base::finding::{Code, ObjectId, first_few};
 use crate::base::json;
 use crate::capi::{Cluster, Object, is_cluster};
@@ -35,17 +35,12 @@ pub(super) struct Pair<'a> {
 
 /// In the order of their namespaces and names. A Cluster without a topology renders nothing, and
 /// is left out unless the later side names or deletes it.
-pub(super) fn of<'a>(
-    earlier: &[&'a Value],
-    shared: &[Value],
-    later: &'a [Value],
-    scope: Option<&str>,
-    problems: &mut Vec<Problem>,
-) -> Vec<Pair<'a>> {
+pub(super) fn of<'a>(sources: &'a Sources, problems: &mut Vec<Problem>) -> Vec<Pair<'a>> {
+    let (earlier, later) = (sources.earlier(), sources.later());
+    let (shared, scope) = (sources.own_and_shared()[1], sources.namespace.as_deref());
     let mut pairs = BTreeMap::new();
     let mut namespaces = BTreeMap::<_, Vec<_>>::new();
-    // Applying a file deletes nothing from a management cluster.
-    let lists_all = later.iter().any(is_cluster);
+    let lists_all = sources.lists_all();
     let mut classes =
         (earlier.iter().copied().chain(later)).filter(|o| o["kind"] == "ClusterClass");
     let reads_metadata = classes.any(|class| {
@@ -56,7 +51,9 @@ pub(super) fn of<'a>(
     let shared: BTreeSet<_> = shared.iter().map(ObjectId::of).collect();
     for cluster in earlier.iter().copied().filter(|o| is_cluster(o)) {
         let id = ObjectId::of(cluster);
-        let is_kept = !lists_all || Object(cluster).is_stored() || shared.contains(&id);
+        // Applying a file deletes nothing from a management cluster.
+        let is_safe = Object(cluster).is_stored() && !sources.is_whole;
+        let is_kept = !lists_all || is_safe || shared.contains(&id);
         let pair = Pair {
             id: id.clone(),
             clusters: [Some(cluster), is_kept.then_some(cluster)].map(|c| c.map(Cow::Borrowed)),
@@ -86,7 +83,14 @@ pub(super) fn of<'a>(
         let before = pairs.remove(&id);
         let other = before.as_ref().and_then(|pair| later.get(pair.position?));
         if other.is_some_and(|other| other != written) {
-            problems.push(twice(&id, "in --to"));
+            problems.push(twice(
+                &id,
+                if sources.is_whole {
+                    "after the change"
+                } else {
+                    "in --to"
+                },
+            ));
         }
         let old = before.and_then(
             |Pair {

@@ -1,40 +1,18 @@
 //! The manifests of both sides.
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 
 use super::pairs::Pair;
-use crate::analysis::render::{self, Substitution};
-use crate::input::files::{self, File, Locator, Manifests, Problem, Variables};
+use super::unseen;
+use crate::analysis::render;
+use crate::input::files::{File, Locator, Manifests, Problem, Variables};
+use crate::input::repository::{Contents, Source};
 
-/// Where the two sides are.
-#[derive(Debug, clap::Args)]
-pub(crate) struct Paths {
-    /// The state before: manifests, folders, a dump from kubectl, or - for standard input
-    #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
-    #[arg(
-        required_unless_present = "from_cluster",
-        conflicts_with = "from_cluster"
-    )]
-    from: Vec<PathBuf>,
-
-    /// The state after. The classes and templates that it lacks are those of --from
-    #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
-    #[arg(required = true)]
-    to: Vec<PathBuf>,
-
-    /// Manifests that both sides share, such as a class that does not change
-    #[arg(short, long = "filename", value_name = "PATH", num_args = 1..)]
-    #[arg(value_hint = clap::ValueHint::AnyPath)]
-    files: Vec<PathBuf>,
-
-    #[command(flatten)]
-    substitution: Substitution,
-
-    /// The providers' CRDs, for the defaults that an API server adds
-    #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
-    crds: Vec<PathBuf>,
+/// What was read for the earlier side, for both, or for the later one.
+pub(super) struct Side<'a> {
+    pub(super) contents: Contents,
+    pub(super) variables: Option<&'a Variables>,
+    pub(super) problems: Vec<Problem>,
 }
 
 pub(crate) struct Sources {
@@ -48,29 +26,12 @@ pub(crate) struct Sources {
     fetched: Vec<Value>,
     /// The only namespace that was read from it, if not all were.
     pub(super) namespace: Option<String>,
-    pub(super) crds: Vec<Value>,
+    /// Whether the later side and what both share are all that there will be.
+    pub(super) is_whole: bool,
+    /// Where the objects of Flux and Argo CD point: on the earlier side, on both, and on the later.
+    pub(super) upstream: [Vec<Source>; 3],
+    pub(crate) crds: Vec<Value>,
     pub(super) problems: Vec<Problem>,
-}
-
-impl Paths {
-    pub(crate) fn reads_stdin_twice(&self) -> bool {
-        let lists = [&self.from, &self.to, &self.files, &self.crds];
-        let reads = |list: &&Vec<PathBuf>| list.iter().any(|path| path.as_os_str() == "-");
-        lists.into_iter().filter(reads).count() > 1
-    }
-
-    pub(crate) fn read(&self) -> Sources {
-        let mut problems = Vec::new();
-        let variables = self.substitution.variables(&mut problems);
-        // Without all of their values, every `${VAR}` would be reported too.
-        let has_values = problems.is_empty();
-        let sides = [&self.from, &self.files, &self.to].map(|paths| {
-            let paths = if has_values { &paths[..] } else { &[] };
-            files::read_all(paths, &mut problems)
-        });
-        let crds = files::read_all(&self.crds, &mut problems);
-        Sources::parse(sides, crds, variables.as_ref(), problems)
-    }
 }
 
 impl Sources {
@@ -79,13 +40,36 @@ impl Sources {
         sides: [Vec<File>; 3],
         crds: Vec<File>,
         variables: Option<&Variables>,
+        problems: Vec<Problem>,
+    ) -> Self {
+        let sides = sides.map(|files| Side {
+            contents: files.into(),
+            variables,
+            problems: Vec::new(),
+        });
+        Self::of(sides, crds, false, problems)
+    }
+
+    /// If the earlier side `is_history`, nobody can correct it, and the change may be the correction.
+    pub(super) fn of(
+        sides: [Side; 3],
+        crds: Vec<File>,
+        mut is_history: bool,
         mut problems: Vec<Problem>,
     ) -> Self {
         let mut manifests = Manifests::default();
-        let [_, first_shared, boundary] = sides.map(|files| {
+        let [(_, earlier), (first_shared, shared), (boundary, later)] = sides.map(|mut side| {
             let start = manifests.objects().len();
-            manifests.extend_with_dumps(files, variables, &mut problems);
-            start
+            manifests.extend_with_dumps(side.contents.files, side.variables, &mut side.problems);
+            if std::mem::take(&mut is_history) {
+                side.problems = side
+                    .problems
+                    .into_iter()
+                    .filter_map(unseen::in_history)
+                    .collect();
+            }
+            problems.append(&mut side.problems);
+            (start, side.contents.sources)
         });
         Self {
             manifests,
@@ -93,9 +77,20 @@ impl Sources {
             boundary,
             fetched: Vec::new(),
             namespace: None,
+            is_whole: false,
+            upstream: [earlier, shared, later],
             crds: render::parse_crds(crds, &mut problems).into_objects(),
             problems,
         }
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        !self.fetched.is_empty()
+    }
+
+    /// Whether a Cluster that only a file of the earlier side has is deleted.
+    pub(super) fn lists_all(&self) -> bool {
+        self.is_whole || self.later().iter().any(crate::capi::is_cluster)
     }
 
     /// The objects of the files, or `None` if some could not be read.

@@ -52,7 +52,7 @@ pub(super) fn of(sources: &Sources) -> [Vec<Value>; 2] {
         .collect();
     let [before, after] = [&earlier, &later].map(|side| Namesakes::of(side.iter().copied()));
     let [own, _] = sources.own_and_shared();
-    let is_whole = stands_alone(own, sources.later());
+    let is_whole = sources.is_whole || stands_alone(own, sources.later());
     let stays = |object: &&&Value| {
         let is_dropped = is_whole
             && !Object(object).is_stored()

@@ -1,27 +1,36 @@
 //! Runs one case.
 
-use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::compare::{self, Actual, Difference};
 use super::coverage::Coverage;
 use super::expected::Expected;
-use super::{Outcome, Register, Status, config};
+use super::suite::Suite;
+use super::{Outcome, Status, Tools, config, fields, verdicts};
+use crate::analysis::fleet;
 use crate::analysis::provenance;
-use crate::analysis::render::Input;
+use crate::analysis::render::Registered;
 use crate::base::finding::{Severity, counted};
 use crate::clients::extension::EXTENSION_UNREACHABLE;
+use crate::input::files::File;
 use crate::input::report::Report;
 use crate::simulator::Random;
 
 pub(super) fn run(
-    path: &Path,
-    input: &Input,
-    register: &Register,
+    suite: &Suite,
+    (path, file): &(PathBuf, File),
+    tools: &Tools,
     updates: bool,
 ) -> Result<(Outcome, Coverage)> {
-    let extensions = register(input.objects())?;
+    let input = &suite.input(file);
+    let extensions = Registered::new(
+        Arc::clone(tools.extension),
+        (tools.remotes)()?,
+        input.objects(),
+    );
     let run = input.render(&extensions);
     let findings = run.report.briefs();
     let is_refused = run.report.count(Severity::Error) > 0;
@@ -38,7 +47,7 @@ pub(super) fn run(
     );
     let coverage = Coverage::of(input.objects(), &blames);
     let outcome = |status, Difference { summary, details }| {
-        let path = path.to_owned();
+        let path = path.clone();
         let outcome = Outcome {
             path,
             status,
@@ -65,13 +74,6 @@ pub(super) fn run(
         let summary = "it renders nothing";
         return outcome(Status::Error, Difference::showing(summary, &findings));
     }
-    let expected = Expected::of(path);
-    let is_new = !expected.exists();
-    let mut problems = Vec::new();
-    let old_objects = expected.objects(&mut problems);
-    let old_findings = expected.findings(&mut problems);
-    let is_damaged = !problems.is_empty();
-
     let actual = Actual {
         input,
         extensions: &extensions,
@@ -80,20 +82,44 @@ pub(super) fn run(
         findings: &findings,
         blames: &blames,
     };
-    let in_objects = compare::objects(&old_objects, &actual)?;
-    let in_findings = compare::findings(old_findings, &findings);
+    let expected = Expected::of(path);
+    let (mut status, mut difference) = recorded(&expected, &actual, updates)?;
+    for (other, more) in asserted(suite, file, &expected, &actual, tools, updates)? {
+        difference = if status == Status::Passed {
+            more
+        } else {
+            difference.and(more)
+        };
+        status = status.max(other);
+    }
+    outcome(status, difference)
+}
+
+/// Compares the objects and the findings.
+fn recorded(expected: &Expected, actual: &Actual, updates: bool) -> Result<(Status, Difference)> {
+    let (objects, findings) = (actual.objects, actual.findings);
+    let wants_objects = expected.wants_objects();
+    let is_new = !expected.exists() && wants_objects;
+    let mut problems = Vec::new();
+    let old_objects = expected.objects(&mut problems);
+    let old_findings = expected.findings(&mut problems);
+    let is_damaged = !problems.is_empty();
+
+    let in_objects = wants_objects
+        .then(|| compare::objects(&old_objects, actual))
+        .transpose()?
+        .flatten();
+    let in_findings = compare::findings(old_findings, findings);
     // A file that still holds stays as it is, with its comments and line endings.
-    if updates && (is_damaged || in_objects.is_some()) {
-        expected.write_objects(&objects)?;
+    if updates && wants_objects && (is_damaged || in_objects.is_some()) {
+        expected.write_objects(objects)?;
     }
     if updates && (is_damaged || in_findings.is_some()) {
-        expected.write_findings(&findings)?;
+        expected.write_findings(findings)?;
     }
 
     let (failure, difference) = if is_damaged {
-        let problems = Report::from(problems).briefs();
-        let summary = "what it expects cannot be read";
-        (Status::Error, Difference::showing(summary, &problems))
+        (Status::Error, unreadable(&problems.into()))
     } else if is_new {
         let counts = [(objects.len(), "object"), (findings.len(), "finding")];
         let [objects, found] = counts.map(|(count, noun)| counted(count, noun));
@@ -103,7 +129,7 @@ pub(super) fn run(
             "it has no expectations"
         };
         let summary = format!("{state}, and gives {objects} and {found}");
-        (Status::Error, Difference::showing(&summary, &findings))
+        (Status::Error, Difference::showing(&summary, findings))
     } else if let Some(both) = [in_objects, in_findings]
         .into_iter()
         .flatten()
@@ -111,7 +137,47 @@ pub(super) fn run(
     {
         (Status::Failed, both)
     } else {
-        return outcome(Status::Passed, Difference::default());
+        return Ok((Status::Passed, Difference::default()));
     };
-    outcome(if updates { Status::Updated } else { failure }, difference)
+    Ok((if updates { Status::Updated } else { failure }, difference))
+}
+
+/// Compares the fields and the verdicts, if the case has any. A person wrote the fields, so an
+/// update leaves those alone.
+fn asserted(
+    suite: &Suite,
+    case: &File,
+    expected: &Expected,
+    actual: &Actual,
+    tools: &Tools,
+    updates: bool,
+) -> Result<Vec<(Status, Difference)>> {
+    let (mut problems, mut found) = (Vec::new(), Vec::new());
+    let in_fields =
+        (expected.fields(&mut problems)).and_then(|fields| fields::compare(&fields, actual.blames));
+    found.extend(in_fields.map(|difference| (Status::Failed, difference)));
+    if let Some(before) = expected.before(&mut problems) {
+        let remotes = [(tools.remotes)()?, (tools.remotes)()?];
+        let preview = fleet::run(&suite.change(before, case), tools.extension, remotes);
+        let Some(now) = preview.fleet.as_ref().map(verdicts::lines) else {
+            return Ok(vec![(Status::Error, unreadable(&preview.report))]);
+        };
+        if let Some(difference) = verdicts::compare(&expected.verdicts(&mut problems), &now) {
+            updates.then(|| expected.write_verdicts(&now)).transpose()?;
+            found.push((
+                if updates {
+                    Status::Updated
+                } else {
+                    Status::Failed
+                },
+                difference,
+            ));
+        }
+    }
+    found.extend((!problems.is_empty()).then(|| (Status::Error, unreadable(&problems.into()))));
+    Ok(found)
+}
+
+fn unreadable(report: &Report) -> Difference {
+    Difference::showing("what it expects cannot be read", &report.briefs())
 }

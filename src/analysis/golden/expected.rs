@@ -1,6 +1,6 @@
-//! The two files beside a case. Their format is a promise to users: see `docs/golden-tests.md`.
+//! The files beside a case. Their format is a promise to users: see `docs/golden-tests.md`.
 //!
-//! Neither name ends as a manifest's does, so that nothing which reads the case's folder takes the
+//! No name ends as a manifest's does, so that nothing which reads the case's folder takes the
 //! expected objects for input, or applies them to a cluster.
 
 use std::fs;
@@ -16,8 +16,14 @@ use crate::input::report::{Brief, plain};
 
 const OBJECTS: &str = "expected-objects";
 const FINDINGS: &str = "expected-findings";
+const FIELDS: &str = "expected-fields";
+const VERDICTS: &str = "expected-verdicts";
+const BEFORE: &str = "before";
 
 pub(super) struct Expected {
+    fields: PathBuf,
+    verdicts: PathBuf,
+    before: PathBuf,
     objects: PathBuf,
     findings: PathBuf,
 }
@@ -25,19 +31,57 @@ pub(super) struct Expected {
 /// The case that the file at `path` belongs to, if it is an expectation.
 pub(super) fn case_of(path: &Path) -> Option<PathBuf> {
     let (extension, case) = (path.extension()?, path.with_extension(""));
-    ((extension == OBJECTS || extension == FINDINGS) && is_manifest(&case)).then_some(case)
+    let is_known = [OBJECTS, FINDINGS, FIELDS, VERDICTS]
+        .iter()
+        .any(|known| extension == *known);
+    (is_known && is_manifest(&case)).then_some(case)
+}
+
+/// Whether `--update` can write such a file again, and so may remove it.
+pub(super) fn is_generated(path: &Path) -> bool {
+    path.extension().is_none_or(|extension| extension != FIELDS)
 }
 
 impl Expected {
     pub(super) fn of(case: &Path) -> Self {
         Self {
+            fields: case.with_added_extension(FIELDS),
+            verdicts: case.with_added_extension(VERDICTS),
+            before: case.with_added_extension(BEFORE),
             objects: case.with_added_extension(OBJECTS),
             findings: case.with_added_extension(FINDINGS),
         }
     }
 
     pub(super) fn exists(&self) -> bool {
-        self.objects.exists() || self.findings.exists()
+        [&self.objects, &self.findings, &self.fields, &self.verdicts]
+            .iter()
+            .any(|path| path.exists())
+    }
+
+    /// A case that asserts fields or verdicts has its objects compared only if it has those too.
+    pub(super) fn wants_objects(&self) -> bool {
+        self.objects.exists() || !(self.fields.exists() || self.before.exists())
+    }
+
+    pub(super) fn fields(&self, problems: &mut Vec<Problem>) -> Option<Value> {
+        let document = read(&self.fields, problems)?.first_document();
+        document.map_err(|problem| problems.push(problem)).ok()
+    }
+
+    /// The state from which the case is a change. Verdicts without one are an error.
+    pub(super) fn before(&self, problems: &mut Vec<Problem>) -> Option<File> {
+        let file =
+            (self.before.exists() || self.verdicts.exists()).then(|| File::read(&self.before))?;
+        file.map_err(|problem| problems.push(problem)).ok()
+    }
+
+    pub(super) fn verdicts(&self, problems: &mut Vec<Problem>) -> Vec<String> {
+        lines(&self.verdicts, problems)
+    }
+
+    pub(super) fn write_verdicts(&self, verdicts: &[String]) -> Result<()> {
+        write(&self.verdicts, &(verdicts.join("\n") + "\n"))
     }
 
     pub(super) fn objects(&self, problems: &mut Vec<Problem>) -> Vec<Value> {
@@ -47,12 +91,7 @@ impl Expected {
 
     /// Each as [`Brief::identity`] has it.
     pub(super) fn findings(&self, problems: &mut Vec<Problem>) -> Vec<String> {
-        let file = read(&self.findings, problems);
-        let lines = file
-            .iter()
-            .flat_map(|file| file.text().lines().map(str::trim));
-        let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
-        lines.map(str::to_owned).collect()
+        lines(&self.findings, problems)
     }
 
     pub(super) fn write_objects(&self, objects: &[Value]) -> Result<()> {
@@ -68,6 +107,15 @@ impl Expected {
             &findings.iter().map(entry).collect::<String>(),
         )
     }
+}
+
+fn lines(path: &Path, problems: &mut Vec<Problem>) -> Vec<String> {
+    let file = read(path, problems);
+    let lines = file
+        .iter()
+        .flat_map(|file| file.text().lines().map(str::trim));
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.map(str::to_owned).collect()
 }
 
 fn read(path: &Path, problems: &mut Vec<Problem>) -> Option<File> {

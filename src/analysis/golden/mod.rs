@@ -5,25 +5,33 @@ mod compare;
 mod config;
 mod coverage;
 mod expected;
+mod fields;
 pub(crate) mod junit;
 mod suite;
 pub(crate) mod text;
+mod verdicts;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use serde_json::Value;
 
-use crate::analysis::render::Registered;
 use crate::base::finding::Severity;
+use crate::clients::extension::Remote;
+use crate::engine::hooks::Extension;
 use crate::input::files::is_manifest;
 use crate::input::report::Report;
 use coverage::Coverage;
 use suite::Suite;
 
-/// Gives the extensions for a case with these objects.
-pub(crate) type Register<'a> = dyn Fn(&[Value]) -> Result<Registered> + Sync + 'a;
+/// The extensions that cases may call.
+pub(crate) struct Tools<'a> {
+    pub(crate) extension: &'a Arc<Extension>,
+    /// Connects to the others.
+    pub(crate) remotes: &'a (dyn Fn() -> Result<BTreeMap<String, Remote>> + Sync),
+}
 
 /// What became of one suite.
 pub(crate) struct Results {
@@ -41,7 +49,8 @@ struct Outcome {
     details: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// From the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Passed,
     Updated,
@@ -53,6 +62,14 @@ enum Status {
 
 /// Every suite, read and ready to run.
 pub(crate) struct Suites(Vec<Suite>);
+
+impl<'a> Tools<'a> {
+    /// With no other extension.
+    pub(crate) fn of(extension: &'a Arc<Extension>) -> Self {
+        let remotes = &|| Ok(BTreeMap::new());
+        Self { extension, remotes }
+    }
+}
 
 impl Suites {
     /// The report is of files that cannot be read. Nothing may run then: a case that cannot be told
@@ -75,9 +92,9 @@ impl Suites {
     }
 
     /// Writes only with `updates`.
-    pub(crate) fn run(&self, register: &Register, updates: bool) -> Result<Vec<Results>> {
+    pub(crate) fn run(&self, tools: &Tools, updates: bool) -> Result<Vec<Results>> {
         let suites = self.0.par_iter();
-        suites.map(|suite| run(suite, register, updates)).collect()
+        suites.map(|suite| run(suite, tools, updates)).collect()
     }
 }
 
@@ -93,15 +110,16 @@ impl Results {
     }
 }
 
-fn run(suite: &Suite, register: &Register, updates: bool) -> Result<Results> {
+fn run(suite: &Suite, tools: &Tools, updates: bool) -> Result<Results> {
     let cases = suite.cases.par_iter();
-    let ran = cases.map(|(path, file)| case::run(path, &suite.input(file), register, updates));
+    let ran = cases.map(|case| case::run(suite, case, tools, updates));
     let (mut outcomes, mut coverage) = (Vec::new(), Coverage::default());
     for (outcome, exercised) in ran.collect::<Result<Vec<_>>>()? {
         outcomes.push(outcome);
         coverage.add(exercised);
     }
     for path in &suite.orphans {
+        let updates = updates && expected::is_generated(path);
         if updates {
             expected::write(path, "")?;
         }

@@ -10,12 +10,14 @@ use walkdir::WalkDir;
 
 use super::config::{self, Config, shortest};
 use super::expected;
+use crate::analysis::fleet::Sources;
 use crate::analysis::render::{Input, misspelt, parse_crds};
 use crate::base::finding::ObjectId;
 use crate::capi::is_cluster;
 use crate::input::files::{
     self, File, Locator, Manifests, Problem, Variables, is_manifest, is_visible,
 };
+use crate::input::repository::Reader;
 
 /// The cases that have the same nearest config file.
 pub(super) struct Suite {
@@ -124,7 +126,11 @@ impl Suite {
                 .canonicalize()
                 .is_ok_and(|p| own.contains(&p))
         };
-        let mut shared = files::read_all(&config.files, problems);
+        let reader = Reader {
+            variables: variables.as_ref(),
+            ..Reader::default()
+        };
+        let mut shared = reader.read(&config.files, problems).files;
         shared.retain(|file| !is_own(file));
         for file in &shared {
             if let Some(cluster) = clusters_in(file, problems).first() {
@@ -163,6 +169,20 @@ impl Suite {
             crds: parse_crds(crds, problems).into_objects().into(),
             variables,
         })
+    }
+
+    /// The change from `before` to the case. Each gets the shared files, which its own objects replace.
+    pub(super) fn change(&self, before: File, case: &File) -> Sources {
+        let [earlier, later] =
+            [before, case.clone()].map(|own| self.shared.iter().cloned().chain([own]).collect());
+        let mut sources = Sources::parse(
+            [earlier, Vec::new(), later],
+            Vec::new(),
+            self.variables.as_ref(),
+            Vec::new(),
+        );
+        sources.crds = self.crds.to_vec();
+        sources
     }
 
     /// The case comes last, so that its own objects win.

@@ -24,7 +24,7 @@ pub(crate) use caren::{CAREN_HANDLERS, names_caren};
 pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::Registered;
 pub(crate) use kinds::misspelt;
-pub(crate) use paths::{Paths, Substitution};
+pub(crate) use paths::{Paths, Substitution, read_each};
 use previous::Previous;
 
 pub(crate) const NOTHING_TO_CHECK: Code = Code::error(
@@ -129,6 +129,11 @@ impl Input {
 
     pub(crate) fn crds(&self) -> &[Value] {
         &self.crds
+    }
+
+    /// The report on an input that could not be read.
+    pub(crate) fn faults(&self) -> Option<Report> {
+        has_error(&self.problems).then(|| self.problems.clone().into())
     }
 
     /// A notice if a class has templates for which there is no schema.

@@ -1,9 +1,10 @@
 //! The flags that name the input, and the reading of it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Files;
-use crate::input::files::{self, Problem, Variables};
+use crate::input::files::{self, File, Problem, Variables};
+use crate::input::repository::{self, Reader};
 
 /// Where the input is, and what to substitute in it.
 #[derive(Debug, clap::Args)]
@@ -15,6 +16,9 @@ pub(crate) struct Paths {
 
     #[command(flatten)]
     substitution: Substitution,
+
+    #[command(flatten)]
+    building: repository::Options,
 
     /// The providers' CRDs, to check and default templates and results against
     #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
@@ -46,17 +50,32 @@ impl Paths {
     /// The only step that may wait for standard input.
     pub(crate) fn read(&self, previous: &[PathBuf]) -> Files {
         let mut problems = Vec::new();
-        let variables = self.substitution.variables(&mut problems);
+        let variables = self.substitution.variables(&[], File::read, &mut problems);
+        let values = read_each(&self.building.values, File::read, &mut problems);
         // Without all of their values, every `${VAR}` would be reported too.
         let (paths, previous) = if problems.is_empty() {
             (&self.files[..], previous)
         } else {
             (&[][..], &[][..])
         };
+        let reader = Reader {
+            trust: &self.building.trust,
+            values: &values,
+            variables: variables.as_ref(),
+            ..Reader::default()
+        };
+        let [manifests, previous] =
+            [paths, previous].map(|paths| reader.read(paths, &mut problems));
+        if problems.is_empty() {
+            problems.extend(repository::check_values(
+                &self.building.values,
+                [&manifests, &previous].into_iter(),
+            ));
+        }
         Files {
-            manifests: files::read_all(paths, &mut problems),
+            manifests: manifests.into_files(&mut problems),
             crds: files::read_all(&self.crds, &mut problems),
-            previous: files::read_all(previous, &mut problems),
+            previous: previous.files,
             variables,
             problems,
         }
@@ -64,8 +83,14 @@ impl Paths {
 }
 
 impl Substitution {
-    pub(crate) fn variables(&self, problems: &mut Vec<Problem>) -> Option<Variables> {
-        if !self.env && self.env_files.is_empty() {
+    /// `more` are env files that come after those of the flag.
+    pub(crate) fn variables(
+        &self,
+        more: &[PathBuf],
+        read: impl Fn(&Path) -> Result<File, Problem>,
+        problems: &mut Vec<Problem>,
+    ) -> Option<Variables> {
+        if !self.env && self.env_files.is_empty() && more.is_empty() {
             return None;
         }
         let environment = std::env::vars_os()
@@ -77,7 +102,20 @@ impl Substitution {
                 )
             });
         let mut variables = Variables::new(environment.collect());
-        variables.read_files(&self.env_files, problems);
+        for path in self.env_files.iter().chain(more) {
+            problems.extend(read(path).and_then(|file| variables.add_file(file)).err());
+        }
         Some(variables)
     }
+}
+
+pub(crate) fn read_each(
+    paths: &[PathBuf],
+    read: impl Fn(&Path) -> Result<File, Problem>,
+    problems: &mut Vec<Problem>,
+) -> Vec<File> {
+    let files = paths
+        .iter()
+        .map(|path| read(path).map_err(|problem| problems.push(problem)));
+    files.flatten().collect()
 }

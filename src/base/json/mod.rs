@@ -115,6 +115,22 @@ pub(crate) fn retain(object: &mut Value, path: &str, keeps: impl Fn(&str, &Value
     }
 }
 
+/// Every value in `node` that is neither a list nor an object, with its path.
+pub(crate) fn leaves(node: &Value) -> Vec<(FieldPath, &Value)> {
+    let (mut found, mut open) = (Vec::new(), vec![(FieldPath::default(), node)]);
+    while let Some((path, node)) = open.pop() {
+        match node {
+            Value::Array(items) => open.extend(
+                (items.iter().enumerate().rev()).map(|(at, item)| (path.clone().index(at), item)),
+            ),
+            Value::Object(fields) => open
+                .extend((fields.iter().rev()).map(|(key, field)| (path.clone().key(key), field))),
+            _ => found.push((path, node)),
+        }
+    }
+    found
+}
+
 /// Calls `act` on each node that `pattern` matches, with its path. `*` is any key or index.
 pub(crate) fn visit(node: &mut Value, pattern: &str, act: &mut impl FnMut(&mut Value, &FieldPath)) {
     let pattern: Vec<_> = pattern.split('.').filter(|step| !step.is_empty()).collect();

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::{FOUND_ERRORS, output};
-use crate::analysis::golden::{Results, Suites};
+use crate::analysis::golden::{Results, Suites, Tools};
 use crate::analysis::render::{Files, Registered};
 use crate::base::finding::Severity;
 use crate::engine::hooks::Extension;
@@ -119,7 +119,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     // The folder's other manifests count for the test too, and may keep it from running.
     if let Ok(suites) = Suites::find(&paths[1])?
         && !suites
-            .run(&|objects| Ok(register(objects)), true)?
+            .run(&Tools::of(extension), true)?
             .iter()
             .any(Results::have_failed)
     {

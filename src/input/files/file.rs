@@ -3,15 +3,21 @@
 use std::collections::HashSet;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fmt, fs};
 
 use rayon::prelude::*;
+use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
+use super::documents::{self, MAX_IN_FILE, Parsed};
+use super::position::in_document;
 use super::problem::{INPUT_TOO_LARGE, UNREADABLE_FILE, too_large_together};
 use super::source::Source;
-use super::{MAX_FILE_BYTES, MAX_TOTAL_BYTES, Problem};
+use super::{Location, MAX_FILE_BYTES, MAX_TOTAL_BYTES, Problem, Recipe, objects};
+use crate::base::finding::{FieldPath, Severity};
+use crate::base::yaml::Quota;
 
 const STDIN: &str = "-";
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
@@ -24,6 +30,17 @@ pub(crate) struct File {
     pub(super) text: String,
     /// Nobody named this file, so it may be meant for another tool.
     pub(super) from_folder: bool,
+    /// What it was built from, if a program wrote it.
+    pub(super) recipe: Option<Arc<Recipe>>,
+    /// Every `${` that is left in it is meant to stay.
+    pub(super) is_settled: bool,
+}
+
+/// A file that is yet to be read.
+pub(crate) struct Entry {
+    pub(crate) path: PathBuf,
+    pub(crate) name: String,
+    pub(crate) from_folder: bool,
 }
 
 /// Reads each file, each folder's manifests and, for `-`, standard input. No file is read twice.
@@ -32,44 +49,88 @@ pub(crate) fn read_all(paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<Fi
 }
 
 pub(super) fn read_up_to(most: usize, paths: &[PathBuf], problems: &mut Vec<Problem>) -> Vec<File> {
-    let total = AtomicUsize::new(0);
-    let read_one = |path: &PathBuf| {
-        let file = File::read(path);
-        let bytes = file.as_ref().map_or(0, |file| file.text.len());
-        (total.fetch_add(bytes, Ordering::Relaxed) + bytes <= most).then_some(file)
-    };
-    let mut seen = HashSet::new();
-    let mut files = Vec::new();
+    let (mut seen, mut entries) = (HashSet::new(), Vec::new());
     for given in paths {
         let from_folder = given != STDIN && given.is_dir();
         let mut found = if from_folder {
-            manifests_in(given, problems)
+            manifests_in(given, |_| true, problems)
         } else {
             vec![given.clone()]
         };
+        problems.extend(found.is_empty().then(|| holds_nothing(given)));
         found.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-        let Some(read) = found.par_iter().map(read_one).collect::<Option<Vec<_>>>() else {
-            problems.push(too_large_together(format!("more than {} MiB", most >> 20)));
-            return Vec::new();
-        };
-        for file in read {
-            match file {
-                Ok(file) => files.push(File {
-                    from_folder,
-                    ..file
-                }),
-                Err(problem) => problems.push(problem),
-            }
-        }
+        entries.extend(found.into_iter().map(|path| Entry {
+            name: path.display().to_string(),
+            path,
+            from_folder,
+        }));
     }
-    files
+    let files = read_entries_up_to(most, &entries, problems);
+    files.into_iter().flatten().collect()
+}
+
+/// One for each of `entries`, or none at all if they are too large together.
+pub(crate) fn read_entries(entries: &[Entry], problems: &mut Vec<Problem>) -> Vec<Option<File>> {
+    read_entries_up_to(MAX_TOTAL_BYTES, entries, problems)
+}
+
+fn read_entries_up_to(
+    most: usize,
+    entries: &[Entry],
+    problems: &mut Vec<Problem>,
+) -> Vec<Option<File>> {
+    let total = AtomicUsize::new(0);
+    let read_one = |entry: &Entry| {
+        let from_folder = entry.from_folder;
+        let file = File::read_as(&entry.path, &entry.name).map(|file| File {
+            from_folder,
+            ..file
+        });
+        let bytes = file.as_ref().map_or(0, |file| file.text.len());
+        (total.fetch_add(bytes, Ordering::Relaxed) + bytes <= most).then_some(file)
+    };
+    let Some(read) = entries.par_iter().map(read_one).collect::<Option<Vec<_>>>() else {
+        problems.push(past_total(most));
+        return Vec::new();
+    };
+    let files = read
+        .into_iter()
+        .map(|file| file.map_err(|problem| problems.push(problem)).ok());
+    files.collect()
+}
+
+pub(crate) fn check_total(files: &[File]) -> Result<(), Problem> {
+    let total: usize = files.iter().map(|file| file.text.len()).sum();
+    if total > MAX_TOTAL_BYTES {
+        return Err(past_total(MAX_TOTAL_BYTES));
+    }
+    Ok(())
+}
+
+fn past_total(most: usize) -> Problem {
+    too_large_together(format!("more than {} MiB", most >> 20))
+}
+
+pub(crate) fn holds_nothing(folder: &Path) -> Problem {
+    UNREADABLE_FILE.about(format!(
+        "{} holds no .yaml, .yml or .json file",
+        folder.display()
+    ))
 }
 
 /// The manifests at any depth below `folder`, by name, so that the order is the same everywhere.
-fn manifests_in(folder: &Path, problems: &mut Vec<Problem>) -> Vec<PathBuf> {
+/// `takes` can keep out a file, or a folder with all that is in it.
+pub(crate) fn manifests_in(
+    folder: &Path,
+    mut takes: impl FnMut(&DirEntry) -> bool,
+    problems: &mut Vec<Problem>,
+) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
-    for entry in walk.into_iter().filter_entry(is_visible) {
+    for entry in walk
+        .into_iter()
+        .filter_entry(|entry| is_visible(entry) && takes(entry))
+    {
         match entry {
             Ok(entry) if entry.file_type().is_file() && is_manifest(entry.path()) => {
                 found.push(entry.into_path());
@@ -84,10 +145,6 @@ fn manifests_in(folder: &Path, problems: &mut Vec<Problem>) -> Vec<PathBuf> {
                 }
             }
         }
-    }
-    if found.is_empty() {
-        let message = format!("{} holds no .yaml, .yml or .json file", folder.display());
-        problems.push(UNREADABLE_FILE.about(message));
     }
     found
 }
@@ -120,13 +177,70 @@ impl File {
         }
     }
 
+    /// A program's output, in which nothing more is to be substituted.
+    pub(crate) fn settled(name: String, text: String) -> Self {
+        Self {
+            name,
+            text,
+            from_folder: false,
+            recipe: None,
+            is_settled: true,
+        }
+    }
+
+    pub(crate) fn built_from(self, recipe: Recipe) -> Self {
+        Self {
+            recipe: Some(Arc::new(recipe)),
+            ..self
+        }
+    }
+
+    /// Null if the file is empty.
+    pub(crate) fn first_document(&self) -> Result<Value, Problem> {
+        let mut problems = Vec::new();
+        let (_, parsed) = self.parsed(&mut problems);
+        match problems
+            .into_iter()
+            .find(|problem| problem.code.severity == Severity::Error)
+        {
+            Some(problem) => Err(problem),
+            None => Ok(parsed
+                .into_iter()
+                .next()
+                .map(|(_, value)| value)
+                .unwrap_or_default()),
+        }
+    }
+
+    /// Where a field of its first document is written.
+    pub(crate) fn locate(&self, field: &FieldPath) -> Option<Location> {
+        let (source, parsed) = self.parsed(&mut Vec::new());
+        Some(in_document(&source, &parsed.first()?.0, field))
+    }
+
+    /// Whether it is for another tool, as Helm values are.
+    pub(crate) fn is_foreign(self) -> bool {
+        let mut problems = Vec::new();
+        let (source, parsed) = self.found_in_folder().parsed(&mut problems);
+        objects::is_foreign(&source, &parsed, &problems)
+    }
+
+    fn parsed(&self, problems: &mut Vec<Problem>) -> (Source, Parsed) {
+        let source = Source::new(self.clone());
+        let parsed = documents::parse(&source, &Quota::new(MAX_IN_FILE), problems);
+        (source, parsed)
+    }
+
     pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
+        Self::read_as(path, &path.display().to_string())
+    }
+
+    pub(crate) fn read_as(path: &Path, name: &str) -> Result<Self, Problem> {
         if path == STDIN {
             return Self::from_reader("<stdin>", io::stdin().lock());
         }
-        let name = path.display().to_string();
-        let file = fs::File::open(path).map_err(|error| unreadable(&name, &error))?;
-        Self::from_reader(&name, file)
+        let file = fs::File::open(path).map_err(|error| unreadable(name, &error))?;
+        Self::from_reader(name, file)
     }
 
     pub(crate) fn from_reader(name: &str, reader: impl Read) -> Result<Self, Problem> {
@@ -145,6 +259,8 @@ impl File {
             name: name.to_owned(),
             text: text.replace("\r\n", "\n").replace('\r', "\n"),
             from_folder: false,
+            recipe: None,
+            is_settled: false,
         };
         if !is_malformed {
             return Ok(file);
@@ -157,6 +273,6 @@ impl File {
     }
 }
 
-fn unreadable(name: impl fmt::Display, cause: &io::Error) -> Problem {
+pub(crate) fn unreadable(name: impl fmt::Display, cause: &io::Error) -> Problem {
     UNREADABLE_FILE.about(format!("cannot read {name}: {cause}"))
 }

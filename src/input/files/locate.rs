@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::position::in_document;
 use super::{Location, Manifests, Problem, leftover_help};
 use crate::base::finding::{FieldPath, Finding, ObjectId, Owner, Place};
 
@@ -65,7 +64,7 @@ impl<'a> Locator<'a> {
             .chain([finding.message.as_str()])
             .chain(finding.help.as_deref());
         let leftover = suspects
-            .filter(|_| finding.is_error() && !source.is_substituted())
+            .filter(|_| finding.is_error() && !source.is_substituted() && !source.is_settled())
             .find_map(leftover_help);
         problem.maybe_help(leftover).at(self.location(index, field))
     }
@@ -107,8 +106,13 @@ impl<'a> Locator<'a> {
     fn location(&self, index: usize, field: FieldPath) -> Location {
         let origin = &self.manifests.origins[index];
         let (source, documents) = &self.manifests.sources[origin.source];
-        let path = origin.path.clone().join(field);
-        in_document(source, &documents[origin.document], &path)
+        let object = &self.manifests.objects[index];
+        source.locate(
+            &documents[origin.document],
+            object,
+            origin.path.clone(),
+            field,
+        )
     }
 }
 

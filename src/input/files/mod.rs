@@ -5,8 +5,10 @@ mod excerpt;
 mod file;
 mod locate;
 mod objects;
+mod origin;
 mod position;
 mod problem;
+mod recipe;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -22,17 +24,22 @@ use crate::base::yaml::{Count, Quota};
 use crate::capi::Object;
 use documents::{Document, MAX_ERRORS, MAX_IN_FILE, Parsed};
 pub(crate) use excerpt::{Excerpt, MASK, is_sensitive_key, mask_field, mask_urls};
-pub(crate) use file::{File, is_manifest, is_visible, read_all};
+pub(crate) use file::{
+    Entry, File, check_total, holds_nothing, is_manifest, is_visible, manifests_in, read_all,
+    read_entries, unreadable,
+};
 pub(crate) use locate::{Locator, variable_path};
-pub(crate) use problem::{CODES, Problem};
+pub(crate) use objects::CIPHERTEXT;
+pub(crate) use problem::{CODES, ENCRYPTED, Problem};
+pub(crate) use recipe::{Ingredient, Recipe, Scope, Setting};
 pub(crate) use source::Location;
 use source::Source;
 pub(crate) use variables::{Variables, leftover_help};
 
 /// The most text that one file may hold, before or after substitution.
-const MAX_FILE_BYTES: usize = 64 << 20;
+pub(super) const MAX_FILE_BYTES: usize = 64 << 20;
 /// The most text that the files of one option may hold together.
-const MAX_TOTAL_BYTES: usize = 8 * MAX_FILE_BYTES;
+pub(super) const MAX_TOTAL_BYTES: usize = 8 * MAX_FILE_BYTES;
 const MAX_IN_TOTAL: Count = Count {
     nodes: 5 * MAX_IN_FILE.nodes,
     mappings: 5 * MAX_IN_FILE.mappings,
@@ -129,8 +136,16 @@ impl Manifests {
             return problems.push(problem::too_large_together(limit));
         }
         for (source, parsed, found) in all {
-            problems.extend(found);
-            self.add(source, parsed, problems);
+            if objects::is_foreign(&source, &parsed, &found) {
+                let message = format!(
+                    "skipped {}, which holds no Kubernetes object",
+                    source.name()
+                );
+                problems.push(problem::SKIPPED_FILE.about(message));
+            } else {
+                problems.extend(found);
+                self.add(source, parsed, problems);
+            }
         }
     }
 
@@ -146,16 +161,17 @@ impl Manifests {
 
     fn add(&mut self, source: Source, parsed: Parsed, problems: &mut Vec<Problem>) {
         let (documents, values): (Vec<_>, Vec<_>) = parsed.into_iter().unzip();
-        if source.is_from_folder() && objects::are_all_foreign(&values) {
-            problems.push(problem::SKIPPED_FILE.about(format!(
-                "skipped {}, which holds no Kubernetes object",
-                source.name()
-            )));
-            return;
-        }
         let mut faults = 0;
         for (index, (document, value)) in documents.iter().zip(values).enumerate() {
             objects::flatten(value, &mut |path, object| match object {
+                Ok(object) if let Some(problem) = objects::encrypted(&object) => {
+                    problems.push(problem.at(source.locate(
+                        document,
+                        &object,
+                        path,
+                        "sops".into(),
+                    )));
+                }
                 Ok(object) => {
                     self.objects.push(object);
                     self.origins.push(Origin {

@@ -1,19 +1,73 @@
 //! The Kubernetes objects in a document.
 
+use std::path::Path;
+
 use serde_json::{Map, Value};
 
 use super::Problem;
-use super::problem::NOT_AN_OBJECT;
+use super::documents::Parsed;
+use super::problem::{ENCRYPTED, INVALID_SYNTAX, NOT_AN_OBJECT};
+use super::source::Source;
 use crate::base::finding::{FieldPath, did_you_mean};
+use crate::base::json::text;
+use crate::capi::Object;
 
 const TYPE_FIELDS: [&str; 2] = ["apiVersion", "kind"];
 
 type Take<'a> = dyn FnMut(FieldPath, Result<Value, Problem>) + 'a;
 
-/// Whether there are documents, and none even tries to be a Kubernetes object.
-pub(super) fn are_all_foreign(documents: &[Value]) -> bool {
-    let is_foreign = |document: &Value| TYPE_FIELDS.iter().all(|key| document.get(key).is_none());
-    !documents.is_empty() && documents.iter().all(is_foreign)
+/// What SOPS puts before each value that it encrypts.
+pub(crate) const CIPHERTEXT: &str = "ENC[";
+
+/// Whether a file that nobody named is for another tool: none of its documents even tries to be a
+/// Kubernetes object. `problems` are those of parsing it.
+pub(super) fn is_foreign(source: &Source, documents: &Parsed, problems: &[Problem]) -> bool {
+    let lacks =
+        |document: &Value, keys: &[&str]| keys.iter().all(|key| document.get(key).is_none());
+    // A Chart.yaml has an `apiVersion` too.
+    let is_foreign = |document| {
+        lacks(document, &TYPE_FIELDS)
+            || lacks(document, &["kind", "metadata", "spec", "data", "items"])
+    };
+    let is_chart = Path::new(source.name()).ends_with("Chart.yaml");
+    if !source.is_from_folder() && !is_chart {
+        false
+    } else if problems
+        .iter()
+        .any(|problem| *problem.code == INVALID_SYNTAX)
+    {
+        TYPE_FIELDS
+            .iter()
+            .all(|key| !source.written().contains(key))
+    } else {
+        !documents.is_empty() && documents.iter().all(|(_, document)| is_foreign(document))
+    }
+}
+
+/// An error for an object that SOPS has encrypted, if it is or may be one of Cluster API's.
+pub(super) fn encrypted(object: &Value) -> Option<Problem> {
+    let (view, spec) = (Object(object), &object["spec"]);
+    let is_hidden = ["apiVersion", "kind"]
+        .iter()
+        .any(|key| text(&object[key]).starts_with(CIPHERTEXT));
+    let fields = [
+        "topology",
+        "infrastructureRef",
+        "infrastructure",
+        "controlPlane",
+        "template",
+    ];
+    let subject = match object.get("sops")? {
+        _ if is_hidden && fields.iter().any(|key| spec.get(key).is_some()) => {
+            "this object".to_owned()
+        }
+        _ if view.is_of_cluster_api() => format!("this {}", view.kind()),
+        _ => return None,
+    };
+    let problem = ENCRYPTED.about(format!(
+        "{subject} is encrypted with SOPS, so it cannot be checked"
+    ));
+    Some(problem.help("decrypt it first, or keep only Secrets in the files that SOPS encrypts"))
 }
 
 /// Hands over the document itself or, if it is a list, its items, each with its path in the document.

@@ -33,8 +33,13 @@ pub(super) const NOT_AN_OBJECT: Code = Code::error(
 );
 pub(super) const SKIPPED_FILE: Code = Code::notice(
     "skipped-file",
-    "A file that was found in a folder has no document with an `apiVersion` or a `kind`. It is \
-     taken to be for another tool, as Helm values are.",
+    "A file that was found in a folder has no document that looks like a Kubernetes object. It is \
+     taken to be for another tool, as Helm values and `Chart.yaml` are.",
+);
+pub(crate) const ENCRYPTED: Code = Code::error(
+    "encrypted",
+    "SOPS has encrypted a Cluster, a class or a template, or a Flux variable that one of them needs. \
+     topopatch has no key, and needs none for a Secret.",
 );
 pub(super) const BAD_SUBSTITUTION: Code = Code::error(
     "bad-substitution",
@@ -45,7 +50,8 @@ pub(super) const UNSET_ENV: Code = Code::error(
     "unset-env",
     "With `--env` or `--env-file`, a `${VAR}` has neither a value nor a default. As in \
      clusterctl, a variable's first use in a file decides whether it has a default, an empty \
-     default is none, and comments count.",
+     default is none, and comments count. Or a Flux Kustomization does not set a variable that a \
+     Cluster, a class or a template uses without a default.",
 );
 
 /// Every code of this module, for the manual.
@@ -56,6 +62,7 @@ pub(crate) const CODES: &[&Code] = &[
     &INPUT_TOO_LARGE,
     &NOT_AN_OBJECT,
     &SKIPPED_FILE,
+    &ENCRYPTED,
     &BAD_SUBSTITUTION,
     &UNSET_ENV,
 ];
@@ -94,8 +101,12 @@ impl Problem {
         self
     }
 
-    pub(crate) fn at(mut self, location: Location) -> Self {
-        self.location = Some(Box::new(location));
+    pub(crate) fn at(self, location: Location) -> Self {
+        self.maybe_at(Some(location))
+    }
+
+    pub(crate) fn maybe_at(mut self, location: Option<Location>) -> Self {
+        self.location = location.map(Box::new);
         self
     }
 }

@@ -1,16 +1,23 @@
 //! A file's text before and after substitution, and places in it.
 
 use std::cell::OnceCell;
+use std::fmt;
 use std::ops::Range;
 
+use serde_json::Value;
+
+use super::documents::Document;
+use super::origin::{self, Piece};
+use super::position::in_document;
 use super::variables::Substituted;
 use super::{Excerpt, File};
+use crate::base::finding::FieldPath;
 
 /// A place in a file as it was written.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Location {
     pub(crate) file: String,
-    /// From 1.
+    /// From 1, or 0 if only the file is known.
     pub(crate) line: usize,
     /// In characters, from 1.
     pub(crate) column: usize,
@@ -18,11 +25,36 @@ pub(crate) struct Location {
     pub(crate) excerpt: Option<Excerpt>,
 }
 
+impl Location {
+    pub(super) fn in_file(file: String) -> Self {
+        Self {
+            file,
+            line: 0,
+            column: 0,
+            excerpt: None,
+        }
+    }
+
+    pub(crate) fn known_line(&self) -> Option<usize> {
+        (self.line > 0).then_some(self.line)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        self.known_line()
+            .map_or(Ok(()), |line| write!(f, ":{line}"))
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Source {
     file: File,
     substituted: Option<Substituted>,
     line_starts: OnceCell<Vec<usize>>,
+    /// What it was built from, parsed once a line in that is wanted.
+    pub(super) pieces: OnceCell<Vec<Piece>>,
 }
 
 impl Source {
@@ -31,6 +63,7 @@ impl Source {
             file,
             substituted: None,
             line_starts: OnceCell::new(),
+            pieces: OnceCell::new(),
         }
     }
 
@@ -49,6 +82,24 @@ impl Source {
 
     pub(super) fn is_substituted(&self) -> bool {
         self.substituted.is_some()
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.file.is_settled
+    }
+
+    /// Where a person wrote `field` of `object`, which is at `path` in `document`.
+    pub(super) fn locate(
+        &self,
+        document: &Document,
+        object: &Value,
+        path: FieldPath,
+        field: FieldPath,
+    ) -> Location {
+        match &self.file.recipe {
+            Some(recipe) => origin::locate(self, recipe, object, &field),
+            None => in_document(self, document, &path.join(field)),
+        }
     }
 
     /// What is in the file. Excerpts come from here, so they never show a variable's value.

@@ -12,11 +12,10 @@ pub(super) fn write(diagnostic: &Diagnostic, to: &mut impl Write) -> io::Result<
         // GitHub matches the path against the repository's, which have no `./`.
         let file = escaped(location.file.trim_start_matches("./"));
         let file = file.replace(':', "%3A").replace(',', "%2C");
-        write!(
-            to,
-            "file={file},line={},col={},",
-            location.line, location.column
-        )?;
+        write!(to, "file={file},")?;
+        if let Some(line) = location.known_line() {
+            write!(to, "line={line},col={},", location.column)?;
+        }
     }
     write!(
         to,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Diagnostic, Report};
 use crate::base::finding::{ObjectId, Severity};
+use crate::input::files::Location;
 
 pub(super) fn write(report: &Report, to: &mut impl Write) -> io::Result<()> {
     let document = json!({
@@ -25,8 +26,8 @@ pub(super) fn finding(diagnostic: &Diagnostic) -> Value {
         "message": problem.message,
         "help": problem.help,
         "file": location.map(|location| &location.file),
-        "line": location.map(|location| location.line),
-        "column": location.map(|location| location.column),
+        "line": location.and_then(Location::known_line),
+        "column": location.and_then(|at| at.known_line().map(|_| at.column)),
         "object": diagnostic.object.as_ref().map(object),
         "field": diagnostic.field,
         "clusters": diagnostic.clusters.iter().map(object).collect::<Value>(),

@@ -98,7 +98,7 @@ impl Report {
                 .notes()
                 .into_iter()
                 .map(|(label, text)| format!("; {label}: {text}"));
-            let place = (location.as_ref()).map(|at| format!(" ({}:{})", at.file, at.line));
+            let place = (location.as_ref()).map(|at| format!(" ({at})"));
             let line = [format!("[{}] {message}", code.name)]
                 .into_iter()
                 .chain(place)

@@ -51,6 +51,8 @@ pub(super) fn of(diagnostic: &Diagnostic) -> String {
         // The renderer counts the column in the excerpt, which is masked and cut.
         let counted = format!("{file}:{line}:{}", before.chars().count() + 1);
         render(title.element(snippet)).replacen(&counted, &format!("{file}:{line}:{column}"), 1)
+    } else if location.known_line().is_none() {
+        render(title.element(Origin::path(&file)))
     } else {
         render(title.element(Origin::path(&file).line(line).char_column(column)))
     }

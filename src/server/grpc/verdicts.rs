@@ -56,10 +56,10 @@ fn summary(part: &Part) -> proto::Part {
 fn change(change: &Change) -> proto::Change {
     let [old_value, new_value] = change.masked().map(|value| Some(value?.to_string()));
     let causes = change.causes.iter().map(|cause| {
-        let place = cause.file.clone().zip(cause.line);
+        let line = cause.line.unwrap_or(0);
         proto::Cause {
             description: cause.description.clone(),
-            location: place.map(|(file, line)| proto::Location::new(file, line, 0)),
+            location: (cause.file.clone()).map(|file| proto::Location::new(file, line, 0)),
         }
     });
     proto::Change {

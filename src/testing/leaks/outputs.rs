@@ -200,15 +200,10 @@ impl Listener {
 
     fn test(&mut self, updates: bool) {
         let case = self.folder.path().join("case.yaml");
-        let register = |objects: &[Value]| {
-            Ok(Registered::new(
-                Arc::clone(&self.extension),
-                BTreeMap::new(),
-                objects,
-            ))
-        };
         let suites = Suites::find(&case).unwrap().unwrap();
-        let results = suites.run(&register, updates).unwrap();
+        let results = suites
+            .run(&golden::Tools::of(&self.extension), updates)
+            .unwrap();
         let mut text = golden::junit::to_xml(&results).unwrap().into_bytes();
         golden::text::write(&results, &mut text).unwrap();
         self.hear("test", text);

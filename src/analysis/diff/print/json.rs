@@ -17,6 +17,7 @@ struct Document<'a> {
     uncounted_parts: usize,
     untouched_clusters: usize,
     objects_not_compared: usize,
+    sources_not_followed: usize,
     clusters: Vec<Cluster<'a>>,
     groups: Vec<Group<'a>>,
     findings: Value,
@@ -74,6 +75,7 @@ pub(super) fn write(fleet: &Fleet, findings: &Report, to: &mut impl Write) -> io
         untouched_clusters: fleet.untouched,
         clusters: clusters.collect(),
         objects_not_compared: fleet.not_compared,
+        sources_not_followed: fleet.not_followed,
         groups: groups.collect(),
         findings: findings.to_json(),
     };

@@ -37,6 +37,15 @@ pub(super) fn write(fleet: &Fleet, findings: &Report, to: &mut impl Write) -> io
     to.write_all(comment.as_bytes())
 }
 
+/// For a run whose input could not be read. The comment of an earlier run must not be left standing.
+pub(crate) fn write_failure(findings: &Report, to: &mut impl Write) -> io::Result<()> {
+    write!(
+        to,
+        "**Nothing was compared, because the input has errors.**\n{}",
+        list(findings)
+    )
+}
+
 /// They come before the details, so that those cannot crowd them out.
 fn list(findings: &Report) -> String {
     let mut lines = findings.lines().into_iter();

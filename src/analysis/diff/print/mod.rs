@@ -9,6 +9,7 @@ use std::io::{self, Write};
 
 use super::Fleet;
 use crate::input::report::Report;
+pub(crate) use markdown::write_failure;
 pub(crate) use text::write_part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

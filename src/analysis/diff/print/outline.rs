@@ -58,7 +58,7 @@ pub(super) fn headline(fleet: &Fleet) -> String {
     let rest = rest.unwrap_or_default();
     sentences.extend(match (count, changed - deleted, refused) {
         (_, 0, _) if deleted > 0 => None,
-        (_, 0, _) if fleet.not_compared > 0 => {
+        (_, 0, _) if fleet.not_compared + fleet.not_followed > 0 => {
             Some(format!("What was compared of {all} stays as it is."))
         }
         (_, 0, _) => Some(format!("No change in {all}.")),
@@ -79,6 +79,10 @@ pub(super) fn headline(fleet: &Fleet) -> String {
     if fleet.not_compared > 0 {
         let objects = counted(fleet.not_compared, "other object");
         sentences.push(format!("The change to {objects} was not compared."));
+    }
+    if fleet.not_followed > 0 {
+        let sources = counted(fleet.not_followed, "source");
+        sentences.push(format!("{sources} of manifests could not be read."));
     }
     sentences.join(" ")
 }
@@ -225,8 +229,11 @@ pub(super) fn lines(part: &Part) -> Vec<Line> {
                 .map(|line| Line::Value(cut(plain(line)))),
         );
         lines.extend(change.causes.iter().map(|cause| {
-            let place = cause.file.as_ref().zip(cause.line);
-            let place = place.map(|(file, line)| format!(" ({file}:{line})"));
+            let line = cause
+                .line
+                .map(|line| format!(":{line}"))
+                .unwrap_or_default();
+            let place = cause.file.as_ref().map(|file| format!(" ({file}{line})"));
             Line::Cause(safe(&format!(
                 "{}{}",
                 cause.description,

@@ -16,6 +16,9 @@ const OPERATORS: [&str; 20] = [
     "^,", ",^", "^", ",",
 ];
 
+/// Those that give a default.
+pub(super) const DEFAULTS: [&str; 5] = [":=", ":-", ":?", ":+", "="];
+
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Fault {
     Unset(BTreeSet<String>),
@@ -69,6 +72,7 @@ pub(super) fn expand(written: &str, variables: &Variables) -> Result<Substituted
     let mut parser = Parser {
         rest: written,
         variables,
+        lacking: Vec::new(),
     };
     let mut done = Substituted::default();
     let (mut seen, mut unset, mut first_unset) = (HashSet::new(), BTreeSet::new(), None);
@@ -78,8 +82,15 @@ pub(super) fn expand(written: &str, variables: &Variables) -> Result<Substituted
         let result_start = done.text.len();
         if parser.eat("${") {
             let form = parser.form(0).map_err(|fault| (start, fault))?;
-            if seen.insert(form.name) && !form.has_arguments && variables.get(form.name).is_none() {
-                unset.insert(form.name.to_owned());
+            if !variables.is_flux {
+                let is_needed = seen.insert(form.name) && !form.has_arguments;
+                parser.lacking.clear();
+                parser
+                    .lacking
+                    .extend((is_needed && variables.get(form.name).is_none()).then_some(form.name));
+            }
+            for name in parser.lacking.drain(..) {
+                unset.insert(name.to_owned());
                 first_unset.get_or_insert(start);
             }
             done.text.push_str(&form.value);
@@ -107,6 +118,12 @@ pub(super) fn name_in(text: &str) -> &str {
     &text[..end.unwrap_or(text.len())]
 }
 
+/// The variable of each form in `text`.
+pub(crate) fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    let forms = text.split("$$").flat_map(|part| part.split("${").skip(1));
+    forms.map(|form| name_in(form.trim_start_matches('#')))
+}
+
 struct Form<'a> {
     name: &'a str,
     /// clusterctl takes any argument for a default, even the `v` of `${VERSION#v}`.
@@ -117,6 +134,8 @@ struct Form<'a> {
 struct Parser<'a> {
     rest: &'a str,
     variables: &'a Variables,
+    /// The variables that were read with neither a value nor a default.
+    lacking: Vec<&'a str>,
 }
 
 impl<'a> Parser<'a> {
@@ -132,7 +151,8 @@ impl<'a> Parser<'a> {
         let is_spaced = self.skip(|c| c.is_ascii_whitespace()) || is_spaced;
         let operator = OPERATORS.into_iter().find(|operator| self.eat(operator));
         let extras = [wants_length, is_spaced, operator.is_some()];
-        if name.is_empty() || extras.into_iter().filter(|extra| *extra).count() > 1 {
+        let is_refused = name.is_empty() || (is_spaced && self.variables.is_flux);
+        if is_refused || extras.into_iter().filter(|extra| *extra).count() > 1 {
             return Err(Fault::Malformed);
         }
         let operator = operator.unwrap_or_default();
@@ -140,7 +160,11 @@ impl<'a> Parser<'a> {
         if !self.eat("}") {
             return Err(Fault::Malformed);
         }
-        let value = self.variables.get(name).unwrap_or_default();
+        let value = self.variables.get(name);
+        if value.is_none() && !DEFAULTS.contains(&operator) {
+            self.lacking.push(name);
+        }
+        let value = value.unwrap_or_default();
         Ok(Form {
             name,
             has_arguments: !arguments.is_empty(),
@@ -155,7 +179,7 @@ impl<'a> Parser<'a> {
     fn arguments(&mut self, operator: &str, depth: usize) -> Result<Vec<String>, Fault> {
         let mut arguments = Vec::new();
         match operator {
-            ":=" | ":-" | ":?" | ":+" | "=" => {
+            _ if DEFAULTS.contains(&operator) => {
                 let mut length = 0;
                 while !self.rest.starts_with('}') {
                     let part = self.argument("}", &[], depth)?;

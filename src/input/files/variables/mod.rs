@@ -2,6 +2,7 @@
 
 mod env_file;
 mod expand;
+mod flux;
 mod operators;
 #[cfg(test)]
 mod tests;
@@ -13,20 +14,22 @@ use super::problem::{BAD_SUBSTITUTION, INPUT_TOO_LARGE, UNSET_ENV};
 use super::source::Source;
 use super::{File, MAX_FILE_BYTES, Problem};
 use expand::Fault;
-pub(super) use expand::Substituted;
+pub(super) use expand::{Substituted, names_in};
 
 /// The values that `${VAR}` can have.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Variables {
     environment: HashMap<String, String>,
     from_files: HashMap<String, String>,
+    /// Flux needs a value wherever a form has no default, and allows no spaces in one.
+    is_flux: bool,
 }
 
 impl Variables {
     pub(crate) fn new(environment: HashMap<String, String>) -> Self {
         Self {
             environment,
-            from_files: HashMap::new(),
+            ..Self::default()
         }
     }
 
@@ -66,6 +69,10 @@ impl Variables {
         let mut first_use = None;
         let mut done = Vec::new();
         for source in sources {
+            if source.is_settled() {
+                done.push(source);
+                continue;
+            }
             match expand::expand(source.written(), self) {
                 Ok(substituted) => done.push(source.with(substituted)),
                 Err((offset, Fault::Unset(names))) => {

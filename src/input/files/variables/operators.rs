@@ -4,7 +4,7 @@
 use glob::Pattern;
 
 use super::MAX_FILE_BYTES;
-use super::expand::Fault;
+use super::expand::{DEFAULTS, Fault};
 
 pub(super) fn apply(operator: &str, value: &str, arguments: &[String]) -> Result<String, Fault> {
     let first = arguments.first().map_or("", String::as_str);
@@ -29,18 +29,24 @@ pub(super) fn apply(operator: &str, value: &str, arguments: &[String]) -> Result
         }
         ("/#", Some(to)) if value.starts_with(first) => value.replacen(first, to, 1),
         ("/%", Some(to)) if let Some(kept) = value.strip_suffix(first) => format!("{kept}{to}"),
-        (":=" | ":-" | ":?" | ":+" | "=", _) if value.is_empty() => arguments.concat(),
+        _ if DEFAULTS.contains(&operator) && value.is_empty() => arguments.concat(),
         _ => value.to_owned(),
     })
 }
 
-/// Counts bytes, and a negative `start` from the end. `None` if an argument is not a number.
+/// Counts bytes, and a negative `start` or `length` from the end. `None` if an argument is not a number.
 fn substring(value: &str, start: &str, length: Option<&str>) -> Option<String> {
     let start = match start.parse::<isize>().ok()? {
         start @ 0.. => start.unsigned_abs(),
         start => value.len().saturating_add_signed(start),
     };
-    let length = length.map_or(Ok(usize::MAX), str::parse).ok()?;
+    let length = match length.map_or(Ok(isize::MAX), str::parse).ok()? {
+        length @ 0.. => length.unsigned_abs(),
+        length => value
+            .len()
+            .saturating_add_signed(length)
+            .saturating_sub(start),
+    };
     let bytes: Vec<_> = value.bytes().skip(start).take(length).collect();
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -1,0 +1,46 @@
+//! The flags that go with `--from-cluster`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::analysis::fleet;
+use crate::base::scalars::is_dns_label;
+
+pub(super) const HEADING: &str = "Management cluster";
+
+#[derive(clap::Args)]
+#[group(id = "live", multiple = true, requires = "from_cluster")]
+pub(super) struct Args {
+    /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context [default: the current one]
+    #[arg(long, value_name = "NAME", help_heading = HEADING)]
+    context: Option<String>,
+
+    /// Read only the Clusters of this namespace [default: all namespaces]
+    #[arg(short, long, value_name = "NAME", help_heading = HEADING)]
+    pub(super) namespace: Option<String>,
+}
+
+impl Args {
+    /// The Clusters with all that belongs to them, and whatever else `given` refers to.
+    pub(super) fn read(&self, given: &[Value]) -> Result<Vec<Value>> {
+        let namespace = self.namespace.as_deref();
+        ensure!(
+            namespace.is_none_or(is_dns_label),
+            "--namespace is not the name of a namespace"
+        );
+        let (kubeconfig, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
+        let snapshot = fleet::snapshot(kubeconfig, context, namespace, given);
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        runtime
+            .block_on(snapshot)
+            .context("cannot read the management cluster")
+    }
+}

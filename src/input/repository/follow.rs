@@ -1,0 +1,226 @@
+//! Builds the units, and whatever their Flux and Argo CD objects point to.
+//!
+//! A build can bring more such objects, or the values that another one needs, so this goes in rounds
+//! until nothing changes. A unit that a pointer's build takes in is not read a second time by itself.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::build::{Built, Plan};
+use super::codes::BUILD_FAILED;
+use super::folder::Form;
+use super::pointer::{self, Found, Known, Resolved, Stop};
+use super::unit::Unit;
+use super::{Contents, Context};
+use crate::input::files::{File, Locator, Manifests, Problem};
+
+const MAX_ROUNDS: usize = 32;
+const MAX_BUILDS: usize = 10_000;
+
+#[derive(Default)]
+struct State {
+    /// Each build with its objects, as far as a pointer may need them.
+    builds: HashMap<Plan, (Built, Manifests)>,
+    /// Those objects of the units, by position.
+    parsed: HashMap<usize, Manifests>,
+    /// What the pointers of the last round asked for.
+    plans: Vec<Plan>,
+    /// The files of values that they named.
+    values: Vec<PathBuf>,
+    remotes: OnceCell<Vec<String>>,
+}
+
+pub(super) fn all(
+    context: &Context,
+    mut units: Vec<Unit>,
+    values: &[File],
+    contents: &mut Contents,
+    problems: &mut Vec<Problem>,
+) {
+    let mut state = State::default();
+    // At first only the units that show pointers are built, since those may stand for the others.
+    let mut builds_all = false;
+    for _ in 0..MAX_ROUNDS {
+        let taken_in = state.taken_in();
+        let is_root: Vec<_> = units
+            .iter()
+            .map(|unit| !taken_in.contains(&unit.key))
+            .collect();
+        let roots = units.par_iter_mut().zip(&is_root);
+        let wanted = roots.filter(|(unit, is_root)| **is_root && (builds_all || unit.has_pointers));
+        wanted.for_each(|(unit, _)| unit.build(context, values));
+        let roots: Vec<_> = (units.iter().enumerate())
+            .filter(|(at, _)| is_root[*at])
+            .collect();
+        let files = roots
+            .iter()
+            .filter_map(|(_, unit)| unit.built.as_ref())
+            .flat_map(|built| &built.files);
+        if files.into_iter().any(|file| pointer::is_in(file.text())) || !state.plans.is_empty() {
+            state.parse(&roots);
+        }
+
+        let homes = state.homes(&roots);
+        let known = Known {
+            context,
+            objects: homes.iter().flat_map(objects).collect(),
+            remotes: &state.remotes,
+        };
+        let resolved = known.resolve();
+        let plans: Vec<_> = resolved
+            .iter()
+            .flat_map(|one| &one.plans)
+            .unique()
+            .cloned()
+            .collect();
+        let named: Vec<_> = (resolved.iter().flat_map(|one| &one.values))
+            .map(|(path, _)| path.clone())
+            .collect();
+        let is_settled = plans.len() == state.plans.len() && {
+            let earlier: HashSet<_> = state.plans.iter().collect();
+            plans.iter().all(|plan| earlier.contains(plan))
+        };
+        if is_settled && builds_all {
+            let followed = state.finish(&resolved, contents, problems);
+            drop(resolved);
+            drop(known);
+            drop(homes);
+            for (unit, _) in units
+                .into_iter()
+                .zip(is_root)
+                .filter(|(_, is_root)| *is_root)
+            {
+                add_unit(context, unit, values, contents, problems);
+            }
+            return contents.files.extend(followed);
+        }
+        builds_all |= is_settled;
+        (state.plans, state.values) = (plans, named);
+        if state.builds.len() + state.plans.len() > 2 * MAX_BUILDS {
+            break;
+        }
+        state.build(context);
+    }
+    problems.push(BUILD_FAILED.about(format!(
+        "the objects of Flux or Argo CD point to each other without end, or to more than {MAX_BUILDS} builds"
+    )));
+}
+
+fn add_unit(
+    context: &Context,
+    unit: Unit,
+    values: &[File],
+    contents: &mut Contents,
+    problems: &mut Vec<Problem>,
+) {
+    contents.has_chart |= unit.form == Form::Chart;
+    if let Some(source) = unit.as_source(context, values) {
+        contents.sources.push(source);
+    } else if let Some(built) = unit.built {
+        contents.files.extend(built.files);
+        problems.extend(built.problems);
+    }
+}
+
+fn objects<'a>(
+    (home, manifests, locator): &'a (&Path, &Manifests, Locator),
+) -> impl Iterator<Item = Found<'a>> {
+    manifests.objects().iter().map(move |object| Found {
+        object,
+        home,
+        locator,
+    })
+}
+
+/// The objects of those `files` that a pointer may be in, or may refer to.
+fn parsed(files: Vec<File>) -> Manifests {
+    let matters = |file: &File| {
+        let text = file.text();
+        pointer::is_in(text) || text.contains("ConfigMap") || text.contains("Secret")
+    };
+    Manifests::parse(
+        files.into_iter().filter(matters).collect(),
+        None,
+        &mut Vec::new(),
+    )
+}
+
+impl State {
+    /// A build that gave nothing but errors stands for no unit, or its own pointer would go with it.
+    fn taken_in(&self) -> HashSet<&PathBuf> {
+        let builds = self.plans.iter().filter_map(|plan| self.builds.get(plan));
+        let whole =
+            builds.filter(|(built, _)| !built.files.is_empty() || built.problems.is_empty());
+        whole
+            .flat_map(|(built, _)| &built.read)
+            .chain(&self.values)
+            .collect()
+    }
+
+    fn parse(&mut self, roots: &[(usize, &Unit)]) {
+        let new = roots.iter().filter(|(at, _)| !self.parsed.contains_key(at));
+        let new: Vec<_> = new
+            .filter_map(|(at, unit)| Some((*at, &unit.built.as_ref()?.files)))
+            .collect();
+        self.parsed.par_extend(
+            new.into_par_iter()
+                .map(|(at, files)| (at, parsed(files.clone()))),
+        );
+    }
+
+    fn build(&mut self, context: &Context) {
+        let new: Vec<_> = self
+            .plans
+            .iter()
+            .filter(|plan| !self.builds.contains_key(plan))
+            .collect();
+        self.builds.par_extend(new.into_par_iter().map(|plan| {
+            let built = plan.build(context);
+            let manifests = parsed(built.traced(&built.recipe));
+            (plan.clone(), (built, manifests))
+        }));
+    }
+
+    fn homes<'a>(
+        &'a self,
+        roots: &[(usize, &'a Unit)],
+    ) -> Vec<(&'a Path, &'a Manifests, Locator<'a>)> {
+        let of_units = (roots.iter())
+            .filter_map(|(at, unit)| Some((unit.path.as_path(), self.parsed.get(at)?)));
+        let of_plans = (self.plans.iter())
+            .filter_map(|plan| Some((plan.folder.as_path(), &self.builds.get(plan)?.1)));
+        let all = of_units.chain(of_plans);
+        all.map(|(home, manifests)| (home, manifests, Locator::new(manifests)))
+            .collect()
+    }
+
+    /// Adds the pointers' sources and problems, and returns their files.
+    fn finish(
+        &self,
+        resolved: &[Resolved],
+        contents: &mut Contents,
+        problems: &mut Vec<Problem>,
+    ) -> Vec<File> {
+        let (mut files, mut done) = (Vec::new(), HashSet::new());
+        for one in resolved {
+            contents.sources.extend(one.sources());
+            let mut found: Vec<_> = (one.stops.iter())
+                .filter_map(|stop| match stop {
+                    Stop::Fault(problem) => Some(problem),
+                    Stop::Gap(_) => None,
+                })
+                .collect();
+            let plans = one.plans.iter().filter(|plan| done.insert(*plan));
+            for (built, _) in plans.filter_map(|plan| self.builds.get(plan)) {
+                files.extend(built.traced(&one.complete(&built.recipe)));
+                found.extend(&built.problems);
+            }
+            problems.extend(found.into_iter().map(|problem| one.placed(problem.clone())));
+        }
+        files
+    }
+}

@@ -1,0 +1,101 @@
+//! Renders a chart with the real Helm.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use super::build::Built;
+use super::{Context, kustomize, program};
+use crate::input::files::{File, Ingredient, MAX_FILE_BYTES, Problem};
+
+/// One installation of a chart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Release {
+    pub(super) name: Option<String>,
+    pub(super) namespace: Option<String>,
+    /// The text of each file of values. Later ones win.
+    pub(super) values: Vec<String>,
+    /// Flags such as `--set=a=b`.
+    pub(super) settings: Vec<String>,
+    /// The kustomize patches of each of a `HelmRelease`'s post-renderers.
+    pub(super) patches: Vec<Value>,
+}
+
+pub(super) fn build(context: &Context, chart: &Path, release: &Release) -> Built {
+    let mut problems = Vec::new();
+    let ingredients = files(context, chart, &mut problems);
+    Built::of(ingredients, problems, || {
+        let mut output = template(context, chart, release)?;
+        for patches in &release.patches {
+            output = kustomize::patch(context, chart, &output, patches)?;
+        }
+        Ok(vec![output])
+    })
+}
+
+/// The chart's files that are text. Helm follows links, and a template can print any file.
+fn files(
+    context: &Context,
+    chart: &Path,
+    problems: &mut Vec<Problem>,
+) -> Vec<(PathBuf, Ingredient)> {
+    let mut found = Vec::new();
+    let walk = WalkDir::new(chart).follow_links(true).sort_by_file_name();
+    let takes = |entry: &walkdir::DirEntry| {
+        let refusal = entry
+            .path_is_symlink()
+            .then(|| context.tree.resolve(entry.path()).err());
+        refusal
+            .flatten()
+            .map(|problem| problems.push(problem))
+            .is_none()
+    };
+    for entry in walk.into_iter().filter_entry(takes).flatten() {
+        let path = entry.path();
+        if entry.file_type().is_file()
+            && let (Ok(real), Ok(file)) = (context.tree.resolve(path), context.tree.read(path))
+        {
+            let ingredient = if path.ends_with("values.yaml") {
+                Ingredient::values(file)
+            } else {
+                Ingredient::template(file)
+            };
+            found.push((real, ingredient));
+        }
+    }
+    // A chart at the top of a repository has Git's own files in it.
+    if chart.join(".git").exists() {
+        problems.extend(context.tree.resolve(&chart.join(".git")).err());
+    }
+    found
+}
+
+fn template(context: &Context, chart: &Path, release: &Release) -> Result<File, Problem> {
+    let run = || {
+        let mut helm = program::command("helm");
+        // A schema may refer to another by its address, which Helm would fetch.
+        helm.args(["template", "--skip-tests", "--skip-schema-validation"]);
+        helm.env_remove("HELM_NAMESPACE");
+        helm.arg(format!(
+            "--namespace={}",
+            release.namespace.as_deref().unwrap_or("default")
+        ));
+        // Helm would split a path of the input's at commas, and fetch one that looks like an address.
+        let folder = TempDir::new()?;
+        for (index, values) in release.values.iter().enumerate() {
+            fs::write(folder.path().join(format!("values-{index}.yaml")), values)?;
+            helm.arg(format!("--values=values-{index}.yaml"));
+        }
+        helm.current_dir(folder.path()).args(&release.settings);
+        helm.arg("--").args(&release.name).arg(chart);
+        program::run(&mut helm, MAX_FILE_BYTES as u64)
+    };
+    let output = run().map_err(|fault| context.failure("helm", chart, &fault))?;
+    File::from_reader(
+        &format!("<helm template {}>", context.tree.name(chart)),
+        output,
+    )
+}
