@@ -9,6 +9,7 @@ mod go_bytes;
 pub(crate) mod kind;
 pub(crate) mod labels;
 mod object;
+pub(crate) mod patch;
 pub(crate) mod reader;
 pub(crate) mod wire;
 

@@ -5,11 +5,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::patch::Patch;
 use crate::capi::go_bytes;
 
 /// The `apiVersion` of every request and response, and the first two segments of every URL.
@@ -169,7 +169,10 @@ pub(crate) struct Response {
 
 impl Response {
     pub(crate) fn to_json(&self) -> serde_json::Result<Vec<u8>> {
-        let patches = self.items.iter().map(|item| item.patch.len() / 3 * 4 + 128);
+        let patches = self
+            .items
+            .iter()
+            .map(|item| item.patch.size() / 3 * 4 + 128);
         let mut json = Vec::with_capacity(256 + patches.sum::<usize>());
         let mut serializer = serde_json::Serializer::with_formatter(&mut json, go_bytes::Base64);
         self.serialize(&mut serializer)?;
@@ -213,9 +216,7 @@ pub(crate) struct VariableSchema {
 pub(crate) struct ResponseItem {
     pub(crate) uid: String,
     pub(crate) patch_type: PatchType,
-    /// The patch as JSON text.
-    #[serde(with = "go_bytes")]
-    pub(crate) patch: Arc<[u8]>,
+    pub(crate) patch: Patch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -130,7 +130,7 @@ impl Fixture {
         let answers = request.items.into_iter().zip(reply.response.items);
         for (template, (mut item, answer)) in patched.templates.iter_mut().zip(answers) {
             assert_eq!(answer.uid, item.uid);
-            let patch: json_patch::Patch = serde_json::from_slice(&answer.patch).unwrap();
+            let patch: json_patch::Patch = serde_json::from_slice(&answer.patch.text()).unwrap();
             json_patch::patch(&mut item.object, &patch).unwrap();
             template.spec = item.object["spec"]["template"]["spec"].take();
         }

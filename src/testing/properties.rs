@@ -82,7 +82,7 @@ fn a_second_pass_changes_nothing() {
             again.message
         );
         for item in again.items {
-            assert_eq!(str::from_utf8(&item.patch), Ok("[]"));
+            assert_eq!(str::from_utf8(&item.patch.text()), Ok("[]"));
         }
     });
 }

@@ -16,10 +16,10 @@ const SIDES: &str = "One side only";
 pub(crate) struct Paths {
     /// With --git, the files and folders to compare
     #[arg(value_name = "PATH", requires = "git", value_hint = clap::ValueHint::AnyPath)]
-    paths: Vec<PathBuf>,
+    compared: Vec<PathBuf>,
 
     /// Compare a revision with the working tree, or two revisions. What is gone is deleted
-    #[arg(long, value_name = "REF[..REF]", requires = "paths")]
+    #[arg(long, value_name = "REF[..REF]", requires = "compared")]
     #[arg(conflicts_with_all = ["from", "to", "from_cluster"])]
     git: Option<Range>,
 
@@ -90,7 +90,7 @@ impl Paths {
 
     fn read_sides(&self) -> Result<Sources, Vec<Problem>> {
         let checkouts = (self.git.as_ref())
-            .map(|range| Checkouts::of(range, &self.paths, &self.building.trust));
+            .map(|range| Checkouts::of(range, &self.compared, &self.building.trust));
         let checkouts = checkouts.transpose().map_err(|problem| vec![problem])?;
         let checkouts = checkouts.as_ref();
         let mut problems = Vec::new();
@@ -197,7 +197,7 @@ impl Paths {
         };
         let (tracked, shared): (Vec<_>, _) =
             (self.files.iter().cloned()).partition(|path| checkouts.find(0, path).is_some());
-        let absent = self.paths.iter().filter(|path| {
+        let absent = self.compared.iter().filter(|path| {
             checkouts
                 .find(0, path)
                 .or(checkouts.find(1, path))
@@ -207,7 +207,7 @@ impl Paths {
             absent.map(|path| BAD_REVISION.about(format!("neither side has {}", path.display()))),
         );
         let own = [0, 1].map(|side| {
-            (tracked.iter().chain(&self.paths))
+            (tracked.iter().chain(&self.compared))
                 .filter_map(|path| checkouts.find(side, path))
                 .collect()
         });

@@ -20,6 +20,13 @@ pub(crate) struct Input<'a> {
     pub(crate) parsed: Option<&'a Parsed>,
 }
 
+impl Input<'_> {
+    /// Whether the caller is the stand-in for Cluster API, to which nothing is sent.
+    pub(super) fn is_in_process(&self) -> bool {
+        self.parsed.is_some()
+    }
+}
+
 /// The variables of one Cluster. Offline, three calls in a row are given the same ones.
 #[derive(Default)]
 pub(crate) struct Parsed(RefCell<Vec<(*const Catalog, Rc<Config>)>>);

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use crate::base::finding::{self, Code, Finding, Owner, Place};
 use crate::base::openapi::InvalidSchema;
+pub(crate) use crate::capi::patch::Patch;
 use crate::engine::generators::nutanix::managed_etcd::ETCD_NOT_PUBLISHED;
 use crate::engine::item::{Cluster, Item, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
@@ -25,7 +26,6 @@ use crate::engine::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED, Template};
 use crate::engine::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
 use crate::engine::variables::{Catalog, Config, INVALID_VARIABLE, Root};
 pub(crate) use input::{Holder, Input, InputItem, Object, Parsed};
-pub(crate) use patch::Patch;
 use patch_cache::PatchCache;
 use patcher::Patcher;
 pub(crate) use patcher::{Step, Trace};
@@ -112,14 +112,17 @@ impl Engine {
                 let known = findings.len();
                 let (template, steps) = registry.run(item, spec, &mut findings);
                 let edited = template.map(Template::into_spec);
-                let patch = patch::between(spec, edited.as_ref().unwrap_or(spec));
+                let patch = match edited {
+                    Some(edited) if input.is_in_process() => patch::unprinted(spec, edited),
+                    edited => patch::between(spec, edited.as_ref().unwrap_or(spec)),
+                };
                 if findings.len() == known && !is_traced {
                     cache.add(item, spec, &patch);
                 }
                 traces.extend(steps);
                 patch
             });
-            size += patch.len();
+            size += patch.size();
             if size > PATCHES_MIB << 20 {
                 let message = format!("would need more than {PATCHES_MIB} MiB of patches");
                 findings.push(MALFORMED_REQUEST.of_field(Place::Request("items".into()), message));

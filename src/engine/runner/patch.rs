@@ -7,9 +7,7 @@ use serde_json::Value;
 
 use crate::base::diff::{Differ, Step, align, are_alike};
 use crate::base::json;
-
-/// A JSON Patch as text.
-pub(crate) type Patch = Arc<[u8]>;
+use crate::capi::patch::{self, Patch};
 
 const FOR_PATCHES: Differ = Differ {
     descends: |_, values| are_alike(values),
@@ -41,7 +39,31 @@ pub(super) fn between(old: &Value, new: &Value) -> Patch {
         text.push(b'}');
     }
     text.push(b']');
-    text.into()
+    Patch::Text(text.into())
+}
+
+/// The same operations, unprinted. Their values are moved out of `new`.
+pub(super) fn unprinted(old: &Value, mut new: Value) -> Patch {
+    let found = operations(old, &new).into_iter();
+    let found: Vec<_> = found
+        .map(|Operation { op, path, value }| (op, path, value.is_some()))
+        .collect();
+    // Operations go from a list's start to its end, so each writes at the position that it has in `new`.
+    let operations = found.into_iter().map(|(op, path, has_value)| {
+        let below_spec = path
+            .split_front()
+            .map(|(_, rest)| rest)
+            .filter(|_| has_value);
+        patch::Operation {
+            op: op.to_owned(),
+            value: below_spec
+                .and_then(|rest| rest.resolve_mut(&mut new).ok())
+                .map(Value::take),
+            path: path.as_str().to_owned(),
+            from: None,
+        }
+    });
+    Patch::Operations(Arc::new(operations.collect()))
 }
 
 /// The path of each operation.
@@ -80,7 +102,7 @@ mod tests {
     use super::*;
 
     fn patch<T: serde::de::DeserializeOwned>(old: &Value, new: &Value) -> T {
-        serde_json::from_slice(&between(old, new)).unwrap()
+        serde_json::from_slice(&between(old, new).text()).unwrap()
     }
 
     #[test]
@@ -122,6 +144,10 @@ mod tests {
             let patch: json_patch::Patch = patch(&old, &new);
             json_patch::patch(&mut object, &patch).unwrap();
             assert_eq!(object["spec"], new, "from {old}");
+            assert_eq!(
+                unprinted(&old, new.clone()).text(),
+                between(&old, &new).text()
+            );
         }
     }
 }

@@ -219,9 +219,9 @@ impl File {
     }
 
     /// Whether it is for another tool, as Helm values are.
-    pub(crate) fn is_foreign(self) -> bool {
+    pub(crate) fn is_foreign(&self) -> bool {
         let mut problems = Vec::new();
-        let (source, parsed) = self.found_in_folder().parsed(&mut problems);
+        let (source, parsed) = self.clone().found_in_folder().parsed(&mut problems);
         objects::is_foreign(&source, &parsed, &problems)
     }
 

@@ -114,7 +114,9 @@ impl Plan {
             _ => built.traced(&built.recipe),
         };
         let mut objects = Manifests::parse(files, None, &mut built.problems).into_objects();
-        objects.iter_mut().for_each(|object| self.complete(object));
+        for object in &mut objects {
+            self.complete(object);
+        }
         let name = format!("<built from {}>", context.tree.name(&self.folder));
         let file = (!objects.is_empty()).then(|| File::settled(name, objects.iter().join("\n")));
         built.files = file.into_iter().collect();

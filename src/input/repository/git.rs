@@ -170,8 +170,8 @@ fn export(home: &Path, commit: &str, root: &Path, wanted: &[PathBuf]) -> Result<
         fs::create_dir_all(root.join(folder))?;
     }
     let mut names = tempfile::tempfile()?;
-    let lines: String = blobs.iter().flat_map(|(_, id, _)| [*id, "\n"]).collect();
-    names.write_all(lines.as_bytes())?;
+    let ids: String = blobs.iter().flat_map(|(_, id, _)| [*id, "\n"]).collect();
+    names.write_all(ids.as_bytes())?;
     names.rewind()?;
     let contents = program::run(
         git(home).args(["cat-file", "--batch"]).stdin(names),

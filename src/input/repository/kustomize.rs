@@ -113,7 +113,7 @@ fn generated(context: &Context, folder: &Path, problems: &mut Vec<Problem>) -> V
     let is_resource = |(path, form): &(std::path::PathBuf, Form)| match form {
         Form::Manifest => {
             let is_yaml = path.extension().is_some_and(|e| e == "yaml" || e == "yml");
-            is_yaml && !context.tree.read(path).is_ok_and(File::is_foreign)
+            is_yaml && !context.tree.read(path).is_ok_and(|file| file.is_foreign())
         }
         Form::Kustomization => true,
         Form::Chart => false,

@@ -69,7 +69,7 @@ pub(super) fn find(
                 real,
                 form,
                 is_named,
-                (form == Form::Manifest).then(|| files.next()).flatten(),
+                (form == Form::Manifest).then(|| files.next()?).flatten(),
             )
         })
         .collect();
@@ -134,7 +134,7 @@ impl Unit {
         path: PathBuf,
         form: Form,
         is_named: bool,
-        file: Option<Option<File>>,
+        file: Option<File>,
     ) -> Option<Self> {
         let mut unit = Self {
             key: path.clone(),
@@ -147,7 +147,7 @@ impl Unit {
         };
         match form {
             Form::Manifest => {
-                let file = file??;
+                let file = file?;
                 unit.has_pointers = pointer::is_in(file.text());
                 unit.built = Some(Built {
                     files: vec![file],
@@ -180,9 +180,9 @@ impl Unit {
                 ..Release::default()
             };
             let mut built = helm::build(context, &self.path, &release);
-            values
-                .iter()
-                .for_each(|file| built.recipe.add_values(file.clone()));
+            for file in values {
+                built.recipe.add_values(file.clone());
+            }
             built
         };
         built.files = built.traced(&built.recipe);

@@ -67,7 +67,7 @@ impl HookService for Hooks {
         let items = std::mem::take(&mut reply.response.items).into_iter();
         let items = items.map(|item| proto::Patch {
             uid: item.uid,
-            patch: String::from_utf8_lossy(&item.patch).into_owned(),
+            patch: String::from_utf8_lossy(&item.patch.text()).into_owned(),
         });
         Ok(respond(reply, |status, findings| GeneratePatchesResponse {
             status,

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{Run, go_patch, lists};
 use crate::base::finding::{Finding, Place};
 use crate::base::json;
+use crate::capi::patch::Patch as Answer;
 use crate::capi::wire::{BorrowedRequest, Hook, PatchType, RequestItem, ResponseItem, Variable};
 use crate::engine::variables::BUILTIN;
 use crate::simulator::class::{Generator, Patch};
@@ -53,7 +54,7 @@ impl<'a> Run<'a, '_> {
             let applied = match part {
                 Some(part) => {
                     let written = lists::written_inline(part);
-                    let applied = apply(&item, part, &patch.name, &handler.place);
+                    let applied = apply(item, part, &patch.name, &handler.place);
                     self.report
                         .findings
                         .extend(lists::replaced(written, part, &patch.name));
@@ -223,12 +224,12 @@ fn uid(index: usize) -> String {
 }
 
 fn apply<'a>(
-    item: &ResponseItem,
+    item: ResponseItem,
     part: &mut Part<'a>,
     patch: &'a str,
     place: &'a Place,
 ) -> Result<(), String> {
-    if item.patch.is_empty() && item.patch_type == PatchType::JsonMergePatch {
+    if item.patch.size() == 0 && item.patch_type == PatchType::JsonMergePatch {
         return Ok(());
     }
     let unreadable = |error: serde_json::Error| {
@@ -238,11 +239,16 @@ fn apply<'a>(
             error.column()
         )
     };
-    let text = str::from_utf8(&item.patch).map_err(|_| "is not UTF-8 text")?;
+    let not_text = |_| "is not UTF-8 text";
     let paths = match item.patch_type {
         PatchType::JsonPatch => {
-            let operations: Option<Vec<go_patch::Operation>> =
-                serde_json::from_str(text).map_err(unreadable)?;
+            let operations = match item.patch {
+                Answer::Operations(operations) => Some(Arc::unwrap_or_clone(operations)),
+                Answer::Text(text) => {
+                    serde_json::from_str(str::from_utf8(&text).map_err(not_text)?)
+                        .map_err(unreadable)?
+                }
+            };
             let operations = operations.unwrap_or_default();
             let all_is_kept = (operations.iter())
                 .all(|operation| operation.path.starts_with("/spec/") && operation.from.is_none());
@@ -256,7 +262,9 @@ fn apply<'a>(
             }
         }
         PatchType::JsonMergePatch => {
-            let changes = serde_json::from_str(text).map_err(unreadable)?;
+            let text = item.patch.text();
+            let changes = serde_json::from_str(str::from_utf8(&text).map_err(not_text)?)
+                .map_err(unreadable)?;
             keeping_patchable(&mut part.template, |copy| go_patch::merge(copy, changes))
         }
     };

@@ -8,27 +8,13 @@ use std::borrow::Cow;
 
 use json_patch::{PatchOperation, RemoveOperation};
 use jsonptr::{Pointer, PointerBuf, Token};
-use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::base::json::unescape;
+pub use crate::capi::patch::Operation;
 
 /// A real template is a few levels deep, and whatever reads one needs a stack frame for each.
 const DEEPEST: usize = 255;
-
-#[derive(Debug, Deserialize)]
-pub struct Operation {
-    pub op: String,
-    pub path: String,
-    #[serde(default, deserialize_with = "present")]
-    pub value: Option<Value>,
-    pub from: Option<String>,
-}
-
-/// Tells a null from an absent value.
-fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(from).map(Some)
-}
 
 impl Operation {
     /// Applies the operation and returns its path. An error completes "the patch ...".

@@ -46,7 +46,7 @@ impl Extensions for Scripted {
                 } else {
                     PatchType::JsonMergePatch
                 },
-                patch: patch.to_string().as_bytes().into(),
+                patch: crate::capi::patch::Patch::Text(patch.to_string().as_bytes().into()),
             }),
             (Hook::ValidateTopology, _, Some(message)) => {
                 (response.status, response.message) = (Status::Failure, message.to_owned());

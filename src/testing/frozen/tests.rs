@@ -73,7 +73,8 @@ fn judged(later: &Extension) -> Vec<String> {
 fn command(extension: &Extension, handler: &str) -> Value {
     let mut request = Fixture::parse(CLUSTER).request();
     let reply = extension.call(Hook::GeneratePatches, handler, &request, &Facts::default());
-    let patch: json_patch::Patch = serde_json::from_slice(&reply.response.items[0].patch).unwrap();
+    let patch: json_patch::Patch =
+        serde_json::from_slice(&reply.response.items[0].patch.text()).unwrap();
     let object = &mut request.items[0].object;
     json_patch::patch(object, &patch).unwrap();
     object["spec"]["template"]["spec"]["kubeadmConfigSpec"]["preKubeadmCommands"][0].take()
