@@ -11,6 +11,7 @@ declare -rA debian_packages=(
   [flock]=util-linux
   [git]=git
   [ip]=iproute2
+  [jq]=jq
   [mmdebstrap]=mmdebstrap
   [pgrep]=procps
   [shellcheck]=shellcheck

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod authors;
 mod caren;
 mod diff;
 mod example;

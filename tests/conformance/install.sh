@@ -24,3 +24,9 @@ install_api_server() {
   KUBEBUILDER_ASSETS=$cache/etcd-$etcd_version-kubernetes-server-$kubernetes_version/bin
   conda_install "${KUBEBUILDER_ASSETS%/bin}" "etcd=$etcd_version" "kubernetes-server=$kubernetes_version"
 }
+
+install_kustomize() {
+  local -r version=5.8.1
+  KUSTOMIZE=$cache/kustomize-$version/bin/kustomize
+  conda_install "${KUSTOMIZE%/bin/kustomize}" "kustomize=$version"
+}

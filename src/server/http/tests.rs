@@ -164,8 +164,11 @@ async fn grpc_and_https_give_equal_patches_and_findings_on_every_golden() {
         let grpc = client.grpc(hook, as_message(&handler, &request)).await;
         let grpc: proto::GeneratePatchesResponse = grpc.unwrap();
         assert!(agree(&https, grpc.status(), &grpc.findings), "{name}");
-        let expected = https.items.iter().map(|i| (&i.uid, &i.patch[..]));
-        let got = grpc.items.iter().map(|i| (&i.uid, i.patch.as_bytes()));
+        let expected = https.items.iter().map(|i| (&i.uid, i.patch.text()));
+        let got = grpc
+            .items
+            .iter()
+            .map(|i| (&i.uid, std::borrow::Cow::from(i.patch.as_bytes())));
         assert!(got.eq(expected), "{name}");
         patches += grpc.items.iter().filter(|i| i.patch != "[]").count();
 

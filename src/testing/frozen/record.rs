@@ -185,7 +185,7 @@ fn answer(
     }
     let mut digests = Vec::new();
     for (item, answer) in request.items.iter_mut().zip(generated.items) {
-        digests.push(HEXLOWER.encode(&digest(&SHA256, &answer.patch).as_ref()[..8]));
+        digests.push(HEXLOWER.encode(&digest(&SHA256, &answer.patch.text()).as_ref()[..8]));
         let patch: json_patch::Patch = serde_json::from_slice(&answer.patch.text()).unwrap();
         json_patch::patch(&mut item.object, &patch).unwrap();
     }

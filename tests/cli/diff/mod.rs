@@ -12,6 +12,7 @@ mod report;
 mod sides;
 mod unseen;
 mod upgrade;
+mod whole;
 
 use serde_json::Value;
 

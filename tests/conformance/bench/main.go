@@ -38,6 +38,7 @@ var sections = []struct {
 	{"hooks", (*bench).hooks},
 	{"pools", (*bench).pools},
 	{"offline", (*bench).offline},
+	{"gitops", (*bench).gitops},
 	{"fleet", (*bench).fleet},
 	{"addons", (*bench).addons},
 }
