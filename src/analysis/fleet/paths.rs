@@ -107,12 +107,18 @@ impl Paths {
             variables: settings[side].variables.as_ref(),
             checkout: checkouts.map(|checkouts| &checkouts.sides[side]),
             may_be_empty: is_whole,
+            earlier: None,
         };
         let read = |reader: Reader, paths: &[PathBuf]| {
             let mut problems = Vec::new();
             (reader.read(paths, &mut problems), problems)
         };
-        let [earlier, later] = [0, 1].map(|side| read(reader(side), &own[side]));
+        let earlier = read(reader(0), &own[0]);
+        let for_later = Reader {
+            earlier: checkouts.map(|_| &earlier.0),
+            ..reader(1)
+        };
+        let later = read(for_later, &own[1]);
         let for_both = Reader {
             checkout: None,
             may_be_empty: false,

@@ -23,7 +23,7 @@ pub(super) const ONLY_BEFORE: Code = Code::notice(
 pub(super) const SECRET_CHANGED: Code = Code::warning(
     "secret-changed",
     "A Secret that SOPS has encrypted changes. `diff` sees its keys and not its values, so it cannot \
-     check them. A new value alone replaces no machine, and running machines keep the old one.",
+     check them. A new login or CA alone replaces no machine, and running machines keep the old one.",
 );
 
 /// A problem of a revision that is past. An error in it hides what the Clusters were.
@@ -58,7 +58,7 @@ pub(super) fn sources(sources: &Sources) -> Vec<Problem> {
                 source.name
             ),
             None => format!(
-                "{} takes its manifests from another repository or branch than before",
+                "{} has another source or destination than before, such as another branch",
                 source.name
             ),
         };

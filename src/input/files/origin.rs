@@ -307,9 +307,9 @@ impl<'a> Wanted<'a> {
             }));
         }
         let literal = format!("{key}: {shown}");
-        let templates = pieces
-            .iter()
-            .filter(|piece| piece.ingredient.role == Role::Template);
+        let templates = pieces.iter().filter(|piece| {
+            piece.ingredient.role == Role::Template && piece.source.name().contains("templates/")
+        });
         let lines =
             templates.flat_map(|piece| piece.lines(|line| line.replace('"', "") == literal));
         let values = layers

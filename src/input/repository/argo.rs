@@ -30,6 +30,9 @@ pub(super) fn application<'a>(
             .map(|(at, source)| (FieldPath::from("spec.sources").index(at), source))
             .collect(),
     };
+    resolved
+        .origin
+        .extend(["server", "name"].map(|key| spec["destination"][key].clone()));
     for (_, source) in &sources {
         resolved
             .origin
@@ -72,6 +75,18 @@ fn plan<'a>(
     // Even for a chart that is out of reach, so that a change to its values is noticed.
     let values = value_files(known, resolved, &source["helm"], place.as_ref().ok());
     let (folder, _) = place?;
+    let own = format!(
+        ".argocd-source-{}.yaml",
+        Object(resolved.pointer.object).name()
+    );
+    for name in [".argocd-source.yaml", &own] {
+        if let Ok(file) = known.context.tree.read(&folder.join(name)) {
+            resolved.omissions.push((
+                format!("its overrides in {name} are not applied"),
+                file.text().into(),
+            ));
+        }
+    }
     let tool = if folder.join("Chart.yaml").exists()
         && source
             .get("kustomize")

@@ -21,7 +21,15 @@ pub(super) fn kustomization<'a>(
     let spec = &resolved.pointer.object["spec"];
     let post_build = post_build(known, resolved);
     let path = text(&spec["path"]);
-    let folder = known.folder(&top(known, resolved, &spec["sourceRef"], path)?, path)?;
+    let top = top(known, resolved, &spec["sourceRef"], path)?;
+    let folder = known.folder(&top, path)?;
+    // Its patterns are not applied, so a change to them must not pass.
+    let above = folder.ancestors().filter(|above| above.starts_with(&top));
+    let ignored =
+        above.filter_map(|above| known.context.tree.read(&above.join(".sourceignore")).ok());
+    resolved
+        .origin
+        .extend(ignored.map(|file| file.text().into()));
     let old_fields = ["patchesStrategicMerge", "patchesJson6902"];
     if let Some(field) = old_fields.iter().find(|field| spec.get(field).is_some()) {
         return Err(Stop::Gap(format!(
@@ -114,7 +122,10 @@ fn top(
     let spec = source.map_or(&Value::Null, |source| &source.object["spec"]);
     resolved
         .origin
-        .extend([&spec["url"], &spec["ref"], &spec["include"]].map(Value::clone));
+        .extend(["url", "ref", "include", "ignore", "sparseCheckout"].map(|key| spec[key].clone()));
+    resolved
+        .origin
+        .push(resolved.pointer.object["spec"]["kubeConfig"].clone());
     resolved.inputs.push(spec.clone());
     let name = format!("{} {}", text(&reference["kind"]), text(&reference["name"]));
     if reference["kind"] != "GitRepository" {
@@ -148,6 +159,9 @@ fn holder<'a>(
     reference: &Value,
 ) -> Option<Found<'a>> {
     let found = known.find(resolved.pointer, reference);
+    resolved
+        .origin
+        .extend(found.is_none().then(|| reference.clone()));
     match found {
         Some(found) => resolved
             .inputs
@@ -186,7 +200,13 @@ fn post_build<'a>(known: &Known<'a>, resolved: &mut Resolved<'a>) -> Option<Post
         ));
     }
     for (found, (name, value, field)) in all {
-        post_build.is_partial |= value.starts_with(CIPHERTEXT);
+        let is_encrypted = value.starts_with(CIPHERTEXT);
+        post_build.is_partial |= is_encrypted;
+        if is_encrypted && known.context.variables.is_some_and(|given| given.has(name)) {
+            let reason =
+                format!("{name} is encrypted with SOPS, and another value stands in for it");
+            resolved.omissions.push((reason, value.as_str().into()));
+        }
         post_build
             .values
             .insert(name.to_owned(), value.replace('\n', ""));

@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use serde_json::json;
 
 use super::build::{Built, Plan};
 use super::codes::BUILD_FAILED;
 use super::folder::Form;
 use super::pointer::{self, Found, Known, Resolved, Stop};
 use super::unit::Unit;
-use super::{Contents, Context};
+use super::{Contents, Context, Reader, Source};
+use crate::base::finding::Severity;
 use crate::input::files::{File, Locator, Manifests, Problem};
 
 const MAX_ROUNDS: usize = 32;
@@ -35,20 +37,20 @@ struct State {
 }
 
 pub(super) fn all(
+    reader: &Reader,
     context: &Context,
     mut units: Vec<Unit>,
-    values: &[File],
     contents: &mut Contents,
     problems: &mut Vec<Problem>,
 ) {
-    let mut state = State::default();
+    let (mut state, mut retired, values) = (State::default(), HashSet::new(), reader.values);
     // At first only the units that show pointers are built, since those may stand for the others.
     let mut builds_all = false;
     for _ in 0..MAX_ROUNDS {
         let taken_in = state.taken_in();
         let is_root: Vec<_> = units
             .iter()
-            .map(|unit| !taken_in.contains(&unit.key))
+            .map(|unit| !taken_in.contains(&unit.key) && !retired.contains(&unit.key))
             .collect();
         let roots = units.par_iter_mut().zip(&is_root);
         let wanted = roots.filter(|(unit, is_root)| **is_root && (builds_all || unit.has_pointers));
@@ -85,16 +87,30 @@ pub(super) fn all(
             plans.iter().all(|plan| earlier.contains(plan))
         };
         if is_settled && builds_all {
-            let followed = state.finish(&resolved, contents, problems);
+            let was_part = |unit: &Unit| {
+                reader.earlier.is_some_and(|earlier| {
+                    earlier.parts.contains(&context.tree.plain_name(&unit.key))
+                })
+            };
+            let left: Vec<_> = roots.iter().filter(|(_, unit)| was_part(unit)).collect();
+            // After an error, a unit may only seem to be left over.
+            if !left.is_empty() && !state.has_failed(&resolved) {
+                retired.extend(left.into_iter().map(|(_, unit)| unit.key.clone()));
+                continue;
+            }
+            contents
+                .sources
+                .extend(state.sources(context, &resolved, &roots));
+            let followed = state.finish(&resolved, problems);
             drop(resolved);
             drop(known);
             drop(homes);
-            for (unit, _) in units
-                .into_iter()
-                .zip(is_root)
-                .filter(|(_, is_root)| *is_root)
-            {
-                add_unit(context, unit, values, contents, problems);
+            for (unit, is_root) in units.into_iter().zip(is_root) {
+                if is_root {
+                    add_unit(context, unit, values, contents, problems);
+                } else {
+                    contents.parts.insert(context.tree.plain_name(&unit.key));
+                }
             }
             return contents.files.extend(followed);
         }
@@ -198,16 +214,79 @@ impl State {
             .collect()
     }
 
-    /// Adds the pointers' sources and problems, and returns their files.
-    fn finish(
+    fn has_failed(&self, resolved: &[Resolved]) -> bool {
+        let mut stops = resolved.iter().flat_map(|one| &one.stops);
+        let builds = self.plans.iter().filter_map(|plan| self.builds.get(plan));
+        let mut problems = builds.flat_map(|(built, _)| &built.problems);
+        stops.any(|stop| matches!(stop, Stop::Fault(_)))
+            || problems.any(|problem| problem.code.severity == Severity::Error)
+    }
+
+    fn sources(
         &self,
+        context: &Context,
         resolved: &[Resolved],
-        contents: &mut Contents,
-        problems: &mut Vec<Problem>,
-    ) -> Vec<File> {
+        roots: &[(usize, &Unit)],
+    ) -> Vec<Source> {
+        let mut all = Vec::new();
+        for one in resolved {
+            let mut sources = one.sources();
+            // A generator may read any file that is no manifest.
+            if let Some(source) = sources
+                .first_mut()
+                .filter(|_| one.pointer.object["kind"] == "ApplicationSet")
+            {
+                let files = roots
+                    .iter()
+                    .filter_map(|(_, unit)| unit.built.as_ref())
+                    .flat_map(|built| &built.files);
+                let texts: Vec<_> = files
+                    .filter(|file| file.is_foreign())
+                    .map(File::text)
+                    .collect();
+                source.state = json!([source.state, texts]);
+            }
+            all.extend(sources);
+        }
+        let users = resolved
+            .iter()
+            .flat_map(|one| one.plans.iter().map(move |plan| (plan, one)))
+            .into_group_map();
+        for (plan, users) in self
+            .plans
+            .iter()
+            .filter_map(|plan| users.get_key_value(plan))
+        {
+            let mut files = self
+                .builds
+                .get(*plan)
+                .into_iter()
+                .flat_map(|(built, _)| &built.files);
+            if users.len() > 1 && files.any(|file| file.text().contains(r#""topology":"#)) {
+                all.extend(
+                    users
+                        .iter()
+                        .filter_map(|one| one.sources().pop())
+                        .take(1)
+                        .map(|source| Source {
+                            name: format!("the folder {}", context.tree.plain_name(&plan.folder)),
+                            gap: Some(
+                                "several objects apply it, and its Clusters are counted once"
+                                    .to_owned(),
+                            ),
+                            state: users.len().into(),
+                            ..source
+                        }),
+                );
+            }
+        }
+        all
+    }
+
+    /// Adds the pointers' problems, and returns their files.
+    fn finish(&self, resolved: &[Resolved], problems: &mut Vec<Problem>) -> Vec<File> {
         let (mut files, mut done) = (Vec::new(), HashSet::new());
         for one in resolved {
-            contents.sources.extend(one.sources());
             let mut found: Vec<_> = (one.stops.iter())
                 .filter_map(|stop| match stop {
                     Stop::Fault(problem) => Some(problem),

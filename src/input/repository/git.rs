@@ -12,10 +12,10 @@ use std::str::FromStr;
 
 use tempfile::TempDir;
 
-use super::Trust;
 use super::codes::{BAD_REVISION, MISSING_PROGRAM};
 use super::program::{self, Fault};
 use super::tree::Tree;
+use super::{Trust, helm};
 use crate::input::files::{File, Problem};
 
 /// Of all the files of one revision.
@@ -178,7 +178,7 @@ fn export(home: &Path, commit: &str, root: &Path, wanted: &[PathBuf]) -> Result<
         MAX_BYTES,
     )?;
     let (mut contents, mut links) = (BufReader::new(contents), Vec::new());
-    for (mode, _, path) in blobs {
+    for &(mode, _, path) in &blobs {
         let mut header = String::new();
         contents.read_line(&mut header)?;
         let size = header
@@ -196,6 +196,19 @@ fn export(home: &Path, commit: &str, root: &Path, wanted: &[PathBuf]) -> Result<
             io::copy(&mut content, &mut fs::File::create_new(root.join(path))?)?;
         }
         contents.skip_until(b'\n')?;
+    }
+    let charts = blobs
+        .iter()
+        .filter(|(mode, _, path)| *mode != LINK && path.ends_with("Chart.yaml"));
+    for chart in charts.filter_map(|(.., path)| path.parent()) {
+        let own = chart.join("charts");
+        if !blobs
+            .iter()
+            .chain(&submodules)
+            .any(|(.., path)| path.starts_with(&own))
+        {
+            helm::supply_dependencies(&root.join(chart), &home.join(chart))?;
+        }
     }
     for (_, id, path) in submodules {
         let inner = home.join(path);

@@ -1,14 +1,17 @@
 //! Renders a chart with the real Helm.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use itertools::Itertools;
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use super::build::Built;
 use super::{Context, kustomize, program};
+use crate::base::json::{items, text};
+use crate::capi::labels::GROUP;
 use crate::input::files::{File, Ingredient, MAX_FILE_BYTES, Problem};
 
 /// One installation of a chart.
@@ -34,6 +37,38 @@ pub(super) fn build(context: &Context, chart: &Path, release: &Release) -> Built
         }
         Ok(vec![output])
     })
+}
+
+/// Gives a chart of a past revision the dependencies that Git ignores. One from the same repository
+/// is linked to. The others are the working tree's, if its lock file is the same.
+pub(super) fn supply_dependencies(chart: &Path, in_working_tree: &Path) -> io::Result<()> {
+    let manifest = File::read(&chart.join("Chart.yaml")).and_then(|file| file.first_document());
+    let [lock, own_lock] =
+        [in_working_tree, chart].map(|chart| fs::read(chart.join("Chart.lock")).ok());
+    let charts = chart.join("charts");
+    for (index, dependency) in items(&manifest.unwrap_or_default()["dependencies"])
+        .iter()
+        .enumerate()
+    {
+        let start = format!("{}-", text(&dependency["name"]));
+        fs::create_dir_all(&charts)?;
+        if let Some(path) = text(&dependency["repository"]).strip_prefix("file://") {
+            std::os::unix::fs::symlink(Path::new("..").join(path), charts.join(index.to_string()))?;
+        } else if lock.is_some() && lock == own_lock {
+            for archive in fs::read_dir(in_working_tree.join("charts"))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
+                if archive.file_type()?.is_file()
+                    && archive.file_name().to_string_lossy().starts_with(&start)
+                {
+                    fs::copy(archive.path(), charts.join(archive.file_name()))?;
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The chart's files that are text. Helm follows links, and a template can print any file.
@@ -79,6 +114,14 @@ fn template(context: &Context, chart: &Path, release: &Release) -> Result<File, 
         // A schema may refer to another by its address, which Helm would fetch.
         helm.args(["template", "--skip-tests", "--skip-schema-validation"]);
         helm.env_remove("HELM_NAMESPACE");
+        // A chart may make its Cluster only where Cluster API is installed.
+        for (version, kind) in
+            ["v1beta1", "v1beta2"]
+                .into_iter()
+                .cartesian_product(["", "/Cluster", "/ClusterClass"])
+        {
+            helm.arg(format!("--api-versions={GROUP}/{version}{kind}"));
+        }
         helm.arg(format!(
             "--namespace={}",
             release.namespace.as_deref().unwrap_or("default")

@@ -95,8 +95,27 @@ pub(super) fn read(context: &Context, folder: &Path) -> Result<(PathBuf, File, V
         BUILD_FAILED.about(format!("{} has no kustomization.yaml", tree.name(folder)))
     })?;
     let file = tree.read(&path)?;
+    check_line_breaks(&file)?;
     let value = file.first_document()?;
     Ok((tree.resolve(&path)?, file, value))
+}
+
+/// kustomize ends a comment at these characters too, and would find fields that were not checked.
+fn check_line_breaks(file: &File) -> Result<(), Problem> {
+    let Some((at, found)) = file
+        .text()
+        .match_indices(['\u{85}', '\u{2028}', '\u{2029}'])
+        .next()
+    else {
+        return Ok(());
+    };
+    let line = file.text()[..at].matches('\n').count() + 1;
+    let message = format!(
+        "line {line} of {} has the character {}, which only some programs take for a line break",
+        file.name(),
+        found.escape_unicode()
+    );
+    Err(BUILD_FAILED.about(message).help("remove it"))
 }
 
 impl Graph {
@@ -223,9 +242,12 @@ impl Graph {
         let path = cleaned(&site.folder.join(written));
         if matches!(role, Role::Patch | Role::Plugin) && is_inline(written) && !path.exists() {
             return match role {
-                Role::Plugin => {
-                    self.add_plugins(site, File::from_reader("", written.as_bytes())?, scope, at)
-                }
+                Role::Plugin => self.add_plugins(
+                    site,
+                    File::from_reader("an inline plugin", written.as_bytes())?,
+                    scope,
+                    at,
+                ),
                 _ => Ok(()),
             };
         }
@@ -271,6 +293,7 @@ impl Graph {
         scope: &Arc<Scope>,
         at: &FieldPath,
     ) -> Result<(), Problem> {
+        check_line_breaks(&file)?;
         let mut problems = Vec::new();
         let configs = Manifests::parse(vec![file], None, &mut problems).into_objects();
         if !problems.is_empty() {

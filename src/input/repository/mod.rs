@@ -68,6 +68,9 @@ pub(crate) struct Reader<'a> {
     pub(crate) checkout: Option<&'a Tree>,
     /// Whether a folder with nothing in it is a state like any other.
     pub(crate) may_be_empty: bool,
+    /// The earlier revision. What was a part of another build there, and is of none here, is not
+    /// applied any more.
+    pub(crate) earlier: Option<&'a Contents>,
 }
 
 #[derive(Default)]
@@ -75,6 +78,8 @@ pub(crate) struct Contents {
     pub(crate) files: Vec<File>,
     pub(crate) sources: Vec<Source>,
     has_chart: bool,
+    /// The names of the files under the paths that were read only as a part of another build.
+    parts: HashSet<String>,
 }
 
 /// Where a Flux or Argo CD object gets its manifests or its values.
@@ -121,8 +126,15 @@ impl Reader<'_> {
                 trust: self.trust,
                 variables: self.variables,
             };
-            let units = unit::find(self, &context, &paths.collect_vec(), &mut seen, &mut found);
-            follow::all(&context, units, self.values, &mut contents, &mut found);
+            let units = unit::find(
+                self,
+                &context,
+                &paths.collect_vec(),
+                &mut seen,
+                &mut contents,
+                &mut found,
+            );
+            follow::all(self, &context, units, &mut contents, &mut found);
         }
         if let Err(problem) = files::check_total(&contents.files) {
             contents.files.clear();

@@ -11,7 +11,7 @@ use super::codes::MISSING_PROGRAM;
 use super::folder::{self, Form};
 use super::helm::{self, Release};
 use super::kustomization::{self, Graph};
-use super::{Context, Reader, Source, kustomize, pointer};
+use super::{Contents, Context, Reader, Source, kustomize, pointer};
 use crate::input::files::{self, Entry, File, Problem};
 
 pub(super) struct Unit {
@@ -34,6 +34,7 @@ pub(super) fn find(
     context: &Context,
     paths: &[&Path],
     seen: &mut HashSet<PathBuf>,
+    contents: &mut Contents,
     problems: &mut Vec<Problem>,
 ) -> Vec<Unit> {
     let mut found = Vec::new();
@@ -99,7 +100,12 @@ pub(super) fn find(
             .is_some_and(|graph| !graph.problems.is_empty())
     };
     let stands_alone = |unit: &Unit| unit.is_named && unit.form != Form::Manifest;
-    units.retain(|unit| stands_alone(unit) || is_faulty(unit) || !taken_in.contains(&unit.key));
+    let is_part =
+        |unit: &mut Unit| !stands_alone(unit) && !is_faulty(unit) && taken_in.contains(&unit.key);
+    let parts = units.extract_if(.., is_part);
+    contents
+        .parts
+        .extend(parts.map(|unit| context.tree.plain_name(&unit.key)));
     units
 }
 

@@ -73,6 +73,15 @@ func TestPullRequests(t *testing.T) {
 			r.check("flux").exits(1).expect("fleet/prod-shop deleted 9")
 			r.check("classes clusters/prod").exits(1).expect("default/prod-shop deleted 9")
 		},
+		"a folder that nothing applies any more": func(r *repository) {
+			r.remove("flux/prod.yaml")
+			r.check(".").exits(1).expect("fleet/prod-shop deleted 9")
+			r.remove("clusters/dev")
+			r.write("all/kustomization.yaml", "resources: [../clusters/prod, ../clusters/staging]\n")
+			r.commit()
+			r.edit("all/kustomization.yaml", "../clusters/prod, ", "")
+			r.check("classes all clusters").exits(1).expect("default/prod-shop deleted 9")
+		},
 		"a deleted class": func(r *repository) {
 			r.remove("flux/classes.yaml")
 			r.check("flux").exits(1, "the change is refused", "topopatch-aws-v2")
@@ -121,7 +130,7 @@ func TestRevisions(t *testing.T) {
 			r.edit(prod, "value: 6", "value: [")
 			index := r.read(".git/index")
 			r.topopatch("diff --git main...upgrade flux -o json").exits(0).expect("fleet/staging-shop replaced 5", staging+":14")
-			r.topopatch("diff --git upgrade..main flux -o json").exits(0).expect("fleet/edge-1 replaced 3, fleet/staging-shop replaced 5")
+			r.topopatch("diff --git upgrade..main flux").exits(1, "cannot go back from v1.34.3 to v1.33.6", "edge-1")
 			if r.read(".git/index") != index || r.git("status", "--short") != " M "+prod+"\n" {
 				r.t.Error("the checkout has changed")
 			}
@@ -187,6 +196,19 @@ func TestFolders(t *testing.T) {
 		"a value whose line cannot be told": func(r *repository) {
 			r.edit("charts/edge/templates/cluster.yaml", "{{ .Values.instanceType }}", `{{ .Values.instanceType | replace "m7" "c7" }}`)
 			r.check("classes charts/edge").exits(1).expect("default/release-name replaced 1", values)
+		},
+		"a chart that asks for Cluster API, with a dependency that Git ignores": func(r *repository) {
+			const template = "charts/edge/templates/cluster.yaml"
+			r.write("charts/lib/Chart.yaml", "{apiVersion: v2, name: lib, version: 1.0.0, type: library}\n")
+			r.write("charts/lib/templates/_type.tpl", `{{ define "type" }}m7i.large{{ end }}`)
+			r.add("charts/edge/Chart.yaml", "dependencies: [{name: lib, version: 1.0.0, repository: 'file://../lib'}]\n")
+			r.edit(template, ".Values.instanceType", `include "type" .`)
+			r.write(template, `{{ if .Capabilities.APIVersions.Has "cluster.x-k8s.io/v1beta2" }}`+"\n"+r.read(template)+"{{ end }}")
+			r.write(".gitignore", "*.tgz\n")
+			r.commit()
+			r.edit("charts/lib/templates/_type.tpl", "m7i", "c7i")
+			r.run(os.Getenv("HELM"), "dependency", "build", "--skip-refresh", "charts/edge").exits(0)
+			r.check("flux").exits(1).expect("fleet/edge-1 replaced 2")
 		},
 		"files that are no manifests": func(r *repository) {
 			r.write("tools/renovate.json", "{\n  // a comment\n  \"extends\": [,]\n}\n")

@@ -59,7 +59,24 @@ func TestSourcesThatCannotBeFollowed(t *testing.T) {
 		},
 		"another branch": func(r *repository) {
 			r.edit("flux/source.yaml", "branch: main", "branch: next")
-			r.check("flux").exits(1, "another repository or branch")
+			r.check("flux").exits(1, "another source or destination")
+		},
+		"what is applied otherwise than the build shows": func(r *repository) {
+			for name, text := range map[string]string{
+				".sourceignore":  "flux/prod.yaml\n",
+				"flux/prod.yaml": r.read("flux/prod.yaml") + "  kubeConfig: {secretRef: {name: other}}\n",
+				"flux/edge.yaml": r.read("flux/edge.yaml") + "  valuesFrom: [{kind: ConfigMap, name: elsewhere}]\n",
+			} {
+				r.write(name, text)
+				r.check("flux").exits(1, "another source or destination")
+				r.commit()
+			}
+		},
+		"one of two objects that apply a folder": func(r *repository) {
+			r.write("flux/twin.yaml", strings.Replace(r.read("flux/prod.yaml"), "name: prod", "name: twin", 1))
+			r.commit()
+			r.remove("flux/twin.yaml")
+			r.check("flux").exits(1, "the folder clusters/prod is removed")
 		},
 		"another repository, and a tag": func(r *repository) {
 			r.edit("flux/source.yaml", "branch: main", "tag: v1")
@@ -81,10 +98,15 @@ func TestSourcesThatCannotBeFollowed(t *testing.T) {
 			r.add("flux/settings.yaml", "sops: {version: 3.13.1}\n")
 			r.edit("flux/settings.yaml", "v1.34.3", "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]")
 			r.topopatch("validate -f flux").exits(2, "needs KUBERNETES_VERSION, whose value is encrypted with SOPS")
+			r.write("site.env", "KUBERNETES_VERSION=v1.34.3\n")
+			r.commit()
+			r.check("flux --env-file site.env").exits(0)
+			r.edit("flux/settings.yaml", "data:AAAA", "data:BBBB")
+			r.check("flux --env-file site.env").exits(1, "another value stands in for it")
 		},
 		"pointers without end": func(r *repository) {
-			r.write("loop/self.yaml", strings.NewReplacer("./clusters/staging", "./loop", "  prune", "  patches: [{target: {kind: Kustomization}, patch: '[{op: copy, from: /metadata/name, path: /spec/namePrefix}]'}]\n  prune").Replace(r.read("flux/staging.yaml")))
-			r.topopatch("validate -f loop classes").exits(2, "point to each other without end")
+			r.write("charts/edge/templates/next.yaml", strings.Replace(r.read("flux/edge.yaml"), "workers: 2", "workers: {{ add1 .Values.workers }}", 1))
+			r.topopatch("validate -f flux").exits(2, "point to each other without end")
 		},
 	})
 }
@@ -123,6 +145,11 @@ func TestArgoCD(t *testing.T) {
 			r.add("argo/all.yaml", application("own", "path: clusters/base\nplugin: {name: cue}")+
 				"---\n{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: all}, spec: {}}\n")
 			r.check("argo").exits(1, "pinned to the revision v1.2.0", "a plugin of Argo CD builds it", "ApplicationSet default/all is added")
+			r.write("argo/sites/a.yaml", "size: 1\n")
+			r.commit()
+			r.write("argo/sites/a.yaml", "size: 2\n")
+			r.write("clusters/staging/.argocd-source.yaml", "kustomize: {nameSuffix: -us}\n")
+			r.check("argo").exits(1, "ApplicationSet default/all changes", "Application argocd/staging changes")
 		},
 	})
 }

@@ -117,6 +117,14 @@ func TestAPullRequestIsNotTrusted(t *testing.T) {
 			r.check("flux").exits(2, "helm cannot build charts/edge")
 			r.hasNotRun()
 		},
+		"a field that hides behind a comment": func(r *repository) {
+			r.outside()
+			original := r.read(staging)
+			for _, lineBreak := range []string{"\u0085", "\u2028", "\u2029"} {
+				r.write(staging, original+"# note"+lineBreak+"bases: [../../../outside]\n")
+				r.topopatch(check).exits(2, "which only some programs take for a line break")
+			}
+		},
 		"kustomizations that include each other": func(r *repository) {
 			r.add("clusters/base/kustomization.yaml", "- ../staging\n")
 			r.topopatch("validate -f classes clusters").exits(2, "includes itself")

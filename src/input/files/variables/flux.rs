@@ -20,6 +20,10 @@ impl Variables {
         variables
     }
 
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
     /// An error comes with the start of the form that it is about.
     pub(crate) fn fill_in_all(&self, text: &str) -> Result<String, (Problem, String)> {
         let (offset, fault) = match expand::expand(text, self) {
