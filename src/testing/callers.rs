@@ -123,8 +123,14 @@ fn text(objects: &[Value]) -> String {
         .collect()
 }
 
+/// It says how `diff` took its two sides, which the other callers do not have.
+const ABOUT_SIDES: &str = "only-before";
+
 fn of_report(report: &Report) -> BTreeSet<(String, String)> {
-    let found = report.diagnostics.iter();
+    let found = report
+        .diagnostics
+        .iter()
+        .filter(|found| found.problem.code.name != ABOUT_SIDES);
     found
         .map(|found| {
             (
@@ -136,7 +142,10 @@ fn of_report(report: &Report) -> BTreeSet<(String, String)> {
 }
 
 fn of_grpc(findings: Vec<proto::Finding>, status: i32) -> Answer {
-    let found = findings.into_iter().map(|found| (found.code, found.field));
+    let found = findings
+        .into_iter()
+        .filter(|found| found.code != ABOUT_SIDES)
+        .map(|found| (found.code, found.field));
     (found.collect(), status != i32::from(proto::Status::Success))
 }
 

@@ -16,7 +16,7 @@ fn markdown_and_json_carry_the_warnings() {
         "{comment}"
     );
     assert_eq!(
-        run("-o json").json()["findings"][0]["code"],
+        run("-o json").json()["findings"][1]["code"],
         "unused-variable"
     );
     run("--deny-warnings").exits(1, &["--deny-warnings is set"]);

@@ -35,8 +35,8 @@ fn each_side_has_its_own_variables() {
         &edited(PLAIN_CLUSTER, version.trim(), "version: ${V}"),
     );
     folder
-        .write("old.env", "V=v1.34.1")
-        .write("new.env", "V=v1.34.2");
+        .write("old.env", "V=v1.31.1")
+        .write("new.env", "V=v1.31.2");
     let own = "--from-env-file old.env --to-env-file new.env --fail-on roll";
     for sides in [
         "-f class.yaml --from cluster.yaml --to cluster.yaml",
