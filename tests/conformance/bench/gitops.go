@@ -36,7 +36,7 @@ func (b *bench) pullRequest(overlays, runs int) (ours, alone span, err error) {
 	}
 	overlay := func(number, workers int) {
 		write(fmt.Sprintf("clusters/%d/kustomization.yaml", number), fmt.Sprintf(`resources: [../base]
-nameSuffix: -%d
+nameSuffix: "-%d"
 patches:
 - target: {kind: Cluster}
   patch: '[{op: replace, path: /spec/topology/workers/machineDeployments/0/replicas, value: %d}]'
