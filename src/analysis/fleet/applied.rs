@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use crate::analysis::diff::brakes::is_cluster_brake;
 use crate::base::json::{self, items, text};
-use crate::capi::Object;
 use crate::capi::labels::{CONTROLLERS, GROUP, LAST_APPLIED};
+use crate::capi::{Cluster, Object};
 use crate::simulator;
 
 /// An API server stores no more. A file may hold far more, which would take gigabytes to parse.
@@ -166,7 +166,9 @@ fn merge(stored: &mut Value, manifest: &Value, has_keys: bool) {
 }
 
 fn remove_doubtful(object: &mut Value, reads_metadata: bool) {
-    json::take(object, "spec.paused");
+    if Cluster(object).is_paused() {
+        json::take(object, "spec.paused");
+    }
     let is_written_by_controller =
         |key: &str| key.contains(GROUP) || key.starts_with("topopatch.io/");
     for map in ["metadata.labels", "metadata.annotations"] {

@@ -102,7 +102,7 @@ fn files(
         }
     }
     // A chart at the top of a repository has Git's own files in it.
-    if chart.join(".git").exists() {
+    if chart.join(".git").is_dir() {
         problems.extend(context.tree.resolve(&chart.join(".git")).err());
     }
     found
