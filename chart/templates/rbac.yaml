@@ -39,7 +39,7 @@ rules:
 # A release moves to another repository by losing its HelmReleaseProxy.
 - apiGroups: [addons.cluster.x-k8s.io]
   resources: [helmreleaseproxies]
-  verbs: [list, watch, patch, delete]
+  verbs: [get, list, watch, patch, delete]
 # Add-ons are withheld in the namespaces for which CAREN is still registered.
 - apiGroups: [runtime.cluster.x-k8s.io]
   resources: [extensionconfigs]
