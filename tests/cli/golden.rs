@@ -61,12 +61,7 @@ fn our_classes_and_examples_give_what_is_expected() {
         "{stdout}Run `UPDATE_GOLDENS=1 cargo test` and review the change."
     );
     // An example outside every suite would be passed over.
-    for example in glob::glob(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/examples/*/[!.]*.yaml"
-    ))
-    .unwrap()
-    {
+    for example in glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/*/*.yaml")).unwrap() {
         let example = example.unwrap();
         let name = example.strip_prefix(env!("CARGO_MANIFEST_DIR")).unwrap();
         assert!(

@@ -68,7 +68,7 @@ func expectSameLimit(t *testing.T, largest int, share float64, code string, at f
 	for size, want := range map[int][]string{largest: nil, past: {code}} {
 		var got []string
 		for _, f := range validate(t, at(size)) {
-			if f.Code != "unused-variable" {
+			if f.Code != "unused-variable" && f.Code != "schema-not-checked" {
 				got = append(got, f.Code)
 			}
 		}

@@ -39,7 +39,7 @@ func (b *bench) pullRequest(overlays, runs int) (ours, alone span, err error) {
 nameSuffix: "-%d"
 patches:
 - target: {kind: Cluster}
-  patch: '[{op: replace, path: /spec/topology/workers/machineDeployments/0/replicas, value: %d}]'
+  patch: '- {op: replace, path: /spec/topology/workers/machineDeployments/0/replicas, value: %d}'
 `, number, workers))
 	}
 	git := func(args ...string) {

@@ -11,6 +11,7 @@ const (
 	prod    = "clusters/prod/cluster.yaml"
 	staging = "clusters/staging/kustomization.yaml"
 	secret  = "clusters/prod/registry.yaml"
+	rules   = "clusters/prod/.sops.yaml"
 	values  = "charts/edge/values.yaml"
 )
 
@@ -101,7 +102,7 @@ func TestPullRequests(t *testing.T) {
 		"an encrypted Secret": func(r *repository) {
 			encrypt := func(more string) {
 				r.write(secret, "apiVersion: v1\nkind: Secret\nmetadata: {name: registry}\nstringData: {username: shop, password: new"+more+"}\n")
-				r.run(os.Getenv("SOPS"), "encrypt", "--in-place", secret).exits(0)
+				r.run(os.Getenv("SOPS"), "--config", rules, "encrypt", "--in-place", secret).exits(0)
 			}
 			encrypt("")
 			r.check("flux").exits(0, "Secret prod-registry changes").expect("")
@@ -110,8 +111,7 @@ func TestPullRequests(t *testing.T) {
 			r.check("flux").exits(1).expect("fleet/prod-shop replaced 9")
 		},
 		"an encrypted Cluster": func(r *repository) {
-			r.remove(".sops.yaml")
-			_, recipient, _ := strings.Cut(r.git("show", "main:.sops.yaml"), "age: ")
+			_, recipient, _ := strings.Cut(r.read(rules), "age: ")
 			r.run(os.Getenv("SOPS"), "encrypt", "--in-place", "--age", strings.TrimSpace(recipient), base).exits(0)
 			r.topopatch("validate -f classes "+base).exits(2, "is encrypted with SOPS")
 		},

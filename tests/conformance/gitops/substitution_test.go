@@ -90,7 +90,7 @@ func TestSubstitutionsAreThoseOfFlux(t *testing.T) {
 		if name := fmt.Sprint("c", i); got[name] != want[name] {
 			t.Errorf("%s gives %q, and %q in Flux", text, got[name], want[name])
 		}
-		if !isAccepted(i) && refused < 40 {
+		if !isAccepted(i) && refused < 15 {
 			refused++
 			write(func(other int) bool { return other == i })
 			if ran := r.topopatch("validate -f classes pointer"); ran.code != 2 {

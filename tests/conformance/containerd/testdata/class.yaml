@@ -47,12 +47,12 @@ spec:
 ---
 {apiVersion: example.com/v1, kind: ExampleClusterTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
 ---
-{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {kubeadmConfigSpec: {verbosity: 0}}}}}
 ---
 {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlaneTemplate, metadata: {name: any}, spec: {template: {spec: {region: us-west-2}}}}
 ---
 {apiVersion: example.com/v1, kind: ExampleMachineTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
 ---
-{apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: KubeadmConfigTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
+{apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: KubeadmConfigTemplate, metadata: {name: any}, spec: {template: {spec: {verbosity: 0}}}}
 ---
 {apiVersion: bootstrap.cluster.x-k8s.io/v1beta2, kind: NodeadmConfigTemplate, metadata: {name: any}, spec: {template: {spec: {}}}}
