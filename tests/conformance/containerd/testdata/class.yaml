@@ -8,6 +8,8 @@ spec:
     templateRef: {apiVersion: example.com/v1, kind: ExampleClusterTemplate, name: any}
   controlPlane:
     templateRef: {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlaneTemplate, name: any}
+    machineInfrastructure:
+      templateRef: {apiVersion: example.com/v1, kind: ExampleMachineTemplate, name: any}
   workers:
     machineDeployments:
     - class: worker
