@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 
-use crate::input::files::{Problem, Variables};
+use crate::input::files::{File, Problem, Variables};
 
 /// Not YAML, so that `-f`, kubectl and GitOps controllers pass it over.
 pub(super) const NAME: &str = "topopatch-test.toml";
@@ -50,7 +50,7 @@ impl Config {
             return None;
         }
         let mut variables = Variables::new(self.env.clone().unwrap_or_default());
-        variables.read_files(&self.env_files, problems);
+        variables.read_files(&self.env_files, File::read, problems);
         Some(variables)
     }
 }

@@ -102,9 +102,7 @@ impl Substitution {
                 )
             });
         let mut variables = Variables::new(environment.collect());
-        for path in self.env_files.iter().chain(more) {
-            problems.extend(read(path).and_then(|file| variables.add_file(file)).err());
-        }
+        variables.read_files(&[&self.env_files, more].concat(), read, problems);
         Some(variables)
     }
 }

@@ -8,7 +8,7 @@ mod operators;
 mod tests;
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::problem::{BAD_SUBSTITUTION, INPUT_TOO_LARGE, UNSET_ENV};
 use super::source::Source;
@@ -34,9 +34,14 @@ impl Variables {
     }
 
     /// Reads and adds each of `paths`, in order.
-    pub(crate) fn read_files(&mut self, paths: &[PathBuf], problems: &mut Vec<Problem>) {
+    pub(crate) fn read_files(
+        &mut self,
+        paths: &[PathBuf],
+        read: impl Fn(&Path) -> Result<File, Problem>,
+        problems: &mut Vec<Problem>,
+    ) {
         for path in paths {
-            problems.extend(File::read(path).and_then(|file| self.add_file(file)).err());
+            problems.extend(read(path).and_then(|file| self.add_file(file)).err());
         }
     }
 
