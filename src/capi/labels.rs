@@ -1,5 +1,7 @@
 //! The names that Cluster API, kubectl and we go by in an object's metadata.
 
+use crate::base::scalars::is_in_domain;
+
 /// The API group of Cluster API's own kinds.
 pub(crate) const GROUP: &str = "cluster.x-k8s.io";
 
@@ -46,3 +48,10 @@ pub(crate) const PROXY_NAME_LABEL: &str =
 pub(crate) const FIELD_MANAGER: &str = "topopatch";
 /// The field managers whose writes follow from a Cluster: the topology controller, and we.
 pub(crate) const CONTROLLERS: [&str; 2] = ["capi-topology", FIELD_MANAGER];
+
+/// Whether Cluster API copies a label from a Machine to its Node, unless it is told to copy more.
+pub(crate) fn reaches_nodes(key: &str) -> bool {
+    let domains = ["node-restriction.kubernetes.io", "node.cluster.x-k8s.io"];
+    key.starts_with("node-role.kubernetes.io/")
+        || domains.iter().any(|domain| is_in_domain(key, domain))
+}

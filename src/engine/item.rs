@@ -77,6 +77,7 @@ pub struct Item {
     pub(crate) is_paused: bool,
     /// The holder's override if it has one, else the Cluster's value.
     pub(crate) cluster_config: Option<Rc<Config>>,
+    /// Likewise, with any `poolConfig` merged over it.
     pub(crate) worker_config: Option<Rc<Config>>,
 }
 
@@ -156,11 +157,14 @@ impl Item {
     /// Where `field` of `variable` is set for this template, or else where it would be.
     pub(crate) fn place(&self, variable: &Definition, field: impl Into<FieldPath>) -> Place {
         let section = self.section(variable).unwrap_or(Section::Cluster);
-        let config = self.config(section.root());
-        Place::Variable {
-            set_by: config.map_or(Owner::Cluster, |config| config.set_by.clone()),
-            name: section.root().name().to_owned(),
-            field: section.field(variable.path).join(field),
+        let field = section.field(variable.path).join(field);
+        match self.config(section.root()) {
+            Some(config) => config.place(field),
+            None => Place::Variable {
+                set_by: Owner::Cluster,
+                name: section.root().name().to_owned(),
+                field,
+            },
         }
     }
 

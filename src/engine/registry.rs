@@ -1,6 +1,6 @@
 //! The registry: which generators and rules each set of handlers runs.
 
-use crate::engine::generators::{self, Generator, aws, containerd, docker, kubeadm, nutanix};
+use crate::engine::generators::{self, Generator, aws, containerd, docker, host, kubeadm, nutanix};
 use crate::engine::item::Base;
 use crate::engine::rules::{self, Rule};
 use crate::engine::template::Target;
@@ -24,7 +24,7 @@ pub(crate) struct Provider {
     pub(crate) version: u32,
     /// The set of ours that it builds on, which for one of ours is itself.
     pub(crate) base: Base,
-    /// The objects that its variables may stand in.
+    /// The objects that its settings of machines may stand in.
     pub(crate) sections: &'static [Section],
     /// In running order, which is part of the output: files and commands are appended.
     pub(crate) generators: Vec<&'static Generator>,
@@ -72,9 +72,9 @@ pub(crate) fn of(base: Base) -> Provider {
     provider.also_accepts.extend(&described);
     provider.rules.extend(rules::addons::RULES);
     provider.generators.extend(match (base.name, base.version) {
-        ("aws", 2..) => Some(aws::FOR_CILIUM),
-        (variables::aws::EKS, 2..) => Some(aws::FOR_CILIUM_ON_EKS),
-        _ => None,
+        ("aws", 2..) => aws::SINCE_2,
+        (variables::aws::EKS, 2..) => aws::EKS_SINCE_2,
+        _ => &[],
     });
     provider.installs = match (base.name, base.version) {
         (_, 2..) => described,
@@ -95,8 +95,10 @@ fn on_kubeadm(
         generators,
         kubeadm::ALL,
         generators::node::ALL,
+        host::SYSTEM,
         // After the proxy, which containerd's restart picks up.
         containerd::ALL,
+        host::LAST,
         &[&kubeadm::argument_order::GENERATOR],
     ];
     let rules = [rules, rules::kubeadm::RULES, rules::node::RULES];
@@ -115,7 +117,13 @@ fn on_kubeadm(
 /// EKS has no control plane machines, and its nodes take only the settings that need no kubeadm.
 fn eks(base: Base) -> Provider {
     let kinds = [Target::EKS_CONFIG.kind, Target::NODEADM.kind];
-    let mut for_nodes = [generators::node::ALL, containerd::ALL].concat();
+    let mut for_nodes = [
+        generators::node::ALL,
+        host::SYSTEM,
+        containerd::ALL,
+        host::LAST,
+    ]
+    .concat();
     for_nodes.retain(|generator| generator.targets.iter().any(|t| kinds.contains(&t.kind)));
     Provider {
         name: base.name,

@@ -20,7 +20,7 @@ pub(crate) struct Fixture {
     /// The version of its handlers, if that is not the newest.
     pub(crate) handler_version: Option<u32>,
     /// The Kubernetes version of the Cluster, and of each holder that names none.
-    version: Option<String>,
+    pub(crate) version: Option<String>,
     #[serde(default)]
     settings: BTreeMap<String, String>,
     /// Further fields of `builtin.cluster`.

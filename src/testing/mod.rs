@@ -11,6 +11,7 @@ mod leaks;
 mod management;
 mod properties;
 mod reference;
+mod text;
 
 use std::path::{Path, PathBuf};
 

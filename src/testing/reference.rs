@@ -75,7 +75,8 @@ fn the_page_of_variables_is_current() {
     }
     let introduction = "A default applies only where the object around it is given. An override \
                         replaces the whole variable, so a field that it leaves out gets its \
-                        default and not the Cluster's value.";
+                        default and not the Cluster's value. A third variable, `poolConfig`, has the \
+                        fields of `workerConfig` and is [merged over it](../production.md#change-a-few-fields-for-one-pool).";
     check_page("variables", "Variables", introduction, &body);
 }
 

@@ -258,3 +258,29 @@ fn findings_point_to_the_manual_once() {
     assert!(ran.stderr.matches("error[").count() > 1);
     assert_eq!(ran.stderr.matches("`topopatch explain ").count(), 1);
 }
+
+#[test]
+fn a_merged_field_is_traced_to_the_variable_that_set_it() {
+    let cluster = include_str!("../../examples/nutanix/production.yaml");
+    let text = nutanix(
+        NUTANIX_CLASS,
+        cluster,
+        "NutanixMachineTemplate/gpu spec.template.spec -o json",
+    );
+    holds(
+        &text,
+        &[
+            "poolConfig.nutanix.machineDetails.memorySize",
+            "workerConfig.nutanix.machineDetails.vcpuSockets",
+        ],
+    );
+    assert!(
+        !text.contains("workerConfig.nutanix.machineDetails.memorySize"),
+        "{text}"
+    );
+    manual("poolConfig").exits(0, &[]);
+    holds(
+        &manual("poolConfig.nodeLabels").exits(0, &[]).stdout,
+        &["workerConfig.nodeLabels"],
+    );
+}

@@ -1,7 +1,7 @@
 """Splits, renders, validates and parses user data with cloud-init's own code. See read.sh.
 
-Prints an object whose `config` is the cloud-config, and whose `parts` holds the text of every other
-part by its content type. Nothing in the user data is run.
+Prints an object whose `config` is the cloud-config with its files decoded, and whose `parts` holds the
+text of every other part by its content type. Nothing in the user data is run.
 """
 
 import json
@@ -10,6 +10,7 @@ import sys
 import tempfile
 
 from cloudinit import helpers, safeyaml, user_data, util
+from cloudinit.config import cc_write_files
 from cloudinit.handlers.jinja_template import render_jinja_payload
 
 INSTANCE_DATA = {"ds": {"meta_data": {"hostname": "node"}}}
@@ -21,7 +22,11 @@ def validated(cloud_config):
         file.flush()
         command = [sys.executable, sys.argv[1], "schema", "--config-file", file.name]
         subprocess.run(command, stdout=sys.stderr, check=True)
-    return safeyaml.load(cloud_config)
+    config = safeyaml.load(cloud_config)
+    for entry in config.get("write_files") or []:
+        steps = cc_write_files.canonicalize_extraction(entry.get("encoding"))
+        entry["content"] = util.decode_binary(cc_write_files.extract_contents(entry["content"], steps))
+    return config
 
 
 def main():

@@ -173,4 +173,7 @@ require (
 	sigs.k8s.io/apiserver-network-proxy/konnectivity-client v0.34.0 // indirect
 	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
+	topopatch/tests/awkward v0.0.0
 )
+
+replace topopatch/tests/awkward => ../awkward

@@ -7,6 +7,7 @@ use super::manual::{Manual, VariableEntry, chart_facts, code_list, describe};
 use super::{DIM, HEADING};
 use crate::base::finding::{did_you_mean, first_few};
 use crate::engine::variables::Root;
+use crate::engine::variables::pool::{self, POOL_CONFIG};
 use crate::input::report::wrapped;
 use crate::resources::addons::charts;
 
@@ -19,7 +20,13 @@ pub(crate) fn index(manual: &Manual) -> String {
     let outermost = variables.iter().filter(|(_, entry)| entry.path.len() == 1);
     let generators = manual.generators().into_iter().map(|g| g.name);
     let lists: [(_, Vec<_>); 4] = [
-        ("Variables", outermost.map(|(name, _)| &**name).collect()),
+        (
+            "Variables",
+            outermost
+                .map(|(name, _)| &**name)
+                .chain([POOL_CONFIG])
+                .collect(),
+        ),
         ("Generators", generators.collect()),
         (
             "Add-ons",
@@ -41,6 +48,9 @@ pub(crate) fn index(manual: &Manual) -> String {
 pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
     let mut found = Vec::new();
     let variables = variables(manual);
+    if name.eq_ignore_ascii_case(POOL_CONFIG) {
+        found.push(heading("Variable", POOL_CONFIG) + &wrapped(pool::DESCRIPTION, "  "));
+    }
     let wanted = format!(".{}", bare(name).to_lowercase());
     let roots: [&str; 2] = Root::ALL.map(Root::name);
     let names = variables.iter().map(|(full, _)| full.as_str());
@@ -152,10 +162,13 @@ fn bare(path: &str) -> String {
         .filter_map(|key| key.split('[').next())
         .collect();
     keys.retain(|key| !matches!(*key, "" | "*"));
-    let is_root = |key: &&str| Root::ALL.iter().any(|root| root.name() == *key);
+    let is_root = |key: &&str| Root::is_ours(key);
     keys.drain(..keys.iter().position(is_root).unwrap_or(0));
     if keys.first().is_some_and(is_root) && keys.get(1) == Some(&"value") {
         keys.remove(1);
+    }
+    if let [first @ POOL_CONFIG, _, ..] = &mut keys[..] {
+        *first = Root::Worker.name();
     }
     keys.join(".")
 }

@@ -8,7 +8,7 @@ use super::Sources;
 use super::sources::Side;
 use crate::analysis::render::{Substitution, has_error, read_each};
 use crate::input::files::{self, File, Problem, Variables};
-use crate::input::repository::{self, BAD_REVISION, Checkouts, Contents, Range, Reader};
+use crate::input::repository::{self, BAD_REVISION, Checkouts, Contents, Outputs, Range, Reader};
 
 const SIDES: &str = "One side only";
 
@@ -101,6 +101,7 @@ impl Paths {
             return Err(problems);
         }
         let is_whole = self.prune || checkouts.is_some();
+        let outputs = Outputs::default();
         let reader = |side: usize| Reader {
             trust: &self.building.trust,
             values: &settings[side].values,
@@ -108,6 +109,7 @@ impl Paths {
             checkout: checkouts.map(|checkouts| &checkouts.sides[side]),
             may_be_empty: is_whole,
             earlier: None,
+            outputs: checkouts.map(|_| &outputs),
         };
         let read = |reader: Reader, paths: &[PathBuf]| {
             let mut problems = Vec::new();

@@ -48,7 +48,8 @@ impl<'a> Written<'a> {
     }
 
     pub(super) fn of_probe(&self, probe: &Probe, field: FieldPath) -> Input {
-        self.input(&probe.config.set_by, probe.config.root.name(), field)
+        let (set_by, name) = probe.config.source(&field);
+        self.input(set_by, name, field)
     }
 
     /// The cause of a field that `write` gave a template of `owner`. `below` leads to the field

@@ -16,9 +16,7 @@ use crate::simulator;
 ///
 /// It has the variables of `engines`, and those that `classes` define themselves.
 pub(crate) fn editor_schema(engines: &[&Engine], classes: &[&Value]) -> Value {
-    let ours = engines
-        .iter()
-        .flat_map(|engine| Root::ALL.map(|root| (root.name(), engine.schema(root))));
+    let ours = engines.iter().flat_map(|engine| engine.schemas());
     let inline = classes
         .iter()
         .flat_map(|class| items(&class["spec"]["variables"]));
@@ -43,7 +41,7 @@ pub(crate) fn editor_schema(engines: &[&Engine], classes: &[&Value]) -> Value {
         let schemas = schemas.unique().cloned().map(for_editor).exactly_one();
         let schema = schemas.unwrap_or_else(|all| json!({"anyOf": all.collect::<Value>()}));
         // A class may choose any name, even that of the definition below.
-        let value = if Root::ALL.iter().any(|root| root.name() == *name) {
+        let value = if Root::is_ours(name) {
             definitions.insert((*name).into(), schema);
             reference(name)
         } else {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Files;
+use super::{Files, has_error};
 use crate::input::files::{self, File, Problem, Variables};
 use crate::input::repository::{self, Reader};
 
@@ -66,7 +66,7 @@ impl Paths {
         };
         let [manifests, previous] =
             [paths, previous].map(|paths| reader.read(paths, &mut problems));
-        if problems.is_empty() {
+        if !has_error(&problems) {
             problems.extend(repository::check_values(
                 &self.building.values,
                 [&manifests, &previous].into_iter(),

@@ -14,12 +14,13 @@ use crate::engine::variables::secret_keys::{self, ANNOTATION, Key, Keys, Record}
 use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
 use crate::resources::addons;
 use crate::resources::plan::{self, Certificate, Observed, Query, Select, Subject};
+use crate::resources::secrets::files::SecretFile;
 use crate::resources::secrets::{self, Reference, UserSecret};
 use crate::simulator::Rendered;
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
     "secret-not-given",
-    "A variable names a Secret that is not in the input. etcd's are assumed to be valid, as \
+    "A variable names a Secret that is not in the input. Those of etcd and of files are assumed to be valid, as \
      is the CCM's, for which only the `-v1` handlers warn. A registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` \
      lists it, is assumed to hold `username` and `password` only, so the result lacks any CA \
      that it has.",
@@ -156,7 +157,7 @@ impl Secrets {
             return;
         };
         let subject = Subject::new(engine, cluster).offline(objects);
-        let Some(named) = self.named(
+        let Some(mut named) = self.named(
             engine,
             &rendered.cluster,
             &subject.cluster,
@@ -164,6 +165,7 @@ impl Secrets {
         ) else {
             return;
         };
+        let unread = self.add_files(&rendered.cluster, cluster, &mut named.secrets);
         let answer = |query: &Query| match (query.kind, &query.select) {
             (Kind::SECRET, Select::Named(name)) => {
                 let of_addon = || {
@@ -195,8 +197,32 @@ impl Secrets {
         } else {
             rendered.objects.extend(made);
         }
-        rendered.findings.extend(findings);
+        rendered.findings.extend(findings.into_iter().chain(unread));
         rendered.assumed_secrets = named.guessed;
+    }
+
+    /// Adds the Secrets that `cluster` takes files from. One that is not given is taken to have the key.
+    fn add_files(
+        &self,
+        id: &ObjectId,
+        cluster: &Value,
+        all: &mut BTreeMap<String, Value>,
+    ) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for SecretFile { source, place } in secrets::files::named(cluster) {
+            let (name, key) = (source.secret.name, source.secret.key);
+            let given = self.readable(id, &name, place, &mut findings);
+            let has_key = self
+                .find(id, Kind::SECRET, &name)
+                .is_none_or(|secret| secrets::entry(secret, &key).is_some());
+            let secret = all
+                .entry(name)
+                .or_insert_with(|| given.unwrap_or_else(|| json!({})));
+            if has_key && secrets::entry(secret, &key).is_none() {
+                secret["stringData"][key] = "".into();
+            }
+        }
+        findings
     }
 
     /// The Secret from the input, or else one with the keys that it is known or likely to have.

@@ -45,6 +45,14 @@ pub(crate) fn is_qualified_name(text: &str) -> bool {
     }
 }
 
+/// Whether the key of a label has `domain`, or a subdomain of that, before its slash.
+pub(crate) fn is_in_domain(key: &str, domain: &str) -> bool {
+    let prefix = key
+        .split_once('/')
+        .and_then(|(own, _)| own.strip_suffix(domain));
+    prefix.is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
+}
+
 pub(crate) fn is_label_word(text: &str) -> bool {
     const INNER: [char; 3] = ['-', '_', '.'];
     (1..=63).contains(&text.len())

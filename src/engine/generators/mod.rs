@@ -7,6 +7,8 @@
 pub(crate) mod aws;
 pub(crate) mod containerd;
 pub(crate) mod docker;
+pub(crate) mod flags;
+pub(crate) mod host;
 pub(crate) mod kubeadm;
 pub(crate) mod node;
 pub(crate) mod nutanix;
@@ -20,7 +22,7 @@ use crate::engine::variables::Definition;
 pub(crate) enum Runs {
     /// On every template that it targets, unless the class skips it by name.
     Always,
-    /// Only where one of the variables that it reads is set.
+    /// Only where one of the variables that it reads is set. A class that skips it forbids those.
     WhenSet,
     /// On every template that it targets, to finish what the class or other generators began.
     /// Skipping it would lose their settings, so a class cannot.

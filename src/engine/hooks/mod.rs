@@ -260,15 +260,13 @@ pub(crate) fn full_name(engine: &Engine, hook: Hook) -> Option<String> {
 }
 
 fn discover_variables(engine: &Engine) -> Reply {
-    let describe = |root: Root| ClusterClassVariable {
-        name: root.name().to_owned(),
-        required: root == Root::Cluster,
-        schema: VariableSchema {
-            open_api_v3_schema: engine.schema(root),
-        },
+    let describe = |(name, open_api_v3_schema): (&str, _)| ClusterClassVariable {
+        name: name.to_owned(),
+        required: name == Root::Cluster.name(),
+        schema: VariableSchema { open_api_v3_schema },
     };
     let mut reply = Reply::new(Hook::DiscoverVariables, Vec::new());
-    reply.response.variables = Root::ALL.map(describe).into();
+    reply.response.variables = engine.schemas().map(describe).into();
     reply
 }
 

@@ -23,6 +23,7 @@ use crate::engine::item::{Cluster, Item, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
 use crate::engine::rules::{Facts, Topology};
 use crate::engine::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED, Template};
+use crate::engine::variables::pool::POOL_CONFIG;
 use crate::engine::variables::secret_keys::SECRET_KEYS_NOT_RECORDED;
 use crate::engine::variables::{Catalog, Config, INVALID_VARIABLE, Root};
 pub(crate) use input::{Holder, Input, InputItem, Object, Parsed};
@@ -93,6 +94,11 @@ impl Engine {
 
     pub(crate) fn schema(&self, root: Root) -> Value {
         self.catalog.schema(root)
+    }
+
+    /// The name and the schema of each variable that Cluster API is told of.
+    pub(crate) fn schemas(&self) -> [(&'static str, Value); 3] {
+        self.catalog.schemas()
     }
 
     /// Works out each item's patch.
@@ -180,7 +186,7 @@ impl Engine {
     ) -> Option<(Rc<Cluster>, Vec<Rc<Config>>)> {
         let overrides = input.items.iter_mut().map(|item| &mut item.variables);
         for variables in overrides.chain([&mut input.variables]) {
-            variables.retain(|(name, _)| *name != Root::Worker.name());
+            variables.retain(|(name, _)| ![Root::Worker.name(), POOL_CONFIG].contains(name));
         }
         let resolved = self.resolve(&input, &mut Vec::new());
         let (item, _) = resolved.items.first()?;

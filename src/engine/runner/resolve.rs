@@ -12,6 +12,7 @@ use crate::capi::labels::PAUSED;
 use crate::engine::item::{Cluster, Declared, Item, MALFORMED_REQUEST};
 use crate::engine::registry::Provider;
 use crate::engine::template::{Role, TemplateType};
+use crate::engine::variables::pool::POOL_CONFIG;
 use crate::engine::variables::{BUILTIN, Catalog, ClusterBuiltin, Config, HolderBuiltin, Root};
 
 pub(super) struct Resolved<'a> {
@@ -39,6 +40,7 @@ pub(super) fn resolve<'a>(
             foreign: Vec::new(),
         },
         recent: [None, None],
+        merged: None,
     };
     let mut builtin: ClusterBuiltin = resolver.builtin(&input.variables, |key| key == "cluster");
     if builtin.namespace.is_empty()
@@ -78,12 +80,18 @@ struct Resolver<'a, 'r> {
     resolved: Resolved<'a>,
     /// The last value of each root variable, as it was given and as it was parsed.
     recent: [Option<(&'a Value, Rc<Config>)>; 2],
+    /// The last `poolConfig` and the `workerConfig` below it, and what they came to.
+    merged: Option<(Pool<'a>, Option<Rc<Config>>, Rc<Config>)>,
 }
 
+/// A value of `poolConfig`, and who set it.
+type Pool<'a> = (Owner, &'a Value);
+
 #[derive(Default)]
-struct Configs {
+struct Configs<'a> {
     cluster: Option<Rc<Config>>,
     worker: Option<Rc<Config>>,
+    pool: Option<Pool<'a>>,
 }
 
 impl<'a> Resolver<'a, '_> {
@@ -92,7 +100,7 @@ impl<'a> Resolver<'a, '_> {
         index: usize,
         input: &InputItem<'a>,
         cluster: &Rc<Cluster>,
-        inherited: &Configs,
+        inherited: &Configs<'a>,
     ) {
         let InputItem {
             holder,
@@ -113,6 +121,12 @@ impl<'a> Resolver<'a, '_> {
         };
         let owner = owner(role, holder, builtin.topology_name);
         let overrides = self.configs(&owner, variables);
+        let workers = overrides.worker.or_else(|| inherited.worker.clone());
+        let pool = (overrides.pool).or_else(|| inherited.pool.clone().filter(|_| role.is_worker()));
+        let worker_config = match pool {
+            Some(pool) => Some(self.merge(workers, pool)),
+            None => workers,
+        };
         let item = Item {
             id,
             r#type,
@@ -121,7 +135,7 @@ impl<'a> Resolver<'a, '_> {
             version,
             is_paused: builtin.metadata.annotations.contains_key(PAUSED),
             cluster_config: overrides.cluster.or_else(|| inherited.cluster.clone()),
-            worker_config: overrides.worker.or_else(|| inherited.worker.clone()),
+            worker_config,
         };
         self.resolved.items.push((item, object.spec));
     }
@@ -147,13 +161,17 @@ impl<'a> Resolver<'a, '_> {
         })
     }
 
-    fn configs(&mut self, owner: &Owner, variables: &[(&str, &'a Value)]) -> Configs {
+    fn configs(&mut self, owner: &Owner, variables: &[(&str, &'a Value)]) -> Configs<'a> {
         let mut configs = Configs::default();
         for &(name, value) in variables {
             let (root, slot) = match Root::ALL.into_iter().find(|root| root.name() == name) {
                 Some(root @ Root::Cluster) => (root, &mut configs.cluster),
                 Some(root @ Root::Worker) => (root, &mut configs.worker),
                 None if name == BUILTIN => continue,
+                None if name == POOL_CONFIG => {
+                    configs.pool = Some((owner.clone(), value));
+                    continue;
+                }
                 None => {
                     self.resolved.foreign.push((owner.clone(), name.to_owned()));
                     continue;
@@ -182,6 +200,20 @@ impl<'a> Resolver<'a, '_> {
         *recent = Some((given, Rc::clone(&config)));
         self.findings.extend_from_slice(&config.faults);
         self.resolved.configs.push(Rc::clone(&config));
+        config
+    }
+
+    fn merge(&mut self, workers: Option<Rc<Config>>, pool: Pool<'a>) -> Rc<Config> {
+        if let Some((above, below, config)) = &self.merged
+            && below.as_ref().map(Rc::as_ptr) == workers.as_ref().map(Rc::as_ptr)
+            && *above == pool
+        {
+            return Rc::clone(config);
+        }
+        let config = Rc::new(self.catalog.merge(workers.as_deref(), &pool.0, pool.1));
+        self.findings.extend_from_slice(&config.faults);
+        self.resolved.configs.push(Rc::clone(&config));
+        self.merged = Some((pool, workers, Rc::clone(&config)));
         config
     }
 

@@ -9,7 +9,7 @@ use crate::engine::registry::Provider;
 pub(super) const INVALID_SETTING: Code = Code::error(
     "invalid-setting",
     "The `settings` of the class's patch, or of the ExtensionConfig, hold something other than \
-     `skip` with a comma-separated list of generators that run without a variable. A Cluster that \
+     `skip` with a comma-separated list of generators. A Cluster that \
      sets the variable of a skipped generator is refused too.",
 );
 
@@ -33,7 +33,7 @@ pub(super) fn skipped(
     let optional = provider
         .generators
         .iter()
-        .filter(|g| g.runs == Runs::Always);
+        .filter(|g| g.runs != Runs::AsNeeded);
     let optional = optional.map(|generator| generator.name);
     let names = settings
         .get(SKIP)
@@ -43,19 +43,11 @@ pub(super) fn skipped(
     for name in names.map(str::trim).filter(|name| !name.is_empty()) {
         if let Some(known) = optional.clone().find(|known| *known == name) {
             skipped.push(known);
-        } else if let Some(generator) = provider.generators.iter().find(|g| g.name == name) {
-            let help = match generator.runs {
-                Runs::AsNeeded => "other settings depend on it, and without them it adds nothing",
-                _ => "it runs only when its variable is set",
-            };
+        } else if provider.generators.iter().any(|g| g.name == name) {
+            let help = "other settings depend on it, and without them it adds nothing";
             refuse(SKIP, format!("{name:?} cannot be skipped"), help.to_owned());
         } else {
-            let all = || {
-                format!(
-                    "choose from {}",
-                    optional.clone().collect::<Vec<_>>().join(", ")
-                )
-            };
+            let all = || "`topopatch explain` lists the generators".to_owned();
             let help = did_you_mean(name, optional.clone()).unwrap_or_else(all);
             refuse(SKIP, format!("unknown generator {name:?}"), help);
         }

@@ -9,6 +9,7 @@ mod kubelet;
 mod limits;
 mod node;
 mod target;
+pub(crate) mod verbatim;
 
 use serde::Serialize;
 use serde_json::{Map, Value};

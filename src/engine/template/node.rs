@@ -174,12 +174,16 @@ impl<'t, 'a> Node<'t, 'a> {
     ///
     /// If the command is longer, or the commands more, than Cluster API allows.
     pub fn run_before(&mut self, command: &str) -> Result<(), Finding> {
-        let list = match self.bootstrap() {
+        self.upsert(self.commands_before(), &[], format!("{command} || exit 1"))
+    }
+
+    /// The list of the commands that run before the node joins.
+    pub(crate) fn commands_before(&self) -> &'static str {
+        match self.bootstrap() {
             Bootstrap::Kubeadm => "preKubeadmCommands",
             Bootstrap::EksConfig => "preBootstrapCommands",
             Bootstrap::Nodeadm => "preNodeadmCommands",
-        };
-        self.upsert(list, &[], format!("{command} || exit 1"))
+        }
     }
 
     /// Runs `command` after kubeadm and the commands already there.

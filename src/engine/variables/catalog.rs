@@ -5,14 +5,16 @@ use std::sync::OnceLock;
 use serde_json::{Value, json};
 
 use super::config::{Config, Entry};
+use super::pool::{self, Layers, POOL_CONFIG};
 use super::{Definition, Root, Section, groups, structural};
-use crate::base::finding::{Code, Finding, Owner, Place, Wording};
-use crate::base::openapi::{InvalidSchema, Schema, Violation};
+use crate::base::finding::{Code, Owner, Wording};
+use crate::base::json;
+use crate::base::openapi::{InvalidSchema, Rules, Schema, Violation};
 
 pub(crate) const INVALID_VARIABLE: Code = Code::error(
     "invalid-variable",
-    "A value in `clusterConfig` or `workerConfig` breaks its schema, or cannot be written into a \
-     template safely.",
+    "A value in `clusterConfig`, `workerConfig` or `poolConfig` breaks its schema, or cannot be \
+     written into a template safely.",
 );
 
 pub(crate) struct Catalog {
@@ -21,14 +23,16 @@ pub(crate) struct Catalog {
     version: u32,
     cluster: Compiled,
     worker: Compiled,
+    /// The CEL rules of `workerConfig`.
+    worker_rules: OnceLock<Rules>,
 }
 
 /// Compiled on first use, since a process mostly serves one provider.
 type Compiled = OnceLock<Result<Schema, InvalidSchema>>;
 
 impl Catalog {
-    /// Places each definition in those of `sections` that it names. Of several definitions for one
-    /// place, the first counts.
+    /// Places each definition in its one section, or else in those of `sections` that it names. Of
+    /// several definitions for one place, the first counts.
     pub(crate) fn new(
         version: u32,
         sections: &[Section],
@@ -36,7 +40,8 @@ impl Catalog {
     ) -> Self {
         let mut variables: Vec<(Section, Definition)> = Vec::new();
         for definition in definitions.into_iter().filter(|d| d.since <= version) {
-            for &section in definition.sections.iter().filter(|s| sections.contains(s)) {
+            let is_placed = |s: &&Section| sections.contains(s) || definition.sections.len() == 1;
+            for &section in definition.sections.iter().filter(is_placed) {
                 let place = (section, definition.path);
                 if !variables.iter().any(|(s, d)| (*s, d.path) == place) {
                     variables.push((section, definition));
@@ -48,6 +53,7 @@ impl Catalog {
             version,
             cluster: OnceLock::new(),
             worker: OnceLock::new(),
+            worker_rules: OnceLock::new(),
         }
     }
 
@@ -56,14 +62,61 @@ impl Catalog {
         assemble(root, self.version, &self.variables)
     }
 
+    /// The name and the schema of each variable that Cluster API is told of.
+    pub(crate) fn schemas(&self) -> [(&'static str, Value); 3] {
+        let [cluster, worker] = Root::ALL.map(|root| (root.name(), self.schema(root)));
+        let pool = (POOL_CONFIG, pool::schema(worker.1.clone()));
+        [cluster, worker, pool]
+    }
+
     /// Defaults and parses a value. A variable with a fault is reported and left out, so that the
     /// others can still be checked.
     pub(crate) fn parse(&self, root: Root, set_by: Owner, mut value: Value) -> Config {
-        let mut violations = match self.compiled(root) {
-            Ok(schema) => {
-                schema.apply_defaults(&mut value);
-                schema.check(&value)
+        if let Ok(schema) = self.compiled(root) {
+            schema.apply_defaults(&mut value);
+        }
+        self.read(root, set_by, value, None)
+    }
+
+    /// As [`Self::parse`], for the `poolConfig` that `set_by` gives over `workers`.
+    pub(crate) fn merge(&self, workers: Option<&Config>, set_by: &Owner, pool: &Value) -> Config {
+        let below = workers.map_or((Owner::Cluster, json!({})), |w| {
+            (w.set_by.clone(), w.value.clone())
+        });
+        let mut given = below.1.clone();
+        pool::merge("", &mut given, pool);
+        let mut value = given.clone();
+        if let Ok(schema) = self.compiled(Root::Worker) {
+            schema.apply_defaults(&mut value);
+        }
+        // A default may complete a variable. One that added a variable would replace the class's value.
+        for (_, definition) in in_root(Root::Worker, &self.variables) {
+            if json::get(&given, definition.path).is_none() {
+                json::take(&mut value, definition.path);
             }
+        }
+        let owner = if *set_by == Owner::Cluster {
+            &below.0
+        } else {
+            set_by
+        }
+        .clone();
+        let above = (set_by.clone(), pool.clone());
+        self.read(Root::Worker, owner, value, Some(Layers { below, above }))
+    }
+
+    fn read(&self, root: Root, set_by: Owner, value: Value, layers: Option<Layers>) -> Config {
+        let mut violations = match self.compiled(root) {
+            Ok(schema) => match schema.check(&value) {
+                // Cluster API has evaluated the rules for any other value.
+                none if none.is_empty() && layers.is_some() => {
+                    let rules = self
+                        .worker_rules
+                        .get_or_init(|| Rules::new(schema.source()));
+                    rules.check(&value).violations
+                }
+                violations => violations,
+            },
             Err(error) => vec![Violation::new("", error.to_string()).worded(Wording::Sentence)],
         };
         let mut entries = Vec::new();
@@ -86,24 +139,20 @@ impl Catalog {
                 Err(violation) => violations.push(violation.below(field())),
             }
         }
-        let to_finding = |violation: Violation| -> Finding {
-            let place = Place::Variable {
-                set_by: set_by.clone(),
-                name: root.name().to_owned(),
-                field: violation.field.clone(),
-            };
-            violation
-                .finding(&INVALID_VARIABLE, place)
-                .affecting(&set_by)
-        };
-        let faults = violations.into_iter().map(to_finding).collect();
-        Config {
+        let mut config = Config {
             root,
             set_by,
             value,
-            faults,
+            faults: Vec::new(),
             entries,
+            layers,
+        };
+        for violation in violations {
+            let place = config.place(violation.field.clone());
+            let finding = violation.finding(&INVALID_VARIABLE, place);
+            config.faults.push(finding.affecting(&config.set_by));
         }
+        config
     }
 
     pub(crate) fn compiled(&self, root: Root) -> Result<&Schema, &InvalidSchema> {
@@ -126,20 +175,23 @@ fn in_root(
 }
 
 fn assemble(root: Root, version: u32, variables: &[(Section, Definition)]) -> Value {
-    let group = |key| json!({"type": "object", "description": groups::description(key)});
-    let mut schema = group(root.name());
+    let group = |keys: &[&str]| json!({"type": "object", "description": groups::description(keys)});
+    let mut schema = group(&[root.name()]);
     for (section, definition) in in_root(root, variables) {
         let keys: Vec<&str> = section.keys(definition.path).collect();
         let Some((name, parents)) = keys.split_last() else {
             continue;
         };
-        let parent = parents.iter().fold(&mut schema, |node, key| {
-            let child = &mut node["properties"][key];
-            if child.is_null() {
-                *child = group(key);
-            }
-            child
-        });
+        let parent = parents
+            .iter()
+            .enumerate()
+            .fold(&mut schema, |node, (depth, key)| {
+                let child = &mut node["properties"][key];
+                if child.is_null() {
+                    *child = group(&parents[..=depth]);
+                }
+                child
+            });
         parent["properties"][name] = structural::generate(definition.schema, version);
         if let Some((_, default)) = definition.defaults.iter().find(|(s, _)| *s == section) {
             parent["properties"][name]["default"] = json!(default);

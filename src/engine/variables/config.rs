@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::pool::{Layers, POOL_CONFIG};
 use super::variable::Parsed;
 use super::{Root, Section, Variable};
 use crate::base::finding::{FieldPath, Finding, Owner, Place};
@@ -23,6 +24,8 @@ pub(crate) struct Config {
     pub(crate) value: Value,
     pub(crate) faults: Vec<Finding>,
     pub(super) entries: Vec<Entry>,
+    /// Present if `value` is `poolConfig` merged over `workerConfig`.
+    pub(super) layers: Option<Layers>,
 }
 
 impl Config {
@@ -60,10 +63,20 @@ impl Config {
     }
 
     pub(crate) fn place(&self, field: FieldPath) -> Place {
+        let (set_by, name) = self.source(&field);
         Place::Variable {
-            set_by: self.set_by.clone(),
-            name: self.root.name().to_owned(),
+            set_by: set_by.clone(),
+            name: name.to_owned(),
             field,
+        }
+    }
+
+    /// Who sets `field`, and in which variable.
+    pub(crate) fn source(&self, field: &FieldPath) -> (&Owner, &'static str) {
+        match &self.layers {
+            Some(layers) if layers.is_above(field) => (&layers.above.0, POOL_CONFIG),
+            Some(layers) => (&layers.below.0, self.root.name()),
+            None => (&self.set_by, self.root.name()),
         }
     }
 

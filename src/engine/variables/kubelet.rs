@@ -93,6 +93,9 @@ pub(crate) struct Kubelet {
     pub(crate) protect_kernel_defaults: Option<bool>,
     /// Gives the runtime's default seccomp profile to Pods that name none.
     pub(crate) seccomp_default: Option<bool>,
+    /// Has the kubelet ask the cluster for its serving certificate, which something must then approve.
+    #[serde(rename = "serverTLSBootstrap")]
+    pub(crate) server_tls_bootstrap: Option<bool>,
     /// How long a shutdown waits for Pods, such as `60s`.
     pub(crate) shutdown_grace_period: Option<Duration>,
     /// The part of that time that is kept for critical Pods.

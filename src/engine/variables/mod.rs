@@ -6,6 +6,7 @@
 //! see. Names, limits and defaults are CAREN's, so that its Clusters are read unchanged.
 
 pub(crate) mod addons;
+pub(crate) mod api_server;
 pub(crate) mod aws;
 mod builtin;
 mod catalog;
@@ -13,10 +14,13 @@ mod config;
 pub(crate) mod control_plane;
 pub(crate) mod docker;
 pub(crate) mod etcd;
+pub(crate) mod flags;
 mod groups;
+pub(crate) mod host;
 pub(crate) mod kubelet;
 pub(crate) mod node;
 pub(crate) mod nutanix;
+pub(crate) mod pool;
 pub(crate) mod registries;
 mod secret;
 pub(crate) mod secret_keys;
@@ -27,7 +31,7 @@ mod variable;
 pub(crate) use builtin::{BUILTIN, ClusterBuiltin, HolderBuiltin, NetworkBuiltin};
 pub(crate) use catalog::{Catalog, INVALID_VARIABLE};
 pub(crate) use config::Config;
-pub(crate) use secret::Credentials;
+pub(crate) use secret::{Credentials, FileSource};
 pub use variable::{Definition, Variable};
 pub(crate) use variable::{Root, Section};
 

@@ -1,5 +1,7 @@
 //! Variables of a node's operating system and of how it joins.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,7 @@ use crate::base::scalars::{Host, LabelValue, PastedText, QualifiedName, UnsafeTe
 
 pub(crate) const EXPOSE_METRICS: Variable<ExposeMetrics> =
     Variable::cluster("containerd.exposeMetrics").since(2);
+pub(crate) const NODE_LABELS: Variable<NodeLabels> = Variable::node("nodeLabels");
 pub(crate) const NODE_REGISTRATION: Variable<NodeRegistration> = Variable::node("nodeRegistration");
 pub(crate) const NTP: Variable<Ntp> = Variable::cluster("ntp");
 pub(crate) const PROXY: Variable<Proxy> = Variable::cluster("proxy");
@@ -18,6 +21,11 @@ pub(crate) const USERS: Variable<Users> = Variable::cluster("users");
 /// have no authentication. The `-v1` handlers always do so, and do not take this variable.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct ExposeMetrics(pub(crate) bool);
+
+/// The labels that each Node has from the moment that it registers.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("maxProperties" = 64))]
+pub(crate) struct NodeLabels(pub(crate) BTreeMap<String, String>);
 
 /// How kubeadm registers the node.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -4,7 +4,9 @@
 
 use std::sync::LazyLock;
 
-use super::{Definition, addons, control_plane, docker, etcd, node, nutanix, registries};
+use super::{
+    Definition, addons, api_server, control_plane, docker, etcd, node, nutanix, registries,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Holds {
@@ -29,6 +31,7 @@ pub(crate) const FIELDS: &[(Definition, &str, Holds)] = &[
     (etcd::MANAGED.definition, "releaseURL", Holds::Url),
     (addons::CHART_REPOSITORY.definition, "url", Holds::Url),
     (addons::CUSTOM.definition, "chartRepository.url", Holds::Url),
+    (api_server::OIDC.definition, "issuerURL", Holds::Url),
     (node::PROXY.definition, "additionalNo", Holds::Name),
     (node::NTP.definition, "servers", Holds::Name),
     (nutanix::ENDPOINT.definition, "host", Holds::Name),

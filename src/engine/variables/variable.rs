@@ -7,10 +7,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::pool::POOL_CONFIG;
 use crate::base::finding::{FieldPath, Wording};
 use crate::base::openapi::Violation;
 
-/// One of the two variables that Cluster API knows of. An override replaces all of it.
+/// One of the two variables that generators read. An override replaces all of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Root {
     Cluster,
@@ -19,6 +20,11 @@ pub(crate) enum Root {
 
 impl Root {
     pub(crate) const ALL: [Self; 2] = [Self::Cluster, Self::Worker];
+
+    /// Whether `name` is that of either, or of the variable that is merged over `workerConfig`.
+    pub(crate) fn is_ours(name: &str) -> bool {
+        name == POOL_CONFIG || Self::ALL.iter().any(|root| root.name() == name)
+    }
 
     pub(crate) fn name(self) -> &'static str {
         match self {

@@ -3,6 +3,7 @@
 //! kustomize has no flag that keeps it from fetching, or from leaving the repository for a base. So
 //! each reference is checked here first. The files also say where a built field was written.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::codes::{BUILD_FAILED, NOT_TRUSTED};
 use super::tree::{cleaned, relative};
 use super::{Context, Trust, folder};
 use crate::base::finding::FieldPath;
-use crate::base::json::text;
+use crate::base::json::{self, text};
 use crate::base::yaml;
 use crate::input::files::{File, Ingredient, MAX_TOTAL_BYTES, Manifests, Problem, Scope};
 
@@ -72,6 +73,11 @@ pub(super) struct Graph {
     pub(super) problems: Vec<Problem>,
     /// Whether a kustomization names a file outside its own folder, as Flux allows.
     pub(super) leaves_folder: bool,
+    /// Whether the build reads more than the text of the ingredients: something remote, a plugin,
+    /// or a file whose exact bytes a generator takes.
+    pub(super) is_partial: bool,
+    /// Whether the outermost kustomization says nothing.
+    pub(super) is_empty: bool,
     /// The folders that are being read, from the outermost.
     open: Vec<PathBuf>,
     bytes: usize,
@@ -94,10 +100,11 @@ pub(super) fn read(context: &Context, folder: &Path) -> Result<(PathBuf, File, V
     let path = folder::kustomization_in(folder).ok_or_else(|| {
         BUILD_FAILED.about(format!("{} has no kustomization.yaml", tree.name(folder)))
     })?;
-    let file = tree.read(&path)?;
+    let real = tree.resolve(&path)?;
+    let file = File::read_as(&real, &tree.name(&path))?;
     check_line_breaks(&file)?;
     let value = file.first_document()?;
-    Ok((tree.resolve(&path)?, file, value))
+    Ok((real, file, value))
 }
 
 /// kustomize ends a comment at these characters too, and would find fields that were not checked.
@@ -140,6 +147,9 @@ impl Graph {
             )));
         }
         let (path, file, mut value) = read(context, folder)?;
+        if self.open.is_empty() {
+            self.is_empty = is_empty(&value);
+        }
         let site = Site {
             context,
             folder,
@@ -159,6 +169,8 @@ impl Graph {
         outer: &Scope,
     ) -> Arc<Scope> {
         let scope = Arc::new(outer.around(kustomization));
+        let trust = site.context.trust;
+        self.is_partial |= trust.contains(&Trust::Remote) || trust.contains(&Trust::Plugins);
         self.open.push(site.folder.to_owned());
         self.add_fields(site, kustomization, &FIELDS, &scope, None);
         self.open.pop();
@@ -196,8 +208,7 @@ impl Graph {
     ) {
         for (pattern, role) in fields {
             for (at, target) in matches(document, pattern) {
-                let Some(Value::String(reference)) = crate::base::json::find_mut(document, &at)
-                else {
+                let Some(Value::String(reference)) = json::find_mut(document, &at) else {
                     continue;
                 };
                 if self.is_full() {
@@ -274,7 +285,11 @@ impl Graph {
             return self.add_folder(site.context, &real, scope);
         }
         self.leaves_folder |= !real.starts_with(site.folder);
-        let file = match tree.read(&path) {
+        // Reading a file as text drops a byte order mark, which a generator keeps.
+        let file = File::read_as(&real, &tree.name(&path));
+        let is_exact = |file: &File| fs::read(&real).is_ok_and(|raw| raw == file.text().as_bytes());
+        self.is_partial |= role == Role::KeyedFile && !file.as_ref().is_ok_and(is_exact);
+        let file = match file {
             // A generator takes files that are not text, too.
             Err(_) if role == Role::KeyedFile => return Ok(()),
             file => file?,
@@ -363,4 +378,13 @@ fn is_inline(reference: &str) -> bool {
 fn is_remote(reference: &str) -> bool {
     let first = reference.split('/').next().unwrap_or_default();
     first.contains([':', '@']) || first.eq_ignore_ascii_case("github.com")
+}
+
+/// kustomize refuses such a file, which is what is left when the last Cluster goes. Flux accepts it.
+pub(super) fn is_empty(kustomization: &Value) -> bool {
+    let mut fields = kustomization.as_object().into_iter().flatten();
+    kustomization.is_object()
+        && fields.all(|(key, value)| {
+            key == "apiVersion" || key == "kind" || value.is_null() || json::is_empty(value)
+        })
 }

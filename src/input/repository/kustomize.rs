@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 use super::build::Built;
 use super::folder::{self, Form};
-use super::kustomization::{self, Graph, Site};
+use super::kustomization::{self, Graph, Site, is_empty};
+use super::outputs::Inputs;
 use super::program::{self, Fault};
 use super::{Context, Trust};
 use crate::base::json::{self, items};
@@ -17,15 +18,12 @@ use crate::input::files::{File, MAX_FILE_BYTES, Problem, Scope};
 
 /// Builds a kustomization as it is written. `graph` is its own.
 pub(super) fn build(context: &Context, folder: &Path, graph: Graph) -> Built {
-    let leaves_folder = graph.leaves_folder;
-    Built::of(
-        graph.ingredients,
-        graph.problems,
-        || match kustomization::read(context, folder)? {
-            (.., kustomization) if is_empty(&kustomization) => Ok(Vec::new()),
-            _ => run(context, folder, folder, leaves_folder).map(|file| vec![file]),
-        },
-    )
+    let inputs = Inputs::of(context, folder, &Value::Null, &graph);
+    Built::of(graph.ingredients, graph.problems, || {
+        let build = || run(context, folder, folder, graph.leaves_folder);
+        let output = (!graph.is_empty).then(|| once(context, folder, inputs, build));
+        output.into_iter().collect()
+    })
 }
 
 /// Builds a folder as Flux and Argo CD do, which write the fields of `edit` into its kustomization.
@@ -62,12 +60,32 @@ pub(super) fn build_edited(context: &Context, folder: &Path, edit: &Value) -> Bu
         Ok((!is_empty(&kustomization)).then_some(copy))
     };
     let copy: Result<_, Problem> = prepare();
+    let inputs = Inputs::of(context, folder, edit, &graph);
     Built::of(graph.ingredients, graph.problems, || {
-        copy?
-            .iter()
-            .map(|copy| run(context, copy.path(), folder, true))
-            .collect()
+        let build = |copy: TempDir| run(context, copy.path(), folder, true);
+        let output = copy?.map(|copy| once(context, folder, inputs, || build(copy)));
+        output.into_iter().collect()
     })
+}
+
+/// Calls `build`, unless the other side has built the same `inputs`.
+fn once(
+    context: &Context,
+    folder: &Path,
+    inputs: Option<Inputs>,
+    build: impl FnOnce() -> Result<File, Problem>,
+) -> Result<File, Problem> {
+    let Some((outputs, inputs)) = context.outputs.zip(inputs) else {
+        return build();
+    };
+    if let Some(output) = outputs.get(&inputs) {
+        return File::from_reader(&output_name(context, folder), output.text().as_bytes());
+    }
+    build().inspect(|output| outputs.insert(inputs, output.clone()))
+}
+
+fn output_name(context: &Context, folder: &Path) -> String {
+    format!("<kustomize build {}>", context.tree.name(folder))
 }
 
 /// Applies inline `patches` to the output of the chart in `folder`.
@@ -134,15 +152,6 @@ fn lay_over(kustomization: &mut Value, edit: &Value) {
     }
 }
 
-/// kustomize refuses such a file, which is what is left when the last Cluster goes. Flux accepts it.
-fn is_empty(kustomization: &Value) -> bool {
-    let mut fields = kustomization.as_object().into_iter().flatten();
-    kustomization.is_object()
-        && fields.all(|(key, value)| {
-            key == "apiVersion" || key == "kind" || value.is_null() || json::is_empty(value)
-        })
-}
-
 fn write(folder: &Path, kustomization: &Value) -> io::Result<()> {
     fs::write(folder.join("kustomization.yaml"), kustomization.to_string())
 }
@@ -174,8 +183,5 @@ fn run(
         output => output,
     };
     let output = output.map_err(|fault| context.failure("kustomize", folder, &fault))?;
-    File::from_reader(
-        &format!("<kustomize build {}>", context.tree.name(folder)),
-        output,
-    )
+    File::from_reader(&output_name(context, folder), output)
 }

@@ -14,6 +14,7 @@ mod git;
 mod helm;
 mod kustomization;
 mod kustomize;
+mod outputs;
 mod pointer;
 mod post_build;
 mod program;
@@ -32,6 +33,7 @@ use codes::BUILD_FAILED;
 use codes::VALUES_NOT_USED;
 pub(crate) use codes::{BAD_REVISION, CODES, MISSING_PROGRAM, SOURCE_CHANGED, SOURCE_NOT_FOLLOWED};
 pub(crate) use git::{Checkouts, Range};
+pub(crate) use outputs::Outputs;
 use program::Fault;
 use tree::Tree;
 
@@ -71,6 +73,8 @@ pub(crate) struct Reader<'a> {
     /// The earlier revision. What was a part of another build there, and is of none here, is not
     /// applied any more.
     pub(crate) earlier: Option<&'a Contents>,
+    /// Shared by the two sides of `--git`.
+    pub(crate) outputs: Option<&'a Outputs>,
 }
 
 #[derive(Default)]
@@ -100,6 +104,7 @@ struct Context<'a> {
     tree: &'a Tree,
     trust: &'a [Trust],
     variables: Option<&'a Variables>,
+    outputs: Option<&'a Outputs>,
 }
 
 impl Trust {
@@ -125,6 +130,7 @@ impl Reader<'_> {
                 tree: &tree,
                 trust: self.trust,
                 variables: self.variables,
+                outputs: self.outputs,
             };
             let units = unit::find(
                 self,

@@ -21,6 +21,7 @@ mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::base::finding::Finding;
@@ -121,6 +122,7 @@ pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -
         plan.secrets
             .extend(secrets::ca_copies(&cluster.name, &given));
     }
+    copy_files(subject, observed, &mut plan);
     plan.findings.extend(prism::check(subject, observed));
     for addon in &subject.addons {
         let named = (addon.secrets)(&subject.configs);
@@ -141,6 +143,20 @@ pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -
     }
     etcd::plan(subject, observed, &mut plan);
     plan
+}
+
+/// A copy whose Secret is gone is not listed, and so stays as it is.
+fn copy_files(subject: &Subject, observed: &Observed, plan: &mut Plan) {
+    let cluster = &subject.cluster.name;
+    let files = secrets::files::named(subject.object).into_iter();
+    for file in files.unique_by(|file| file.source.copy(cluster)) {
+        let name = &file.source.secret.name;
+        match file.copy(cluster, observed.get(Kind::SECRET, name)) {
+            Ok(copy) => plan.secrets.push(copy),
+            Err(finding) => plan.findings.push(finding),
+        }
+        plan.to_label.insert(name.clone());
+    }
 }
 
 /// An entry that exists is never changed or removed, since that would replace machines.

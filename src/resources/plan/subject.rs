@@ -52,7 +52,7 @@ impl<'a> Subject<'a> {
             metadata: Deserialize::deserialize(&object["metadata"]).unwrap_or_default(),
             ..ClusterBuiltin::default()
         };
-        // No Secret is named in `workerConfig`.
+        // Of `workerConfig`, a plan needs only the Secrets of files, which it finds unparsed.
         let configs = capi::Cluster(object)
             .variable_lists()
             .filter_map(|(owner, list)| {

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::{UserSecret, metadata};
 use crate::engine::generators::containerd::registry_credentials::{self, PROVIDER_API};
 use crate::engine::generators::kubeadm::encryption_config;
-use crate::engine::variables::ClusterBuiltin;
 use crate::engine::variables::control_plane::Cipher;
 use crate::engine::variables::secret_keys::Key;
+use crate::engine::variables::{ClusterBuiltin, FileSource};
 
 pub(crate) const REDACTED: &str = "REDACTED";
 /// The only type of Secret that a ClusterResourceSet reads.
@@ -62,6 +62,17 @@ impl DesiredSecret {
             r#type: "Opaque",
             key: Key::Ca.name().to_owned(),
             text: pem.to_owned(),
+            outline: REDACTED.to_owned(),
+            create_once: false,
+        }
+    }
+
+    pub(super) fn file(name: String, content: &[u8]) -> Self {
+        Self {
+            name,
+            r#type: "Opaque",
+            key: FileSource::KEY.to_owned(),
+            text: BASE64_STANDARD.encode(content),
             outline: REDACTED.to_owned(),
             create_once: false,
         }

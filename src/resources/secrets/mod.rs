@@ -5,6 +5,7 @@
 //! Cluster's namespace, whichever the class is in.
 
 mod desired;
+pub(crate) mod files;
 pub(crate) mod keyring;
 mod object;
 mod prism_login;
@@ -36,7 +37,7 @@ pub(crate) const INVALID_SECRET: Code = Code::error(
      that the Cluster's record lists, has a username without a password, a line break in either, a \
      `ca.crt` that is not PEM or a value that is not text, or has another CA than a second Secret for \
      the same host. One for Prism Central has no login in `credentials`. One for `etcd.external` has no PEM in `tls.crt` \
-     or `tls.key`.",
+     or `tls.key`. One for a file lacks the key that is named.",
 );
 
 pub(crate) const SECRET_KEY_UNUSED: Code = Code::warning(

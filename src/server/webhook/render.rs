@@ -125,7 +125,7 @@ fn only_ours(extension: &Extension, cluster: &Value, class: &Class) -> Option<Ve
 
 /// Walks a topology down to each list of variables or overrides, and no further.
 fn drop_foreign_variables(node: &mut Value) {
-    let is_ours = |variable: &Value| Root::ALL.iter().any(|root| variable["name"] == root.name());
+    let is_ours = |variable: &Value| variable["name"].as_str().is_some_and(Root::is_ours);
     match node {
         Value::Array(items) => items.iter_mut().for_each(drop_foreign_variables),
         Value::Object(fields) => {

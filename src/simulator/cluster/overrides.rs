@@ -8,6 +8,8 @@ use super::variables::Values;
 use crate::base::finding::{FieldPath, Place, Segment};
 use crate::base::json;
 use crate::capi::wire::Variable;
+use crate::engine::variables::Root;
+use crate::engine::variables::pool::POOL_CONFIG;
 use crate::simulator::api::Report;
 use crate::simulator::class::{Class, Definition, INLINE};
 use crate::simulator::codes::{OVERRIDE_DROPS_SETTINGS, UNUSED_VARIABLE};
@@ -76,9 +78,13 @@ pub fn warn(groups: &[Group], values: &Values, class: &Class, report: &mut Repor
                 named.join(", ")
             );
             let finding = OVERRIDE_DROPS_SETTINGS.at(place, message).affecting(owner);
-            report
-                .findings
-                .push(finding.help("repeat in the override what should still apply"));
+            let can_merge =
+                name == Root::Worker.name() && class.variables.by_name.contains_key(POOL_CONFIG);
+            report.findings.push(finding.help(if can_merge {
+                "override poolConfig instead, which is merged over workerConfig"
+            } else {
+                "repeat in the override what should still apply"
+            }));
         }
     }
 }

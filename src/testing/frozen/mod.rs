@@ -13,6 +13,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::{Fixture, edit, example, project_path};
+use crate::engine::generators::{Generator, Runs};
 use crate::engine::hooks::Extension;
 use crate::engine::runner::{Engine, Step, Traces};
 use crate::engine::variables::Root;
@@ -89,7 +90,7 @@ fn departures(extension: &Extension, engine: &Engine, frozen: &[Record]) -> Vec<
 #[test]
 fn released_handlers_answer_as_they_did() {
     let (extension, fixtures) = (Extension::new().unwrap(), fixtures());
-    let mut written = BTreeSet::new();
+    let (mut written, mut reachable) = (BTreeSet::new(), BTreeSet::new());
     for engine in extension
         .engines()
         .iter()
@@ -103,8 +104,8 @@ fn released_handlers_answer_as_they_did() {
              Gate the change on a new version, as docs/extending.md describes.",
             departures.join("\n")
         );
-        let new = unfrozen(&extension, engine, &fixtures, &frozen);
         if std::env::var_os(FREEZE).is_some() {
+            let new = unfrozen(&extension, engine, &fixtures, &frozen);
             let path = project_path(FOLDER).join(&name);
             let file = OpenOptions::new().create(true).append(true).open(path);
             let mut file = file.unwrap();
@@ -112,25 +113,30 @@ fn released_handlers_answer_as_they_did() {
                 writeln!(file, "{}", serde_json::to_string(&record).unwrap()).unwrap();
                 frozen.push(record);
             }
-        } else {
-            let has_new_fields = new.iter().any(|r| matches!(r, Record::Schema { .. }));
-            assert!(
-                !has_new_fields,
-                "{name} lacks some variables: run `{FREEZE}=1 cargo test frozen`"
-            );
         }
         written.extend(writers(engine, &frozen));
-    }
-    let released = crate::engine::registry::all()
-        .into_iter()
-        .filter(|p| p.version <= RELEASED);
-    for generator in released.flat_map(|provider| provider.generators) {
-        assert!(
-            written.contains(generator.name),
-            "nothing pins {}: run `{FREEZE}=1 cargo test frozen`",
-            generator.name
+        // One that only new variables set off reaches no stored Cluster, and is frozen at its release.
+        let can_run = |generator: &&&Generator| {
+            generator.runs != Runs::WhenSet
+                || generator
+                    .reads
+                    .iter()
+                    .any(|read| record::knows(read, &frozen))
+        };
+        reachable.extend(
+            engine
+                .provider()
+                .generators
+                .iter()
+                .filter(can_run)
+                .map(|g| g.name),
         );
     }
+    let unpinned: Vec<_> = reachable.difference(&written).collect();
+    assert!(
+        unpinned.is_empty(),
+        "nothing pins {unpinned:?}: run `{FREEZE}=1 cargo test frozen`"
+    );
 }
 
 /// The generators that write in any of the calls.

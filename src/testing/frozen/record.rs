@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::capi::wire::{Hook, Request, Status};
 use crate::engine::hooks::Extension;
 use crate::engine::runner::Engine;
-use crate::engine::variables::Root;
+use crate::engine::variables::{Definition, Root};
 use crate::resources::plan::{self, Observed, Subject};
 use crate::testing::Fixture;
 
@@ -138,6 +138,14 @@ pub(super) fn harmful_fields(engine: &Engine, root: Root, frozen: &[Record]) -> 
             .then(|| format!("{path} is new, and is required or has a default"))
     };
     fields(engine, root).into_iter().filter_map(harm).collect()
+}
+
+/// Whether `variable` was released.
+pub(super) fn knows(variable: &Definition, frozen: &[Record]) -> bool {
+    let mut sections = variable.sections.iter();
+    sections.any(|section| {
+        known_fields(section.root(), frozen).contains_key(&section.full_name(variable.path))
+    })
 }
 
 fn known_fields(root: Root, frozen: &[Record]) -> Fields {

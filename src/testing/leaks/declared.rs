@@ -10,7 +10,12 @@ use crate::engine::variables::Root;
 use crate::engine::variables::sensitive::{self, FIELDS};
 
 /// The ends of the paths of fields that only sound like an address or a credential.
-const HARMLESS: [&str; 7] = [
+const HARMLESS: [&str; 12] = [
+    "oidc.clientID",
+    "secret.name",
+    "secret.key",
+    "oidc.certificateAuthority",
+    "files.permissions",
     "secretRef.name",
     "additionalCategories.key",
     "taints.key",
@@ -72,7 +77,7 @@ fn every_field_like_an_address_or_a_password_is_classified() {
 fn every_mark_is_on_a_field_of_a_schema() {
     let paths: Vec<_> = all_texts().iter().map(|(keys, _)| keys.join(".")).collect();
     for (variable, field, _) in FIELDS {
-        let marked = format!("{}.{field}", variable.path);
+        let marked = format!("{}.{field}", variable.sections[0].field(variable.path));
         let marked = marked.trim_end_matches('.');
         assert!(paths.iter().any(|path| path == marked), "{marked}");
     }

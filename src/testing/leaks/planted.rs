@@ -47,6 +47,7 @@ impl Planted {
                 "globalImageRegistryMirror": {"url": "https://m.example.com"},
                 "credentialProviderImage": image,
                 "encryptionAtRest": {},
+                "controlPlane": {"oidc": {"issuerURL": "https://id.example.com", "clientID": "a"}},
                 "addons": {"ccm": {"credentials": login("viewer"), "image": image}},
             }),
             "docker" => json!({

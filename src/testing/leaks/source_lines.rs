@@ -48,7 +48,8 @@ fn no_source_line_shows_the_marker() {
             (_, false) => value,
         };
         let key = match *holds {
-            Holds::Url if holder != "managed" && text.contains('@') => {
+            // Only a holder that is named as an address gives a misspelt key away.
+            Holds::Url if !["managed", "oidc"].contains(&holder) && text.contains('@') => {
                 pick(&[key, "misspelt"], rng)
             }
             _ => key,

@@ -106,12 +106,19 @@ var lasting = regexp.MustCompile(`denied the request|is invalid|got failure resp
 // touch gives the Cluster a new generation that means the same. Its conditions name a generation,
 // but nothing says which class or templates the topology controller has seen.
 func (c liveCluster) touch() {
-	switch value, _ := c.ns.Get(c.ref()).Get("spec.paused"); value {
-	case nil:
-		c.must(mergePatch(c.t.Context(), c.ref(), `{"spec": {"paused": false}}`))
-	case false:
-		c.must(mergePatch(c.t.Context(), c.ref(), `{"spec": {"paused": null}}`))
-	}
+	c.ns.WaitFor(c.ref(), func(live object.Object) (err error) {
+		switch value, _ := live.Get("spec.paused"); value {
+		case nil:
+			err = mergePatch(c.t.Context(), c.ref(), `{"spec": {"paused": false}}`)
+		case false:
+			err = mergePatch(c.t.Context(), c.ref(), `{"spec": {"paused": null}}`)
+		}
+		// A Cluster that its class no longer fits takes no edit, and the controller says so too.
+		if err != nil && lasting.MatchString(err.Error()) && lasting.MatchString(live.Text("status.conditions[TopologyReconciled].message")) {
+			return nil
+		}
+		return err
+	})
 }
 
 // reconciled waits for the topology controller's last word on the Cluster's generation.

@@ -33,14 +33,14 @@ func (n node) hostPath(t *testing.T, pod object.Object, path string) string {
 
 var pluginPath = regexp.MustCompile(`/etc/\S+`)
 
-// apiServerFlags returns our arguments as kubeadm writes them into the static Pod. With no container
+// apiServerFlags returns the arguments with these prefixes as kubeadm writes them into the static Pod. With no container
 // here, each path is replaced by the file that the Pod's volumes would show at it.
-func (n node) apiServerFlags(t *testing.T) []string {
+func (n node) apiServerFlags(t *testing.T, prefixes ...string) []string {
 	t.Helper()
 	_, dir := n.dryRun(t, "phase", "control-plane", "apiserver")
 	pod := staticPod(t, dir, "kube-apiserver")
 	outside := func(path string) string { return n.hostPath(t, pod, path) }
-	args := flags(pod, "admission-", "audit-", "enable-admission-", "encryption-")
+	args := flags(pod, prefixes...)
 	for i, arg := range args {
 		name, value, _ := strings.Cut(arg, "=")
 		if !filepath.IsAbs(value) {
@@ -81,7 +81,7 @@ func TestTheAPIServerTakesOurFiles(t *testing.T) {
 
 			group := newGroup(t)
 			callers := newCallers(t, group)
-			server, err := apiserver.StartOn(group, binaries, etcdURL, append(n.apiServerFlags(t), callers.flag)...)
+			server, err := apiserver.StartOn(group, binaries, etcdURL, append(n.apiServerFlags(t, "admission-", "audit-", "enable-admission-", "encryption-"), callers.flag)...)
 			must(t, err)
 			t.Run("encryption", func(t *testing.T) { expectEncryption(t, server, cipher) })
 			t.Run("Pod security", func(t *testing.T) { expectPodSecurity(t, server) })

@@ -80,4 +80,7 @@ require (
 	sigs.k8s.io/json v0.0.0-20241010143419-9aa6b5e7a4b3 // indirect
 	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v4 v4.6.0 // indirect
+	topopatch/tests/awkward v0.0.0
 )
+
+replace topopatch/tests/awkward => ../../awkward

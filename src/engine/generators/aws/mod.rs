@@ -4,10 +4,19 @@
 //! the cluster. So a shared generator has one mapping and two entries, `AWS` and `EKS`.
 
 mod ami;
+mod ami_type;
 mod calico_rules;
 mod cilium_rules;
 mod cluster_tags;
+mod eks_access_entries;
+mod eks_addons;
+mod eks_encryption;
+mod eks_endpoint_access;
 mod eks_kube_proxy;
+mod eks_logging;
+mod eks_oidc;
+mod eks_oidc_provider;
+pub(crate) mod gpu_image;
 mod identity;
 mod instance;
 mod load_balancer;
@@ -17,6 +26,7 @@ mod placement_group;
 mod placement_labels;
 mod region;
 mod security_groups;
+mod spot;
 #[cfg(test)]
 mod tests;
 mod volumes;
@@ -43,6 +53,7 @@ pub(crate) const ALL: &[&Generator] = &[
     &volumes::AWS,
     &placement_group::AWS,
     &placement_labels::AWS,
+    &spot::AWS,
 ];
 
 /// Those of an EKS cluster, in running order.
@@ -59,6 +70,15 @@ pub(crate) const EKS: &[&Generator] = &[
     &volumes::EKS,
     &placement_group::EKS,
     &placement_labels::EKS,
+    &spot::EKS,
+    &ami_type::GENERATOR,
+    &eks_endpoint_access::GENERATOR,
+    &eks_logging::GENERATOR,
+    &eks_encryption::GENERATOR,
+    &eks_oidc::GENERATOR,
+    &eks_oidc_provider::GENERATOR,
+    &eks_access_entries::GENERATOR,
+    &eks_addons::GENERATOR,
 ];
 
 fn merge_tags(template: &mut Template, tags: Option<&Tags>) -> Result<(), Finding> {
@@ -66,6 +86,6 @@ fn merge_tags(template: &mut Template, tags: Option<&Tags>) -> Result<(), Findin
     tags.try_for_each(|(key, value)| template.set_key("additionalTags", key, value))
 }
 
-/// What a self-managed cluster, and an EKS cluster, need where the handlers install Cilium.
-pub(crate) const FOR_CILIUM: &Generator = &cilium_rules::GENERATOR;
-pub(crate) const FOR_CILIUM_ON_EKS: &Generator = &vpc_cni::GENERATOR;
+/// What version 2 of the handlers adds for a self-managed cluster, and for an EKS cluster.
+pub(crate) const SINCE_2: &[&Generator] = &[&cilium_rules::GENERATOR];
+pub(crate) const EKS_SINCE_2: &[&Generator] = &[&vpc_cni::GENERATOR, &gpu_image::GENERATOR];

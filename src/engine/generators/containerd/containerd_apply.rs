@@ -3,6 +3,7 @@ use crate::base::finding::Finding;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
 use crate::engine::template::{File, Node, Template};
+use crate::engine::variables::host::FILES;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "containerd-apply",
@@ -54,12 +55,15 @@ pub(super) fn add_fragment(
     })
 }
 
-fn apply(_: &Item, template: &mut Template) -> Result<(), Finding> {
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let mut node = Node::of(template);
-    let paths = node
+    // The Cluster's own files are added later.
+    let of_cluster = item.get(&FILES).into_iter().flat_map(|files| &files.0);
+    let present = node
         .list("files")?
         .iter()
         .filter_map(|f| f["path"].as_str());
+    let paths = present.chain(of_cluster.map(|file| file.path.0.as_str()));
     let any_in = |folder| paths.clone().any(|path| path.starts_with(folder));
     if ![
         FRAGMENTS,

@@ -3,6 +3,7 @@
 //! An argument names a path inside the container, while `files` names one on the host. Volumes
 //! link the two, and a class may have mounted any folder anywhere.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde::Serialize;
@@ -72,6 +73,16 @@ pub(super) fn expose(node: &mut Node, name: &str, path: &str) -> Result<String, 
         read_only: true,
     };
     mount(node, volume).map(|()| path.to_owned())
+}
+
+/// What to put on a static Pod's command line for `text` to arrive. The kubelet expands `$(NAME)` and
+/// `$$` there.
+pub(super) fn literal(text: &str) -> Cow<'_, str> {
+    if text.contains("$(") || text.contains("$$") {
+        text.replace('$', "$$").into()
+    } else {
+        text.into()
+    }
 }
 
 /// A finding about the class's value of the argument `name`.

@@ -5,6 +5,7 @@ use crate::base::finding::Finding;
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
 use crate::engine::template::{File, Node, Target, Template};
+use crate::engine::variables::api_server::AUDIT;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "audit-policy",
@@ -13,7 +14,7 @@ pub(crate) const GENERATOR: Generator = Generator {
                   An audit argument, policy file or volume of the class is kept in place of ours. \
                   Under `-v1`, the policy still logs the renewals of Leases and the health probes.",
     runs: Runs::Always,
-    reads: &[],
+    reads: &[AUDIT.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
     apply,
 };

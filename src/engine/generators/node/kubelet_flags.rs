@@ -8,7 +8,7 @@ use crate::base::finding::Finding;
 use crate::engine::template::{Bootstrap, Node};
 
 /// The flag of each setting that has one.
-const FLAGS: [(&str, &str); 18] = [
+const FLAGS: [(&str, &str); 19] = [
     ("containerLogMaxFiles", "container-log-max-files"),
     ("containerLogMaxSize", "container-log-max-size"),
     ("cpuManagerPolicy", "cpu-manager-policy"),
@@ -25,6 +25,7 @@ const FLAGS: [(&str, &str); 18] = [
     ("protectKernelDefaults", "protect-kernel-defaults"),
     ("seccompDefault", "seccomp-default"),
     ("serializeImagePulls", "serialize-image-pulls"),
+    ("serverTLSBootstrap", "rotate-server-certificates"),
     ("systemReserved", "system-reserved"),
     ("topologyManagerPolicy", "topology-manager-policy"),
 ];
@@ -36,6 +37,12 @@ const EKS_CONFIG_EVICTION: &str =
 pub(crate) fn name(setting: &str) -> Option<&'static str> {
     let found = FLAGS.iter().find(|(known, _)| *known == setting);
     found.map(|(_, flag)| *flag)
+}
+
+/// The reverse of [`name`].
+pub(crate) fn setting(flag: &str) -> Option<&'static str> {
+    let found = FLAGS.iter().find(|(_, known)| *known == flag);
+    found.map(|(setting, _)| *setting)
 }
 
 /// Lays a setting over the class's flag, which would otherwise hide it. EKSConfig has nothing but
@@ -66,7 +73,7 @@ pub(super) fn write(node: &mut Node, flag: &str, value: &Value) -> Result<(), Fi
 }
 
 /// Adds entries to a comma-separated list, each in place of the one with the same identity.
-pub(super) fn merge(list: &str, additions: impl Iterator<Item = String>) -> String {
+pub(crate) fn merge(list: &str, additions: impl Iterator<Item = String>) -> String {
     let given = list.split(',').map(str::trim).filter(|e| !e.is_empty());
     let mut entries: Vec<String> = Vec::new();
     for entry in given.map(str::to_owned).chain(additions) {

@@ -12,7 +12,7 @@ const MAKE_CGROUPS: &str = "CPUAccounting=true\nMemoryAccounting=true\n\
     ExecStartPre=/bin/sh -c 'for tasks in /sys/fs/cgroup/*/tasks; do \
     [ ! -e $$tasks ] || mkdir -p $$(dirname $$tasks)/runtime.slice $$(dirname $$tasks)/system.slice; done'\n";
 
-const KERNEL_SETTINGS: File = File {
+pub(crate) const KERNEL_SETTINGS: File = File {
     path: "/etc/sysctl.d/90-topopatch-kubelet.conf",
     permissions: "0644",
     content: "kernel.keys.root_maxbytes = 25000000\nkernel.keys.root_maxkeys = 1000000\n\

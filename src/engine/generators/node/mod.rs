@@ -2,11 +2,13 @@
 
 pub(crate) mod http_proxy;
 pub(crate) mod kubelet_configuration;
+mod kubelet_extra_args;
 pub(crate) mod kubelet_flags;
-mod kubelet_host;
+pub(super) mod kubelet_host;
 mod kubelet_patches;
 mod kubelet_reservations;
 pub(crate) mod no_proxy;
+mod node_labels;
 pub(crate) mod ntp;
 mod taints;
 #[cfg(test)]
@@ -21,6 +23,9 @@ pub(crate) const ALL: &[&Generator] = &[
     &users::GENERATOR,
     &ntp::GENERATOR,
     &taints::GENERATOR,
+    &node_labels::GENERATOR,
+    // Before `kubelet-configuration`, which goes by the flags that it finds.
+    &kubelet_extra_args::GENERATOR,
     &kubelet_configuration::GENERATOR,
     &kubelet_reservations::GENERATOR,
 ];

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::base::scalars::is_dns_label;
 use crate::engine::item::Item;
 use crate::engine::variables::aws::REGION;
+use crate::engine::variables::aws::eks::{ENDPOINT_ACCESS, EndpointAccess};
 use crate::engine::variables::node::Proxy;
 use crate::engine::variables::nutanix::ENDPOINT;
 
@@ -83,6 +84,8 @@ pub(crate) fn endpoints(item: &Item) -> Vec<String> {
     } else {
         "amazonaws.com"
     };
+    let is_private = item.get(&ENDPOINT_ACCESS).and_then(EndpointAccess::private);
+    let is_private = is_private.unwrap_or(declared.has_private_endpoint);
     match item.cluster.infrastructure.as_deref() {
         // A network load balancer, and a classic one.
         Some("AWSClusterTemplate") => {
@@ -92,7 +95,7 @@ pub(crate) fn endpoints(item: &Item) -> Vec<String> {
             ]);
         }
         // A public endpoint may be out of reach without the proxy.
-        _ if declared.has_private_endpoint => names.push(format!(".{region}.eks.{domain}")),
+        _ if is_private => names.push(format!(".{region}.eks.{domain}")),
         _ => {}
     }
     names

@@ -7,6 +7,7 @@ use crate::base::finding::{Code, Finding, Place};
 use crate::engine::item::Item;
 use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::{self, Role, Target};
+use crate::engine::variables::aws::eks::AMI_TYPE;
 
 const CODE: Code = Code::error(
     "bootstrap-mismatch",
@@ -63,7 +64,10 @@ impl Workers<'_> {
         (!types.contains(given)).then(|| {
             let kind = &self.bootstrap.r#type.kind;
             let message = format!("{given} images cannot boot from the {kind}");
-            let finding = CODE.at(template::place(&item.id, "ami.eksLookupType"), message);
+            let finding = CODE.at(
+                item.blame(&AMI_TYPE.definition, "", "ami.eksLookupType"),
+                message,
+            );
             let help = format!("set it to {}", types.join(" or "));
             finding.help(help).affecting(&item.owner)
         })

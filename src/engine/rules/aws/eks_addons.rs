@@ -20,12 +20,15 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             let place = item.blame(&KUBE_PROXY.definition, "mode", "kubeProxy.disable");
             report(
                 place,
-                "disables kube-proxy, which the class lists in addons",
+                "disables kube-proxy, which is listed among the add-ons of EKS",
             );
         }
         if spec["vpcCni"]["disable"] == true && addon("vpc-cni").is_some() {
             let place = template::place(&item.id, "vpcCni.disable");
-            report(place, "disables vpc-cni, which the class lists in addons");
+            report(
+                place,
+                "disables vpc-cni, which is listed among the add-ons of EKS",
+            );
         }
         if spec["network"]["vpc"]["ipv6"].is_null() {
             continue;

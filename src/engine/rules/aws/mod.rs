@@ -8,6 +8,7 @@ mod bootstrap;
 mod eks_addons;
 mod eks_name;
 mod eks_version;
+mod image_type;
 mod machine;
 mod machine_size;
 mod network;
@@ -34,6 +35,8 @@ pub(crate) const RULES: &[Rule] = &[
     eks_addons::RULE,
     eks_name::RULE,
     eks_version::RULE,
+    image_type::DRIVERS,
+    image_type::RULE,
     machine::RULE,
     machine_size::RULE,
     network::RULE,

@@ -5,6 +5,7 @@ use super::state::given;
 use crate::base::finding::{Code, FieldPath, Finding};
 use crate::capi::Cluster;
 use crate::engine::variables::Definition;
+use crate::engine::variables::aws::eks::{ACCESS_ENTRIES, ENCRYPTION};
 use crate::engine::variables::aws::{IDENTITY, LOAD_BALANCER, NETWORK, REGION};
 
 pub(super) const CODE: Code = Code::error(
@@ -29,6 +30,8 @@ enum Policy {
     FixedOnceSet,
     /// Its content may change, but it can be neither added nor removed.
     Presence,
+    /// It can be added and changed, but not removed.
+    Kept,
     /// An identity can be added and changed. Only the default one can be removed.
     Identity,
 }
@@ -84,7 +87,12 @@ const EKS_CONTROL_PLANE: &[Field] = &[
         .set_by(IDENTITY.eks.definition, ""),
     Policy::FixedOnceSet.at("eksClusterName"),
     Policy::Presence.at("network.vpc.ipv6"),
-    Policy::FixedOnceSet.at("encryptionConfig.provider"),
+    Policy::FixedOnceSet
+        .at("encryptionConfig.provider")
+        .set_by(ENCRYPTION.definition, "provider"),
+    Policy::Kept
+        .at("accessConfig")
+        .set_by(ACCESS_ENTRIES.definition, ""),
 ];
 
 const KUBEADM_CONTROL_PLANE: &[Field] = &[
@@ -141,7 +149,12 @@ impl Field {
             Some([before, after]) => new.blame(&before, after),
             None => new.place("spec.topology"),
         };
-        Some(CODE.at(place, format!("{kind} spec.{} cannot {fate}", self.path)))
+        let help = matches!(self.policy, Policy::Kept)
+            .then(|| "leave the variable as an empty list".to_owned());
+        Some(
+            CODE.at(place, format!("{kind} spec.{} cannot {fate}", self.path))
+                .maybe_help(help),
+        )
     }
 }
 
@@ -155,8 +168,8 @@ impl Policy {
         let default = default.as_ref();
         match (self, before.or(default), after.or(default)) {
             (_, None, None)
-            | (Self::FixedOnceSet | Self::Identity, None, _)
-            | (Self::Presence | Self::Identity, Some(_), Some(_)) => None,
+            | (Self::FixedOnceSet | Self::Kept | Self::Identity, None, _)
+            | (Self::Presence | Self::Kept | Self::Identity, Some(_), Some(_)) => None,
             (Self::Identity, Some(before), None) if before["kind"] == DEFAULT_IDENTITY => None,
             (_, None, Some(_)) => Some("be added".to_owned()),
             (_, Some(_), None) => Some("be removed".to_owned()),

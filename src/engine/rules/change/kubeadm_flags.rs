@@ -6,10 +6,13 @@ use super::State;
 use crate::base::finding::{Code, Finding};
 use crate::base::json;
 use crate::base::scalars::{Version, is_dns_label};
+use crate::engine::generators::flags::{
+    API_SERVER, CONTROLLER_MANAGER, KUBELET, SCHEDULER, removed,
+};
 
 pub(super) const CODE: Code = Code::error(
     "component-never-starts",
-    "The class gives a control plane component or the kubelet a flag that the Cluster's version of \
+    "The class or a variable gives a control plane component or the kubelet a flag that the Cluster's version of \
      Kubernetes has removed, or a volume whose name a Pod cannot have. Cluster API accepts both, and \
      the program then never starts.",
 )
@@ -28,30 +31,15 @@ pub(crate) fn soften(finding: &mut Finding) {
     }
 }
 
-/// Each component, a flag, and the first minor of Kubernetes 1 that lacks it.
-const REMOVED: [(&str, &str, u64); 12] = [
-    ("apiServer", "cloud-config", 33),
-    ("apiServer", "cloud-provider", 33),
-    ("apiServer", "insecure-bind-address", 24),
-    ("apiServer", "insecure-port", 24),
-    ("controllerManager", "pod-eviction-timeout", 27),
-    ("controllerManager", "port", 24),
-    ("scheduler", "port", 24),
-    (KUBELET, "azure-container-registry-config", 30),
-    (KUBELET, "container-runtime", 27),
-    (KUBELET, "keep-terminated-pod-volumes", 31),
-    (KUBELET, "network-plugin", 24),
-    (KUBELET, "pod-infra-container-image", 35),
-];
-const KUBELET: &str = "kubelet";
-
 pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
     let Ok(version) = state.view().version().parse::<Version>() else {
         return;
     };
     let mut report = |message: String| {
         let finding = CODE.at(state.place("spec.topology.version"), message);
-        findings.push(finding.help("correct the class's kubeadm template or its patches"));
+        findings.push(
+            finding.help("correct the class's kubeadm template, its patches or the variable"),
+        );
     };
     for object in state.objects {
         let spec = match json::text(&object["kind"]) {
@@ -62,7 +50,7 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
         };
         let of_kubelet = ["initConfiguration", "joinConfiguration"]
             .map(|name| (KUBELET, &spec[name]["nodeRegistration"]["kubeletExtraArgs"]));
-        let components = ["apiServer", "controllerManager", "scheduler"]
+        let components = [API_SERVER, CONTROLLER_MANAGER, SCHEDULER]
             .map(|name| (name, &spec["clusterConfiguration"][name]));
         let of_components = components.map(|(name, component)| (name, &component["extraArgs"]));
         for (component, args) in of_components
@@ -70,10 +58,7 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
             .chain(of_kubelet)
             .filter(|(_, args)| !args.is_null())
         {
-            for (_, flag, minor) in REMOVED
-                .iter()
-                .filter(|(of, _, minor)| *of == component && version.at_least(1, *minor))
-            {
+            for (flag, minor) in removed(component, &version) {
                 if has(args, flag) {
                     report(format!(
                         "{component} is given the flag {flag}, which Kubernetes 1.{minor} has removed"

@@ -12,7 +12,9 @@ use crate::capi::labels::DEPLOYMENT_NAME;
 use crate::capi::{Group, Object};
 use crate::engine::generators::containerd::registry_credentials;
 use crate::engine::rules::{entries, text, user_data};
+use crate::engine::variables::FileSource;
 use crate::engine::variables::addons::NUTANIX_CCM;
+use crate::engine::variables::host::FILES;
 use crate::engine::variables::node::PROXY;
 use crate::engine::variables::nutanix::PRISM_CENTRAL;
 use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR};
@@ -35,7 +37,7 @@ pub(super) const OVER_HTTP: Code = Code::error(
 
 pub(super) const IN_USER_DATA: Code = Code::error(
     "login-in-user-data",
-    "A registry's or a proxy's login goes into EC2 user data as plain text, and the machine \
+    "A registry's or a proxy's login, or a file from a Secret, goes into EC2 user data as plain text, and the machine \
      template lets any Pod read that from the instance metadata service. Only `httpTokens: \
      required` with a hop limit of 1 keeps Pods out, apart from those on the host's network.",
 )
@@ -115,6 +117,11 @@ fn in_user_data<'a>(state: &State<'a>, group: (&Owner, Group<'a>)) -> Vec<Findin
         .into_iter()
         .filter(has_login)
         .map(|proxy| proxy.place);
+    let copies = FileSource::prefix(Object(state.cluster).name());
+    let is_secret =
+        |file: &Value| json::text_at(file, "contentFrom.secret.name").starts_with(&copies);
+    let has_secret = json::items(&bootstrap["files"]).iter().any(is_secret);
+    let files = has_secret.then(|| state.variable_for(group, &FILES.definition, "").place);
     let refuse = |place| {
         let message = "any Pod could read this login in the machine's user data";
         let help = "use a class whose AWSMachineTemplate has instanceMetadataOptions with \
@@ -122,7 +129,7 @@ fn in_user_data<'a>(state: &State<'a>, group: (&Owner, Group<'a>)) -> Vec<Findin
         let finding = IN_USER_DATA.at(place, message);
         finding.help(help).affecting(group.0)
     };
-    registries.chain(proxies).map(refuse).collect()
+    registries.chain(proxies).chain(files).map(refuse).collect()
 }
 
 /// The machine template and the bootstrap configuration of a group whose machines are on EC2.

@@ -24,6 +24,7 @@ mod leaks;
 mod neighbours;
 mod network;
 mod overrides;
+mod pool_labels;
 mod replicas;
 mod state;
 mod virtual_ip;
@@ -68,6 +69,7 @@ pub(crate) const CODES: &[&Code] = &[
     &network::CHANGED,
     &network::OVERLAP,
     &overrides::CODE,
+    &pool_labels::CODE,
     &replicas::CODE,
     &virtual_ip::CODE,
 ];
@@ -111,6 +113,7 @@ pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding>
         kubeadm_flags::check,
         leaks::check,
         overrides::check,
+        pool_labels::check,
         replicas::check,
     ] {
         check(new, &mut findings);

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::base::finding::{FieldPath, ObjectId, Owner, Place};
 use crate::capi::{Cluster, Group, Object};
 use crate::engine::rules::text;
+use crate::engine::variables::pool::{self, POOL_CONFIG};
 use crate::engine::variables::{Definition, Root, Section};
 
 /// A Cluster and what it renders. Only fields that v1beta1 and v1beta2 share are read.
@@ -66,12 +67,20 @@ impl<'a> State<'a> {
     ) -> Setting<'a> {
         let section = variable.section(matches!(owner, Owner::Pool { .. }));
         let section = section.unwrap_or(Section::Cluster);
-        let name = section.root().name();
-        let (set_by, root) = match entry.overrides().get(name) {
-            Some(root) => (owner.clone(), Some(root)),
-            None => (Owner::Cluster, self.view().variables().get(name)),
-        };
         let field = section.field(variable.path).join(field);
+        let of = |name: &'static str| match entry.overrides().get(name) {
+            Some(root) => (name, owner.clone(), Some(root)),
+            None => (name, Owner::Cluster, self.view().variables().get(name)),
+        };
+        let (mut name, mut set_by, mut root) = of(section.root().name());
+        if let (Section::Worker, above @ (.., Some(pool))) = (section, of(POOL_CONFIG)) {
+            let mut merged = root.cloned().unwrap_or_default();
+            pool::merge("", &mut merged, pool);
+            // It may also have taken the field away, in favour of an alternative.
+            if field.find(pool).is_some() || field.find(&merged).is_none() {
+                (name, set_by, root) = above;
+            }
+        }
         Setting {
             value: root.and_then(|root| given(root, &field)),
             place: Place::Variable {
@@ -82,7 +91,7 @@ impl<'a> State<'a> {
         }
     }
 
-    pub(crate) fn place(&self, field: &str) -> Place {
+    pub(crate) fn place(&self, field: impl Into<FieldPath>) -> Place {
         Place::Object {
             id: ObjectId::of(self.cluster),
             field: field.into(),

@@ -11,6 +11,7 @@ mod pull_limit;
 mod registry_scheme;
 mod reservations;
 mod reserved_cgroup;
+mod serving_certificates;
 
 use super::{Rule, Topology};
 use crate::base::finding::{Code, FieldPath, Finding};
@@ -30,6 +31,7 @@ pub(crate) const RULES: &[Rule] = &[
     registry_scheme::RULE,
     reservations::RULE,
     reserved_cgroup::RULE,
+    serving_certificates::RULE,
 ];
 
 /// Takes a field of `kubeletConfiguration`, and what a rule has to say about it.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::{AmiId, SecurityGroupId};
 use super::{AwsVariable, Tags};
-use crate::engine::variables::Section;
+use crate::engine::variables::{Section, Variable};
 
 pub(crate) const AMI: AwsVariable<Ami> = AwsVariable::machine("aws.ami", "eks.ami");
 pub(crate) const MACHINE_TAGS: AwsVariable<Tags> =
@@ -17,6 +17,10 @@ pub(crate) const SECURITY_GROUPS: AwsVariable<SecurityGroups> = AwsVariable::mac
     "aws.additionalSecurityGroups",
     "eks.additionalSecurityGroups",
 );
+pub(crate) const SPOT: AwsVariable<Spot> = AwsVariable {
+    aws: Variable::worker("aws.spotMarketOptions"),
+    eks: Variable::worker("eks.spotMarketOptions"),
+};
 pub(crate) const VOLUMES: AwsVariable<Volumes> = AwsVariable::machine("aws.volumes", "eks.volumes");
 
 pub(crate) const INSTANCE_PROFILE: AwsVariable<InstanceProfile> =
@@ -97,6 +101,15 @@ pub(crate) struct PlacementGroup {
     /// Its name.
     #[schemars(length(min = 1, max = 255))]
     pub(crate) name: String,
+}
+
+/// Makes the machines Spot Instances. With `{}`, they cost at most the price on demand.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Spot {
+    /// The highest price for an hour in US dollars, in quotes.
+    #[schemars(length(max = 16), pattern(r"^[0-9]+(\.[0-9]+)?$"))]
+    pub(crate) max_price: Option<String>,
 }
 
 /// The EBS volumes of each machine.

@@ -1,6 +1,7 @@
 //! The variables under the `aws` and `eks` keys.
 
 mod cluster;
+pub(crate) mod eks;
 mod id;
 mod machine;
 
@@ -15,8 +16,8 @@ pub(crate) use cluster::{
     CLUSTER_TAGS, EksKubeProxyMode, IDENTITY, KUBE_PROXY, LOAD_BALANCER, NETWORK, REGION,
 };
 pub(crate) use machine::{
-    AMI, INSTANCE_PROFILE, INSTANCE_TYPE, MACHINE_TAGS, PLACEMENT_GROUP, SECURITY_GROUPS, VOLUMES,
-    Volume,
+    AMI, INSTANCE_PROFILE, INSTANCE_TYPE, MACHINE_TAGS, PLACEMENT_GROUP, SECURITY_GROUPS, SPOT,
+    VOLUMES, Volume,
 };
 
 /// The name of the provider that reads the `eks` keys.

@@ -6,6 +6,7 @@ use crate::base::json::{items, text};
 use crate::capi::Cluster;
 use crate::engine::variables::Root;
 use crate::engine::variables::addons::KONNECTOR;
+use crate::engine::variables::pool::POOL_CONFIG;
 use crate::resources::addons::release::merge;
 
 pub(crate) const CHART: Chart = Chart {
@@ -73,10 +74,11 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
 /// The categories of the control plane's machines, and then of the workers'.
 fn categories(site: &Site) -> String {
     let lists = Cluster(site.subject.object).variable_lists();
-    let workers = lists.filter_map(|(_, list)| list.get(Root::Worker.name()));
+    let workers =
+        lists.flat_map(|(_, list)| [Root::Worker.name(), POOL_CONFIG].map(|name| list.get(name)));
     let machines = [&site.config.value["controlPlane"]]
         .into_iter()
-        .chain(workers);
+        .chain(workers.flatten());
     let all = machines
         .flat_map(|machine| items(&machine["nutanix"]["machineDetails"]["additionalCategories"]));
     let pairs =

@@ -234,6 +234,27 @@ fn the_copy_of_a_ca_follows_its_secret_and_outlasts_it() {
 }
 
 #[test]
+fn the_copy_of_a_file_is_in_base64_and_follows_its_secret() {
+    let source = json!({"secret": {"name": "own", "key": "a"}});
+    let mut world =
+        World::new(&json!({"controlPlane": {"files": [{"path": "/a", "contentFrom": source}]}}));
+    let copy = serde_json::from_value::<crate::engine::variables::FileSource>(source)
+        .unwrap()
+        .copy("demo");
+    assert_eq!(world.codes(), ["invalid-secret"]);
+    for (given, kept) in [
+        (json!({"a": "{{"}), "e3s="),
+        (json!({"a": "b"}), "Yg=="),
+        (json!({"c": "d"}), "Yg=="),
+    ] {
+        world.secret("own", &given);
+        world.reconcile();
+        assert_eq!(world.text(&copy, "content"), kept);
+    }
+    assert_eq!(world.codes(), ["invalid-secret"]);
+}
+
+#[test]
 fn a_mistake_in_the_ca_does_not_hold_a_new_password_back() {
     let mirror = json!({"url": "https://m.io", "credentials": {"secretRef": {"name": "own"}}});
     let mut world = World::new(&json!({"globalImageRegistryMirror": mirror}));

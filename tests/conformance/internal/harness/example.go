@@ -13,12 +13,17 @@ const clusterConfig = "spec.topology.variables[clusterConfig].value"
 var endpointsGiven atomic.Int32
 
 // Example is Load for a shipped example in a test that boots nothing. Its Cluster has no add-on,
-// and so needs neither their Secrets nor the Helm add-on provider.
+// and so needs neither their Secrets nor the Helm add-on provider. A Secret for its files is added.
 func Example(t *testing.T, path string, env map[string]string) object.List {
 	t.Helper()
 	objects := Load(t, path, env)
 	for _, cluster := range objects.OfKind("Cluster") {
 		delete(cluster.At(clusterConfig), "addons")
+		if name := cluster.Text(clusterConfig + ".controlPlane.audit.webhook.configFrom.secret.name"); name != "" {
+			secret := object.Object{"apiVersion": "v1", "kind": "Secret", "stringData": object.Object{"audit": "{}", "token": "made-up"}}
+			secret.Set("metadata.name", name)
+			objects = append(objects, secret)
+		}
 		if cluster.At(clusterConfig+".nutanix") != nil {
 			cluster.Set(clusterConfig+".addons.ccm", object.Object{"install": false})
 		}

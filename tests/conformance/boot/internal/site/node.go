@@ -84,6 +84,8 @@ func (n *Node) writeFiles(trusted *Authority, userData string) (err error) {
 		"etc/hosts":                            fmt.Sprintf("127.0.0.1 localhost\n%s %s\n", Gateway, names),
 		"etc/resolv.conf":                      fmt.Sprintf("nameserver %s\n", Gateway),
 		"etc/ssl/certs/ca-certificates.crt":    string(trusted.PEM),
+		// So that it is still trusted after update-ca-certificates.
+		"usr/local/share/ca-certificates/public.crt": string(trusted.PEM),
 	} {
 		path = filepath.Join(n.folder, "files", path)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))

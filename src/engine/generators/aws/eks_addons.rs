@@ -1,0 +1,26 @@
+use crate::base::finding::{FieldPath, Finding};
+use crate::engine::generators::{Generator, Runs};
+use crate::engine::item::Item;
+use crate::engine::template::{Target, Template};
+use crate::engine::variables::aws::eks::ADDONS;
+
+pub(super) const GENERATOR: Generator = Generator {
+    name: "eks-addons",
+    description: "Adds the add-ons to `addons`, each in place of the class's add-on of that name.",
+    runs: Runs::WhenSet,
+    reads: &[ADDONS.definition],
+    targets: &[Target::EKS_CONTROL_PLANE],
+    apply,
+};
+
+fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
+    let addons = item.get(&ADDONS).map_or(&[][..], |addons| &addons.0);
+    for (index, addon) in addons.iter().enumerate() {
+        if addons[..index].iter().any(|other| other.name == addon.name) {
+            let field = FieldPath::default().index(index).key("name");
+            return Err(item.refuse(&ADDONS, field, "is that of an earlier add-on too"));
+        }
+        template.upsert("addons", &["name"], addon)?;
+    }
+    Ok(())
+}

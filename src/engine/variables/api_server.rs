@@ -1,0 +1,177 @@
+//! Who may log in to the API server, and what it records.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{FileSource, Variable};
+use crate::base::json::{items, text};
+use crate::base::scalars::{Certificates, PastedText};
+use crate::base::yaml;
+
+pub(crate) const AUDIT: Variable<Audit> = Variable::control_plane("audit");
+pub(crate) const OIDC: Variable<Oidc> = Variable::control_plane("oidc");
+
+/// Lets people log in to the API server with the ID tokens of an OIDC provider.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Oidc {
+    /// The provider's `https://` URL, exactly as its tokens have it in `iss`.
+    #[serde(rename = "issuerURL")]
+    #[schemars(with = "String", length(min = 1, max = 512))]
+    pub(crate) issuer_url: IssuerUrl,
+    /// The client that tokens must be issued for.
+    #[serde(rename = "clientID")]
+    #[schemars(length(min = 1, max = 256))]
+    pub(crate) client_id: PastedText,
+    /// The claim with the user's name. Without it, that is `sub`.
+    #[schemars(length(min = 1, max = 256))]
+    pub(crate) username_claim: Option<PastedText>,
+    /// What goes before each user's name, or `-` for nothing. Without it, that is the issuer and `#`,
+    /// unless the claim is `email`.
+    #[schemars(length(min = 1, max = 256))]
+    pub(crate) username_prefix: Option<PastedText>,
+    /// The claim with the user's groups.
+    #[schemars(length(min = 1, max = 256))]
+    pub(crate) groups_claim: Option<PastedText>,
+    /// What goes before each group's name, such as `oidc:`.
+    #[schemars(length(min = 1, max = 256))]
+    pub(crate) groups_prefix: Option<PastedText>,
+    /// Claims that must have exactly these values.
+    #[schemars(extend("maxProperties" = 32))]
+    pub(crate) required_claims: Option<BTreeMap<String, PastedText>>,
+    /// The CAs of the provider's certificate, in PEM, in place of the public ones. EKS takes none.
+    #[schemars(length(min = 1, max = 8192))]
+    pub(crate) certificate_authority: Option<Certificates>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "PastedText")]
+pub(crate) struct IssuerUrl(pub(crate) PastedText);
+
+impl TryFrom<PastedText> for IssuerUrl {
+    type Error = &'static str;
+
+    fn try_from(given: PastedText) -> Result<Self, Self::Error> {
+        let text = given.as_str();
+        let url = Url::parse(text).ok();
+        let url = url.filter(|_| text.starts_with("https://") && !text.contains([' ', '\\']));
+        let url = url.ok_or("must be a URL that starts with https://")?;
+        if !url.username().is_empty() || url.password().is_some() || text.contains(['?', '#']) {
+            return Err("must not have a login, a query or a fragment");
+        }
+        if url.path().ends_with("/.well-known/openid-configuration") {
+            return Err("must end before /.well-known/openid-configuration");
+        }
+        Ok(Self(given))
+    }
+}
+
+/// Changes the API server's audit log, which is on without this variable.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Audit {
+    /// The text of a `Policy` in `audit.k8s.io/v1`, in place of topopatch's or the class's.
+    #[schemars(with = "Option<String>", length(min = 1, max = 10240))]
+    pub(crate) policy: Option<AuditPolicy>,
+    pub(crate) retention: Option<Retention>,
+    pub(crate) webhook: Option<AuditWebhook>,
+}
+
+/// How much of the log stays on each control plane machine.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Retention {
+    /// How many days older files are kept.
+    #[schemars(range(min = 1))]
+    pub(crate) max_age: Option<i32>,
+    /// How many older files are kept.
+    #[schemars(range(min = 1))]
+    pub(crate) max_backup: Option<i32>,
+    /// The size in megabytes at which a new file is begun.
+    #[schemars(range(min = 1))]
+    pub(crate) max_size: Option<i32>,
+}
+
+/// Also sends the events to a server, which a kubeconfig in a Secret describes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AuditWebhook {
+    pub(crate) config_from: FileSource,
+    /// Whether a request waits for its event to be sent. Without it, events go in batches.
+    pub(crate) mode: Option<AuditMode>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum AuditMode {
+    Batch,
+    Blocking,
+    BlockingStrict,
+}
+
+/// One that the API server starts with.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct AuditPolicy(pub(crate) String);
+
+impl TryFrom<String> for AuditPolicy {
+    type Error = String;
+
+    fn try_from(given: String) -> Result<Self, String> {
+        const LEVELS: [&str; 4] = ["None", "Metadata", "Request", "RequestResponse"];
+        const STAGES: [&str; 4] = [
+            "RequestReceived",
+            "ResponseStarted",
+            "ResponseComplete",
+            "Panic",
+        ];
+        const LISTS: [&str; 7] = [
+            "users",
+            "userGroups",
+            "verbs",
+            "resources",
+            "namespaces",
+            "nonResourceURLs",
+            "omitStages",
+        ];
+        let policy =
+            yaml::value_from_str(&given).map_err(|error| format!("is not YAML: {error}"))?;
+        if policy["apiVersion"] != "audit.k8s.io/v1" || policy["kind"] != "Policy" {
+            return Err("must have `apiVersion: audit.k8s.io/v1` and `kind: Policy`".to_owned());
+        }
+        let rules = items(&policy["rules"]);
+        if rules.is_empty() {
+            return Err("must have at least one rule".to_owned());
+        }
+        let mut omitted = rules
+            .iter()
+            .chain([&policy])
+            .flat_map(|part| items(&part["omitStages"]));
+        if !omitted.all(|stage| STAGES.contains(&text(stage))) {
+            return Err(format!("can omit only the stages {}", STAGES.join(", ")));
+        }
+        for (index, rule) in rules.iter().enumerate() {
+            let has = |list: &str| !items(&rule[list]).is_empty();
+            let is_known =
+                |key: &str| LISTS.contains(&key) || key == "level" || key == "omitManagedFields";
+            let mut keys = rule.as_object().into_iter().flatten().map(|(key, _)| key);
+            let is_no_list = |list: &&str| !rule[*list].is_null() && !rule[*list].is_array();
+            // The API server would drop a misspelt field, and so apply the rule to every request.
+            let fault = if let Some(key) = keys.find(|key| !is_known(key)) {
+                format!("has the unknown field {key:?}")
+            } else if !LEVELS.contains(&text(&rule["level"])) {
+                format!("needs one of the levels {}", LEVELS.join(", "))
+            } else if let Some(list) = LISTS.into_iter().find(is_no_list) {
+                format!("needs a list in {list}")
+            } else if has("nonResourceURLs") && (has("resources") || has("namespaces")) {
+                "has nonResourceURLs beside resources or namespaces".to_owned()
+            } else {
+                continue;
+            };
+            return Err(format!("is not valid: rules[{index}] {fault}"));
+        }
+        Ok(Self(given))
+    }
+}

@@ -1,0 +1,3 @@
+module topopatch/tests/awkward
+
+go 1.26.0
