@@ -3,7 +3,7 @@
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
-  name: "${CLUSTER_NAME:=production}"
+  name: "${CLUSTER_NAME:=managed-production}"
 spec:
   clusterNetwork:
     services:

@@ -53,7 +53,7 @@ spec:
       value:
         nutanix:
           controlPlaneEndpoint:
-            host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.40}"
+            host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.90}"
             port: 6443
             virtualIP: {}
           prismCentralEndpoint:

@@ -1,6 +1,5 @@
 //! The providers' `CustomResourceDefinition`s: contracts, defaults and schemas.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
@@ -208,18 +207,17 @@ impl<'a> Crds<'a> {
 }
 
 /// It adds no default, since golden files were rendered without any.
-fn check_built_in(object: &Value, api_version: &str, kind: &str, writer: Writer) -> Verdict {
+fn check_built_in(object: &mut Value, api_version: &str, kind: &str, writer: Writer) -> Verdict {
     let Some((schema, rules)) = kubeadm::schemas::of(api_version, kind) else {
         return Verdict::default();
     };
-    let mut object = Cow::Borrowed(object);
     if writer == Writer::User {
-        schema.drop_nulls(object.to_mut());
+        schema.drop_nulls(object);
     }
-    let mut violations = schema.check(&object);
-    violations.extend(kubeadm::repeated_arguments(&object));
+    let mut violations = schema.check(object);
+    violations.extend(kubeadm::repeated_arguments(object));
     if violations.is_empty() {
-        rules.check(&object)
+        rules.check(object)
     } else {
         violations.into()
     }

@@ -65,7 +65,13 @@ fn the_page_of_variables_is_current() {
             } = entry;
             assert!(!description.is_empty(), "{path:?} has no description");
             if heading.replace(&path[0]) != Some(&path[0]) {
-                writeln!(body, "\n## {}.{}\n", root.name(), path[0].replace("[]", "")).unwrap();
+                writeln!(
+                    body,
+                    "\n## {}.{}\n",
+                    root.name(),
+                    path[0].trim_end_matches(['[', ']', '.', '*'])
+                )
+                .unwrap();
                 writeln!(body, "| Field | Type | Description | Providers |").unwrap();
                 writeln!(body, "|---|---|---|---|").unwrap();
             }

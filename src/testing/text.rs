@@ -184,7 +184,7 @@ fn a_command_runs_as_it_was_written_and_ends_the_script_if_it_fails() {
     let commands = texts
         .iter()
         .map(print)
-        .chain(["false # a".to_owned(), "echo later".to_owned()]);
+        .chain(["set -e\nfalse\necho on".to_owned(), "echo later".to_owned()]);
     let script = commands
         .map(|code| verbatim::command(&code) + "\n")
         .collect::<String>();

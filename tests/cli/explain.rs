@@ -265,7 +265,7 @@ fn a_merged_field_is_traced_to_the_variable_that_set_it() {
     let text = nutanix(
         NUTANIX_CLASS,
         cluster,
-        "NutanixMachineTemplate/gpu spec.template.spec -o json",
+        "NutanixMachineTemplate/gpu spec.template.spec",
     );
     holds(
         &text,

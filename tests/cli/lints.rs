@@ -50,6 +50,21 @@ fn a_condition_that_cannot_be_true_is_reported() {
         ("{{ if .extra }}on-site{{ end }}", "true", "never-enabled"),
         ("{{ .extra }}", "text", "never-enabled"),
         ("{{ if .extar }}true{{ end }}", "true", "never-set"),
+        (
+            "{{ if .builtin.cluster.nmae }}true{{ end }}",
+            "true",
+            "never-set",
+        ),
+        (
+            "{{ if .builtin.machinePool }}true{{ end }}",
+            "true",
+            "never-set",
+        ),
+        (
+            "{{ if .builtin.controlPlane.replicas }}true{{ end }}",
+            "true",
+            "",
+        ),
         ("{{ .extra }}", "false", ""),
         ("{{ .extra.on }}", "{}", ""),
         ("{{ if .extra }}true{{ end }}", "text", ""),
@@ -71,6 +86,10 @@ fn a_value_that_arrives_in_gos_notation_is_reported() {
         ("\"{{ .extra }}\"", "42949672960", true),
         ("{{ .extra }}", "[a, b]", true),
         ("x {{ .extra }}", "{a: b}", true),
+        ("{{ .extra | quote }}", "[a, b]", true),
+        ("a{{ .extra | toString }}", "5000000", true),
+        ("a{{ printf \"%d\" .extra }}", "5", true),
+        ("a{{ printf \"%.0f\" .extra }}", "5000000", false),
         ("{{ .extra }}", "42949672960", false),
         ("\"{{ .extra | int64 }}\"", "42949672960", false),
         ("{{ .extra | toJson }}", "[a, b]", false),
@@ -276,6 +295,19 @@ fn a_hint_is_given_only_where_it_is_likely_right() {
         "        audit: {maxAge: 90}\n        warn: {always: true}\n        nutanix:\n",
     );
     let ran = folder.write("cluster.yaml", &wrong).check("validate --env");
-    let text = ran.exits(1, &["`topopatch explain audit-policy`"]).stderr;
+    let text = ran.exits(1, &["`topopatch explain audit`"]).stderr;
     assert!(!text.contains("belongs"), "{text}");
+}
+
+#[test]
+fn a_null_in_a_template_is_dropped_as_the_api_server_does() {
+    let class = include_str!("../../clusterclass/nutanix/clusterclass.yaml");
+    let class = edited(
+        class,
+        "\n      preKubeadmCommands:",
+        "\n      files:\n      preKubeadmCommands:",
+    );
+    Folder::with(&class, crate::support::NUTANIX_CLUSTER)
+        .check("validate --env")
+        .exits(0, &[]);
 }

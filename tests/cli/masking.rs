@@ -111,3 +111,23 @@ fn the_ccms_config_is_shown() {
     );
     assert!(!printed.contains("***"), "{printed}");
 }
+
+#[test]
+fn a_quoted_password_in_a_command_is_masked() {
+    let cluster = include_str!("../../examples/nutanix/production.yaml");
+    let folder = crate::support::Folder::with(crate::support::NUTANIX_CLASS, cluster);
+    folder.write(
+        "to.yaml",
+        &cluster.replace("mkdir -p /var/lib/agent", "agent --password 'open-sesame'"),
+    );
+    for command in [
+        "diff --env --from class.yaml cluster.yaml --to to.yaml",
+        "explain --env -f class.yaml to.yaml KubeadmConfigTemplate/md-0",
+    ] {
+        let shown = folder.run(command).exits(0, &[]).stdout;
+        assert!(
+            shown.contains("agent --password") && !shown.contains("sesame"),
+            "{shown}"
+        );
+    }
+}

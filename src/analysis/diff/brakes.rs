@@ -17,6 +17,8 @@ use crate::capi::{Cluster, Object};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Brake {
     ClusterPaused,
+    /// The annotation on a Cluster, which stops only the topology controller.
+    TopologyPaused,
     ClassPaused,
     ExtensionPaused,
     UpgradeHook,
@@ -35,6 +37,7 @@ impl Brake {
     fn name(self) -> &'static str {
         match self {
             Self::ClusterPaused => "the Cluster's pause",
+            Self::TopologyPaused => "the Cluster's paused annotation",
             Self::ClassPaused => "the ClusterClass's pause",
             Self::ExtensionPaused => "the ExtensionConfig's pause",
             Self::UpgradeHook => "the Cluster's before-upgrade annotation",
@@ -50,7 +53,8 @@ impl Brake {
     fn stops_writes(self) -> bool {
         matches!(
             self,
-            Self::ClassPaused
+            Self::TopologyPaused
+                | Self::ClassPaused
                 | Self::ExtensionPaused
                 | Self::UpgradeHook
                 | Self::UpgradeDeferred
@@ -125,7 +129,9 @@ impl Brakes {
             Brake::ClassPaused => edited == Edited::Class,
             // The first holds only some changes, and with the second machines are still given up.
             Brake::ExtensionPaused | Brake::DeletionHook => false,
-            Brake::ClusterPaused | Brake::Paused | Brake::OnDelete => {
+            // It does not stop a rollout that `spec.paused` had held.
+            Brake::TopologyPaused if before.contains(&Brake::ClusterPaused) => false,
+            Brake::ClusterPaused | Brake::TopologyPaused | Brake::Paused | Brake::OnDelete => {
                 before.contains(brake) || edited != Edited::Several
             }
         })
@@ -251,17 +257,16 @@ fn on_object(parts: &Parts, id: &PartId) -> Vec<(Brake, FieldPath)> {
 
 fn on_cluster(parts: &Parts, id: &PartId) -> impl Iterator<Item = Brake> {
     let cluster = Object(parts.cluster);
-    // The annotation stops only the topology controller.
     let has_topology = Cluster(parts.cluster).has_topology();
     let is_control_plane_paused = || {
         let brakes = on_object(parts, &PartId::of(PartKind::ControlPlane));
         brakes.iter().any(|(brake, _)| *brake == Brake::Paused)
     };
     let brakes = [
+        (Brake::ClusterPaused, Cluster(parts.cluster).is_paused()),
         (
-            Brake::ClusterPaused,
-            Cluster(parts.cluster).is_paused()
-                || (has_topology && cluster.annotation(PAUSED).is_some()),
+            Brake::TopologyPaused,
+            has_topology && cluster.annotation(PAUSED).is_some(),
         ),
         (
             Brake::UpgradeHook,

@@ -155,8 +155,8 @@ pub(super) fn of_references(before: &Members, after: &Members, effect: Verdict) 
     let Some((was, is)) = before.get(&Slot::Main).zip(after.get(&Slot::Main)) else {
         return Vec::new();
     };
-    let pairs = references(&was.object).zip(references(&is.object));
-    let moved = pairs.filter_map(|((_, old), (slot, new))| {
+    let moved = references(&is.object).filter_map(|(slot, new)| {
+        let (_, old) = references(&was.object).find(|(other, _)| *other == slot)?;
         let is_made = (after.get(&slot)).is_some_and(|to| Object(&to.object).is_generated());
         (!is_made && ["kind", "name"].iter().any(|key| old[key] != new[key])).then(|| {
             let field = format!("(reference to {})", text(&new["kind"]));

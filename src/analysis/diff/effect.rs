@@ -14,6 +14,8 @@ use crate::simulator;
 
 pub(crate) const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
 
+const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
+
 /// The settings that reach running Machines, as v1beta2 and v1beta1 name them.
 const IN_PLACE: [&str; 9] = [
     "clusterName",
@@ -45,6 +47,12 @@ pub(crate) fn of(subject: &Subject, difference: &Difference) -> Verdict {
     let rolls = match (subject.part, subject.slot) {
         (PartKind::Cluster | PartKind::Infrastructure, _)
         | (_, Slot::HealthCheck | Slot::Added(..)) => false,
+        // A health check replaces each Machine that gets this annotation.
+        (PartKind::ControlPlane | PartKind::MachineDeployment, Slot::Main)
+            if keys.ends_with(&["metadata", "annotations", REMEDIATE]) =>
+        {
+            difference.values[1].is_some()
+        }
         (_, Slot::Main) if keys == ["replicas"] => return Verdict::Scaled,
         (PartKind::ControlPlane, Slot::Main) => {
             subject.has_machines && rolls_control_plane(subject.object, keys, difference)

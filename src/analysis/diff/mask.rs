@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::text;
+use crate::engine::template::verbatim;
 use crate::input::files::{MASK, is_sensitive_key, mask_field};
 
 /// A file is cut here after unpacking, so that a small gzip stream cannot fill the memory.
@@ -74,10 +75,14 @@ pub(super) fn encoding(object: &Value, path: &FieldPath) -> Option<String> {
     (key == "content").then(|| encoding.to_owned())
 }
 
-/// `value` with the contents of files decoded.
+/// `value` with the contents of files decoded, and a Cluster's commands as they were written.
 pub(super) fn readable(value: &Value, encoding: Option<&str>) -> Value {
     match (value, encoding) {
         (Value::String(content), Some(encoding)) => decoded(content, encoding).into(),
+        // Its quotes would hide a credential from the patterns.
+        (Value::String(line), None) => {
+            verbatim::code_in(line).map_or_else(|| value.clone(), Value::from)
+        }
         (Value::Array(items), _) => items.iter().map(|item| readable(item, None)).collect(),
         (Value::Object(fields), _) => {
             let field = |(key, field): (&String, &Value)| {

@@ -12,6 +12,7 @@ use crate::analysis::classes::{identity, is_class_or_template};
 use crate::analysis::diff::live::{ETCD, referents};
 use crate::analysis::diff::outside::{self, Written};
 use crate::analysis::diff::{Cause, Part, PartId, PartKind};
+use crate::analysis::render::Route;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::base::json::text;
 use crate::capi::labels::CLUSTER_NAME_LABEL;
@@ -22,7 +23,9 @@ use crate::simulator;
 pub(super) const NOT_COMPARED: Code = Code::warning(
     "not-compared",
     "An object of Cluster API or of a provider changes, and `diff` has no verdict for its kind. It \
-     belongs to no topology and makes no machines itself, as a MachineHealthCheck or a failure domain.",
+     belongs to no topology and makes no machines itself, as a MachineHealthCheck or a failure domain. Or \
+     the template of a pool outside any topology is edited in place, or an ExtensionConfig is limited to \
+     some namespaces.",
 );
 
 #[derive(Default)]
@@ -39,8 +42,10 @@ pub(super) fn compare(sources: &Sources, pairs: &[Pair], locators: &[Locator; 2]
     let objects = states(sources);
     let known = [0, 1].map(|side| Namesakes::of(objects.iter().filter_map(|o| o[side].as_deref())));
     let clusters: BTreeMap<_, _> = pairs.iter().map(|pair| (&pair.id, pair)).collect();
+    let templates = [sources.earlier(), sources.later().iter().collect()]
+        .map(|side| Namesakes::of(side.into_iter().filter(|o| is_class_or_template(o))));
     let mut outside = Outside::default();
-    let mut judged = HashSet::new();
+    let (mut judged, mut edited) = (HashSet::new(), BTreeSet::new());
     let mut judge = |cluster: ObjectId, id: PartId, mains: [Option<&Value>; 2]| {
         let sides = [0, 1].map(|side| {
             let main = mains[side]?;
@@ -65,6 +70,9 @@ pub(super) fn compare(sources: &Sources, pairs: &[Pair], locators: &[Locator; 2]
             read.filter(|_| id.kind == PartKind::MachinePool)
                 .map(|o| ObjectId::of(o)),
         );
+        if let [Some(_), Some(main)] = mains {
+            edited.extend(edited_in_place(main, &templates));
+        }
         if let Some(mut part) = outside::judge(&id, &sides).filter(Part::is_notable) {
             locate(&mut part, &sides, locators);
             if id.kind != PartKind::Cluster {
@@ -113,18 +121,62 @@ pub(super) fn compare(sources: &Sources, pairs: &[Pair], locators: &[Locator; 2]
         }
     }
     let unjudged = others.into_iter().filter(|id| !judged.contains(id));
-    outside.not_compared.extend(unjudged.map(|id| {
-        let message =
-            format!("{id} is added, changed or removed, and diff has no verdict for its kind");
-        NOT_COMPARED.at(
-            Place::Object {
-                id,
-                field: "metadata.name".into(),
-            },
-            message,
+    let unjudged = unjudged.map(|id| {
+        (
+            id,
+            "is added, changed or removed, and diff has no verdict for its kind",
         )
-    }));
+    });
+    let edited = edited.into_iter().map(|id| {
+        (id, "is edited in place, which its provider may refuse; it replaces no machine, and later ones differ")
+    });
+    let narrowed = narrowed(sources).map(|id| {
+        (id, "is limited to some namespaces, and the Clusters that call it from others are no longer reconciled")
+    });
     outside
+        .not_compared
+        .extend(unjudged.chain(edited).chain(narrowed).map(|(id, fate)| {
+            let (message, field) = (format!("{id} {fate}"), "metadata.name".into());
+            NOT_COMPARED.at(Place::Object { id, field }, message)
+        }));
+    outside
+}
+
+/// The templates that `main` refers to, and that have other content on the later side.
+fn edited_in_place(main: &Value, templates: &[Namesakes; 2]) -> Vec<ObjectId> {
+    let edited = referents(main).filter_map(|to| {
+        let key = [
+            text(&to["kind"]),
+            text(&to["name"]),
+            Object(main).namespace(),
+        ];
+        let (was, is) = (templates[0].find(key)?, templates[1].find(key)?);
+        // A stored one has defaults that its manifest lacks.
+        let mut merged = was["spec"].clone();
+        json_patch::merge(&mut merged, &is["spec"]);
+        let later = if Object(was).is_stored() {
+            &merged
+        } else {
+            &is["spec"]
+        };
+        (was["spec"] != *later).then(|| ObjectId::of(is))
+    });
+    edited.collect()
+}
+
+/// The ExtensionConfigs that gain their first selector.
+fn narrowed(sources: &Sources) -> impl Iterator<Item = ObjectId> {
+    let is_config = |object: &&Value| object["kind"] == "ExtensionConfig";
+    let is_open = |config: &Value| Route::of(config).selector.is_null();
+    let earlier = sources.earlier().into_iter().filter(is_config);
+    let open: Vec<_> = earlier
+        .filter(|config| is_open(config))
+        .map(|config| Object(config).name())
+        .collect();
+    let later = sources.later().iter().filter(is_config);
+    later
+        .filter(move |config| !is_open(config) && open.contains(&Object(config).name()))
+        .map(ObjectId::of)
 }
 
 /// Whether a person writes the object, and nothing else in `diff` reads it.

@@ -23,7 +23,11 @@ const NOT_PATCHED: [&str; 7] = [
 
 pub(super) fn of(old: &ClusterState, new: &ClusterState) -> Circumstances {
     let edited = edited(old, new);
-    let doubts = [unseen_secrets(old, new), other_extension(old, new, edited)];
+    let doubts = [
+        unseen_secrets(old, new),
+        other_extension(old, new, edited),
+        other_route(old, new),
+    ];
     Circumstances {
         edited,
         doubts: doubts
@@ -84,6 +88,22 @@ fn unseen_secrets(old: &ClusterState, new: &ClusterState) -> Option<String> {
         "a registry's Secret is not in the input ({names}), and machines are replaced if it holds a \
          ca.crt; add it with -f"
     ))
+}
+
+/// While a selector does not match a namespace, every call fails, and edits pile up behind that.
+fn other_route(old: &ClusterState, new: &ClusterState) -> Option<String> {
+    ClusterClass(new.class_object()?)
+        .handlers()
+        .find_map(|handler| {
+            let [was, is] = old.extensions.routes(new.extensions, handler)?;
+            let change = if was.address == is.address {
+                let may_lift = was.selector != is.selector && !was.selector.is_null();
+                may_lift.then_some("changes a namespaceSelector that may have held edits back")?
+            } else {
+                "names another server, which may give other patches"
+            };
+            Some(format!("the ExtensionConfig of {handler} {change}"))
+        })
 }
 
 /// Our handlers stand in for CAREN's, which read more of a Cluster than ours do.

@@ -45,19 +45,26 @@ impl<'a> Defaults<'a> {
             outdated: Vec::new(),
             spelt_out: Vec::new(),
         };
-        let rendered = old
-            .rendered
-            .objects
-            .first()
-            .zip(new.rendered.objects.first());
-        let Some((before, after)) = rendered.filter(|_| !Object(old.cluster).is_stored()) else {
+        let before = old.rendered.objects.first();
+        let Some(before) = before.filter(|_| !Object(old.cluster).is_stored()) else {
             return defaults;
         };
+        // An inline patch may fail for want of a default that the class has lost.
+        let after = new.rendered.objects.first();
+        let matters = |name: &str| {
+            after.is_some()
+                || old
+                    .rendered
+                    .inline_reads
+                    .iter()
+                    .any(|(_, read)| read == name)
+        };
+        let after = after.unwrap_or(new.cluster);
         let others: [BTreeMap<_, _>; 3] =
             [old.cluster, new.cluster, after].map(|c| Cluster(c).variable_lists().collect());
         for (owner, list) in Cluster(before).variable_lists() {
             let lists = others.each_ref().map(|lists| lists.get(&owner).copied());
-            for (name, value) in list.iter() {
+            for (name, value) in list.iter().filter(|(name, _)| matters(name)) {
                 let stored = Stored {
                     owner: owner.clone(),
                     name,
@@ -141,19 +148,18 @@ impl<'a> Defaults<'a> {
 
     /// The parts that an inline patch gives a value which is now spelt out. The class may have had
     /// another default when the Cluster was made. An extension's defaults are frozen with its handlers.
-    pub(super) fn doubts(&self, new: &ClusterState) -> Vec<(Option<PartId>, String)> {
-        let mut doubts = Vec::new();
+    pub(super) fn doubts(
+        &self,
+        old: &ClusterState,
+        new: &ClusterState,
+    ) -> Vec<(Option<PartId>, String)> {
+        let mut doubts = of_readers(old, new);
         for stored in &self.spelt_out {
-            let reason = format!(
-                "{} was left to a default, and only the live Cluster shows which default it was given",
-                stored.path()
-            );
+            let reason = unknown_default(&stored.path());
             let readers =
                 (new.rendered.inline_reads.iter()).filter(|(_, name)| name == stored.name);
             for (reader, _) in readers {
-                let mut groups = Cluster(new.cluster).groups();
-                let has_own = groups
-                    .any(|(o, group)| o == *reader && group.overrides().get(stored.name).is_some());
+                let has_own = overrides(new, reader, stored.name);
                 if *reader == stored.owner || (stored.owner == Owner::Cluster && !has_own) {
                     doubts.push((Some(reader.clone().into()), reason.clone()));
                 }
@@ -161,6 +167,53 @@ impl<'a> Defaults<'a> {
         }
         doubts
     }
+}
+
+/// The parts that begin or cease to be given a value which the Cluster has by default, because an
+/// override or a patch comes or goes.
+fn of_readers(old: &ClusterState, new: &ClusterState) -> Vec<(Option<PartId>, String)> {
+    let is_defaulted = |state: &ClusterState, name: &str| {
+        let defaulted = state.rendered.objects.first().unwrap_or(state.cluster);
+        let [written, stored] =
+            [state.cluster, defaulted].map(|c| Cluster(c).variables().get(name));
+        !Object(state.cluster).is_stored() && written != stored
+    };
+    let readers = old.rendered.inline_reads.union(&new.rendered.inline_reads);
+    let doubtful = readers.filter(|read @ (reader, name)| {
+        let [was_given, is_given] = [old, new].map(|state| {
+            state.rendered.inline_reads.contains(read) && !overrides(state, reader, name)
+        });
+        let stays = || {
+            [old, new].iter().all(|state| {
+                Cluster(state.cluster)
+                    .variable_lists()
+                    .any(|(owner, _)| owner == *reader)
+            })
+        };
+        was_given != is_given
+            && is_defaulted(old, name)
+            && (was_given || is_defaulted(new, name))
+            && stays()
+    });
+    doubtful
+        .map(|(reader, name)| {
+            (
+                Some(reader.clone().into()),
+                unknown_default(&FieldPath::default().key(name)),
+            )
+        })
+        .collect()
+}
+
+fn overrides(state: &ClusterState, reader: &Owner, name: &str) -> bool {
+    let mut groups = Cluster(state.cluster).groups();
+    groups.any(|(owner, group)| owner == *reader && group.overrides().get(name).is_some())
+}
+
+fn unknown_default(path: &FieldPath) -> String {
+    format!(
+        "{path} was left to a default, and only the live Cluster shows which default it was given"
+    )
 }
 
 impl Stored<'_> {

@@ -17,6 +17,7 @@ use crate::base::finding::{Code, Finding, normalise};
 use crate::capi::Cluster;
 use crate::engine::rules::change::{self, State};
 use crate::input::report::field_of;
+use crate::simulator::Rendered;
 use defaults::Defaults;
 pub(crate) use state::ClusterState;
 
@@ -52,11 +53,15 @@ pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> J
     };
     let defaults = Defaults::of(old, new);
     let mut circumstances = circumstances::of(old, new);
-    circumstances.doubts.extend(defaults.doubts(new));
+    circumstances.doubts.extend(defaults.doubts(old, new));
     let as_written = || judge_as_given(Some(old), Some(new), &circumstances);
     let stored = defaults.kept_in(new.cluster);
-    let Some((cluster, mut rendered)) = stored.as_ref().and_then(|c| Some((c, new.render(c)?)))
-    else {
+    let stored = stored.as_ref().and_then(|c| Some((c, new.render(c)?)));
+    // Where both fail, the manifest's own errors come first.
+    let is_of_use = |(_, rendered): &(_, Rendered)| {
+        !(rendered.objects.is_empty() && new.rendered.objects.is_empty())
+    };
+    let Some((cluster, mut rendered)) = stored.filter(is_of_use) else {
         return as_written();
     };
     defaults::explain(&mut rendered.findings);

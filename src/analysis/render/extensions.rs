@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::secrets::Secrets;
 use super::{Remote, caren};
 use crate::base::finding::{Finding, ObjectId, Place, did_you_mean};
+use crate::base::json;
 use crate::base::openapi::KNOWN_FIELDS;
 use crate::capi::Object;
 use crate::capi::labels::PAUSED;
@@ -28,9 +29,35 @@ pub(crate) struct Registered {
     settings: BTreeMap<String, Settings>,
     /// The names of the ExtensionConfigs that are paused.
     paused: Vec<String>,
+    /// By name.
+    routes: BTreeMap<String, Route>,
     pub(super) secrets: Secrets,
     /// The input leaves some of the class out. See [`Facts::partial`].
     pub(crate) partial: bool,
+}
+
+/// Which calls of Cluster API an ExtensionConfig takes, and where it sends them.
+#[derive(PartialEq)]
+pub(crate) struct Route {
+    pub(crate) address: Value,
+    /// Null if it takes those of every namespace.
+    pub(crate) selector: Value,
+}
+
+impl Route {
+    pub(crate) fn of(config: &Value) -> Self {
+        let mut address = config["spec"]["clientConfig"].clone();
+        json::take(&mut address, "caBundle");
+        if address["service"]["port"] == 443 {
+            json::take(&mut address, "service.port");
+        }
+        let selector = config["spec"].get("namespaceSelector");
+        let selector = selector.filter(|selector| !json::is_empty(selector));
+        Self {
+            address,
+            selector: selector.cloned().unwrap_or_default(),
+        }
+    }
 }
 
 impl Registered {
@@ -57,6 +84,9 @@ impl Registered {
             remotes,
             settings: settings.collect(),
             paused: paused.map(|(name, _)| (*name).to_owned()).collect(),
+            routes: (configs.iter())
+                .map(|(name, config)| ((*name).to_owned(), Route::of(config)))
+                .collect(),
             secrets: Secrets::new(objects),
             partial: false,
         }
@@ -103,6 +133,15 @@ impl Registered {
         let (_, extension) = split(handler);
         self.settings.get(extension) != other.settings.get(extension)
             || self.is_paused(handler) != other.is_paused(handler)
+            || self
+                .routes(other, handler)
+                .is_some_and(|[own, theirs]| own != theirs)
+    }
+
+    /// The route to a handler here and in `other`, if both have its ExtensionConfig.
+    pub(crate) fn routes<'a>(&'a self, other: &'a Self, handler: &str) -> Option<[&'a Route; 2]> {
+        let (_, extension) = split(handler);
+        Some([self.routes.get(extension)?, other.routes.get(extension)?])
     }
 
     pub(crate) fn is_paused(&self, handler: &str) -> bool {

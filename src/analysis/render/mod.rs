@@ -22,7 +22,7 @@ use crate::input::report::Report;
 use crate::simulator::{self, NOT_SUBSTITUTED, Rendered, SCHEMA_NOT_CHECKED};
 pub(crate) use caren::{CAREN_HANDLERS, names_caren};
 pub(crate) use editor_schema::editor_schema;
-pub(crate) use extensions::Registered;
+pub(crate) use extensions::{Registered, Route};
 pub(crate) use kinds::misspelt;
 pub(crate) use paths::{Paths, Substitution, read_each};
 use previous::Previous;

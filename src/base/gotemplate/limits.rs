@@ -120,10 +120,6 @@ impl Buffer {
         self.push(&text.repeat(count))
     }
 
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
     pub fn into_string(self) -> String {
         self.0
     }

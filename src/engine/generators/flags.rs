@@ -6,6 +6,7 @@ use crate::base::scalars::Version;
 use crate::engine::item::Item;
 use crate::engine::variables::Variable;
 use crate::engine::variables::aws::EKS;
+use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR};
 
 pub(crate) const API_SERVER: &str = "apiServer";
 pub(crate) const CONTROLLER_MANAGER: &str = "controllerManager";
@@ -181,6 +182,14 @@ fn owner(item: &Item, component: &str, flag: &str) -> Option<String> {
     // etcd's gates are its own, and EKS has no variable for Kubernetes'.
     if flag == GATES && component != ETCD && item.cluster.provider.name != EKS {
         return Some("clusterConfig.featureGates".to_owned());
+    }
+    // `oidc` has no field for this, and the file that it writes from 1.30 takes every algorithm.
+    let is_free =
+        flag == "oidc-signing-algs" && !item.version().is_ok_and(|version| version.at_least(1, 30));
+    let has_registries =
+        item.is_set(&IMAGE_REGISTRIES.definition) || item.is_set(&MIRROR.definition);
+    if is_free || (flag.starts_with("image-credential-provider-") && !has_registries) {
+        return None;
     }
     let covers = |owned: &str| {
         owned

@@ -10,6 +10,10 @@ use serde_json::{Value, json};
 
 use crate::base::scalars::PastedText;
 
+const EVAL: &str = "eval ";
+/// After `||`, a `set -e` in the code would have no effect.
+const CHECK: &str = "; [ $? -eq 0 ] || exit 1";
+
 /// An entry of `files`. Text that would not survive as it is goes in base64.
 pub(crate) fn file(path: &str, permissions: &str, content: &str) -> Value {
     let mut file = json!({"path": path, "permissions": permissions});
@@ -56,7 +60,12 @@ pub(crate) fn command(code: &str) -> String {
         }
         last = c;
     }
-    format!("eval '{quoted}' || exit 1")
+    format!("{EVAL}'{quoted}'{CHECK}")
+}
+
+/// The code that [`command`] has quoted, if `line` is such a command.
+pub(crate) fn code_in(line: &str) -> Option<String> {
+    shlex::split(line.strip_prefix(EVAL)?.strip_suffix(CHECK)?)?.pop()
 }
 
 fn is_plain(c: char) -> bool {

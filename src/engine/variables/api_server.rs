@@ -6,10 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::audit_policy::AuditPolicy;
 use super::{FileSource, Variable};
-use crate::base::json::{items, text};
 use crate::base::scalars::{Certificates, PastedText};
-use crate::base::yaml;
 
 pub(crate) const AUDIT: Variable<Audit> = Variable::control_plane("audit");
 pub(crate) const OIDC: Variable<Oidc> = Variable::control_plane("oidc");
@@ -81,17 +80,19 @@ pub(crate) struct Audit {
 
 /// How much of the log stays on each control plane machine.
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct Retention {
     /// How many days older files are kept.
     #[schemars(range(min = 1))]
-    pub(crate) max_age: Option<i32>,
+    #[serde(rename = "maxAge")]
+    pub(crate) days: Option<i32>,
     /// How many older files are kept.
     #[schemars(range(min = 1))]
-    pub(crate) max_backup: Option<i32>,
+    #[serde(rename = "maxBackup")]
+    pub(crate) files: Option<i32>,
     /// The size in megabytes at which a new file is begun.
     #[schemars(range(min = 1))]
-    pub(crate) max_size: Option<i32>,
+    #[serde(rename = "maxSize")]
+    pub(crate) megabytes: Option<i32>,
 }
 
 /// Also sends the events to a server, which a kubeconfig in a Secret describes.
@@ -109,69 +110,4 @@ pub(crate) enum AuditMode {
     Batch,
     Blocking,
     BlockingStrict,
-}
-
-/// One that the API server starts with.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct AuditPolicy(pub(crate) String);
-
-impl TryFrom<String> for AuditPolicy {
-    type Error = String;
-
-    fn try_from(given: String) -> Result<Self, String> {
-        const LEVELS: [&str; 4] = ["None", "Metadata", "Request", "RequestResponse"];
-        const STAGES: [&str; 4] = [
-            "RequestReceived",
-            "ResponseStarted",
-            "ResponseComplete",
-            "Panic",
-        ];
-        const LISTS: [&str; 7] = [
-            "users",
-            "userGroups",
-            "verbs",
-            "resources",
-            "namespaces",
-            "nonResourceURLs",
-            "omitStages",
-        ];
-        let policy =
-            yaml::value_from_str(&given).map_err(|error| format!("is not YAML: {error}"))?;
-        if policy["apiVersion"] != "audit.k8s.io/v1" || policy["kind"] != "Policy" {
-            return Err("must have `apiVersion: audit.k8s.io/v1` and `kind: Policy`".to_owned());
-        }
-        let rules = items(&policy["rules"]);
-        if rules.is_empty() {
-            return Err("must have at least one rule".to_owned());
-        }
-        let mut omitted = rules
-            .iter()
-            .chain([&policy])
-            .flat_map(|part| items(&part["omitStages"]));
-        if !omitted.all(|stage| STAGES.contains(&text(stage))) {
-            return Err(format!("can omit only the stages {}", STAGES.join(", ")));
-        }
-        for (index, rule) in rules.iter().enumerate() {
-            let has = |list: &str| !items(&rule[list]).is_empty();
-            let is_known =
-                |key: &str| LISTS.contains(&key) || key == "level" || key == "omitManagedFields";
-            let mut keys = rule.as_object().into_iter().flatten().map(|(key, _)| key);
-            let is_no_list = |list: &&str| !rule[*list].is_null() && !rule[*list].is_array();
-            // The API server would drop a misspelt field, and so apply the rule to every request.
-            let fault = if let Some(key) = keys.find(|key| !is_known(key)) {
-                format!("has the unknown field {key:?}")
-            } else if !LEVELS.contains(&text(&rule["level"])) {
-                format!("needs one of the levels {}", LEVELS.join(", "))
-            } else if let Some(list) = LISTS.into_iter().find(is_no_list) {
-                format!("needs a list in {list}")
-            } else if has("nonResourceURLs") && (has("resources") || has("namespaces")) {
-                "has nonResourceURLs beside resources or namespaces".to_owned()
-            } else {
-                continue;
-            };
-            return Err(format!("is not valid: rules[{index}] {fault}"));
-        }
-        Ok(Self(given))
-    }
 }

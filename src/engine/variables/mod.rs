@@ -7,6 +7,7 @@
 
 pub(crate) mod addons;
 pub(crate) mod api_server;
+mod audit_policy;
 pub(crate) mod aws;
 mod builtin;
 mod catalog;

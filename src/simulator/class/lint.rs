@@ -7,6 +7,7 @@ use crate::base::finding::{Finding, did_you_mean};
 use crate::base::gotemplate::{Piece, Template};
 use crate::base::yaml;
 use crate::engine::variables::BUILTIN;
+use crate::simulator::api::Role;
 use crate::simulator::codes::{HOW_TO_ENABLE, NEVER_ENABLED, NEVER_SET};
 
 /// Whether no branch of a condition prints `true`. A plain `false` turns a patch off on purpose.
@@ -20,6 +21,13 @@ pub fn is_never_true(condition: &Template) -> bool {
     texts.is_some_and(|texts| !texts.contains(&Value::Bool(true)) && texts != [Value::Bool(false)])
 }
 
+impl Class<'_> {
+    /// Whether a condition's fault shows without a Cluster, and so has been reported.
+    pub fn is_never_true(&self, condition: &Expression) -> bool {
+        condition.is_never_true || prints_no_boolean(self, condition)
+    }
+}
+
 pub(super) fn conditions(class: &Class, findings: &mut Vec<Finding>) {
     for patch in &class.patches {
         let Generator::Inline(inline) = &patch.generator else {
@@ -29,7 +37,7 @@ pub(super) fn conditions(class: &Class, findings: &mut Vec<Finding>) {
         if let Some(condition) = inline
             .enabled_if
             .as_ref()
-            .filter(|c| c.is_never_true || prints_no_boolean(class, c))
+            .filter(|c| class.is_never_true(c))
         {
             let message = format!(
                 "the enabledIf of patch {:?} can never give true",
@@ -49,13 +57,15 @@ pub(super) fn conditions(class: &Class, findings: &mut Vec<Finding>) {
             Source::Template(expression) => Some(expression),
             _ => None,
         });
+        let roles = inline
+            .definitions
+            .iter()
+            .flat_map(|(selector, _)| selector.roles());
+        let roles: Vec<_> = roles.map(Role::key).collect();
         for expression in inline.enabled_if.iter().chain(values) {
-            for (name, help) in expression
-                .template
-                .fields()
-                .iter()
-                .filter_map(|path| schema_of(class, path).err())
-            {
+            for (name, help) in expression.template.fields().iter().filter_map(|path| {
+                unknown_builtin(path, &roles).or_else(|| schema_of(class, path).err())
+            }) {
                 let message = format!(
                     "patch {:?} reads {name}, which no Cluster can set for it",
                     patch.name
@@ -77,6 +87,58 @@ fn prints_no_boolean(class: &Class, condition: &Expression) -> bool {
         .ok()
         .and_then(|schema| schema["type"].as_str());
     matches!(kind, Some("array" | "object" | "integer" | "number"))
+}
+
+/// As the error of [`schema_of`], for a field of `builtin` that no template in `roles` is given.
+fn unknown_builtin(path: &[&str], roles: &[&str]) -> Option<(String, Option<String>)> {
+    const OF_POOL: &[&str] = &[
+        "bootstrap",
+        "class",
+        "infrastructureRef",
+        "metadata",
+        "name",
+        "replicas",
+        "topologyName",
+        "version",
+    ];
+    const PARTS: [(&str, &[&str]); 4] = [
+        (
+            "cluster",
+            &[
+                "metadata",
+                "name",
+                "namespace",
+                "network",
+                "topology",
+                "uid",
+            ],
+        ),
+        (
+            "controlPlane",
+            &["machineTemplate", "metadata", "name", "replicas", "version"],
+        ),
+        ("machineDeployment", OF_POOL),
+        ("machinePool", OF_POOL),
+    ];
+    let [BUILTIN, part, fields @ ..] = path else {
+        return None;
+    };
+    let Some((_, known)) = PARTS.iter().find(|(name, _)| name == part) else {
+        return Some((
+            path[..2].join("."),
+            did_you_mean(part, PARTS.iter().map(|(name, _)| *name)),
+        ));
+    };
+    if *part != "cluster" && !roles.contains(part) {
+        let help =
+            format!("only the templates of a {part} get it, and the patch selects none of those");
+        return Some((path[..2].join("."), Some(help)));
+    }
+    let field = fields.first().filter(|field| !known.contains(field))?;
+    Some((
+        path[..3].join("."),
+        did_you_mean(field, known.iter().copied()),
+    ))
 }
 
 /// Null where anything may stand. An error has the path that leads nowhere, and help for it.

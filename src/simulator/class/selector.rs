@@ -13,6 +13,10 @@ impl Selector {
                 .any(|(role, _, pattern)| role == blueprint.role && fits(pattern, &blueprint.name))
     }
 
+    pub(super) fn roles(&self) -> impl Iterator<Item = Role> {
+        self.targets().map(|(role, ..)| role)
+    }
+
     fn names(&self, template: &Reference) -> bool {
         self.kind == template.kind && self.api_version == template.api_version
     }

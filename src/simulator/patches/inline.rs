@@ -112,7 +112,8 @@ impl<'a> Step<'a, '_> {
             None | Some(Ok(Value::Bool(true))) => {}
             Some(Ok(Value::Bool(false) | Value::Null)) => return,
             Some(Ok(other)) => {
-                let condition = enabled_if.filter(|c| other != NO_VALUE && !c.is_never_true);
+                let condition =
+                    enabled_if.filter(|c| other != NO_VALUE && !self.run.class.is_never_true(c));
                 self.findings
                     .extend(condition.map(|condition| self.not_a_boolean(condition, &other)));
                 return;
@@ -198,6 +199,22 @@ impl<'a> Step<'a, '_> {
 
     fn misprinted(&self, expression: &Expression, misprint: &Misprint) -> Finding {
         let (what, help) = match misprint.of {
+            Printed::Nothing
+                if expression
+                    .template
+                    .fields()
+                    .iter()
+                    .all(|path| path.first() == Some(&BUILTIN)) =>
+            {
+                (
+                    "\"<no value>\" for a field of builtin that this template is not given",
+                    "a template gets builtin.cluster, and the part of builtin for its own control plane or pool",
+                )
+            }
+            Printed::Mismatch => (
+                "an error of printf, as in %!d(float64=5)",
+                "every number is a float here, so %d needs `int64`; and each verb needs a value that is set",
+            ),
             Printed::Nothing => (
                 "\"<no value>\" for a variable that is not set",
                 "set the variable, give it a default, or guard the patch with enabledIf",

@@ -190,3 +190,18 @@ fn a_rollout_that_is_under_way_is_reported_and_is_not_the_changes_own() {
         assert!(text.contains(part), "{text}");
     }
 }
+
+#[test]
+fn the_clusters_annotation_does_not_hold_what_spec_paused_held() {
+    let paused = |cluster: &str| edited(cluster, "spec:\n", "spec:\n  paused: true\n");
+    for from in [paused(CLUSTER), paused(&annotated(PAUSED))] {
+        assert_eq!(of_machines(&[CLASS, &from], &[&annotated(PAUSED)]), ALL);
+    }
+}
+
+#[test]
+fn the_annotation_that_asks_for_remediation_replaces_machines() {
+    let marked = holding("cluster.x-k8s.io/remediate-machine");
+    assert_eq!(of_machines(&[CLASS, CLUSTER], &[&marked]), "a replaced 2");
+    assert_eq!(of_machines(&[CLASS, &marked], &[CLUSTER]), "a updated 0");
+}

@@ -53,3 +53,24 @@ fn a_variable_cannot_go_while_clusters_hold_its_default() {
     let undefaulted = edited(&fixed, ", default: small", "");
     assert_eq!(verdicts(&[&undefaulted, CLUSTER], &[&without]), "");
 }
+
+#[test]
+fn so_may_an_override_or_a_patch_that_comes_or_goes() {
+    let overridden = edited(
+        CLUSTER,
+        "name: a,",
+        "name: a, variables: {overrides: [{name: size, value: small}]},",
+    );
+    assert_eq!(verdicts(&[CLASS, CLUSTER], &[&overridden]), "a replaced 2");
+    assert_eq!(verdicts(&[CLASS, &overridden], &[CLUSTER]), "a replaced 2");
+    let literal = edited(CLASS, "valueFrom: {variable: size}", "value: small");
+    assert_eq!(verdicts(&[&literal, CLUSTER], &[CLASS]), POOLS);
+    let spelt = with_variables(CLUSTER, "[{name: size, value: small}]");
+    assert_eq!(verdicts(&[&literal, &spelt], &[CLASS]), "");
+}
+
+#[test]
+fn a_cluster_keeps_a_default_that_its_class_loses() {
+    let class = edited(CLASS, ", default: small", "");
+    diff(&[CLASS, CLUSTER], &[&class], "--fail-on change").exits(0, &["[stored-default]"]);
+}

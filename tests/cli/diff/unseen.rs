@@ -139,3 +139,41 @@ fn an_object_with_no_verdict_is_named() {
     )
     .exits(0, &[]);
 }
+
+#[test]
+fn another_server_or_selector_of_an_extension_is_not_passed_over() {
+    let config = |spec| {
+        format!(
+            "{{apiVersion: runtime.cluster.x-k8s.io/v1beta2, kind: ExtensionConfig, metadata: {{name: topopatch}}, spec: {{{spec}}}}}"
+        )
+    };
+    let [open, moved, limited, renewed] = [
+        "clientConfig: {service: {name: a}}",
+        "clientConfig: {service: {name: b}}",
+        "clientConfig: {service: {name: a}}, namespaceSelector: {matchLabels: {a: b}}",
+        "clientConfig: {service: {name: a, port: 443}, caBundle: YQ==}, namespaceSelector: {}",
+    ]
+    .map(config);
+    assert_eq!(
+        verdicts(&[NUTANIX_CLASS, super::CLUSTER, &open], &[&moved]),
+        ROLLED
+    );
+    assert_eq!(
+        verdicts(&[NUTANIX_CLASS, super::CLUSTER, &limited], &[&open]),
+        ROLLED
+    );
+    let from = [NUTANIX_CLASS, super::CLUSTER, &open];
+    diff(&from, &[&limited], "--fail-on change").exits(1, &["[not-compared]"]);
+    diff(&from, &[&renewed], "--fail-on change").exits(0, &[]);
+}
+
+#[test]
+fn an_edit_to_the_template_of_a_pool_outside_any_topology_is_named() {
+    let objects = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineDeployment, metadata: {name: own}, spec: {clusterName: lab, \
+        template: {spec: {infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: HostTemplate, name: own}}}}}\n---\n\
+        {apiVersion: infrastructure.cluster.x-k8s.io/v1, kind: HostTemplate, metadata: {name: own}, spec: {size: small}}";
+    let changed = objects.replace("small", "large");
+    diff(&[CLASS, CLUSTER, objects], &[&changed], "--fail-on change")
+        .exits(1, &["is edited in place"]);
+    diff(&[CLASS, CLUSTER, objects], &[&changed], "--fail-on roll").exits(0, &[]);
+}

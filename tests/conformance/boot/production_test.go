@@ -9,9 +9,11 @@ import (
 	"io"
 	"log"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"topopatch/tests/conformance/boot/internal/site"
 	"topopatch/tests/conformance/internal/harness"
@@ -34,6 +36,7 @@ func TestTheProductionExampleBoots(t *testing.T) {
 	// A node shares the host's kernel, and may not load a module into it.
 	modprobe := object.Object{"path": "/usr/sbin/modprobe", "permissions": "0755", "content": "#!/bin/sh\necho \"$@\" >>/run/modprobe\n"}
 	c.object.Set(workerConfig+".files", append(c.object.Items(workerConfig+".files"), modprobe))
+	go c.approveControlPlane()
 	c.boot(3)
 	controlPlane, worker := c.node(""), c.node("md-0")
 
@@ -121,4 +124,26 @@ func (c *cluster) serveIssuerAndAudit(provider *issuer.Issuer) *atomic.Bool {
 	c.t.Cleanup(func() { server.Close() })
 	go server.Serve(listener)
 	return &isNamed
+}
+
+// approveControlPlane stands in for an approver until the control plane's kubelet has its certificate,
+// without which Cluster API cannot check etcd.
+func (c *cluster) approveControlPlane() {
+	own := *c
+	own.kubeconfig = harness.Kept(c.ns.Name + ".approver")
+	for ; c.t.Context().Err() == nil; time.Sleep(time.Second) {
+		kubeconfig, err := c.SecretValue(c.t.Context(), c.object.Name()+"-kubeconfig")
+		if err != nil || os.WriteFile(own.kubeconfig, []byte(kubeconfig), 0o600) != nil {
+			continue
+		}
+		requests, _ := own.tryKubectl("get", "csr", "--no-headers", "--field-selector=spec.signerName=kubernetes.io/kubelet-serving")
+		for request := range strings.Lines(requests) {
+			if strings.Contains(request, "-md-0-") || strings.Contains(request, "-gpu-") {
+				continue
+			}
+			if _, err := own.tryKubectl("certificate", "approve", strings.Fields(request)[0]); err == nil {
+				return
+			}
+		}
+	}
 }

@@ -133,7 +133,7 @@ func (c liveCluster) reconciled() (cluster, condition object.Object) {
 			return nil
 		}
 		_, isPaused := live.Get(paused)
-		if reason == "ReconcilePaused" && (isPaused || isStopped(live)) {
+		if reason == "Paused" && (isPaused || isStopped(live)) {
 			return nil
 		}
 		class := c.ns.Get(c.stub(core, "ClusterClass", live.Text("spec.topology.classRef.name")))
@@ -165,7 +165,9 @@ func (c liveCluster) settle() (s settlement) {
 		}
 		// Behind a brake an upgrade never ends, and only rounds in which nothing moves show that.
 		isStuck := idle >= 3 && (isBraked || strings.Contains(condition.Text("message"), "BeforeClusterUpgrade"))
-		if condition.Text("reason") == "ClusterUpgrading" && !isStuck {
+		// A patch that prints a template's name rolls a pool once more after that template has rotated.
+		mayRollAgain := len(s.retired) > before && condition.Text("reason") == "ReconcileSucceeded"
+		if condition.Text("reason") == "ClusterUpgrading" && !isStuck || mayRollAgain {
 			c.touch()
 			continue
 		}

@@ -83,7 +83,7 @@ func TestATokenLogsInWithEveryFormOfOIDC(t *testing.T) {
 			provider.URL = server.URL
 			d := hardened(t, "v1beta2")
 			d.cluster.Set("spec.topology.version", version)
-			d.cluster.Set("spec.topology.workers.machineDeployments", object.List{})
+			d.cluster.Delete("spec.topology.workers")
 			d.config.Set("controlPlane.nutanix.machineDetails.image.name", "golden")
 			d.config.Delete("kubeProxy")
 			d.config.Delete("addons.cni")

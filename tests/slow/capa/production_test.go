@@ -48,14 +48,6 @@ func TestTheWebhooksAdmitTheProductionExample(t *testing.T) {
 	must(t, hook.Default(t.Context(), controlPlane))
 	_, err = hook.ValidateCreate(t.Context(), controlPlane)
 	must(t, err)
-	// topopatch refuses this edit, and tells the user to leave an empty list.
-	without := controlPlane.DeepCopy()
-	without.Spec.AccessEntries = nil
-	_, err = hook.ValidateUpdate(t.Context(), controlPlane, without)
-	must(t, err)
-	without.Spec.AccessConfig = nil
-	_, err = hook.ValidateUpdate(t.Context(), controlPlane, without)
-	contains(t, fmt.Sprint(err), "removing AccessConfig is not allowed")
 
 	var markets []infrav1.MarketType
 	for _, raw := range objects["AWSMachineTemplate"] {

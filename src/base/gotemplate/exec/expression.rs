@@ -1,11 +1,16 @@
 //! Evaluates pipelines: variables, fields and calls.
 
-use super::Renderer;
+use super::{MOST_MISPRINTS, Misprint, Printed, Renderer};
 use crate::base::gotemplate::Dialect;
 use crate::base::gotemplate::error::{Fault, Result, excerpt};
 use crate::base::gotemplate::functions::{self, Body, Call, Function};
 use crate::base::gotemplate::syntax::{Constant, Operand, Pipeline, Span, Term};
 use crate::base::gotemplate::value::Value;
+
+/// The functions that print their arguments as an action does.
+const PRINTERS: [&str; 7] = [
+    "cat", "print", "printf", "println", "quote", "squote", "toString",
+];
 
 /// What a command hands to its first word.
 #[derive(Default)]
@@ -164,12 +169,25 @@ impl<'a> Renderer<'a> {
             values.push(value);
         }
         values.extend(arguments.piped);
-        function.apply(&Call {
+        let result = function.apply(&Call {
             heap: self.heap,
             receiver,
             values: &values,
             written: arguments.written,
-        })
+        })?;
+        if PRINTERS.contains(&function.name) {
+            if matches!(&result, Value::String(text) if function.name == "printf" && text.contains("%!"))
+            {
+                self.misprints.truncate(MOST_MISPRINTS);
+                let (of, text) = (Printed::Mismatch, "%!".to_owned());
+                self.misprints.push(Misprint { of, text });
+            }
+            let given = values
+                .iter()
+                .filter(|value| !matches!(value, Value::Missing));
+            given.for_each(|value| self.note(value));
+        }
+        Ok(result)
     }
 }
 

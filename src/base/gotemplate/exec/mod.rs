@@ -2,8 +2,6 @@
 
 mod expression;
 
-use std::ops::Range;
-
 use super::error::{Fault, Result, excerpt};
 use super::limits::{Buffer, Limit};
 use super::syntax::{Branch, Choice, Invocation, Node, Pipeline, ROOT};
@@ -27,6 +25,8 @@ pub(crate) enum Printed {
     Float,
     List,
     Map,
+    /// What `printf` makes of a value that does not fit its verb.
+    Mismatch,
 }
 
 pub(super) fn render(
@@ -44,13 +44,7 @@ pub(super) fn render(
         misprints: Vec::new(),
     };
     renderer.definition(ROOT, if dot.is_nil() { &Value::Missing } else { &dot })?;
-    let text = renderer.out.into_string();
-    let misprints = renderer.misprints.into_iter().filter_map(|(of, range)| {
-        let text = text.get(range)?.to_owned();
-        (!matches!(of, Printed::Float) || text.contains("e+")).then_some(Misprint { of, text })
-    });
-    let misprints = misprints.collect();
-    Ok((text, misprints))
+    Ok((renderer.out.into_string(), renderer.misprints))
 }
 
 struct Renderer<'a> {
@@ -61,7 +55,7 @@ struct Renderer<'a> {
     variables: Vec<(&'a str, Value)>,
     depth: usize,
     /// Each with its place in `out`.
-    misprints: Vec<(Printed, Range<usize>)>,
+    misprints: Vec<Misprint>,
 }
 
 /// How a body ended.
@@ -128,23 +122,33 @@ impl<'a> Renderer<'a> {
     }
 
     fn action(&mut self, pipeline: &'a Pipeline, dot: &Value) -> Result<()> {
-        let (value, start) = (self.pipeline(pipeline, dot)?, self.out.len());
+        let value = self.pipeline(pipeline, dot)?;
         match &value {
             _ if !pipeline.variables.is_empty() => return Ok(()),
             Value::Missing => self.out.push(NO_VALUE)?,
             value => format::write(&mut self.out, value, self.heap)?,
         }
-        let printed = match &value {
-            Value::Missing => Some(Printed::Nothing),
-            Value::Float(number) if number.abs() >= 1e6 => Some(Printed::Float),
-            Value::List(_) if value.is_true() => Some(Printed::List),
-            Value::Map(_) => Some(Printed::Map),
-            _ => None,
-        };
-        let printed = printed.filter(|_| self.misprints.len() < MOST_MISPRINTS);
-        self.misprints
-            .extend(printed.map(|of| (of, start..self.out.len())));
+        self.note(&value);
         Ok(())
+    }
+
+    /// Records a value that is being printed, if that will be in Go's notation.
+    fn note(&mut self, value: &Value) {
+        let of = match value {
+            _ if self.misprints.len() >= MOST_MISPRINTS => return,
+            Value::Missing => Printed::Nothing,
+            Value::Float(number) if number.abs() >= 1e6 => Printed::Float,
+            Value::List(_) if value.is_true() => Printed::List,
+            Value::Map(_) => Printed::Map,
+            _ => return,
+        };
+        let text = match of {
+            Printed::Nothing => NO_VALUE.to_owned(),
+            _ => format::display(value, self.heap).unwrap_or_default(),
+        };
+        if !text.is_empty() && (!matches!(of, Printed::Float) || text.contains("e+")) {
+            self.misprints.push(Misprint { of, text });
+        }
     }
 
     fn invoke(&mut self, invocation: &'a Invocation, dot: &Value) -> Result<()> {

@@ -33,9 +33,9 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     }
     if let Some(retention) = &audit.retention {
         for (flag, limit) in [
-            ("audit-log-maxage", retention.max_age),
-            ("audit-log-maxbackup", retention.max_backup),
-            ("audit-log-maxsize", retention.max_size),
+            ("audit-log-maxage", retention.days),
+            ("audit-log-maxbackup", retention.files),
+            ("audit-log-maxsize", retention.megabytes),
         ] {
             if let Some(limit) = limit {
                 node.set_arg(ARGS, flag, &limit.to_string())?;

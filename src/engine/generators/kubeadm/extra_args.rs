@@ -1,7 +1,10 @@
+use std::path::Path;
+
 use itertools::Itertools;
 
-use super::api_server::{ARGS, literal};
+use super::api_server::{ARGS, Volume, literal};
 use crate::base::finding::{FieldPath, Finding};
+use crate::base::scalars::fingerprint;
 use crate::engine::generators::flags::{self, API_SERVER, CONTROLLER_MANAGER, ETCD, SCHEDULER};
 use crate::engine::generators::{Generator, Runs};
 use crate::engine::item::Item;
@@ -10,13 +13,15 @@ use crate::engine::variables::etcd::{EXTERNAL, MANAGED};
 use crate::engine::variables::flags::{
     API_SERVER_ARGS, CONTROLLER_MANAGER_ARGS, ETCD_ARGS, SCHEDULER_ARGS,
 };
+use crate::engine::variables::host::FILES;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "extra-args",
     description: "Gives flags to the API server, the controller manager, the scheduler and etcd. \
                   Each replaces the class's flag of that name, but `enable-admission-plugins` adds \
                   to it. A flag that another variable sets is refused, and so is one that the \
-                  Kubernetes version has removed.",
+                  Kubernetes version has removed. A path that is one of the Cluster's \
+                  `files` is mounted into the component, as is the folder of `audit-log-path`.",
     runs: Runs::WhenSet,
     reads: &[
         API_SERVER_ARGS.definition,
@@ -60,6 +65,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     ] {
         for (flag, value) in item.get(variable).into_iter().flat_map(|args| &args.0) {
             flags::check(item, variable, component, flag)?;
+            mount(item, &mut node, component, flag, value.as_str())?;
             let mut value = literal(value.as_str());
             if component == API_SERVER && flag == ENABLE {
                 let all = enabled(&node).chain(plugins(&value)).unique().join(",");
@@ -69,6 +75,64 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         }
     }
     check_plugins(item, &node)
+}
+
+/// A static Pod sees little of its machine. Mounts the path that a flag names, if that is one of the
+/// Cluster's files or the audit log.
+fn mount(
+    item: &Item,
+    node: &mut Node,
+    component: &str,
+    flag: &str,
+    value: &str,
+) -> Result<(), Finding> {
+    let is_file = item
+        .get(&FILES)
+        .is_some_and(|files| files.0.iter().any(|file| file.path.0 == value));
+    let path = Path::new(value);
+    let (wanted, path_type) = match path.parent() {
+        _ if is_file => (path, "File"),
+        Some(folder) if component == API_SERVER && flag == "audit-log-path" && value != "-" => {
+            if !path.is_absolute() || folder.iter().count() < 3 {
+                let message =
+                    "must be `-`, or a file in a folder of its own such as /var/log/audit";
+                return Err(item.refuse(&API_SERVER_ARGS, FieldPath::default().key(flag), message));
+            }
+            (folder, "DirectoryOrCreate")
+        }
+        _ => return Ok(()),
+    };
+    // kubeadm mounts these, or `audit-policy` does.
+    let given: &[&str] = match component {
+        ETCD => &["/etc/kubernetes/pki/etcd"],
+        SCHEDULER => &[],
+        _ if is_file => &["/etc/kubernetes/pki"],
+        _ => &["/var/log/audit"],
+    };
+    let volumes = format!("clusterConfiguration.{component}.extraVolumes");
+    let of_class = node
+        .list(&volumes)?
+        .iter()
+        .filter_map(|volume| volume["mountPath"].as_str());
+    if of_class
+        .chain(given.iter().copied())
+        .any(|mounted| wanted.starts_with(mounted))
+    {
+        return Ok(());
+    }
+    if component == ETCD {
+        let message = "names a file that etcd cannot see; put it under /etc/kubernetes/pki/etcd";
+        return Err(item.refuse(&ETCD_ARGS, FieldPath::default().key(flag), message));
+    }
+    let wanted = &wanted.to_string_lossy();
+    let volume = Volume {
+        name: &format!("topopatch-{}", fingerprint(wanted.as_bytes())),
+        host_path: wanted,
+        mount_path: wanted,
+        path_type,
+        read_only: is_file,
+    };
+    node.upsert(&volumes, &["name"], volume)
 }
 
 /// Setting the flag displaces kubeadm's own value, which keeps kubelets to their own Nodes.

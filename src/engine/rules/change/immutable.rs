@@ -3,6 +3,7 @@ use serde_json::Value;
 use super::State;
 use super::state::given;
 use crate::base::finding::{Code, FieldPath, Finding};
+use crate::base::json;
 use crate::capi::Cluster;
 use crate::engine::variables::Definition;
 use crate::engine::variables::aws::eks::{ACCESS_ENTRIES, ENCRYPTION};
@@ -30,7 +31,7 @@ enum Policy {
     FixedOnceSet,
     /// Its content may change, but it can be neither added nor removed.
     Presence,
-    /// It can be added and changed, but not removed.
+    /// It can be added and changed, but not removed. In v1beta1, defaults keep it there.
     Kept,
     /// An identity can be added and changed. Only the default one can be removed.
     Identity,
@@ -90,8 +91,9 @@ const EKS_CONTROL_PLANE: &[Field] = &[
     Policy::FixedOnceSet
         .at("encryptionConfig.provider")
         .set_by(ENCRYPTION.definition, "provider"),
+    // The provider skips an empty list, and so would leave the last entries in force.
     Policy::Kept
-        .at("accessConfig")
+        .at("accessEntries")
         .set_by(ACCESS_ENTRIES.definition, ""),
 ];
 
@@ -99,6 +101,10 @@ const KUBEADM_CONTROL_PLANE: &[Field] = &[
     Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.controlPlaneEndpoint"),
     Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.certificatesDir"),
     Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.caCertificateValidityPeriodDays"),
+    // The provider lets each of their fields go, but not the last.
+    Policy::Kept.at("kubeadmConfigSpec.clusterConfiguration"),
+    Policy::Kept.at("kubeadmConfigSpec.initConfiguration"),
+    Policy::Kept.at("kubeadmConfigSpec.joinConfiguration"),
 ];
 
 pub(super) fn check_infrastructure(old: &State, new: &State, findings: &mut Vec<Finding>) {
@@ -135,7 +141,10 @@ impl Field {
             let [before, after] = [old.object(kind)?, new.object(kind)?].map(|o| &o["spec"]);
             let balancer = &before["controlPlaneLoadBalancer"]["loadBalancerType"];
             let is_classic = balancer.as_str().is_none_or(|name| name == "classic");
-            if is_classic && matches!(self.policy, Policy::FixedUnlessClassic) {
+            let is_v1beta1 = json::text(&new.object(kind)?["apiVersion"]).ends_with("/v1beta1");
+            if (is_classic && matches!(self.policy, Policy::FixedUnlessClassic))
+                || (is_v1beta1 && matches!(self.policy, Policy::Kept))
+            {
                 return None;
             }
             let path = FieldPath::from(self.path);
@@ -149,8 +158,13 @@ impl Field {
             Some([before, after]) => new.blame(&before, after),
             None => new.place("spec.topology"),
         };
-        let help = matches!(self.policy, Policy::Kept)
-            .then(|| "leave the variable as an empty list".to_owned());
+        let help = match (self.policy, self.variable) {
+            (Policy::Kept, Some(_)) => Some("the AWS provider would leave the entries in force; keep one, without groups or policies".to_owned()),
+            (Policy::Kept, None) => {
+                Some("keep one field in it, if only with its default value".to_owned())
+            }
+            _ => None,
+        };
         Some(
             CODE.at(place, format!("{kind} spec.{} cannot {fate}", self.path))
                 .maybe_help(help),

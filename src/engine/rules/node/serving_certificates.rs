@@ -9,7 +9,7 @@ const CODE: Code = Code::warning(
     "kubelet-certificates-need-approval",
     "With `serverTLSBootstrap`, each kubelet asks for its serving certificate, and Kubernetes never \
      approves such a request. Until something does, `kubectl logs`, `kubectl exec` and the node's metrics \
-     fail. EKS approves them itself. There is no warning if `addons.custom` has a chart with `approver` in its name.",
+     fail, and a control plane can neither grow nor upgrade. EKS approves them itself. There is no warning if `addons.custom` has a chart with `approver` in its name.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };

@@ -66,10 +66,12 @@ pub(crate) struct Encryption {
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct OidcProvider(pub(crate) bool);
 
-/// The IAM roles and users that may use the cluster, beside the class's. Once this has been set, an
-/// empty list removes them.
+/// The IAM roles and users that may use the cluster, beside the class's. The last entry cannot be
+/// removed, so take its groups and policies away instead.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct AccessEntries(#[schemars(length(max = 100))] pub(crate) Vec<AccessEntry>);
+pub(crate) struct AccessEntries(
+    #[schemars(length(min = 1, max = 100))] pub(crate) Vec<AccessEntry>,
+);
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

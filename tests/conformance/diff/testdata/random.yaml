@@ -18,6 +18,9 @@ spec:
   template:
     spec:
       kubeadmConfigSpec:
+        # The provider would refuse an edit that left either of these empty.
+        initConfiguration: &timeouts {timeouts: {kubernetesAPICallSeconds: 90}}
+        joinConfiguration: *timeouts
         preKubeadmCommands: [echo one, echo two]
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
@@ -130,4 +133,5 @@ spec:
       - {name: a, class: small, replicas: 1}
       - {name: b, class: large, replicas: 1}
     variables:
-    - {name: clusterConfig, value: {}}
+    # A server-side apply that empties a value leaves null, which Cluster API refuses.
+    - {name: clusterConfig, value: {extraAPIServerCertSANs: [api.example.com]}}
