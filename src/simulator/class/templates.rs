@@ -20,6 +20,8 @@ pub struct Template {
     pub id: ObjectId,
     pub reference: Reference,
     pub object: Value,
+    /// As its file has it, with the nulls that the API server drops.
+    pub written: Value,
     /// What the controller reads back, where a webhook makes that differ from `object`.
     pub stored: Option<Value>,
     /// Whether it, or its class, makes the refusals of its CRD warnings.
@@ -87,6 +89,7 @@ pub fn resolve(
             id: input.id.clone(),
             reference: reference.clone(),
             object: api::undumped(input.object),
+            written: input.object.clone(),
             stored: None,
             has_faults: false,
             is_waived: class.is_waived || Object(input.object).allows(CRD_REFUSAL.name),

@@ -20,6 +20,13 @@ pub enum Found<'p> {
 /// Gives the template the fields on the way to `path` that it gains when it is stored.
 pub fn prepare<'p>(part: &mut Part, op: &str, path: &'p str) -> Found<'p> {
     let source = part.source;
+    if op != "add"
+        && go_patch::find(&source.written, path).is_ok_and(Value::is_null)
+        && go_patch::find(&part.template, path).is_err()
+        && insert(&mut part.template, path, Value::Null)
+    {
+        return Found::Dropped(path);
+    }
     let may_be_filled = webhooks::fills_templates(&source.reference.kind);
     if source.stored.is_none() && !may_be_filled {
         return Found::AsWritten;
@@ -64,10 +71,17 @@ pub fn prepare<'p>(part: &mut Part, op: &str, path: &'p str) -> Found<'p> {
                 }
             }
         };
-        let (parent, key) = needed.rsplit_once('/').unwrap_or_default();
-        if let Some(Value::Object(fields)) = part.template.pointer_mut(parent) {
-            fields.insert(unescape(key).into_owned(), value);
-        }
+        insert(&mut part.template, needed, value);
     }
     found
+}
+
+/// Sets the field at a JSON Pointer, and says whether its parent is there to hold it.
+fn insert(template: &mut Value, path: &str, value: Value) -> bool {
+    let (parent, key) = path.rsplit_once('/').unwrap_or_default();
+    let Some(Value::Object(fields)) = template.pointer_mut(parent) else {
+        return false;
+    };
+    fields.insert(unescape(key).into_owned(), value);
+    true
 }
