@@ -34,7 +34,7 @@ webhook:
   # These narrow the Clusters that are checked, for instance to leave out CAREN's.
   objectSelector: {}
   extraMatchConditions: []
-  # The templates of other providers that your classes use, which the webhook has to read, as in
+  # The templates of other providers that your classes use, which topopatch has to read, as in
   # [{apiGroup: infrastructure.cluster.x-k8s.io, resources: [vspheremachinetemplates]}].
   extraTemplates: []
 
@@ -50,6 +50,10 @@ tls:
   caBundle: ""
   # A Secret whose ca.crt must have signed each caller's certificate.
   clientCASecret: ""
+
+rollouts:
+  # How many Clusters may be rolling after a release, before no more are released in their windows.
+  atOnce: 1
 
 managedEtcd:
   # Grants what clusterConfig.etcd.managed needs.

@@ -89,3 +89,27 @@ namespaceSelector:
 sideEffects: None
 timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
 {{- end }}
+
+{{- /* The kinds of template that topopatch reads, and whose edits it judges. */}}
+{{- define "topopatch.templates" -}}
+- apiGroup: bootstrap.cluster.x-k8s.io
+  resources: [eksconfigtemplates, kubeadmconfigtemplates, nodeadmconfigtemplates]
+- apiGroup: controlplane.cluster.x-k8s.io
+  resources: [awsmanagedcontrolplanetemplates, kubeadmcontrolplanetemplates]
+- apiGroup: infrastructure.cluster.x-k8s.io
+  resources:
+  - awsclustertemplates
+  - awsmachinetemplates
+  - awsmanagedclustertemplates
+  - devclustertemplates
+  - devmachinepooltemplates
+  - devmachinetemplates
+  - dockerclustertemplates
+  - dockermachinepooltemplates
+  - dockermachinetemplates
+  - nutanixclustertemplates
+  - nutanixmachinetemplates
+{{- with .Values.webhook.extraTemplates }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

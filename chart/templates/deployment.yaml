@@ -48,6 +48,7 @@ spec:
         - --log-format={{ $.Values.log.format }}
         - {{ printf "--log-level=%s" $.Values.log.level | quote }}
         {{- if eq $name "topopatch" }}
+        - --releases-at-once={{ $.Values.rollouts.atOnce }}
         {{- with $.Values.autoscaler }}
         {{- range $flag, $value := dict "management-cluster" .managementCluster "autoscaler-repository" .repository "autoscaler-version" .version }}
         {{- with $value }}

@@ -53,7 +53,7 @@ rules:
 # Some add-ons follow the control plane's taints, version or name.
 - apiGroups: [controlplane.cluster.x-k8s.io]
   resources: [awsmanagedcontrolplanes, kubeadmcontrolplanes]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
@@ -66,33 +66,22 @@ rules:
   resources: [extensionconfigs/status]
   resourceNames: [topopatch]
   verbs: [patch]
-{{- if .Values.webhook.enabled }}
-# The webhook renders a class's templates. A wildcard would include every machine's join token.
-- apiGroups: [bootstrap.cluster.x-k8s.io]
-  resources: [eksconfigtemplates, kubeadmconfigtemplates, nodeadmconfigtemplates]
-  verbs: [get]
-- apiGroups: [controlplane.cluster.x-k8s.io]
-  resources: [awsmanagedcontrolplanetemplates, kubeadmcontrolplanetemplates]
-  verbs: [get]
-- apiGroups: [infrastructure.cluster.x-k8s.io]
-  resources:
-  - awsclustertemplates
-  - awsmachinetemplates
-  - awsmanagedclustertemplates
-  - devclustertemplates
-  - devmachinepooltemplates
-  - devmachinetemplates
-  - dockerclustertemplates
-  - dockermachinepooltemplates
-  - dockermachinetemplates
-  - nutanixclustertemplates
-  - nutanixmachinetemplates
-  verbs: [get]
-{{- range .Values.webhook.extraTemplates }}
+# The webhook and the controller render a class's templates. A wildcard would include every machine's
+# join token.
+{{- range include "topopatch.templates" . | fromYamlArray }}
 - apiGroups: [{{ quote .apiGroup }}]
   resources: {{ toJson .resources }}
   verbs: [get]
 {{- end }}
+# Pins are compared with the live control plane and pools.
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machinedeployments, machinesets]
+  verbs: [list]
+{{- if .Values.webhook.enabled }}
+# Only someone who may update the control plane may add a pin.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
 {{- end }}
 {{- if .Values.managedEtcd.enabled }}
 # Managed etcd.
@@ -119,7 +108,7 @@ rules:
   verbs: [get]
 - apiGroups: [controlplane.cluster.x-k8s.io]
   resources: [kubeadmcontrolplanes]
-  verbs: [get, patch]
+  verbs: [patch]
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

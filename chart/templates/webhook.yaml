@@ -64,6 +64,83 @@ webhooks:
       object.metadata.?labels[?'topopatch.io/cluster-name'].orValue(object.metadata.name) != object.metadata.name &&
       (oldObject == null ||
       oldObject.metadata.?labels[?'topopatch.io/cluster-name'] != object.metadata.?labels[?'topopatch.io/cluster-name'])
+{{- range $prefix, $policy := dict "" .Values.webhook.failurePolicy "unguarded-" "Ignore" }}
+# Says which machines an edit replaces. Only a guarded Cluster, a pin or a window can be refused.
+- name: {{ $prefix }}cluster-rollouts.topopatch.io
+  {{- include "topopatch.webhook" (list $ "/validate-rollout") | nindent 2 }}
+  failurePolicy: {{ $policy }}
+  rules:
+  - apiGroups: [cluster.x-k8s.io]
+    apiVersions: [v1beta1, v1beta2]
+    resources: [clusters]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: is-not-deleted
+    expression: >-
+      !has(object.metadata.deletionTimestamp) &&
+      !(object.metadata.?annotations[?'clusterctl.cluster.x-k8s.io/delete-for-move'].hasValue() &&
+      object.?spec.?paused.orValue(false) && oldObject != null && object.?spec == oldObject.?spec)
+  - name: changes-a-pin-or-what-machines-get
+    expression: >-
+      ['topopatch.io/pins', 'topopatch.io/maintenance-window'].exists(key,
+      object.metadata.?annotations[?key].orValue('') !=
+      (oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue(''))) ? {{ empty $prefix }} :
+      oldObject != null &&
+      (['topology', 'clusterNetwork'].exists(field, object.?spec[?field] != oldObject.?spec[?field]) ||
+      object.metadata.?annotations[?'topopatch.io/registry-secret-keys'] !=
+      oldObject.metadata.?annotations[?'topopatch.io/registry-secret-keys']) &&
+      ([oldObject, object].exists(cluster, cluster.metadata.?labels[?'topopatch.io/guard'].orValue('') == 'true') ?
+      {{ empty $prefix }} : {{ not (empty $prefix) }} &&
+      object.?spec.?topology.?variables.orValue([]).exists(v, v.name == 'clusterConfig'))
+{{- end }}
+- name: classes.topopatch.io
+  {{- include "topopatch.webhook" (list . "/validate-rollout") | nindent 2 }}
+  failurePolicy: {{ .Values.webhook.failurePolicy }}
+  rules:
+  - apiGroups: [cluster.x-k8s.io]
+    apiVersions: [v1beta1, v1beta2]
+    resources: [clusterclasses]
+    operations: [UPDATE]
+  matchConditions:
+  - name: changes-its-spec
+    expression: object.?spec != oldObject.?spec
+  - name: calls-our-patches
+    expression: >-
+      [oldObject, object].exists(class, class.?spec.?patches.orValue([]).exists(patch,
+      patch.?external.?generatePatchesExtension.or(patch.?external.?generateExtension).orValue('').endsWith('.topopatch')))
+{{- range $prefix, $policy := $policies }}
+# Cluster API makes a class an owner of its templates. A new template has no owner, so it is never held up.
+- name: {{ $prefix }}templates.topopatch.io
+  {{- include "topopatch.webhook" (list $ "/validate-rollout") | nindent 2 }}
+  failurePolicy: {{ $policy }}
+  rules:
+  {{- range include "topopatch.templates" $ | fromYamlArray }}
+  - apiGroups: [{{ quote .apiGroup }}]
+    apiVersions: ["*"]
+    resources: {{ toJson .resources }}
+    operations: [CREATE, UPDATE]
+  {{- end }}
+  matchConditions:
+  - name: is-not-a-copy-for-one-cluster
+    expression: "!object.metadata.?labels[?'topology.cluster.x-k8s.io/owned'].hasValue()"
+  - name: changes-its-spec
+    expression: object.kind.endsWith('Template') && (oldObject == null || object.?spec != oldObject.?spec)
+  - name: is-{{ ternary "known" "not-known" (empty $prefix) }}-as-ours
+    expression: >-
+      {{ empty $prefix }} == (oldObject != null && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.kind == 'ClusterClass' && owner.name.matches({{ $.Values.webhook.classNames | default "^topopatch-" | toJson }})))
+{{- end }}
+- name: settings.topopatch.io
+  {{- include "topopatch.webhook" (list . "/validate-rollout") | nindent 2 }}
+  failurePolicy: {{ .Values.webhook.failurePolicy }}
+  rules:
+  - apiGroups: [runtime.cluster.x-k8s.io]
+    apiVersions: ["*"]
+    resources: [extensionconfigs]
+    operations: [UPDATE]
+  matchConditions:
+  - name: changes-our-settings
+    expression: object.metadata.name == 'topopatch' && object.?spec.?settings != oldObject.?spec.?settings
 - name: encryption-keys.topopatch.io
   {{- include "topopatch.webhook" (list . "/validate-encryption-key") | nindent 2 }}
   failurePolicy: {{ .Values.webhook.failurePolicy }}

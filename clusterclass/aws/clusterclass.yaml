@@ -64,6 +64,8 @@ spec:
       discoverVariablesExtension: aws-variables-v2.topopatch
       generatePatchesExtension: aws-patches-v2.topopatch
       validateTopologyExtension: aws-validate-v2.topopatch
+      settings:
+        pins: "true"
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSClusterTemplate

@@ -54,6 +54,8 @@ spec:
       discoverVariablesExtension: docker-variables-v2.topopatch
       generatePatchesExtension: docker-patches-v2.topopatch
       validateTopologyExtension: docker-validate-v2.topopatch
+      settings:
+        pins: "true"
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: DockerClusterTemplate

@@ -75,6 +75,8 @@ spec:
       discoverVariablesExtension: eks-variables-v2.topopatch
       generatePatchesExtension: eks-patches-v2.topopatch
       validateTopologyExtension: eks-validate-v2.topopatch
+      settings:
+        pins: "true"
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
 kind: AWSManagedClusterTemplate

@@ -68,6 +68,8 @@ spec:
       discoverVariablesExtension: nutanix-variables-v2.topopatch
       generatePatchesExtension: nutanix-patches-v2.topopatch
       validateTopologyExtension: nutanix-validate-v2.topopatch
+      settings:
+        pins: "true"
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
 kind: NutanixClusterTemplate

@@ -8,3 +8,5 @@ pub(crate) mod golden;
 pub(crate) mod judge;
 pub(crate) mod provenance;
 pub(crate) mod render;
+pub(crate) mod rollout;
+pub(crate) mod stored;

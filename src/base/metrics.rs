@@ -35,6 +35,7 @@ pub(crate) struct Metrics {
     certificate_expiry: Labelled<1, Gauge>,
     certificate_reloads: Labelled<2, Counter>,
     refusals: Labelled<1, Counter>,
+    pinned_clusters: Labelled<1, Gauge>,
     pub(crate) leader: Gauge,
     pub(crate) connections: Gauge,
     pub(crate) buffered_bytes: Gauge,
@@ -94,6 +95,11 @@ impl Metrics {
             refusals: add(to, "refusals", "Requests that were not served"),
             findings: add(to, "findings", "Findings of hooks, webhook and loop"),
             reconciles: add(to, "reconciles", "Reconciles of Clusters"),
+            pinned_clusters: add(
+                to,
+                "pinned_clusters",
+                "Clusters that are held or being released",
+            ),
             leader: add(to, "leader", "1 while this replica runs the loop"),
             connections: add(to, "connections", "Open connections to the TLS port"),
             buffered_bytes: add(to, "buffered_bytes", "Requests and responses in flight"),
@@ -150,6 +156,13 @@ impl Metrics {
         self.reconciles.get_or_create(&[outcome(is_ok)]).inc();
         let seconds = start.elapsed().as_secs_f64();
         self.reconcile_duration.observe(seconds);
+    }
+
+    pub(crate) fn rollouts(&self, held: usize, releasing: usize) {
+        for (state, count) in [("held", held), ("releasing", releasing)] {
+            let gauge = self.pinned_clusters.get_or_create(&[("state", state)]);
+            gauge.set(count.try_into().unwrap_or(i64::MAX));
+        }
     }
 
     pub(crate) fn expires(&self, certificate: &'static str, timestamp: i64) {

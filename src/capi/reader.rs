@@ -24,17 +24,38 @@ impl Forbidden {
         "topopatch lacks a permission (etcd.managed needs managedEtcd.enabled in the chart)";
 }
 
+/// The text of each Cluster and each ClusterClass, without its status.
+#[derive(Default)]
+pub(crate) struct Cached {
+    pub(crate) clusters: Vec<Arc<str>>,
+    pub(crate) classes: Vec<Arc<str>>,
+}
+
 /// A read-only view of the management cluster.
 ///
 /// Cached objects are in their storage version, with `apiVersion` and `kind`. They may be older or
 /// newer than what a caller has, and `None` may only mean that the cache is not filled yet.
 pub(crate) trait Live: Send + Sync {
-    fn cached_cluster(&self, namespace: &str, name: &str) -> Option<Arc<Value>>;
+    fn cached_cluster(&self, _namespace: &str, _name: &str) -> Option<Arc<Value>> {
+        None
+    }
 
     /// At least the Clusters in whose JSON one of `terms` stands.
-    fn cached_clusters_with(&self, terms: &[String]) -> Vec<Value>;
+    fn cached_clusters_with(&self, _terms: &[String]) -> Vec<Value> {
+        Vec::new()
+    }
 
-    fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>>;
+    fn cached_class(&self, _namespace: &str, _name: &str) -> Option<Arc<Value>> {
+        None
+    }
+
+    /// Waits until the caches are filled.
+    fn all_cached(&self) -> Fetch<'_, Cached> {
+        Box::pin(async { Err(anyhow::anyhow!("there is no cache")) })
+    }
+
+    /// Whether the API server allows what the `spec` of a `SubjectAccessReview` describes.
+    fn allows(&self, access: Value) -> Fetch<'_, bool>;
 
     /// Asks the API server. The namespace is empty for a kind that has none.
     fn get<'a>(

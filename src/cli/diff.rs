@@ -12,6 +12,7 @@ use super::{FOUND_ERRORS, USAGE, check, live, output};
 use crate::analysis::diff::print::{self, Format};
 use crate::analysis::diff::{Fleet, Part, Verdict};
 use crate::analysis::fleet;
+use crate::analysis::rollout::approval::NOT_APPROVED;
 use crate::engine::hooks::Extension;
 use crate::input::report;
 use crate::input::repository::SOURCE_CHANGED;
@@ -113,10 +114,11 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
         return Ok(fail(USAGE, "nothing was compared"));
     };
     output::to_stdout_styled(|to| print::write(&fleet, &preview.report, args.output, to))?;
-    let is_unseen =
-        (preview.report.diagnostics.iter()).any(|found| *found.problem.code == SOURCE_CHANGED);
+    let has = |code| (preview.report.diagnostics.iter()).any(|found| found.problem.code == code);
+    let is_unseen = has(&SOURCE_CHANGED);
     let denied = args.warnings.deny(&preview.report);
     let failure = failure(&fleet, args.fail_on.iter().copied().max())
+        .or(has(&NOT_APPROVED).then_some("the change needs an approval, which it lacks"))
         .or((is_unseen && !args.fail_on.is_empty())
             .then_some("a roll cannot be ruled out, and --fail-on is set"))
         .or(denied.then_some("there are warnings, and --deny-warnings is set"));

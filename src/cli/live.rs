@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use crate::analysis::fleet;
 use crate::base::scalars::is_dns_label;
+use crate::clients::kubernetes::access::Access;
+use crate::clients::kubernetes::api::ApiServer;
 
 pub(super) const HEADING: &str = "Management cluster";
 
@@ -36,11 +38,19 @@ impl Args {
         );
         let (kubeconfig, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
         let snapshot = fleet::snapshot(kubeconfig, context, namespace, given);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        runtime
-            .block_on(snapshot)
-            .context("cannot read the management cluster")
+        block_on(snapshot).context("cannot read the management cluster")
     }
+
+    /// It must be called, and its result used, within one [`block_on`].
+    pub(super) fn connect(&self) -> Result<ApiServer> {
+        ApiServer::new(&Access::of_kubeconfig(
+            self.kubeconfig.as_deref(),
+            self.context.as_deref(),
+        )?)
+    }
+}
+
+pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.enable_all().build()?.block_on(work)
 }

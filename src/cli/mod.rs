@@ -10,7 +10,9 @@ mod init;
 mod live;
 mod logging;
 mod output;
+mod pin;
 mod render;
+mod rollout;
 mod schema;
 mod serve;
 mod test;
@@ -55,6 +57,8 @@ enum Command {
     Render(render::Args),
     Validate(validate::Args),
     Diff(diff::Args),
+    Pin(pin::Args),
+    Rollout(rollout::Args),
     Explain(explain::Args),
     Test(test::Args),
     Serve(serve::Args),
@@ -72,8 +76,9 @@ pub(crate) fn run(extension: Result<Extension>) -> ExitCode {
 fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
     let matches = Cli::<AnyCommand>::command().get_matches();
     matches
-        .subcommand_matches("diff")
-        .map(diff::check_order)
+        .subcommand()
+        .filter(|(name, _)| ["diff", "pin"].contains(name))
+        .map(|(_, matches)| diff::check_order(matches))
         .transpose()?;
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let command = match cli.command {
@@ -91,6 +96,8 @@ fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
         Command::Render(args) => render::run(&args, extension),
         Command::Validate(args) => validate::run(&args, extension),
         Command::Diff(args) => diff::run(&args, extension),
+        Command::Pin(args) => pin::run(&args, extension),
+        Command::Rollout(args) => rollout::run(&args, extension),
         Command::Explain(args) => explain::run(args, extension),
         Command::Test(args) => test::run(&args, extension),
         Command::Serve(args) => serve::run(&args, extension),

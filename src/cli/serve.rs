@@ -77,6 +77,16 @@ pub(super) struct Args {
     #[arg(help_heading = "TLS")]
     client_ca_file: Option<PathBuf>,
 
+    /// How many Clusters may be rolling after a release, before no more are released in their windows
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "1",
+        env = "TOPOPATCH_RELEASES_AT_ONCE"
+    )]
+    #[arg(help_heading = "Maintenance windows")]
+    releases_at_once: NonZero<usize>,
+
     /// The Cluster that describes the management cluster itself, where each autoscaler runs
     #[arg(
         long,
@@ -178,9 +188,14 @@ async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
 
     // The Lease is given up at once, so that another replica leads while this one still answers.
     let leaving = lifecycle.clone().reached(Phase::Leaving);
-    let reconcile = management
-        .clone()
-        .map(|m| m.reconcile(extension, args.autoscaler(), leaving));
+    let reconcile = management.clone().map(|m| {
+        m.reconcile(
+            extension,
+            args.autoscaler(),
+            args.releases_at_once.get(),
+            leaving,
+        )
+    });
     let reconciling = OptionFuture::from(reconcile.transpose()?.map(tokio::spawn));
     let serving = tokio::spawn(http::serve(listener, tls, routes, lifecycle));
     // A loop that has panicked ends the process, so that it is started again.

@@ -4,6 +4,7 @@ pub(crate) mod etcd;
 pub(crate) mod generators;
 pub(crate) mod hooks;
 pub(crate) mod item;
+pub(crate) mod pins;
 pub(crate) mod registry;
 pub(crate) mod rules;
 pub(crate) mod runner;

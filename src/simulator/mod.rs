@@ -34,7 +34,7 @@ pub(crate) use api::{cluster_schemas, undumped, upgrade};
 use class::{Checks, Class, Discovery};
 use cluster::Cluster;
 pub(crate) use codes::{
-    CODES, CRD_REFUSAL, DUPLICATE_OBJECT, MAY_NEED_WEBHOOK, NOT_SUBSTITUTED,
+    CODES, CRD_REFUSAL, DUPLICATE_OBJECT, MAY_NEED_WEBHOOK, MISSING_TEMPLATE, NOT_SUBSTITUTED,
     OVERRIDE_DROPS_SETTINGS, RENDERED_ANYWAY, SCHEMA_NOT_CHECKED, is_built_in,
 };
 use crds::Crds;
@@ -65,7 +65,12 @@ pub(crate) struct Rendered {
     pub(crate) inline_reads: BTreeSet<(Owner, String)>,
     /// The registries' Secrets whose keys had to be guessed, each with its registry's URL.
     pub(crate) assumed_secrets: Vec<(String, String)>,
+    /// A hash of each value that machines copy from a registry's Secret, where the input shows it.
+    pub(crate) credentials: BTreeMap<Credential, String>,
 }
+
+/// A registry's URL, and a key of its Secret.
+pub(crate) type Credential = (String, &'static str);
 
 impl Rendered {
     /// A result of which only the objects are known.
@@ -79,6 +84,7 @@ impl Rendered {
             checks: BTreeMap::new(),
             inline_reads: BTreeSet::new(),
             assumed_secrets: Vec::new(),
+            credentials: BTreeMap::new(),
         }
     }
 
@@ -163,8 +169,9 @@ pub(crate) fn record(
     extensions: &dyn Extensions,
     random: Random,
 ) -> Vec<(Rendered, Journal)> {
-    let mut prepared = Prepared::new(objects, crds, extensions).naming(random);
-    prepared.environment.keeps_journals = true;
+    let prepared = Prepared::new(objects, crds, extensions)
+        .naming(random)
+        .keeping_journals();
     let record = |cluster| {
         let (rendered, journal) = prepared.run(cluster, None);
         let journal = journal.filter(|_| !rendered.objects.is_empty())?;
@@ -217,6 +224,20 @@ impl<'a> Prepared<'a> {
     pub(crate) fn naming(mut self, random: Random) -> Self {
         self.environment.random = random;
         self
+    }
+
+    pub(crate) fn keeping_journals(mut self) -> Self {
+        self.environment.keeps_journals = true;
+        self
+    }
+
+    /// As [`Self::render_other`], with its journal if those are kept.
+    pub(crate) fn record_other(
+        &self,
+        id: &ObjectId,
+        cluster: &Value,
+    ) -> (Rendered, Option<Journal>) {
+        self.run(&Input::new(id.clone(), cluster, 0), None)
     }
 
     /// Renders another state of the Cluster `id`, whose class must be one of the input's.

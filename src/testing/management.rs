@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::project_path;
-use crate::capi::reader::{Fetch, Labels, Live};
+use crate::capi::reader::{Cached, Fetch, Labels, Live};
 use crate::input::files::{self, Manifests, Variables};
 
 #[derive(Default)]
@@ -33,6 +33,20 @@ impl Live for Management {
 
     fn cached_class(&self, namespace: &str, name: &str) -> Option<Arc<Value>> {
         find(&self.cached, "ClusterClass", namespace, name).map(Arc::new)
+    }
+
+    fn all_cached(&self) -> Fetch<'_, Cached> {
+        let texts = |kind: &str| {
+            let objects = self.cached.iter().filter(|object| object["kind"] == kind);
+            objects.map(|object| object.to_string().into()).collect()
+        };
+        let (clusters, classes) = (texts("Cluster"), texts("ClusterClass"));
+        Box::pin(async move { Ok(Cached { clusters, classes }) })
+    }
+
+    /// Only `admin` has any right.
+    fn allows(&self, access: Value) -> Fetch<'_, bool> {
+        Box::pin(async move { Ok(access["user"] == "admin") })
     }
 
     fn get<'a>(&'a self, _: &str, kind: &'a str, namespace: &'a str, name: &'a str) -> Fetch<'a> {

@@ -19,6 +19,7 @@ mod lints;
 mod manual;
 mod masking;
 mod mistakes;
+mod pins;
 mod previous;
 mod render;
 mod rules;

@@ -9,7 +9,7 @@ use super::ownership::{Evidence, Owner, managed_fields};
 use super::parts::{Member, Members, Slot, references};
 use super::verdict::{Change, Trigger, Verdict};
 use super::{brakes, fields, mask, normal, pending, timing};
-use crate::base::diff::Difference;
+use crate::base::diff::{Difference, Step};
 use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::{self, text};
 use crate::capi::Object;
@@ -69,8 +69,17 @@ pub(super) fn between(old: &Member, new: &Member, context: &Context) -> Found {
                 }
             }
         }
-        let change = change(&difference, effect, [old, new], &views);
-        found.changes.push(change);
+        let root = effect.rolls().then(|| {
+            let keys = difference.steps.iter().map_while(|step| match step {
+                Step::Key(key) => Some((*key).to_owned()),
+                Step::Item(..) => None,
+            });
+            (context.subject.slot.clone(), keys.collect())
+        });
+        found.changes.push(Change {
+            root,
+            ..change(&difference, effect, [old, new], &views)
+        });
     }
     found
 }
@@ -140,6 +149,7 @@ pub(super) fn plain(
         field,
         effect,
         trigger: Trigger::Other,
+        root: None,
         spots: Default::default(),
         causes: Vec::new(),
         values,

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::text;
+use crate::engine::pins;
 use crate::engine::template::verbatim;
 use crate::input::files::{MASK, is_sensitive_key, mask_field};
 
@@ -131,7 +132,7 @@ fn names_secret(holder: &Value, key: &str) -> bool {
                 || (is_sensitive_key(stem) && extension != "sh")
                 || matches!(extension, "key" | "netrc" | "htpasswd")
         }
-        _ => is_sensitive_key(key),
+        _ => key == pins::ANNOTATION || is_sensitive_key(key),
     }
 }
 

@@ -21,7 +21,7 @@ mod ownership;
 pub(super) mod parts;
 mod pending;
 pub(crate) mod print;
-mod replicas;
+pub(super) mod replicas;
 mod shown;
 #[cfg(test)]
 mod tests;

@@ -47,7 +47,7 @@ pub(crate) fn essentials(object: &Value) -> Value {
 }
 
 /// `None` if the live objects do not show it.
-pub(super) fn count(parts: &Parts, id: &PartId) -> Option<u64> {
+pub(crate) fn count(parts: &Parts, id: &PartId) -> Option<u64> {
     let main = parts
         .all
         .get(id)?

@@ -10,7 +10,7 @@ use crate::capi::labels::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 const AUTOSCALER: [&str; 2] = [AUTOSCALER_MIN, AUTOSCALER_MAX];
 
 /// The number of machines. A rendered pool's is only its first size unless the topology sets it.
-pub(super) fn count(parts: &Parts, id: &PartId) -> Option<u64> {
+pub(crate) fn count(parts: &Parts, id: &PartId) -> Option<u64> {
     if !has_machines(parts, id) {
         return Some(0);
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::parts::Slot;
 use crate::base::finding::{FieldPath, Owner};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -69,6 +70,8 @@ pub(crate) struct Change {
     /// What this change would do alone.
     pub(crate) effect: Verdict,
     pub(super) trigger: Trigger,
+    /// If the field may replace machines: its object, and the keys up to the first list.
+    pub(crate) root: Option<(Slot, Vec<String>)>,
     /// Where the field is or would be among the rendered objects of the earlier and the later side.
     pub(crate) spots: [Vec<(usize, FieldPath)>; 2],
     pub(crate) causes: Vec<Cause>,

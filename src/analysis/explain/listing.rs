@@ -119,7 +119,7 @@ fn row(subject: &Subject, field: &Field, lead: &str) -> Option<Row> {
         author @ (Author::Patch(_) | Author::Extension(_)) => {
             (author.to_string(), Some(AnsiColor::Yellow))
         }
-        author @ Author::Cluster => (author.to_string(), None),
+        author @ (Author::Cluster | Author::Pin) => (author.to_string(), None),
         author => (author.to_string(), Some(AnsiColor::Cyan)),
     };
     Some(Row {

@@ -82,6 +82,7 @@ impl Manual<'_> {
             change::OFFLINE_CODES,
             judge::CODES,
             judge::WARNINGS,
+            crate::analysis::rollout::CODES,
         ];
         let mut codes = of_modules.concat();
         codes.extend(addons::ALL.iter().flat_map(|addon| addon.codes));

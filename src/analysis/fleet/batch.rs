@@ -11,6 +11,7 @@ use crate::analysis::classes::identity;
 use crate::analysis::diff::{self, Fleet, Part};
 use crate::analysis::judge::{ClusterState, Judgement, judge};
 use crate::analysis::render::CAREN_HANDLERS;
+use crate::analysis::rollout::approval;
 use crate::base::finding::{Finding, ObjectId};
 use crate::input::files::Locator;
 use crate::simulator::{Prepared, Random, Rendered};
@@ -68,7 +69,11 @@ pub(super) fn compare(
     causes::add(comparison, &prepared_sides, locators, &firsts, fleet);
 }
 
-fn prepare<'a>(comparison: &'a Comparison, pairs: &'a [&Pair], side: usize) -> PreparedSide<'a> {
+pub(super) fn prepare<'a>(
+    comparison: &'a Comparison,
+    pairs: &'a [&Pair],
+    side: usize,
+) -> PreparedSide<'a> {
     let environment = &comparison.environments[side];
     let clusters = || {
         pairs
@@ -94,6 +99,34 @@ fn render_and_judge(
     pair: &Pair,
     prepared_sides: &[PreparedSide; 2],
 ) -> Judged {
+    let ((parts, findings), shared) = with_states(comparison, pair, prepared_sides, |old, new| {
+        let Judgement {
+            parts,
+            added: mut findings,
+            known,
+        } = judge(old, new);
+        findings.extend(known.into_iter().filter(Finding::is_error));
+        if let Some((old, new)) = old.zip(new) {
+            findings.extend(approval::check(old, new, &parts));
+            findings.extend(approval::check_order(old, new));
+        }
+        (parts, findings)
+    });
+    Judged {
+        signature: diff::signature(&pair.id, &parts),
+        parts,
+        findings,
+        shared,
+    }
+}
+
+/// Renders both states of a Cluster for `judge`. Also returns what each showed about its class.
+pub(super) fn with_states<T>(
+    comparison: &Comparison,
+    pair: &Pair,
+    prepared_sides: &[PreparedSide; 2],
+    judge: impl FnOnce(Option<&ClusterState>, Option<&ClusterState>) -> T,
+) -> (T, [Vec<Finding>; 2]) {
     let mut shared = [Vec::new(), Vec::new()];
     let mut render = |side: usize, earlier: Option<&Rendered>| {
         let mut rendered;
@@ -124,16 +157,5 @@ fn render_and_judge(
             prepared: Some(&prepared_sides[side].prepared),
         })
     });
-    let Judgement {
-        parts,
-        added: mut findings,
-        known,
-    } = judge(old.as_ref(), new.as_ref());
-    findings.extend(known.into_iter().filter(Finding::is_error));
-    Judged {
-        signature: diff::signature(&pair.id, &parts),
-        parts,
-        findings,
-        shared,
-    }
+    (judge(old.as_ref(), new.as_ref()), shared)
 }

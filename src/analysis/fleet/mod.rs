@@ -10,6 +10,7 @@ mod doubles;
 mod outside;
 mod pairs;
 mod paths;
+mod pins;
 mod reach;
 mod snapshot;
 mod sources;
@@ -34,8 +35,9 @@ use crate::input::repository::{SOURCE_CHANGED, SOURCE_NOT_FOLLOWED};
 pub(crate) use causes::causes;
 use pairs::Pair;
 pub(crate) use paths::Paths;
+pub(crate) use pins::{Pinned, pins};
 use reach::Reach;
-pub(crate) use snapshot::snapshot;
+pub(crate) use snapshot::{secrets, snapshot};
 pub(crate) use sources::Sources;
 
 /// Enough Clusters to keep every core busy, and to spread the cost of preparing their class.
@@ -133,7 +135,7 @@ pub(crate) fn run(
         fleet.not_followed = not_followed;
         problems.extend(unseen::only_before(sources, &pairs));
         findings.extend(outside.not_compared.into_iter().map(|found| (None, found)));
-        let reach = Reach::of(&comparison, later);
+        let reach = Reach::of(&comparison, sources);
         let is_touched = |pair: &&Pair| reach.touches(pair) || outside.parts.contains_key(&pair.id);
         let touched: Vec<_> = pairs.iter().filter(is_touched).collect();
         fleet.untouched = pairs.len() - touched.len();

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use super::Comparison;
 use super::pairs::Pair;
+use super::surroundings::Namesakes;
+use super::{Comparison, Sources};
 use crate::analysis::classes::{identity, is_class_or_template};
 use crate::analysis::diff::live::referents;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
@@ -24,13 +25,20 @@ pub(super) const CLASS_NOT_USED: Code = Code::warning(
 pub(super) struct Reach<'a> {
     comparison: &'a Comparison<'a>,
     has_secrets: bool,
+    /// Whether one of those Secrets takes the place of another.
+    has_rotation: bool,
 }
 
 impl<'a> Reach<'a> {
-    pub(super) fn of(comparison: &'a Comparison<'a>, later: &[Value]) -> Self {
+    pub(super) fn of(comparison: &'a Comparison<'a>, sources: &Sources) -> Self {
+        let is_secret = |object: &&Value| object["kind"] == "Secret";
+        let earlier = Namesakes::of(sources.earlier().into_iter().filter(is_secret));
+        let mut later = sources.later().iter().filter(is_secret);
         Self {
             comparison,
-            has_secrets: later.iter().any(|object| object["kind"] == "Secret"),
+            has_secrets: later.clone().next().is_some(),
+            has_rotation: later
+                .any(|new| earlier.find(identity(new)).is_some_and(|old| old != new)),
         }
     }
 
@@ -39,7 +47,7 @@ impl<'a> Reach<'a> {
             return true;
         };
         // A stored Cluster has recorded the keys of its Secrets, and no longer follows them.
-        let reads_secrets = self.has_secrets && !Object(cluster).is_stored();
+        let reads_secrets = self.has_rotation || (self.has_secrets && !Object(cluster).is_stored());
         let is_changed = match self.comparison.environments[1].classes.of(cluster) {
             Some(class) if class.object.is_some() => {
                 class.is_changed || class.object.is_some_and(|class| self.is_called_by(class))

@@ -1,4 +1,5 @@
-//! Reads what `diff` needs from a management cluster. It writes nothing, and asks for no Secret.
+//! Reads what `diff` and `pin` need from a management cluster. It writes nothing, and only [`secrets`]
+//! asks for a Secret.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -8,13 +9,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::outside::is_by_hand;
+use super::pins::secret_names;
 use crate::analysis::classes::identity;
 use crate::analysis::diff::{live, outdated};
 use crate::base::json;
 use crate::capi::kind::Kind;
 use crate::capi::labels::{CLUSTER_NAME_LABEL, GROUP, OWNED};
 use crate::capi::reader::Forbidden;
-use crate::capi::{Cluster, Object};
+use crate::capi::{Cluster, Object, is_cluster};
 use crate::clients::kubernetes::access::Access;
 use crate::clients::kubernetes::api::{ApiServer, resource};
 use crate::simulator;
@@ -43,6 +45,34 @@ pub(crate) async fn snapshot(
     reader.read(given).await
 }
 
+/// Those that the Clusters among `objects`, and their machines' files, refer to.
+pub(crate) async fn secrets<'a>(
+    server: &ApiServer,
+    objects: impl Iterator<Item = &'a Value>,
+) -> Result<Vec<Value>> {
+    let is_of_cluster = |object: &&Value| is_cluster(object) || Object(object).is_generated();
+    let wanted = objects.filter(is_of_cluster).flat_map(|object| {
+        let namespace = Object(object).namespace();
+        let names = secret_names(object)
+            .into_iter()
+            .filter(|_| !namespace.is_empty());
+        names.map(move |name| ["v1", "Secret", namespace, name].map(str::to_owned))
+    });
+    get_all(server, wanted.collect()).await
+}
+
+async fn get_all(server: &ApiServer, wanted: BTreeSet<Address>) -> Result<Vec<Value>> {
+    let get = |[version, kind, namespace, name]: Address| async move {
+        server.get(&version, &kind, &namespace, &name).await
+    };
+    let found: Vec<_> = stream::iter(wanted)
+        .map(get)
+        .buffered(IN_FLIGHT)
+        .try_collect()
+        .await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
 struct Reader<'a> {
     server: ApiServer,
     namespace: Option<&'a str>,
@@ -62,10 +92,8 @@ impl Reader<'_> {
             }
         }
         let (version, clusters) = served.context("this API server has no Cluster API")?;
-        let classes = self
-            .get_all(self.classes(version, &clusters, given))
-            .await?;
-        let templates = self.get_all(self.templates(&classes, given)).await?;
+        let classes = get_all(&self.server, self.classes(version, &clusters, given)).await?;
+        let templates = get_all(&self.server, self.templates(&classes, given)).await?;
 
         // In the versions that the classes name, in which the topology controller compares them.
         let versions: BTreeMap<_, _> = (templates.iter())
@@ -109,7 +137,7 @@ impl Reader<'_> {
                 .list_keeping(version, kind, self.namespace, Some(OWNED), keep);
             machines.extend(if_permitted(listed.await)?.unwrap_or_default());
         }
-        let by_hand = self.get_all(self.by_hand(given)).await?;
+        let by_hand = get_all(&self.server, self.by_hand(given)).await?;
         let extras = self.extras(templates.iter().chain(&objects)).await?;
         Ok([
             clusters, classes, templates, objects, machines, by_hand, extras,
@@ -219,18 +247,6 @@ impl Reader<'_> {
             }
         }
         Ok(Vec::new())
-    }
-
-    async fn get_all(&self, wanted: BTreeSet<Address>) -> Result<Vec<Value>> {
-        let get = |[version, kind, namespace, name]: Address| async move {
-            self.server.get(&version, &kind, &namespace, &name).await
-        };
-        let found: Vec<_> = stream::iter(wanted)
-            .map(get)
-            .buffered(IN_FLIGHT)
-            .try_collect()
-            .await?;
-        Ok(found.into_iter().flatten().collect())
     }
 
     /// The objects that have `label`. `None` if the kind is not served in this version.

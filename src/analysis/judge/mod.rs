@@ -6,13 +6,15 @@
 mod circumstances;
 mod defaults;
 mod immutable;
+mod rotation;
 mod state;
 mod upgrade;
 mod version;
 
 use super::diff::compare::Circumstances;
 use super::diff::parts::Parts;
-use super::diff::{Part, PartId, PartKind, compare, live};
+use super::diff::{Part, PartId, PartKind, Verdict, compare, live, replicas};
+use super::rollout::window;
 use crate::base::finding::{Code, Finding, normalise};
 use crate::capi::Cluster;
 use crate::engine::rules::change::{self, State};
@@ -151,10 +153,27 @@ fn judge_as_given(
 
     findings.extend(objections.into_iter().map(|(_, finding)| finding));
     let (known, added) = normalise(findings).into_iter().partition(is_known);
-    Judgement {
+    let mut judgement = Judgement {
         parts,
         added,
         known,
+    };
+    if let Some(old) = old {
+        let running = |part: &Part| replicas::count(&before, &part.id);
+        rotation::check(old, new, &mut judgement, running);
+        name_lapses(old, new, &mut judgement.parts);
+    }
+    judgement
+}
+
+/// Says of each part whose pin stops holding that this is so.
+fn name_lapses(old: &ClusterState, new: &ClusterState, parts: &mut [Part]) {
+    for part in parts {
+        let is_rolled = matches!(part.verdict, Verdict::Held | Verdict::Replaced);
+        if is_rolled && old.is_pinned(&part.id) && !new.is_pinned(&part.id) {
+            let reason = "its pin lapses, so the changes that the pin held back are made too";
+            part.reasons.push(reason.to_owned());
+        }
     }
 }
 
@@ -176,6 +195,7 @@ fn of_rules(old: Option<&State>, new: &ClusterState) -> Vec<Objection> {
     add(PartKind::Infrastructure, &ours[0]);
     add(PartKind::ControlPlane, &ours[1]);
     add(PartKind::Infrastructure, &new.among_neighbours());
+    add(PartKind::Cluster, window::check(new.cluster).as_slice());
     if let Some(old) = old {
         add(
             PartKind::Cluster,
@@ -189,6 +209,7 @@ fn of_rules(old: Option<&State>, new: &ClusterState) -> Vec<Objection> {
 fn known_faults(old: &ClusterState, new: &ClusterState) -> Vec<Finding> {
     let mut of_rules = change::check(None, &old.for_rules());
     of_rules.extend(old.among_neighbours());
+    of_rules.extend(window::check(old.cluster));
     let mut of_rendering = old.rendered.findings.clone();
     if old.class.is_some() && !old.is_ours() && new.is_ours() {
         of_rules.retain(|finding| !finding.is_tolerated());

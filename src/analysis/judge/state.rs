@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::analysis::classes::Class;
-use crate::analysis::diff::{Side, Trust};
+use crate::analysis::diff::{PartId, Side, Trust};
 use crate::analysis::render::{CAREN_HANDLERS, Registered, caren};
 use crate::base::finding::{Finding, ObjectId};
 use crate::capi::{ClusterClass, Object};
+use crate::engine::pins::PIN_HOLDS;
 use crate::engine::rules::change::{self, Neighbours, State};
 use crate::simulator::{Prepared, Rendered};
 
@@ -16,6 +17,7 @@ const FROM_CAREN: &str = "the class names CAREN's handlers, and only live object
     made; give a dump with the Cluster's objects, or --from-cluster";
 
 /// A Cluster, and all that a caller knows of it. What it does not know leaves rules silent.
+#[derive(Clone, Copy)]
 pub(crate) struct ClusterState<'a> {
     /// As it was given, with any `metadata.uid` and `status`.
     pub(crate) cluster: &'a Value,
@@ -54,7 +56,7 @@ impl<'a> ClusterState<'a> {
     }
 
     /// What another state of the Cluster gives with the same class.
-    pub(super) fn render(&self, cluster: &Value) -> Option<Rendered> {
+    pub(crate) fn render(&self, cluster: &Value) -> Option<Rendered> {
         let id = &self.rendered.cluster;
         let mut rendered = if let Some(prepared) = self.prepared {
             prepared.render_other(id, cluster)
@@ -88,6 +90,16 @@ impl<'a> ClusterState<'a> {
             .is_some_and(|class| self.extensions.is_ours(class))
     }
 
+    /// Whether a pin holds this part.
+    pub(super) fn is_pinned(&self, part: &PartId) -> bool {
+        let mut findings = self.rendered.findings.iter();
+        findings.any(|found| *found.code == PIN_HOLDS && found.affects.contains(&part.into()))
+    }
+
+    pub(crate) fn applies_pins(&self) -> bool {
+        (self.patches()).is_some_and(|patches| self.extensions.applies_pins(patches))
+    }
+
     pub(super) fn installs_charts(&self) -> bool {
         self.class_object()
             .is_some_and(|class| self.extensions.installs_charts(class))
@@ -105,7 +117,7 @@ impl<'a> ClusterState<'a> {
     }
 
     /// Its own errors, and then its class's.
-    pub(super) fn errors(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
         let class = self.class;
         let objects = class.into_iter().flat_map(|class| &class.objects);
         let ids: BTreeSet<_> = objects.map(|object| ObjectId::of(object)).collect();
@@ -144,7 +156,7 @@ impl<'a> ClusterState<'a> {
     }
 
     /// Whether our handlers ran in place of those that its class names.
-    pub(super) fn has_stand_in(&self) -> bool {
+    pub(crate) fn has_stand_in(&self) -> bool {
         let id = self.class_object().map(ObjectId::of);
         let stands_in = |f: &Finding| *f.code == CAREN_HANDLERS && f.place.object() == id.as_ref();
         self.general_findings.iter().any(stands_in)

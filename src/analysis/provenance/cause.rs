@@ -17,6 +17,8 @@ pub(crate) enum Author {
     Generator(&'static str),
     /// A handler that does not run in this process, as `<handler>.<ExtensionConfig>`.
     Extension(String),
+    /// The Cluster's pin, which keeps an earlier value.
+    Pin,
     /// Our reconcile loop.
     Loop,
     /// A variable's schema, for the Cluster's own fields.
@@ -72,6 +74,7 @@ impl fmt::Display for Author {
             Self::Patch(name) => write!(f, "patch {name}"),
             Self::Generator(name) => write!(f, "generator {name}"),
             Self::Extension(handler) => write!(f, "extension {handler}"),
+            Self::Pin => f.write_str("a pin"),
             Self::Loop => f.write_str("topopatch's loop"),
             Self::SchemaDefault => f.write_str("schema default"),
             Self::CrdDefault => f.write_str("CRD default"),

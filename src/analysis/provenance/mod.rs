@@ -22,6 +22,8 @@ use serde_json::Value;
 use crate::analysis::render::Registered;
 use crate::base::finding::{FieldPath, ObjectId, Owner, Place, Segment};
 use crate::capi::is_cluster;
+use crate::engine::hooks::EXTENSION_NAME;
+use crate::engine::pins::PIN_HOLDS;
 use crate::simulator::journal::{Journal, Snapshot, Step, Timeline};
 use crate::simulator::{self, Random, Rendered};
 pub(crate) use cause::{Author, Cause, Input};
@@ -112,6 +114,9 @@ fn blame(
         *generators.entry(name).or_default() |= wrote;
     }
 
+    let is_pinned = |owner| {
+        (rendered.findings.iter()).any(|f| *f.code == PIN_HOLDS && f.affects.contains(owner))
+    };
     let mut objects = vec![of_cluster(cluster, &written)];
     objects.extend(
         others
@@ -126,8 +131,13 @@ fn blame(
                     {
                         replay.follow((call, *item), source_template, &written, &mut history);
                     }
+                    // What our handler has done beyond its generators is a pin's work.
+                    let is_pins = matches!(&snapshot.step, Step::External { call, .. }
+                        if is_pinned(&timeline.owner) && call.handler.ends_with(&format!(".{EXTENSION_NAME}")));
                     history.advance(&snapshot.object, |change| {
-                        cause(&written, timeline, snapshot, change)
+                        let of_pin = || Cause::new(Author::Pin, None);
+                        let found = cause(&written, timeline, snapshot, change);
+                        found.map(|found| if is_pins { of_pin() } else { found })
                     });
                 }
                 Blamed {

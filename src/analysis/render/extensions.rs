@@ -16,6 +16,7 @@ use crate::capi::labels::PAUSED;
 use crate::capi::wire::{BorrowedRequest, Hook, Response, Settings};
 use crate::clients::extension::UNKNOWN_EXTENSION;
 use crate::engine::hooks::{self, EXTENSION_NAME, Extension, Reply};
+use crate::engine::pins;
 use crate::engine::rules::Facts;
 use crate::engine::runner::{Engine, Parsed};
 use crate::simulator::{ClusterContext, Extensions, Rendered, patch_entry};
@@ -31,6 +32,8 @@ pub(crate) struct Registered {
     paused: Vec<String>,
     /// By name.
     routes: BTreeMap<String, Route>,
+    /// Our own ExtensionConfig, if the input has it.
+    pub(crate) config: Option<Value>,
     pub(super) secrets: Secrets,
     /// The input leaves some of the class out. See [`Facts::partial`].
     pub(crate) partial: bool,
@@ -87,6 +90,7 @@ impl Registered {
             routes: (configs.iter())
                 .map(|(name, config)| ((*name).to_owned(), Route::of(config)))
                 .collect(),
+            config: configs.get(EXTENSION_NAME).map(|config| (*config).clone()),
             secrets: Secrets::new(objects),
             partial: false,
         }
@@ -153,6 +157,26 @@ impl Registered {
         self.ours.engine_of_class(class).is_some()
     }
 
+    /// Whether the last of a class's `patches`, in v1beta2, applies pins. A later one would edit
+    /// pinned content a second time.
+    pub(crate) fn applies_pins(&self, patches: &[Value]) -> bool {
+        let Some(last) = patches.last().map(|patch| &patch["external"]) else {
+            return false;
+        };
+        let handler = json::text(&last["generatePatchesExtension"]);
+        let shared = || {
+            Some(
+                self.settings
+                    .get(EXTENSION_NAME)?
+                    .get(pins::SETTING)?
+                    .as_str(),
+            )
+        };
+        let setting = last["settings"][pins::SETTING].as_str().or_else(shared);
+        hooks::is_pin_handler(handler)
+            || (self.ours.engine_named(handler).is_some() && setting == Some("true"))
+    }
+
     /// Whether `class` names handlers of ours that install Helm charts.
     pub(crate) fn installs_charts(&self, class: &Value) -> bool {
         let engine = self.ours.engine_of_class(class);
@@ -175,7 +199,9 @@ impl Registered {
     ) -> Reply {
         let mut reply = self.ours.call_after(parsed, hook, handler, request, facts);
         for finding in &mut reply.findings {
-            if self.ours.engine(hook, handler).is_none() {
+            if self.ours.engine(hook, handler).is_none()
+                && (hook, handler) != (Hook::GeneratePatches, pins::HANDLER)
+            {
                 finding.code = &UNKNOWN_EXTENSION;
             }
             // Only the caller knows which entry of which class the settings came from.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::base::finding::{Code, Finding, ObjectId, Place, normalise};
 use crate::base::json;
+use crate::base::scalars::fingerprint;
 use crate::capi::kind::Kind;
 use crate::capi::wire::BorrowedRequest;
 use crate::engine::runner::{Engine, Input, Parsed};
@@ -16,7 +17,7 @@ use crate::resources::addons;
 use crate::resources::plan::{self, Certificate, Observed, Query, Select, Subject};
 use crate::resources::secrets::files::SecretFile;
 use crate::resources::secrets::{self, Reference, UserSecret};
-use crate::simulator::Rendered;
+use crate::simulator::{Credential, Rendered};
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
     "secret-not-given",
@@ -192,6 +193,7 @@ impl Secrets {
             Observed::settle(|observed| plan::plan(&subject, observed, &[0; 32]), answer);
         let findings = normalise(std::mem::take(&mut plan.findings));
         let made = plan.redacted(&subject);
+        let credentials = self.credentials(&rendered.cluster, &subject);
         if rendered.objects.is_empty() || findings.iter().any(Finding::stops) {
             rendered.refuse();
         } else {
@@ -199,6 +201,24 @@ impl Secrets {
         }
         rendered.findings.extend(findings.into_iter().chain(unread));
         rendered.assumed_secrets = named.guessed;
+        rendered.credentials = credentials;
+    }
+
+    /// See [`Rendered::credentials`].
+    fn credentials(&self, id: &ObjectId, subject: &Subject) -> BTreeMap<Credential, String> {
+        let mut all = BTreeMap::new();
+        for Reference { name, url, .. } in secrets::references(&subject.cluster, &subject.configs) {
+            let secret = self.find(id, Kind::SECRET, &name);
+            let Some((url, secret)) = url.zip(secret.filter(|secret| !is_encrypted(secret))) else {
+                continue;
+            };
+            let secret = UserSecret::of(secret);
+            all.extend(Key::ALL.into_iter().filter_map(|key| {
+                let hash = fingerprint(secret.text(key)?.as_bytes());
+                Some(((url.clone(), key.name()), hash))
+            }));
+        }
+        all
     }
 
     /// Adds the Secrets that `cluster` takes files from. One that is not given is taken to have the key.

@@ -7,7 +7,7 @@ use serde_json::Value;
 /// The parts of a schema that have a default in or below them. Most of a schema has none, and so
 /// most of a value need not be visited.
 #[derive(Debug, Default)]
-pub(super) struct Defaults {
+pub(crate) struct Defaults {
     own: Option<Value>,
     is_nullable: bool,
     properties: BTreeMap<String, Self>,
@@ -16,7 +16,7 @@ pub(super) struct Defaults {
 }
 
 impl Defaults {
-    pub(super) fn of(schema: &Value) -> Self {
+    pub(crate) fn of(schema: &Value) -> Self {
         let below = |key| {
             let defaults = Self::of(schema.get(key)?);
             (!defaults.is_empty()).then(|| Box::new(defaults))
@@ -43,7 +43,7 @@ impl Defaults {
             && self.items.is_none()
     }
 
-    pub(super) fn apply(&self, value: &mut Value) {
+    pub(crate) fn apply(&self, value: &mut Value) {
         if value.is_null()
             && !self.is_nullable
             && let Some(default) = &self.own

@@ -22,7 +22,7 @@ use serde_json::Value;
 
 use crate::base::finding::FieldPath;
 pub(crate) use cel::{Rules, STACK as CEL_STACK, Skipped, Verdict};
-use defaults::Defaults;
+pub(crate) use defaults::Defaults;
 pub(crate) use definition::compile_definition;
 pub(crate) use draft7::for_editor;
 pub(crate) use duration::go_duration;

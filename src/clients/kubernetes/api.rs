@@ -176,7 +176,12 @@ impl ApiServer {
         }
     }
 
-    fn api(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Api<DynamicObject> {
+    pub(super) fn api(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+    ) -> Api<DynamicObject> {
         let (client, resource) = (self.client.clone(), resource(api_version, kind));
         match namespace {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),

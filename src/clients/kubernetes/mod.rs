@@ -5,5 +5,6 @@ pub(crate) mod api;
 pub(crate) mod client;
 pub(crate) mod failure;
 pub(crate) mod kubeconfig;
+mod live;
 pub(crate) mod watch;
 pub(crate) mod workload;

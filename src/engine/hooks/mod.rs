@@ -20,10 +20,11 @@ use crate::capi::wire::{
     PatchType, Request, RequestItem, ResponseItem, VariableSchema,
 };
 use crate::engine::item::{Cluster, MALFORMED_REQUEST};
+use crate::engine::pins;
 use crate::engine::registry::Provider;
 use crate::engine::rules::Facts;
 use crate::engine::runner::Parsed;
-use crate::engine::runner::{Engine, Input, Traces};
+use crate::engine::runner::{Engine, Generated, Input, Traces};
 use crate::engine::variables::{Config, Root};
 use body::Body;
 pub(crate) use reply::Reply;
@@ -109,17 +110,24 @@ impl Extension {
             .find_map(|handler| self.engine_named(handler))
     }
 
+    /// Whether `class` calls our patches, or the handler that only applies pins.
+    pub(crate) fn patches_for(&self, class: &Value) -> bool {
+        let mut handlers = ClusterClass(class).patch_handlers();
+        handlers.any(|name| self.engine_named(name).is_some() || is_pin_handler(name))
+    }
+
     /// The hook and the name of each provider's handlers.
     pub(crate) fn handlers(&self) -> impl Iterator<Item = (Hook, String)> {
         let handlers = self.handlers.iter();
         handlers.map(|(hook, name, _)| (*hook, name.clone()))
     }
 
-    /// As [`Self::handlers`], and those that are called for every Cluster.
+    /// As [`Self::handlers`], and those that belong to no provider.
     pub(crate) fn registered(&self) -> impl Iterator<Item = (Hook, String)> {
         let lifecycle = (Hook::BeforeClusterCreate, LIFECYCLE_HANDLER.to_owned());
         let deletion = (Hook::BeforeClusterDelete, DELETION_HANDLER.to_owned());
-        self.handlers().chain([lifecycle, deletion])
+        let pins = (Hook::GeneratePatches, pins::HANDLER.to_owned());
+        self.handlers().chain([pins, lifecycle, deletion])
     }
 
     /// Answers the body of an HTTP request. Discovery has the empty string for its handler.
@@ -187,6 +195,12 @@ impl Extension {
         if !faults.is_empty() {
             return Reply::new(hook, faults);
         }
+        // Reading a request takes an engine, and any will do.
+        if let (Hook::GeneratePatches, pins::HANDLER, Some(engine)) =
+            (hook, handler, self.engines.first())
+        {
+            return patches(&request.items, engine.apply_pins(input));
+        }
         match (hook, self.engine(hook, handler)) {
             (Hook::Discovery, _) => self.discovery(),
             (Hook::DiscoverVariables, Some(engine)) => discover_variables(engine),
@@ -250,6 +264,11 @@ impl Extension {
     }
 }
 
+/// Whether a full name is that of the handler that only applies pins.
+pub(crate) fn is_pin_handler(full_name: &str) -> bool {
+    full_name.split_once('.') == Some((pins::HANDLER, EXTENSION_NAME))
+}
+
 /// The name by which a class calls `engine` for `hook`.
 pub(crate) fn full_name(engine: &Engine, hook: Hook) -> Option<String> {
     let (_, task) = HANDLERS.iter().find(|(served, _)| *served == hook)?;
@@ -278,7 +297,10 @@ fn generate_patches<O, J>(engine: &Engine, items: &[RequestItem<O, J>], input: &
     };
     let generated = engine.generate(input, traces);
     generated.traces.iter().for_each(log::trace);
+    patches(items, generated)
+}
 
+fn patches<O, J>(items: &[RequestItem<O, J>], generated: Generated) -> Reply {
     let mut reply = Reply::new(Hook::GeneratePatches, generated.findings);
     let items = items.iter().zip(generated.patches);
     reply.response.items = items

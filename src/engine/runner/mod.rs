@@ -7,10 +7,12 @@ mod input;
 mod patch;
 mod patch_cache;
 mod patcher;
+mod pinned;
 mod resolve;
 mod settings;
 mod unapplied;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -20,6 +22,7 @@ use crate::base::openapi::InvalidSchema;
 pub(crate) use crate::capi::patch::Patch;
 use crate::engine::generators::nutanix::managed_etcd::ETCD_NOT_PUBLISHED;
 use crate::engine::item::{Cluster, Item, MALFORMED_REQUEST};
+use crate::engine::pins;
 use crate::engine::registry::Provider;
 use crate::engine::rules::{Facts, Topology};
 use crate::engine::template::{INVALID_TEMPLATE, LIMIT_EXCEEDED, Template};
@@ -44,6 +47,7 @@ pub(crate) const CODES: &[&Code] = &[
     &LIMIT_EXCEEDED,
     &MALFORMED_REQUEST,
     &patcher::UNSUPPORTED_VERSION,
+    &pins::INVALID_PIN,
     &SECRET_KEYS_NOT_RECORDED,
     &settings::INVALID_SETTING,
     &unapplied::ADDON_NOT_INSTALLED,
@@ -113,8 +117,23 @@ impl Engine {
         let (mut patches, mut traces) = (Vec::new(), Vec::new());
         let mut cache = PatchCache::default();
         let mut size = 0;
-        for (item, spec) in &resolved.items {
-            let patch = cache.patch_for(item, spec).unwrap_or_else(|| {
+        let mut pinned = BTreeMap::new();
+        if settings::applies_pins(input.settings, &mut findings) {
+            pinned = pinned::specs(input, &resolved, &mut findings, |item, spec, findings| {
+                let (template, trace) = registry.run(item, spec, findings);
+                (
+                    template.map_or_else(|| spec.clone(), Template::into_spec),
+                    trace,
+                )
+            });
+        }
+        for (position, (item, spec)) in resolved.items.iter().enumerate() {
+            let of_pin = pinned.remove(&position).map(|(edited, trace)| {
+                traces.extend(trace);
+                patch::between(spec, &edited)
+            });
+            let known = of_pin.or_else(|| cache.patch_for(item, spec));
+            let patch = known.unwrap_or_else(|| {
                 let known = findings.len();
                 let (template, steps) = registry.run(item, spec, &mut findings);
                 let edited = template.map(Template::into_spec);
@@ -142,6 +161,24 @@ impl Engine {
         Generated {
             patches,
             traces,
+            findings: finding::normalise(findings),
+        }
+    }
+
+    /// Works out each item's patch from the Cluster's pins alone, with no generator.
+    pub(crate) fn apply_pins(&self, input: &Input) -> Generated {
+        let mut findings = Vec::new();
+        let resolved = self.resolve(input, &mut findings);
+        let as_sent = |_: &Item, spec: &Value, _: &mut Vec<Finding>| (spec.clone(), None);
+        let pinned = pinned::specs(input, &resolved, &mut findings, as_sent);
+        let items = resolved.items.iter().enumerate();
+        let patches = items.map(|(position, (_, spec))| {
+            patch::between(spec, pinned.get(&position).map_or(spec, |(kept, _)| kept))
+        });
+        let is_sound = !findings.iter().any(Finding::is_error);
+        Generated {
+            patches: patches.filter(|_| is_sound).collect(),
+            traces: Vec::new(),
             findings: finding::normalise(findings),
         }
     }

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use crate::base::finding::{Code, Finding, Place, did_you_mean};
 use crate::engine::generators::Runs;
+use crate::engine::pins;
 use crate::engine::registry::Provider;
 
 pub(super) const INVALID_SETTING: Code = Code::error(
     "invalid-setting",
     "The `settings` of the class's patch, or of the ExtensionConfig, hold something other than \
-     `skip` with a comma-separated list of generators. A Cluster that \
+     `skip` with a comma-separated list of generators, and `pins` with `true` or `false`. A Cluster that \
      sets the variable of a skipped generator is refused too.",
 );
 
@@ -25,8 +26,11 @@ pub(super) fn skipped(
         let place = Place::Setting(key.to_owned());
         findings.push(INVALID_SETTING.at(place, message).help(help));
     };
-    for key in settings.keys().filter(|key| *key != SKIP) {
-        let help = format!("the only setting is {SKIP:?}");
+    for key in settings
+        .keys()
+        .filter(|key| ![SKIP, pins::SETTING].contains(&key.as_str()))
+    {
+        let help = format!("the only settings are {:?} and {SKIP:?}", pins::SETTING);
         refuse(key, "unknown setting".to_owned(), help);
     }
 
@@ -53,4 +57,16 @@ pub(super) fn skipped(
         }
     }
     skipped
+}
+
+pub(super) fn applies_pins(
+    settings: &BTreeMap<String, String>,
+    findings: &mut Vec<Finding>,
+) -> bool {
+    let given = settings.get(pins::SETTING).map(|text| text.parse());
+    given.unwrap_or(Ok(false)).unwrap_or_else(|_| {
+        let place = Place::Setting(pins::SETTING.to_owned());
+        findings.push(INVALID_SETTING.of_field(place, r#"must be "true" or "false""#));
+        false
+    })
 }

@@ -10,6 +10,8 @@ use crate::base::scalars::RegistryUrl;
 
 pub(crate) const CREDENTIAL_PROVIDER_IMAGE: Variable<CredentialProviderImage> =
     Variable::cluster("credentialProviderImage");
+pub(crate) const CREDENTIALS_REVISION: Variable<CredentialsRevision> =
+    Variable::cluster("registryCredentialsRevision");
 pub(crate) const IMAGE_REGISTRIES: Variable<ImageRegistries> = Variable::cluster("imageRegistries");
 pub(crate) const IMAGE_REPOSITORY: Variable<Repository> =
     Variable::cluster("kubernetesImageRepository");
@@ -43,6 +45,11 @@ pub(super) const REFERENCE: &str = concat!(
 pub(crate) struct CredentialProviderImage(
     #[schemars(length(max = 512), pattern(REFERENCE))] pub(crate) String,
 );
+
+/// Any whole number. Raise it after you change a registry's password or CA: that replaces every
+/// machine, and the new ones get the new value.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct CredentialsRevision(#[schemars(range(min = 0))] pub(crate) i32);
 
 /// The repository of Kubernetes' own images, in place of `registry.k8s.io`.
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::condition::{self, Condition};
 use super::helm::Rollout;
 use super::writer::Writer;
-use super::{Kind, Observed, Subject, Verb, Write, cleanup, encryption, etcd, plan};
+use super::{Kind, Observed, Subject, Verb, Write, cleanup, encryption, etcd, plan, rotation};
 use crate::base::finding::{Finding, normalise};
 use crate::base::json::text;
 use crate::capi::Object;
@@ -102,6 +102,9 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
         if made.create_once {
             wanted_key = Some(wanted);
         } else {
+            writer
+                .findings
+                .extend(rotation::check(subject, observed, &wanted));
             for_patches.extend(writer.apply([(Kind::SECRET, wanted)]));
         }
     }

@@ -7,7 +7,7 @@ use super::{Verb, Write};
 use crate::base::json::items;
 
 /// A condition that topopatch keeps on a Cluster.
-pub(super) struct Condition {
+pub(crate) struct Condition {
     r#type: &'static str,
     status: &'static str,
     reason: &'static str,
@@ -15,7 +15,7 @@ pub(super) struct Condition {
 }
 
 impl Condition {
-    pub(super) fn new(
+    pub(crate) fn new(
         r#type: &'static str,
         is_true: bool,
         reason: &'static str,
@@ -49,7 +49,7 @@ impl Condition {
 }
 
 /// One write for all of `conditions`, since a change of status starts no reconcile.
-pub(super) fn set(cluster: &Value, conditions: &[Condition], now: Timestamp) -> Option<Write> {
+pub(crate) fn set(cluster: &Value, conditions: &[Condition], now: Timestamp) -> Option<Write> {
     let changed: Vec<_> = conditions
         .iter()
         .filter_map(|c| c.changed(cluster, now))
@@ -73,7 +73,7 @@ pub(super) fn status<'a>(object: &'a Value, r#type: &str) -> Option<&'a str> {
 }
 
 /// A merge patch replaces the whole list, which its precondition makes safe.
-pub(super) fn replace(cluster: &Value, r#type: &str, ours: Option<Value>) -> Option<Write> {
+pub(crate) fn replace(cluster: &Value, r#type: &str, ours: Option<Value>) -> Option<Write> {
     let all = items(&cluster["status"]["conditions"]).iter();
     let others = all.filter(|condition| condition["type"] != r#type);
     let conditions: Vec<_> = others.cloned().chain(ours).collect();

@@ -6,13 +6,14 @@
 
 mod changes;
 pub(crate) mod cleanup;
-mod condition;
+pub(crate) mod condition;
 mod delivery;
 mod encryption;
 mod etcd;
 mod helm;
 mod observed;
 pub(crate) mod prism;
+pub(crate) mod rotation;
 mod subject;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,7 @@ pub(crate) use write::{Verb, Write, is_owned_by};
 
 /// Every code of this module, for the manual.
 pub(crate) const CODES: &[&crate::base::finding::Code] = &[
+    &rotation::CREDENTIALS_CHANGED,
     &subject::NAME_TAKEN,
     &cleanup::INCOMPLETE,
     &helm::LEFT_INSTALLED,

@@ -48,7 +48,7 @@ impl Write {
     }
 
     /// `purpose` follows the word "to".
-    pub(super) fn in_order_to(self, purpose: &'static str) -> Self {
+    pub(crate) fn in_order_to(self, purpose: &'static str) -> Self {
         let purpose = Some(purpose);
         Self { purpose, ..self }
     }
@@ -78,7 +78,7 @@ impl Write {
     }
 
     /// Changes only metadata. `None` if `existing` has it already.
-    pub(super) fn patch(existing: &Value, metadata: &Value) -> Option<Self> {
+    pub(crate) fn patch(existing: &Value, metadata: &Value) -> Option<Self> {
         Self::merge(Verb::Patch, existing, json!({"metadata": metadata}))
     }
 

@@ -28,7 +28,7 @@ impl UserSecret {
         self.0.keys().copied().collect()
     }
 
-    pub(super) fn text(&self, key: Key) -> Option<&str> {
+    pub(crate) fn text(&self, key: Key) -> Option<&str> {
         str::from_utf8(self.0.get(&key)?).ok()
     }
 

@@ -81,6 +81,13 @@ impl Cache {
         object.value().map(Arc::new)
     }
 
+    /// The JSON of every object, once the first list has been read.
+    pub(super) async fn texts(&self) -> anyhow::Result<Vec<Arc<str>>> {
+        self.store.wait_until_ready().await?;
+        let all = self.store.state().into_iter();
+        Ok(all.map(|object| Arc::clone(&object.json)).collect())
+    }
+
     fn holds(&self, object: &CachedObject) -> bool {
         let key = ObjectRef::from_obj_with(object, self.resource.clone());
         self.store

@@ -1,6 +1,7 @@
 //! An object as a cache holds it: as text, which takes a tenth of the memory of a parsed value.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use kube::Resource;
 use kube::api::{ApiResource, DynamicObject, ObjectMeta};
@@ -19,7 +20,7 @@ pub(super) struct CachedObject {
     /// The name of a Cluster's class.
     pub(super) class: Option<String>,
     /// Without most of the object's size, and all that changes when only its status does.
-    json: Box<str>,
+    pub(super) json: Arc<str>,
 }
 
 impl CachedObject {

@@ -31,6 +31,14 @@ impl Event {
         }
     }
 
+    pub(super) fn normal(reason: &str, note: String) -> Self {
+        Self {
+            r#type: "Normal",
+            reason: reason.to_owned(),
+            note,
+        }
+    }
+
     /// The code `invalid-secret` gives the reason `InvalidSecret`.
     pub(super) fn found(finding: &Finding) -> Self {
         let capitalise = |word: &str| {

@@ -11,6 +11,7 @@ mod leader;
 mod ledger;
 mod reconcile;
 mod rediscover;
+mod rollouts;
 mod scheduler;
 
 use std::path::Path;
@@ -18,13 +19,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use data_encoding::HEXLOWER;
+use futures::future::BoxFuture;
 use kube::core::Selector;
 use serde_json::Value;
 use tokio::sync::{Semaphore, broadcast};
 use tracing::warn;
 
 use crate::capi::kind::Kind;
-use crate::capi::reader::{Fetch, Live};
+use crate::capi::reader::{Cached, Fetch, Live};
 use crate::clients::kubernetes::api::ApiServer;
 use crate::engine::hooks::Extension;
 use crate::resources::addons::charts::Autoscaler;
@@ -71,6 +73,7 @@ impl Management {
         self: Arc<Self>,
         extension: Arc<Extension>,
         autoscaler: Autoscaler,
+        releases_at_once: usize,
         shutdown: Shutdown,
     ) -> Result<impl Future<Output = ()> + use<Shutdown>> {
         let reconciler = Arc::new(Reconciler {
@@ -84,10 +87,18 @@ impl Management {
         });
         Ok(async move {
             let client = &reconciler.management.server.client;
-            let work = || scheduler::run(Arc::clone(&reconciler));
+            let work = || work(Arc::clone(&reconciler), releases_at_once);
             leader::lead(client, &reconciler.replica, work, shutdown).await;
         })
     }
+}
+
+/// What the leader does, until it is dropped.
+fn work(reconciler: Arc<Reconciler>, releases_at_once: usize) -> BoxFuture<'static, ()> {
+    Box::pin(async move {
+        let rollouts = rollouts::run(&reconciler, releases_at_once);
+        tokio::join!(scheduler::run(Arc::clone(&reconciler)), rollouts);
+    })
 }
 
 /// The Pod's name, and a suffix that tells processes on one host apart.
@@ -115,6 +126,19 @@ impl Live for Management {
         self.classes.get(namespace, name)
     }
 
+    fn all_cached(&self) -> Fetch<'_, Cached> {
+        Box::pin(async move {
+            Ok(Cached {
+                clusters: self.clusters.texts().await?,
+                classes: self.classes.texts().await?,
+            })
+        })
+    }
+
+    fn allows(&self, access: Value) -> Fetch<'_, bool> {
+        self.server.allows(access)
+    }
+
     fn get<'a>(
         &'a self,
         api_version: &'a str,
@@ -132,12 +156,7 @@ impl Live for Management {
         namespace: &'a str,
         selector: Selector,
     ) -> Fetch<'a, Vec<Value>> {
-        let selector = selector.to_string();
-        let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());
-        Box::pin(async move {
-            let listed = (self.server).list(api_version, kind, namespace, Some(&selector));
-            Ok(listed.await?.unwrap_or_default())
-        })
+        Live::list(&self.server, api_version, kind, namespace, selector)
     }
 
     fn serves<'a>(&'a self, api_version: &'a str, kind: &'a str) -> Fetch<'a, bool> {

@@ -12,10 +12,10 @@ use serde_json::Value;
 use tokio::sync::{Semaphore, TryAcquireError};
 use tracing::{info, warn};
 
-use super::Management;
 use super::events::Event;
 use super::label_index::{INDEXED, LabelIndex};
 use super::ledger::{Id, Ledger};
+use super::{Management, rollouts};
 use crate::base::finding::Finding;
 use crate::base::metrics::METRICS;
 use crate::capi;
@@ -53,7 +53,8 @@ impl Reconciler {
     pub(super) async fn reconcile(&self, id: &Id) -> Action {
         let cached = self.management.clusters.get(&id.0, &id.1);
         let concerns_us = |cluster: &Arc<Value>| {
-            self.engine(cluster).is_some() || plan::remove_copied_label(cluster).is_some()
+            (self.class(cluster)).is_some_and(|class| self.extension.patches_for(&class))
+                || plan::remove_copied_label(cluster).is_some()
         };
         let Some(cached) = cached.filter(concerns_us) else {
             return Action::await_change();
@@ -97,6 +98,10 @@ impl Reconciler {
         if let Some(write) = plan::remove_copied_label(&cluster) {
             return self.write(&cluster, &[write]).await.map(|()| None);
         }
+        if let Some(write) = rollouts::clear_condition(&cluster) {
+            self.management.server.write(&write).await?;
+            return Ok(Some(Duration::ZERO));
+        }
         let Some(engine) = self.engine(&cluster) else {
             return Ok(None);
         };
@@ -126,9 +131,12 @@ impl Reconciler {
 
     /// `None` if the Cluster is not ours.
     fn engine(&self, cluster: &Value) -> Option<&Engine> {
+        self.extension.engine_of_class(&*self.class(cluster)?)
+    }
+
+    fn class(&self, cluster: &Value) -> Option<Arc<Value>> {
         let (namespace, name) = capi::Cluster(cluster).class()?;
-        let class = self.management.classes.get(namespace, name)?;
-        self.extension.engine_of_class(&class)
+        self.management.classes.get(namespace, name)
     }
 
     async fn changes(
@@ -227,7 +235,7 @@ impl Reconciler {
         }
     }
 
-    async fn write(&self, cluster: &Value, chain: &[Write]) -> Result<()> {
+    pub(super) async fn write(&self, cluster: &Value, chain: &[Write]) -> Result<()> {
         for write in chain {
             if write.is_in_workload {
                 self.workload(cluster).await?.write(write).await?;
@@ -240,7 +248,7 @@ impl Reconciler {
         Ok(())
     }
 
-    async fn publish(&self, event: &Event, cluster: &Value) -> bool {
+    pub(super) async fn publish(&self, event: &Event, cluster: &Value) -> bool {
         let server = &self.management.server;
         event.publish(server, &self.replica, cluster).await
     }

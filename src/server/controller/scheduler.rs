@@ -95,6 +95,6 @@ fn affected(reconciler: &Reconciler, change: Option<Change>) -> Vec<Id> {
     }
 }
 
-fn id(cluster: &CachedObject) -> Id {
+pub(super) fn id(cluster: &CachedObject) -> Id {
     (cluster.namespace().unwrap_or_default(), cluster.name_any())
 }

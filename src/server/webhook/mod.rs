@@ -1,4 +1,5 @@
-//! The validating webhook on Cluster, and the webhooks on its encryption [`key`].
+//! The validating webhook on Cluster, the webhooks on its encryption [`key`], and the one that
+//! guards against a [`rollout`].
 //!
 //! [`review`] fetches what the Cluster refers to ([`gather`]). The rest is pure: each side of the
 //! request goes through the pipeline of `validate` ([`render`]), and what the update adds is refused
@@ -8,6 +9,7 @@
 mod gather;
 mod key;
 mod render;
+mod rollout;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -33,16 +35,23 @@ use wire::{Request, Response};
 pub(crate) enum Webhook {
     ValidateCluster,
     ValidateKey,
+    ValidateRollout,
     MutateKey,
 }
 
 impl Webhook {
-    pub(crate) const ALL: [Self; 3] = [Self::ValidateCluster, Self::ValidateKey, Self::MutateKey];
+    pub(crate) const ALL: [Self; 4] = [
+        Self::ValidateCluster,
+        Self::ValidateKey,
+        Self::ValidateRollout,
+        Self::MutateKey,
+    ];
 
     pub(crate) fn path(self) -> &'static str {
         match self {
             Self::ValidateCluster => "/validate-cluster",
             Self::ValidateKey => "/validate-encryption-key",
+            Self::ValidateRollout => "/validate-rollout",
             Self::MutateKey => "/mutate-encryption-key",
         }
     }
@@ -64,6 +73,7 @@ impl Webhook {
         match self {
             Self::ValidateCluster => review(extension, live, request).await,
             Self::ValidateKey => key::validate(live, request).await,
+            Self::ValidateRollout => Box::pin(rollout::review(extension, live, request)).await,
             Self::MutateKey => key::mutate(live, request).await,
         }
     }
@@ -81,6 +91,7 @@ pub(crate) async fn review(
         uid,
         object,
         old_object,
+        ..
     } = request;
     if let Some(other) = copied_label(old_object.as_ref(), &object) {
         let message = format!(

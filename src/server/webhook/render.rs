@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::analysis::render::{Registered, names_caren};
+use crate::analysis::stored::Class;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::engine::hooks::Extension;
 use crate::engine::runner;
@@ -16,13 +17,6 @@ use crate::simulator::Rendered;
 pub(super) struct Side {
     pub(super) cluster: Value,
     pub(super) class: Option<Class>,
-}
-
-#[derive(Clone)]
-pub(super) struct Class {
-    pub(super) object: Value,
-    /// Its templates and our ExtensionConfig, as far as they could be read.
-    pub(super) context: Vec<Value>,
 }
 
 impl Side {

@@ -27,6 +27,8 @@ pub(crate) struct Request {
     #[serde(default)]
     pub(super) object: Value,
     pub(super) old_object: Option<Value>,
+    #[serde(default)]
+    pub(super) user_info: Value,
 }
 
 #[derive(Serialize)]

@@ -155,6 +155,10 @@ fn every_released_handler_is_still_served() {
     let served: Vec<_> = extension.engines().iter().map(file_name).collect();
     for entry in project_path(FOLDER).read_dir().unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        assert!(served.contains(&name), "nothing serves {name}");
+        // The engine's own tests read the pins.
+        assert!(
+            served.contains(&name) || name.starts_with("pins-"),
+            "nothing serves {name}"
+        );
     }
 }

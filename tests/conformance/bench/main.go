@@ -40,6 +40,7 @@ var sections = []struct {
 	{"offline", (*bench).offline},
 	{"gitops", (*bench).gitops},
 	{"fleet", (*bench).fleet},
+	{"webhook", (*bench).webhook},
 	{"addons", (*bench).addons},
 }
 

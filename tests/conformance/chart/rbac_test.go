@@ -23,10 +23,12 @@ func TestTheAccountMayDoNoMore(t *testing.T) {
 		"get secrets default/demo-encryption-config",
 		"delete helmchartproxies.addons.cluster.x-k8s.io default/ccm",
 		"list namespaces /",
+		"get kubeadmconfigtemplates.bootstrap.cluster.x-k8s.io default/worker",
+		"list machinedeployments.cluster.x-k8s.io default/",
 		"patch leases.coordination.k8s.io topopatch-system/topopatch",
 		"patch extensionconfigs.runtime.cluster.x-k8s.io/status /topopatch",
 	}
-	forWebhook := []string{"get kubeadmconfigtemplates.bootstrap.cluster.x-k8s.io default/worker"}
+	forWebhook := []string{"create subjectaccessreviews.authorization.k8s.io /"}
 	forEtcd := []string{
 		"create etcdadmclusters.etcdcluster.cluster.x-k8s.io default/",
 		"create nutanixmachinetemplates.infrastructure.cluster.x-k8s.io default/",

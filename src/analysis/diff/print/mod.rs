@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use super::Fleet;
 use crate::input::report::Report;
 pub(crate) use markdown::write_failure;
-pub(crate) use text::write_part;
+pub(crate) use text::{write_part, write_table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {

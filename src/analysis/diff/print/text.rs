@@ -52,7 +52,7 @@ fn write_under(heading: &str, part: &Part, to: &mut impl Write) -> io::Result<()
     })
 }
 
-fn write_table(rows: &[Vec<String>], to: &mut impl Write) -> io::Result<()> {
+pub(crate) fn write_table(rows: &[Vec<String>], to: &mut impl Write) -> io::Result<()> {
     let columns = rows.first().map_or(0, Vec::len);
     let width = |column| {
         rows.iter()

@@ -5,6 +5,7 @@ mod containerd_logins;
 pub(crate) mod containerd_metrics;
 mod containerd_unprivileged_ports;
 mod credential_plugin;
+mod credentials_revision;
 mod dispatcher;
 pub(crate) mod registries;
 pub(crate) mod registry_credentials;
@@ -22,6 +23,7 @@ pub(crate) const ALL: &[&Generator] = &[
     &containerd_unprivileged_ports::GENERATOR,
     &containerd_apply::GENERATOR,
     &registry_credentials::GENERATOR,
+    &credentials_revision::GENERATOR,
 ];
 
 /// The EKS images write containerd's configuration themselves, after our commands have run.

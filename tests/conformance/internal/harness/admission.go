@@ -25,9 +25,11 @@ const (
 )
 
 // registerWebhook applies the chart's configuration, pointed at the server under test.
-var registerWebhook = sync.OnceValue(func() error {
+var registerWebhook = sync.OnceValue(applyWebhooks)
+
+func applyWebhooks() error {
 	ctx := context.Background()
-	extension, err := get(ctx, object.Object{
+	config, err := get(ctx, object.Object{
 		"apiVersion": "runtime.cluster.x-k8s.io/v1beta2",
 		"kind":       "ExtensionConfig",
 		"metadata":   map[string]any{"name": "topopatch"},
@@ -35,7 +37,7 @@ var registerWebhook = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	client := extension.At("spec.clientConfig")
+	client := config.At("spec.clientConfig")
 	for state, prefix := range map[string]string{working: "", broken: "/no-such-route"} {
 		for _, config := range installation.Webhooks(client.Text("url")+prefix, client.Text("caBundle")) {
 			config.Set("metadata.name", state+"-"+config.Name())
@@ -49,7 +51,7 @@ var registerWebhook = sync.OnceValue(func() error {
 		}
 	}
 	return nil
-})
+}
 
 // Guard puts the namespace under topopatch's webhook, and waits until that answers: probe is a
 // Cluster that only the webhook refuses.

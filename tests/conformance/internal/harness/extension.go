@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"testing"
 
 	"topopatch/tests/conformance/internal/object"
+	"topopatch/tests/conformance/internal/process"
 )
 
 // Topopatch returns a command that runs the binary under test from the repository's root.
@@ -16,6 +18,29 @@ func Topopatch(args ...string) *exec.Cmd {
 	cmd := exec.Command(os.Getenv("TOPOPATCH_BIN"), args...)
 	cmd.Dir = Root()
 	return cmd
+}
+
+// extension is the server that Main has started, or its successor.
+var extension *process.Process
+
+// KillExtension kills the server, which leads, and registers a successor that has further arguments.
+// No other test may be running.
+func KillExtension(t *testing.T, args ...string) {
+	t.Helper()
+	extension.Stop()
+	config := object.Object{"apiVersion": "runtime.cluster.x-k8s.io/v1beta2", "kind": "ExtensionConfig"}
+	config.Set("metadata.name", "topopatch")
+	config.Set("spec.clientConfig", object.Object{"url": "https://" + installation.Address, "caBundle": Server.Certificate.CABundle})
+	var err error
+	if extension, err = installation.Start("topopatch-successor", args...); err == nil {
+		_, err = apply(t.Context(), config.Unstructured())
+	}
+	if err == nil {
+		_, err = waitFor(config, isTrue("Discovered"))
+	}
+	if err = errors.Join(err, applyWebhooks()); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // startExtension runs `topopatch serve` and registers it as a user would, by applying the
@@ -28,7 +53,7 @@ func startExtension(ctx context.Context) error {
 	defer stdout.Close()
 	cmd := installation.Command("--listen", "127.0.0.1:0", "--log-level", "trace")
 	cmd.Stdout = stdout
-	if _, err := servers.Start("topopatch", cmd); err != nil {
+	if extension, err = servers.Start("topopatch", cmd); err != nil {
 		return err
 	}
 

@@ -1,0 +1,50 @@
+//! Says that running machines keep a registry's old password or CA.
+
+use serde_json::Value;
+
+use super::{Kind, Observed, Subject};
+use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Place};
+use crate::base::json::text;
+use crate::engine::generators::containerd::{registries, registry_credentials};
+use crate::resources::secrets;
+
+pub(crate) const CREDENTIALS_CHANGED: Code = Code::warning(
+    "credentials-changed",
+    "A registry's username, password or CA changes. A machine reads those only when it is made, so \
+     running machines keep the old ones. Raising `clusterConfig.registryCredentialsRevision` replaces them.",
+);
+
+/// `machines` is a count in words, and `what` is what they keep.
+pub(crate) fn warning(cluster: ObjectId, machines: &str, what: &str) -> Finding {
+    let place = Place::Object {
+        id: cluster,
+        field: FieldPath::from("spec.topology.variables"),
+    };
+    let help = "to replace them, raise clusterConfig.registryCredentialsRevision, and keep the old value valid until they are gone";
+    let message = format!("{machines} will keep the old {what}");
+    CREDENTIALS_CHANGED.at(place, message).help(help)
+}
+
+/// A warning if `wanted` takes the place of other logins or of another CA, on a Cluster that has machines.
+pub(super) fn check(subject: &Subject, observed: &Observed, wanted: &Value) -> Option<Finding> {
+    let (cluster, name) = (&subject.cluster.name, text(&wanted["metadata"]["name"]));
+    let what = if name == registry_credentials::secret_name(cluster) {
+        "registry logins".to_owned()
+    } else {
+        let mut named = secrets::references(&subject.cluster, &subject.configs).into_iter();
+        let source = named.find(|source| registries::ca_copy(cluster, &source.name) == name)?;
+        format!("ca.crt of Secret {}", source.name)
+    };
+    let existing = observed.get(Kind::SECRET, name)?;
+    let mut keys = wanted["stringData"].as_object()?.keys();
+    keys.find(|key| secrets::entry(existing, key) != secrets::entry(wanted, key))?;
+    let status = &subject.object["status"];
+    let status = status.get("v1beta2").unwrap_or(status);
+    let counts = ["controlPlane", "workers"].map(|part| status[part]["replicas"].as_u64());
+    let machines = match counts.into_iter().flatten().sum::<u64>() {
+        0 => return None,
+        1 => "1 running machine".to_owned(),
+        count => format!("{count} running machines"),
+    };
+    Some(warning(ObjectId::of(subject.object), &machines, &what))
+}
