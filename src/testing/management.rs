@@ -68,7 +68,9 @@ impl Live for Management {
             let metadata = &object["metadata"];
             let is_labelled =
                 selector.matches(&Labels::deserialize(&metadata["labels"]).unwrap_or_default());
-            object["kind"] == kind && metadata["namespace"] == namespace && is_labelled
+            object["kind"] == kind
+                && (namespace.is_empty() || metadata["namespace"] == namespace)
+                && is_labelled
         };
         Box::pin(async move { Ok(self.stored.iter().filter(is_wanted).cloned().collect()) })
     }

@@ -234,8 +234,8 @@ fn wrong_extension_flags_are_wrong_usage() {
 fn a_wrong_setting_of_ours_is_reported_in_the_class() {
     let class = edited(
         NUTANIX_CLASS,
-        "    external:\n",
-        "    external:\n      settings: {skpi: x}\n",
+        "      settings:\n",
+        "      settings:\n        skpi: x\n",
     );
     let ran = Folder::with(&class, NUTANIX_CLUSTER).check("validate --env");
     ran.exits(1, &["settings.skpi: unknown setting", "--> class.yaml:"]);

@@ -19,7 +19,8 @@ fn with_metadata(cluster: &str, line: &str) -> String {
 
 /// A folder in which `pinned.yaml` keeps the Cluster as `old` has it under the class `new`.
 fn pinned(old: &str, new: &str) -> Folder {
-    let folder = Folder::with(old, NUTANIX_CLUSTER);
+    // The `-v1` handlers do not know this field.
+    let folder = Folder::with(old, &edited(NUTANIX_CLUSTER, "multus: false", ""));
     let ran = folder.write("new.yaml", new).run(&format!("{PIN} -o yaml"));
     folder.write("pinned.yaml", &ran.exits(0, &["The pins keep"]).stdout);
     folder

@@ -28,7 +28,8 @@ fn rules_see_their_variables_when_another_patch_is_last() {
       jsonPatches:
       - {op: add, path: /spec/template/spec/kubeadmConfigSpec/verbosity, value: 2}
 ";
-    let class = edited(NUTANIX_CLASS, VALIDATOR, &[VALIDATOR, later].concat());
+    let end = "        pins: \"true\"\n";
+    let class = edited(NUTANIX_CLASS, end, &[end, later].concat());
     let virtual_ip = "virtualIP: {configuration: {address: 192.0.2.2}}";
     let cluster = edited(NUTANIX_CLUSTER, "virtualIP: {}", virtual_ip);
     let cluster = edited(&cluster, "prism.example.com", "192.0.2.2");

@@ -16,7 +16,7 @@ const STORED: &str = include_str!("../../../tests/frozen/pins-format-1.txt");
 const TEMPLATES: &str = r#"
 provider: generic
 templates:
-- holder: Cluster
+- holder: ControlPlane
   apiVersion: controlplane.cluster.x-k8s.io/v1beta2
   kind: KubeadmControlPlaneTemplate
   spec:
@@ -85,8 +85,8 @@ fn a_field_that_is_not_pinned_passes_through() {
 #[test]
 fn an_upgrade_ends_the_pins_part_by_part() {
     let upgraded = TEMPLATES.replace(
-        "- holder: Cluster\n",
-        "- holder: Cluster\n  version: v1.35.0\n",
+        "- holder: ControlPlane\n",
+        "- holder: ControlPlane\n  version: v1.35.0\n",
     );
     let patched = apply(&upgraded, STORED).unwrap();
     assert_eq!(patched[0]["kubeadmConfigSpec"]["files"][0]["path"], "/new");

@@ -48,3 +48,53 @@ pub(super) fn check(subject: &Subject, observed: &Observed, wanted: &Value) -> O
     };
     Some(warning(ObjectId::of(subject.object), &machines, &what))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::engine::hooks::Extension;
+    use crate::resources::plan::{Query, changes};
+    use crate::testing::{edit, example};
+
+    #[test]
+    fn the_controller_counts_the_machines_that_keep_an_old_password() {
+        let extension = Extension::new().unwrap();
+        let mut objects = example("nutanix/cluster");
+        let registry = json!({"url": "https://hub.example.com", "credentials": {"secretRef": {"name": "hub"}}});
+        edit(
+            &mut objects,
+            "clusterConfig.imageRegistries",
+            &json!([registry]),
+        );
+        let status = json!({"controlPlane": {"replicas": 3}, "workers": {"replicas": 2}});
+        edit(&mut objects, "Cluster.status", &status);
+        let cluster = objects.iter().find(|o| o["kind"] == "Cluster").unwrap();
+        let subject = Subject::new(extension.engine_of("nutanix").unwrap(), cluster);
+        let reconcile = |password: &str, made: &[Value]| {
+            let login = json!({"username": "u", "password": password});
+            let given = json!({"kind": "Secret", "metadata": {"name": "hub"}, "stringData": login});
+            let answer = |query: &Query| query.answer_from(made.iter().chain([&given]));
+            let found = Observed::settle(|observed| changes(&subject, observed, &[0; 32]), answer);
+            let warnings = found
+                .findings
+                .into_iter()
+                .filter(|f| *f.code == CREDENTIALS_CHANGED);
+            let written = found
+                .chains
+                .into_iter()
+                .flatten()
+                .filter(|write| write.name() != "hub");
+            let messages: Vec<_> = warnings.map(|finding| finding.message).collect();
+            (
+                messages,
+                written.map(|write| write.body).collect::<Vec<_>>(),
+            )
+        };
+        let (at_first, made) = reconcile("first", &[]);
+        assert_eq!([at_first, reconcile("first", &made).0].concat(), [""; 0]);
+        let expected = "5 running machines will keep the old registry logins";
+        assert_eq!(reconcile("second", &made).0, [expected]);
+    }
+}

@@ -148,7 +148,7 @@ func (g generator) ofClass() map[string]change {
 		"a patch prints " + printed: inClass(first("spec.patches[builtin].definitions",
 			first("jsonPatches", set("valueFrom.template", `"echo {{ .builtin.`+printed+` }}"`)))),
 		"patches are reordered":     inClass(onList("spec.patches", func(list []any) []any { slices.Reverse(list[:4]); return list })),
-		"a patch's settings":        inClass(toggle(ourPatch+".settings", "{skip: audit-policy}")),
+		"a patch's settings":        inClass(toggle(ourPatch+".settings.skip", "audit-policy")),
 		"a worker class's label":    inClass(first(workerClasses, toggle("metadata.labels.tier", "gold"))),
 		"a worker class's domain":   inClass(first(workerClasses, toggle("failureDomain", "a"))),
 		"the class's drain timeout": inClass(toggle("spec.controlPlane.deletion.nodeDrainTimeoutSeconds", "60")),

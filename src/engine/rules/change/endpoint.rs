@@ -29,13 +29,14 @@ pub(super) const EXAMPLE: Code = Code::error(
 )
 .at_admission();
 
-const EXAMPLE_HOSTS: [&str; 6] = [
+const EXAMPLE_HOSTS: [&str; 7] = [
     "192.0.2.10",
     "192.0.2.14",
     "192.0.2.15",
     "192.0.2.20",
     "192.0.2.30",
     "192.0.2.40",
+    "192.0.2.90",
 ];
 
 const FIELD: &str = "spec.controlPlaneEndpoint";
