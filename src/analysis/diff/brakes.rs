@@ -87,10 +87,21 @@ impl Brakes {
         let Some(brake) = lifted.find(|brake| !(is_live && brake.stops_writes())) else {
             return;
         };
+        let name = brake.name();
+        if old.has_upgrade_plan
+            && !is_live
+            && !matches!(brake, Brake::OnDelete | Brake::DeletionHook)
+        {
+            let reason = format!(
+                "{name} is lifted, and an upgrade may have been waiting that replaces each machine once for every minor version"
+            );
+            assume_the_worst(part, old, true, &reason);
+            part.machines = None;
+            return;
+        }
         if part.verdict.rolls() && part.machines == replicas::count(old, &part.id) {
             return;
         }
-        let name = brake.name();
         match outdated::count(old, &part.id) {
             Some(0) => {}
             Some(count) if part.id.kind != PartKind::MachinePool => {

@@ -52,6 +52,8 @@ pub(crate) struct Parts<'a> {
     pub(crate) machines: &'a [Value],
     /// Those that are on its class or on an ExtensionConfig.
     pub(crate) brakes: Vec<Brake>,
+    /// Whether its class can upgrade it by several minor versions, one after the other.
+    pub(crate) has_upgrade_plan: bool,
 }
 
 impl Default for Parts<'_> {
@@ -89,6 +91,7 @@ impl<'a> Parts<'a> {
             uid: "",
             machines: &[],
             brakes: Vec::new(),
+            has_upgrade_plan: false,
         }
     }
 

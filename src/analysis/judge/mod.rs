@@ -16,7 +16,7 @@ use super::diff::parts::Parts;
 use super::diff::{Part, PartId, PartKind, Verdict, compare, live, replicas};
 use super::rollout::window;
 use crate::base::finding::{Code, Finding, normalise};
-use crate::capi::Cluster;
+use crate::capi::{Cluster, ClusterClass};
 use crate::engine::rules::change::{self, State};
 use crate::input::report::field_of;
 use crate::simulator::Rendered;
@@ -97,6 +97,8 @@ fn judge_as_given(
     let mut after = new.map_or_else(Parts::default, |new| Parts::of(new.for_rules().objects));
     [before.brakes, after.brakes] =
         [old, new].map(|side| side.map(circumstances::brakes).unwrap_or_default());
+    let class = old.and_then(ClusterState::class_object);
+    before.has_upgrade_plan = class.is_some_and(|class| ClusterClass(class).has_upgrade_plan());
     let mut parts = compare::all(&mut before, &after, circumstances);
     let Some(new) = new else {
         return Judgement {

@@ -42,6 +42,16 @@ fn of_machines(from: &[&str], to: &[&str]) -> String {
 
 #[test]
 fn from_files_every_lifted_brake_is_a_roll() {
+    // With a plan for upgrades, several of them may have been waiting.
+    let unknown = "controlPlane replaced null, a replaced null, b replaced null";
+    assert_eq!(
+        of_machines(&[CLASS, &annotated(PAUSED)], &[CLUSTER]),
+        unknown
+    );
+    let lines = CLASS
+        .lines()
+        .filter(|line| !line.contains("kubernetesVersions"));
+    let without_plan = lines.collect::<Vec<_>>().join("\n");
     let control_plane = edited(
         CLUSTER,
         "{replicas: 3}",
@@ -71,7 +81,7 @@ fn from_files_every_lifted_brake_is_a_roll() {
         ),
     ] {
         assert_eq!(
-            of_machines(&[CLASS, &braked], &[CLUSTER]),
+            of_machines(&[&without_plan, &braked], &[CLUSTER]),
             expected,
             "{braked}"
         );

@@ -249,10 +249,10 @@ func (s settlement) since(before settlement) outcomes {
 }
 
 func (s settlement) compare(was, is part) outcome {
-	// A pool of no machines still gets a new MachineSet.
+	// A pool of no machines still gets a new MachineSet, and the controller deletes the old one at once.
 	rolled, machines := false, 0
 	for _, set := range was.sets {
-		if slices.Contains(s.retired, set.ID()) {
+		if slices.Contains(s.retired, set.ID()) || !slices.Contains(is.sets.IDs(), set.ID()) {
 			rolled, machines = true, machines+len(ownedBy(was.machines, set))
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"topopatch/tests/conformance/internal/harness"
 	"topopatch/tests/conformance/internal/object"
 )
@@ -149,6 +151,7 @@ func (w *world) finishWave(names ...string) {
 	w.awaitWave(names...)
 	for _, name := range names {
 		cluster := liveCluster{w.t, w.ns, name}
+		cluster.unpauseWorkers()
 		cluster.touch()
 		after := cluster.settle()
 		for id, o := range after.since(w.settled[name]) {
@@ -171,6 +174,13 @@ func (c liveCluster) bootWorkers() {
 		c.must(mergePatch(c.t.Context(), machine, `{"metadata": {"annotations": {"%s/paused": ""}}}`, core))
 		c.whenPauseIsSeen(nil, machine)
 		c.setConditions(machine, "True", "Paused", "Ready", "Available", "UpToDate")
+	}
+}
+
+// unpauseWorkers lets the Machine controller delete the Machines that bootWorkers has paused.
+func (c liveCluster) unpauseWorkers() {
+	for _, machine := range c.workers() {
+		c.must(client.IgnoreNotFound(mergePatch(c.t.Context(), machine, `{"metadata": {"annotations": {"%s/paused": null}}}`, core)))
 	}
 }
 
