@@ -3,6 +3,7 @@
 //! Like a patch, they belong to the handlers' version: a change here reaches every running cluster.
 
 use std::net::IpAddr;
+use std::sync::LazyLock;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use data_encoding::HEXLOWER;
@@ -13,6 +14,10 @@ use crate::base::yaml;
 const CA_FILE: &str = "prism-ca.crt";
 pub(super) const NAMESPACE: &str = "kube-system";
 pub(crate) const SECRET: &str = "nutanix-ccm-credentials";
+
+/// Parsing it for each Cluster would take a tenth of the time of `diff`.
+static DEPLOYMENT: LazyLock<Value> =
+    LazyLock::new(|| yaml::value_from_str(include_str!("deployment.yaml")).unwrap_or_default());
 
 pub(super) struct Settings<'a> {
     pub(super) image: &'a str,
@@ -44,7 +49,7 @@ pub(super) fn all(settings: &Settings) -> Result<Value, yaml::Error> {
         "$HOST": endpoint["host"],
         "$PORT": endpoint["port"].to_string(),
     });
-    let mut deployment = yaml::value_from_str(include_str!("deployment.yaml"))?;
+    let mut deployment = DEPLOYMENT.clone();
     fill(&mut deployment, &values);
     let tolerations = settings
         .taints

@@ -164,6 +164,9 @@ fn deliver(
         let message = "the NutanixCluster lacks its prismCentral or its controlPlaneEndpoint";
         return Err(withheld(message.to_owned()));
     }
+    if subject.is_offline && observed.is_incomplete() {
+        return Ok(Desired::Unchanged);
+    }
     let manifests = manifests::all(&settings).map_err(|error| withheld(error.to_string()))?;
     Ok(Desired::Installed(Payload {
         manifests,
