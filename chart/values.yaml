@@ -74,7 +74,8 @@ clusterClasses:
   providers: []
   namespaces: [default]
   # Lets an upgrade change a class that is installed already, which can replace the machines of
-  # every Cluster that uses it. Run `topopatch diff --from-cluster` first.
+  # every Cluster that uses it. Run `topopatch diff --from-cluster` first. The webhook judges the
+  # edit, so set this in an upgrade of its own, once this version of topopatch is running.
   update: false
 
 log:

@@ -108,10 +108,13 @@ func TestFromInstallToUninstall(t *testing.T) {
 	eventually(t, func(context.Context) error {
 		return patch(t, ns, third, `{"metadata": {"labels": {"webhooks": "up"}}}`)
 	})
-	runHelm(t, append(install, "--set=tls.existingSecret=own,render.enabled=false", "--set-file=tls.caBundle="+ca, "--set=clusterClasses.update=true", "--force-conflicts")...)
-	harness.Equal(t, must(get(t.Context(), nutanixClass))(t), startupTimeout, "900")
+	install = append(install, "--set=tls.existingSecret=own,render.enabled=false", "--set-file=tls.caBundle="+ca)
+	runHelm(t, install...)
 	startPod(t, "topopatch", binary)
 	expectWorking(t, ns, "fourth")
+	// The webhook judges an edit to a class, so that needs a running Pod.
+	runHelm(t, append(install, "--set=clusterClasses.update=true", "--force-conflicts")...)
+	harness.Equal(t, must(get(t.Context(), nutanixClass))(t), startupTimeout, "900")
 	check(t, patch(t, ns, third, `{"spec": {"topology": {"controlPlane": {"replicas": 5}}}}`))
 	harness.Equal(t, ns.Reconciled(third).ControlPlane, "spec.replicas", "5")
 }

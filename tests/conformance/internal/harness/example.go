@@ -20,7 +20,7 @@ func Example(t *testing.T, path string, env map[string]string) object.List {
 	for _, cluster := range objects.OfKind("Cluster") {
 		delete(cluster.At(clusterConfig), "addons")
 		if name := cluster.Text(clusterConfig + ".controlPlane.audit.webhook.configFrom.secret.name"); name != "" {
-			secret := object.Object{"apiVersion": "v1", "kind": "Secret", "stringData": object.Object{"audit": "{}", "token": "made-up"}}
+			secret := object.Object{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"audit": "{}", "token": "made-up"}}
 			secret.Set("metadata.name", name)
 			objects = append(objects, secret)
 		}
