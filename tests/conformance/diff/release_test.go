@@ -103,6 +103,7 @@ func TestTenPinnedClustersAreReleasedTwoAtATime(t *testing.T) {
 	harness.KillExtension(t, "--releases-at-once=2")
 	w.finishWave("c6", "c7")
 	w.finishWave("c8", "c9")
+	w.awaitWave()
 	harness.Contains(t, w.run(0, "rollout", "status"), "10 Clusters: 0 held, 0 rolling")
 	for _, cluster := range w.files.clusters() {
 		w.ns.WaitFor(cluster, func(live object.Object) error {
