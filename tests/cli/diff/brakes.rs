@@ -8,6 +8,8 @@ use crate::support::{PLAIN_CLASS as CLASS, PLAIN_CLUSTER as CLUSTER, edited, wit
 const PAUSED: &str = "annotations: {cluster.x-k8s.io/paused: ''}";
 const ON_DELETE: &str = "rollout: {strategy: {type: OnDelete}}";
 const ALL: &str = "controlPlane replaced 3, a replaced 2, b replaced 4";
+/// The class plans upgrades, so several of them may have been waiting behind a brake.
+const UNCOUNTED: &str = "controlPlane replaced null, a replaced null, b replaced null";
 
 fn in_pool(setting: &str) -> String {
     edited(CLUSTER, "name: a,", &format!("name: a, {setting},"))
@@ -42,11 +44,9 @@ fn of_machines(from: &[&str], to: &[&str]) -> String {
 
 #[test]
 fn from_files_every_lifted_brake_is_a_roll() {
-    // With a plan for upgrades, several of them may have been waiting.
-    let unknown = "controlPlane replaced null, a replaced null, b replaced null";
     assert_eq!(
         of_machines(&[CLASS, &annotated(PAUSED)], &[CLUSTER]),
-        unknown
+        UNCOUNTED
     );
     let lines = CLASS
         .lines()
@@ -95,7 +95,7 @@ fn from_files_every_lifted_brake_is_a_roll() {
         "{name: plain}\nspec",
         &format!("{{name: plain, {PAUSED}}}\nspec"),
     );
-    assert_eq!(verdicts(&[&class, CLUSTER], &[CLASS]), ALL);
+    assert_eq!(verdicts(&[&class, CLUSTER], &[CLASS]), UNCOUNTED);
 }
 
 #[test]
@@ -205,7 +205,10 @@ fn a_rollout_that_is_under_way_is_reported_and_is_not_the_changes_own() {
 fn the_clusters_annotation_does_not_hold_what_spec_paused_held() {
     let paused = |cluster: &str| edited(cluster, "spec:\n", "spec:\n  paused: true\n");
     for from in [paused(CLUSTER), paused(&annotated(PAUSED))] {
-        assert_eq!(of_machines(&[CLASS, &from], &[&annotated(PAUSED)]), ALL);
+        assert_eq!(
+            of_machines(&[CLASS, &from], &[&annotated(PAUSED)]),
+            UNCOUNTED
+        );
     }
 }
 
