@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Object;
+use super::labels::PAUSED;
 use super::object::first_text;
 use crate::base::finding::Owner;
 use crate::base::json::{items, text};
@@ -77,6 +78,11 @@ impl<'a> Cluster<'a> {
     /// Whether `spec.paused` is set.
     pub(crate) fn is_paused(self) -> bool {
         self.0["spec"]["paused"] == true
+    }
+
+    /// Whether `spec.paused` or the paused annotation asks controllers to keep off.
+    pub(crate) fn has_any_pause(self) -> bool {
+        self.is_paused() || Object(self.0).annotation(PAUSED).is_some()
     }
 
     /// Whether an upgrade has passed the BeforeClusterUpgrade hook, and is not over.

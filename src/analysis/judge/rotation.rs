@@ -44,12 +44,6 @@ pub(super) fn check(
             Verdict::Replaced => Some(running(part)?.saturating_sub(part.machines?)),
             _ => running(part),
         });
-    let machines = match staying.sum::<Option<u64>>() {
-        Some(0) => return,
-        Some(1) => "1 running machine".to_owned(),
-        Some(count) => format!("{count} running machines"),
-        None => "the running machines".to_owned(),
-    };
-    let finding = warning(new.rendered.cluster.clone(), &machines, &what);
-    judgement.added.push(finding);
+    let finding = warning(new.rendered.cluster.clone(), staying.sum(), &what);
+    judgement.added.extend(finding);
 }

@@ -149,7 +149,7 @@ pub(crate) fn check(old: &ClusterState, new: &ClusterState, parts: &[Part]) -> V
 pub(crate) fn check_order(old: &ClusterState, new: &ClusterState) -> Option<Finding> {
     let earlier = pins::of(old.cluster).unwrap_or_default();
     let mut later = pins::of(new.cluster).ok()?.into_iter().enumerate();
-    let holds = |position| (new.rendered.findings.iter()).any(|f| pins::says_it_holds(f, position));
+    let holds = |position| pins::holds(&new.rendered.findings, position);
     later.find(|(position, pin)| !earlier.contains(pin) && holds(*position))?;
     let edits = shared_edits(old, new);
     let edited = ObjectId::of(edits.iter().find(|edit| edit.approval().is_some())?.new);

@@ -11,7 +11,6 @@ use crate::analysis::diff::parts::{Parts, Slot};
 use crate::analysis::diff::{Change, Part, PartId, PartKind, Verdict};
 use crate::analysis::judge::{ClusterState, judge};
 use crate::base::json::{self, text};
-use crate::capi::labels::PAUSED;
 use crate::capi::{Cluster, Object};
 use crate::engine::pins::{self, Field, Pin, TemplateRole};
 use crate::engine::variables::{BUILTIN, Root, secret_keys};
@@ -120,7 +119,7 @@ pub(crate) fn plan(
 /// Live objects show what machines have only while Cluster API has nothing left to do.
 fn check_readiness(old: &ClusterState, new: &ClusterState, parts: &[Part]) -> Result<(), String> {
     let (cluster, is_stored) = (Cluster(old.cluster), Object(old.cluster).is_stored());
-    let obstacle = if cluster.is_paused() || Object(old.cluster).annotation(PAUSED).is_some() {
+    let obstacle = if cluster.has_any_pause() {
         "it is paused, so its objects may be out of date; unpause it first"
     } else if cluster.is_upgrading() || parts.iter().any(|part| part.rolling > 0) {
         "an upgrade or a rollout is under way; wait until that is over"
@@ -230,9 +229,7 @@ impl<'a> Pinner<'a> {
 
     /// Only one pin of a part can hold, so two changes that are pinned apart cannot both be made.
     fn waiting_beside(&self, pins: &[Pin]) -> BTreeSet<PartId> {
-        let holds = |position| {
-            (self.old.rendered.findings.iter()).any(|f| pins::says_it_holds(f, position))
-        };
+        let holds = |position| pins::holds(&self.old.rendered.findings, position);
         let waiting = self
             .existing
             .iter()

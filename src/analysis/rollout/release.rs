@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::status::{State, Status};
 use crate::analysis::diff::PartId;
-use crate::capi::labels::PAUSED;
 use crate::capi::{Cluster, Object};
 use crate::engine::pins::{self, Pin};
 use crate::resources::plan::Write;
@@ -21,7 +20,7 @@ pub(crate) const APPROVED: &str = "topopatch.io/release-in-window";
 
 impl Status {
     pub(crate) fn is_paused(&self) -> bool {
-        Cluster(&self.cluster).is_paused() || Object(&self.cluster).annotation(PAUSED).is_some()
+        Cluster(&self.cluster).has_any_pause()
     }
 
     pub(crate) fn is_approved(&self, pin: &Pin) -> bool {

@@ -186,14 +186,7 @@ async fn of_one_class(
         let reader = Reader::new(live, PATIENCE);
         let objects = reader.objects(&cluster, class).await?;
         let sets = reader.owned(&cluster, "MachineSet").await?;
-        let holds = |position| {
-            Some(
-                findings
-                    .as_ref()?
-                    .iter()
-                    .any(|f| pins::says_it_holds(f, position)),
-            )
-        };
+        let holds = |position| Some(pins::holds(findings.as_ref()?, position));
         Status::of(cluster, &objects, &sets, holds)
     });
     Ok(statuses.buffered(IN_FLIGHT).collect().await)

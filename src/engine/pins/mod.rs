@@ -63,10 +63,11 @@ pub(crate) fn field() -> FieldPath {
     FieldPath::from("metadata.annotations").key(ANNOTATION)
 }
 
-/// Whether `finding` says that the pin at this position in the annotation holds.
-pub(crate) fn says_it_holds(finding: &Finding, position: usize) -> bool {
-    *finding.code == PIN_HOLDS
-        && matches!(&finding.place, Place::Object { field: at, .. } if *at == field().index(position))
+/// Whether a Cluster's `findings` say that the pin at this position in the annotation holds.
+pub(crate) fn holds(findings: &[Finding], position: usize) -> bool {
+    let pin = field().index(position);
+    let mut notices = findings.iter().filter(|found| *found.code == PIN_HOLDS);
+    notices.any(|notice| matches!(&notice.place, Place::Object { field, .. } if *field == pin))
 }
 
 /// Which template of its part an item is, if a pin can be about it.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Kind, Observed, Subject};
-use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Place};
+use crate::base::finding::{Code, FieldPath, Finding, ObjectId, Place, counted};
 use crate::base::json::text;
 use crate::engine::generators::containerd::{registries, registry_credentials};
 use crate::resources::secrets;
@@ -14,15 +14,23 @@ pub(crate) const CREDENTIALS_CHANGED: Code = Code::warning(
      running machines keep the old ones. Raising `clusterConfig.registryCredentialsRevision` replaces them.",
 );
 
-/// `machines` is a count in words, and `what` is what they keep.
-pub(crate) fn warning(cluster: ObjectId, machines: &str, what: &str) -> Finding {
+/// `count` machines, if that is known, keep the old value of `what`. There is no warning for none.
+pub(crate) fn warning(cluster: ObjectId, count: Option<u64>, what: &str) -> Option<Finding> {
+    let machines = match count {
+        Some(0) => return None,
+        Some(count) => counted(
+            usize::try_from(count).unwrap_or(usize::MAX),
+            "running machine",
+        ),
+        None => "the running machines".to_owned(),
+    };
     let place = Place::Object {
         id: cluster,
         field: FieldPath::from("spec.topology.variables"),
     };
     let help = "to replace them, raise clusterConfig.registryCredentialsRevision, and keep the old value valid until they are gone";
     let message = format!("{machines} will keep the old {what}");
-    CREDENTIALS_CHANGED.at(place, message).help(help)
+    Some(CREDENTIALS_CHANGED.at(place, message).help(help))
 }
 
 /// A warning if `wanted` takes the place of other logins or of another CA, on a Cluster that has machines.
@@ -41,12 +49,8 @@ pub(super) fn check(subject: &Subject, observed: &Observed, wanted: &Value) -> O
     let status = &subject.object["status"];
     let status = status.get("v1beta2").unwrap_or(status);
     let counts = ["controlPlane", "workers"].map(|part| status[part]["replicas"].as_u64());
-    let machines = match counts.into_iter().flatten().sum::<u64>() {
-        0 => return None,
-        1 => "1 running machine".to_owned(),
-        count => format!("{count} running machines"),
-    };
-    Some(warning(ObjectId::of(subject.object), &machines, &what))
+    let count = counts.into_iter().flatten().sum();
+    warning(ObjectId::of(subject.object), Some(count), &what)
 }
 
 #[cfg(test)]

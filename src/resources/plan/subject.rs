@@ -12,7 +12,6 @@ use crate::base::json::text;
 use crate::base::scalars::fingerprint;
 use crate::capi;
 use crate::capi::labels::CLUSTER_NAME_LABEL;
-use crate::capi::labels::PAUSED;
 use crate::engine::item::{Base, Cluster, Declared};
 use crate::engine::runner::Engine;
 use crate::engine::variables::{ClusterBuiltin, Config, Root};
@@ -107,7 +106,7 @@ impl<'a> Subject<'a> {
 
     /// Whether Cluster API's convention, or `clusterctl move`, asks controllers to keep off.
     pub(super) fn is_paused(&self) -> bool {
-        capi::Cluster(self.object).is_paused() || self.annotation(PAUSED).is_some()
+        capi::Cluster(self.object).has_any_pause()
     }
 
     /// A faulty variable reads as unset, and what it asks for would be taken away. The patches

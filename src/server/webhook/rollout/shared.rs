@@ -17,7 +17,6 @@ use crate::analysis::rollout::approval::{self, Edit};
 use crate::analysis::rollout::impact::{Impact, ReadyClass};
 use crate::analysis::stored::Reader;
 use crate::capi::kind::Kind;
-use crate::capi::labels::PAUSED;
 use crate::capi::reader::{Labels, Live};
 use crate::capi::{Cluster, Object};
 use crate::engine::hooks::{EXTENSION_NAME, Extension};
@@ -269,7 +268,7 @@ impl Running {
         (cluster.has_objects() && !object.is_deleting()).then(|| Self {
             text,
             class: (namespace.to_owned(), name.to_owned()),
-            is_paused: cluster.is_paused() || object.annotation(PAUSED).is_some(),
+            is_paused: cluster.has_any_pause(),
             objects: Vec::new(),
             reached: Reached {
                 name: format!("{}/{}", object.namespace(), object.name()),
