@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes a local clusterctl repository from the chart, the classes and the examples, and prints the
-# folder of the release. docs/clusterctl.md says how to use it.
+# folder of the release. docs/how-to/clusterctl.md says how to use it.
 set -euo pipefail
 
 if (($# < 2)); then

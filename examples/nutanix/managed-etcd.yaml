@@ -1,7 +1,7 @@
 # A cluster with etcd on three machines of its own, for the class in clusterclass/nutanix/.
 #
 # Beside the Prism Central Secrets of cluster.yaml, it needs the two etcdadm controllers in the
-# management cluster: see docs/etcd.md. Give it a namespace of its own, since clusterctl move refuses
+# management cluster: see docs/how-to/external-etcd.md. Give it a namespace of its own, since clusterctl move refuses
 # a namespace with etcd Machines.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster

@@ -284,7 +284,7 @@ mod tests {
 
     #[test]
     fn every_flag_has_a_variable_and_a_row_in_the_manual() {
-        let manual = include_str!("../../docs/operations.md");
+        let manual = include_str!("../../docs/reference/server.md");
         let command = super::Args::augment_args(Command::new("serve"));
         assert!(command.get_arguments().count() > 10);
         for flag in command.get_arguments() {

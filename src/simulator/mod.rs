@@ -3,7 +3,7 @@
 //!
 //! Each class is prepared once ([`class`]). Each Cluster is then admitted ([`cluster`]), turned
 //! into objects ([`desired`]) and patched ([`patches`]). The module does no I/O, knows no
-//! generator, and reaches extensions only through the hook types. `docs/topology.md` says what is
+//! generator, and reaches extensions only through the hook types. `docs/concepts/offline-rendering.md` says what is
 //! reproduced and what is not.
 
 mod api;

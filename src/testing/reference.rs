@@ -82,7 +82,7 @@ fn the_page_of_variables_is_current() {
     let introduction = "A default applies only where the object around it is given. An override \
                         replaces the whole variable, so a field that it leaves out gets its \
                         default and not the Cluster's value. A third variable, `poolConfig`, has the \
-                        fields of `workerConfig` and is [merged over it](../production.md#change-a-few-fields-for-one-pool).";
+                        fields of `workerConfig` and is [merged over it](../how-to/production.md#change-a-few-fields-for-one-pool).";
     check_page("variables", "Variables", introduction, &body);
 }
 
@@ -95,7 +95,7 @@ fn the_page_of_addons_is_current() {
             writeln!(body, "- {fact}").unwrap();
         }
     }
-    let introduction = "These are the charts that the `-v2` handlers install. [Add-ons](../addons.md) \
+    let introduction = "These are the charts that the `-v2` handlers install. [Add-ons](../how-to/manage-addons.md) \
                         says how, and `topopatch render` prints the values that a Cluster's get.";
     check_page("addons", "Add-ons", introduction, &body);
 }

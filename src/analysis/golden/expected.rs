@@ -1,4 +1,4 @@
-//! The files beside a case. Their format is a promise to users: see `docs/golden-tests.md`.
+//! The files beside a case. Their format is a promise to users: see `docs/how-to/golden-tests.md`.
 //!
 //! No name ends as a manifest's does, so that nothing which reads the case's folder takes the
 //! expected objects for input, or applies them to a cluster.

@@ -1,7 +1,7 @@
 //! Go's [`text/template`], with the [sprig] functions that Cluster API offers to inline patches.
 //!
 //! A render gives what Go gives, or fails where Go fails, or fails with a message that names what
-//! is not supported. It never gives different text. `docs/templates.md` lists the gaps and limits,
+//! is not supported. It never gives different text. `docs/reference/go-templates.md` lists the gaps and limits,
 //! and `tests/gotemplate/run` holds the module to real Go.
 //!
 //! # Why not `gtmpl-ng`

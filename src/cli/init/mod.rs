@@ -156,7 +156,8 @@ fn next_steps(args: &Args, site: &Site) -> String {
         ));
     }
     steps.push(
-        "Install topopatch in the management cluster, as docs/install.md describes.".to_owned(),
+        "Install topopatch in the management cluster, as docs/how-to/install.md describes."
+            .to_owned(),
     );
     if args.provider != Provider::Eks {
         steps.push(

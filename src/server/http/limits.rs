@@ -1,4 +1,4 @@
-//! What callers may make the server hold, and for how long. `docs/operations.md` states each.
+//! What callers may make the server hold, and for how long. `docs/reference/server.md` states each.
 
 use std::time::Duration;
 

@@ -101,7 +101,7 @@ fn released_handlers_answer_as_they_did() {
         assert!(
             departures.is_empty(),
             "{name} is released, and upgrading topopatch would now change its Clusters:\n{}\n\
-             Gate the change on a new version, as docs/extending.md describes.",
+             Gate the change on a new version, as docs/how-to/add-generators.md describes.",
             departures.join("\n")
         );
         if std::env::var_os(FREEZE).is_some() {

@@ -17,7 +17,7 @@ import (
 	"topopatch/tests/conformance/internal/process"
 )
 
-// The steps are those of docs/encryption.md. A restart of a real API server with the Secret's
+// The steps are those of docs/concepts/encryption.md. A restart of a real API server with the Secret's
 // content stands for each roll of the control plane.
 func TestARotationKeepsEverySecretReadable(t *testing.T) {
 	t.Parallel()

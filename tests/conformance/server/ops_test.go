@@ -40,7 +40,7 @@ func TestMetricsCountCallsAndTheLogIsJSON(t *testing.T) {
 	if strings.Contains(metrics, "chosen-by-the-caller") || !strings.HasSuffix(metrics, "# EOF\n") {
 		t.Errorf("the metrics are:\n%s", metrics)
 	}
-	manual := string(harness.ReadFile(t, "docs/operations.md"))
+	manual := string(harness.ReadFile(t, "docs/reference/server.md"))
 	for _, family := range regexp.MustCompile(`# TYPE (\w+)`).FindAllStringSubmatch(metrics, -1) {
 		if !strings.Contains(manual, "| `"+family[1]) {
 			t.Errorf("the manual lacks %s", family[1])

@@ -1,4 +1,4 @@
-// Package server holds the real program to what docs/operations.md and docs/grpc.md say of it. Every
+// Package server holds the real program to what docs/reference/server.md and docs/reference/grpc.md say of it. Every
 // server and client is the test's own, on loopback.
 package server
 

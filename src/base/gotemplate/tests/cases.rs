@@ -126,7 +126,7 @@ fn the_functions_are_exactly_the_builtins_and_sprigs_hermetic_set() {
 
 #[test]
 fn a_refused_function_is_named_in_its_error_and_in_the_manual() {
-    let manual = include_str!("../../../../docs/templates.md");
+    let manual = include_str!("../../../../docs/reference/go-templates.md");
     for function in functions::all(Dialect::Sprig) {
         if let Body::Refused(reason) = function.body {
             let name = format!("`{}`", function.name);
@@ -138,7 +138,7 @@ fn a_refused_function_is_named_in_its_error_and_in_the_manual() {
             );
             assert!(
                 manual.contains(&name),
-                "docs/templates.md does not list {name}"
+                "docs/reference/go-templates.md does not list {name}"
             );
         }
     }
