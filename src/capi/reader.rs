@@ -54,8 +54,9 @@ pub(crate) trait Live: Send + Sync {
         Box::pin(async { Err(anyhow::anyhow!("there is no cache")) })
     }
 
-    /// Whether the API server allows what the `spec` of a `SubjectAccessReview` describes.
-    fn allows(&self, access: Value) -> Fetch<'_, bool>;
+    /// Whether `user`, who is the `userInfo` of an admission request, may do what the
+    /// `resourceAttributes` of a `SubjectAccessReview` describe.
+    fn allows<'a>(&'a self, user: &'a Value, attributes: Value) -> Fetch<'a, bool>;
 
     /// Asks the API server. The namespace is empty for a kind that has none.
     fn get<'a>(

@@ -27,7 +27,8 @@ use crate::input::repository::SOURCE_CHANGED;
   topopatch diff --git origin/main clusters/ --fail-on roll --output markdown
   topopatch diff -f clusterclass.yaml --from old/cluster.yaml --to cluster.yaml
   topopatch diff --from-cluster --to clusterclass.yaml --output markdown",
-mut_group("live", |group| group.conflicts_with_all(["from", "git"])))]
+mut_group("live", |group| group.conflicts_with_all(["from", "git"])),
+mut_arg("namespace", |flag| flag.conflicts_with_all(["from", "git"])))]
 pub(super) struct Args {
     #[command(flatten)]
     paths: fleet::Paths,

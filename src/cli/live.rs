@@ -12,9 +12,10 @@ use crate::clients::kubernetes::api::ApiServer;
 
 pub(super) const HEADING: &str = "Management cluster";
 
+/// The flags that say which management cluster is meant.
 #[derive(clap::Args)]
 #[group(id = "live", multiple = true, requires = "from_cluster")]
-pub(super) struct Args {
+pub(super) struct Connection {
     /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     kubeconfig: Option<PathBuf>,
@@ -22,9 +23,17 @@ pub(super) struct Args {
     /// The kubeconfig's context [default: the current one]
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     context: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub(super) connection: Connection,
 
     /// Read only the Clusters of this namespace [default: all namespaces]
-    #[arg(short, long, value_name = "NAME", help_heading = HEADING)]
+    #[arg(short, long, value_name = "NAME", requires = "from_cluster")]
+    #[arg(help_heading = HEADING)]
     pub(super) namespace: Option<String>,
 }
 
@@ -36,11 +45,16 @@ impl Args {
             namespace.is_none_or(is_dns_label),
             "--namespace is not the name of a namespace"
         );
-        let (kubeconfig, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
-        let snapshot = fleet::snapshot(kubeconfig, context, namespace, given);
+        let Connection {
+            kubeconfig,
+            context,
+        } = &self.connection;
+        let snapshot = fleet::snapshot(kubeconfig.as_deref(), context.as_deref(), namespace, given);
         block_on(snapshot).context("cannot read the management cluster")
     }
+}
 
+impl Connection {
     /// It must be called, and its result used, within one [`block_on`].
     pub(super) fn connect(&self) -> Result<ApiServer> {
         ApiServer::new(&Access::of_kubeconfig(
@@ -52,5 +66,9 @@ impl Args {
 
 pub(super) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
-    builder.enable_all().build()?.block_on(work)
+    let runtime = builder.enable_all().build()?;
+    let result = runtime.block_on(work);
+    // Dropping it would wait for a DNS lookup that has timed out.
+    runtime.shutdown_background();
+    result
 }

@@ -11,6 +11,7 @@ mod live;
 mod logging;
 mod output;
 mod pin;
+mod preflight;
 mod render;
 mod rollout;
 mod schema;
@@ -56,6 +57,7 @@ enum Command {
     Init(init::Args),
     Render(render::Args),
     Validate(validate::Args),
+    Preflight(preflight::Args),
     Diff(diff::Args),
     Pin(pin::Args),
     Rollout(rollout::Args),
@@ -95,6 +97,7 @@ fn dispatch(extension: &Arc<Extension>) -> Result<ExitCode> {
         Command::Init(args) => init::run(&args, extension),
         Command::Render(args) => render::run(&args, extension),
         Command::Validate(args) => validate::run(&args, extension),
+        Command::Preflight(args) => preflight::run(&args, extension),
         Command::Diff(args) => diff::run(&args, extension),
         Command::Pin(args) => pin::run(&args, extension),
         Command::Rollout(args) => rollout::run(&args, extension),

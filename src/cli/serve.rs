@@ -18,8 +18,10 @@ use tracing::{error, info, warn};
 use url::Url;
 
 use super::{USAGE, logging};
+use crate::analysis::preflight::Caller;
 use crate::base::scalars::{is_dns_label, is_dns_subdomain};
 use crate::capi::reader::Live;
+use crate::clients::fence::{Address, Fence};
 use crate::engine::hooks::{EXTENSION_NAME, Extension};
 use crate::resources::addons::charts::{Autoscaler, ManagementCluster};
 use crate::server::controller::Management;
@@ -86,6 +88,25 @@ pub(super) struct Args {
     )]
     #[arg(help_heading = "Maintenance windows")]
     releases_at_once: NonZero<usize>,
+
+    /// Turn the preflight webhook on, and let it call this Prism Central or registry
+    #[arg(long, value_name = "HOST:PORT", env = "TOPOPATCH_PREFLIGHT_HOST")]
+    #[arg(value_delimiter = ',', help_heading = "Preflight webhook")]
+    preflight_host: Vec<Address>,
+
+    /// As --preflight-host, but this server may get a login over plain HTTP or without verified TLS
+    #[arg(
+        long,
+        value_name = "HOST:PORT",
+        env = "TOPOPATCH_PREFLIGHT_INSECURE_HOST"
+    )]
+    #[arg(value_delimiter = ',', help_heading = "Preflight webhook")]
+    preflight_insecure_host: Vec<Address>,
+
+    /// Let the preflight webhook call allowed hosts on loopback too, for tests
+    #[arg(long, env = "TOPOPATCH_PREFLIGHT_LOOPBACK", value_parser = BoolishValueParser::new())]
+    #[arg(help_heading = "Preflight webhook")]
+    preflight_loopback: bool,
 
     /// The Cluster that describes the management cluster itself, where each autoscaler runs
     #[arg(
@@ -174,7 +195,12 @@ async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
     let management = args.management()?;
     let live = management.clone().map(|m| m as Arc<dyn Live>);
     let grpc = Grpc::new(Arc::clone(&extension), args.grpc_render).await?;
-    let routes = Routes::new(Arc::clone(&extension), live, grpc);
+    let preflight = args.preflight();
+    ensure!(
+        preflight.is_none() || live.is_some(),
+        "the preflight webhook needs a management cluster: give --kubeconfig, or run in a Pod"
+    );
+    let routes = Routes::new(Arc::clone(&extension), live, grpc).with_preflight(preflight);
 
     let listener = listener::bind(args.listen)?;
     let ops_listener = args.ops_listen.map(listener::bind).transpose()?;
@@ -220,6 +246,16 @@ impl Args {
             version: self.autoscaler_version.as_ref().map(ToString::to_string),
             values: self.autoscaler_values.clone(),
         }
+    }
+
+    fn preflight(&self) -> Option<Caller> {
+        let fence = Fence {
+            hosts: self.preflight_host.clone(),
+            insecure_hosts: self.preflight_insecure_host.clone(),
+            allows_loopback: self.preflight_loopback,
+            ..Fence::default()
+        };
+        (!fence.hosts.is_empty() || !fence.insecure_hosts.is_empty()).then(|| Caller::new(fence))
     }
 
     fn management(&self) -> Result<Option<Arc<Management>>> {

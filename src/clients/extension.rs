@@ -9,8 +9,6 @@ use anyhow::anyhow;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Bytes;
 use hyper::{Request, StatusCode};
-use rustls::ClientConfig;
-use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::CertificateDer;
 use tokio::runtime::{self, Runtime};
 use tower::BoxError;
@@ -87,13 +85,8 @@ impl Remote {
     ) -> anyhow::Result<Self> {
         let trust = ServerTrust::new(authorities.to_vec())
             .map_err(|fault| anyhow!("--extension-ca {fault}"))?;
-        let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .dangerous()
-            .with_custom_certificate_verifier(trust)
-            .with_no_client_auth();
         let route = Route {
-            tls,
+            tls: trust.into_config()?,
             server_name: None,
             proxy: Proxy::from_environment(&endpoint.url.as_str().parse()?),
         };

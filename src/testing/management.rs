@@ -45,8 +45,8 @@ impl Live for Management {
     }
 
     /// Only `admin` has any right.
-    fn allows(&self, access: Value) -> Fetch<'_, bool> {
-        Box::pin(async move { Ok(access["user"] == "admin") })
+    fn allows<'a>(&'a self, user: &'a Value, _: Value) -> Fetch<'a, bool> {
+        Box::pin(async move { Ok(user["username"] == "admin") })
     }
 
     fn get<'a>(&'a self, _: &str, kind: &'a str, namespace: &'a str, name: &'a str) -> Fetch<'a> {

@@ -85,6 +85,7 @@ impl Manual<'_> {
             crate::analysis::rollout::CODES,
         ];
         let mut codes = of_modules.concat();
+        codes.extend(crate::analysis::preflight::codes());
         codes.extend(addons::ALL.iter().flat_map(|addon| addon.codes));
         codes.extend(
             self.providers()

@@ -127,6 +127,11 @@ impl Input {
         self.manifests.objects()
     }
 
+    /// The objects before a change. There are none without `--previous`.
+    pub(crate) fn previous(&self) -> Vec<Value> {
+        previous::completed(self.previous.objects(), self.objects())
+    }
+
     pub(crate) fn crds(&self) -> &[Value] {
         &self.crds
     }

@@ -42,6 +42,11 @@ impl Paths {
         self.files.is_empty()
     }
 
+    /// Whether values from the environment or from an env file are put into the input.
+    pub(crate) fn substitutes(&self) -> bool {
+        self.substitution.env || !self.substitution.env_files.is_empty()
+    }
+
     /// The values of each flag that takes many.
     pub(crate) fn lists(&mut self) -> impl Iterator<Item = &mut Vec<PathBuf>> {
         [&mut self.files, &mut self.crds].into_iter()

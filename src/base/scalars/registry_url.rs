@@ -57,6 +57,17 @@ impl RegistryUrl {
         &self.endpoint
     }
 
+    /// The root of the distribution API, with a slash at its end.
+    pub(crate) fn api_root(&self) -> String {
+        let repository = self.locator.strip_prefix(&self.host).unwrap_or_default();
+        format!(
+            "{}/",
+            self.endpoint
+                .strip_suffix(repository)
+                .unwrap_or(&self.endpoint)
+        )
+    }
+
     /// Whether the host is a pattern, which only the kubelet understands.
     pub(crate) fn has_wildcard(&self) -> bool {
         self.host.contains('*')

@@ -37,7 +37,8 @@ const ATTEMPTS: usize = 5;
   topopatch pin --from-cluster --to clusterclass.yaml
   topopatch pin --from-cluster --to cluster.yaml --write
   topopatch pin -f cluster.yaml --from old/class.yaml --to class.yaml --output yaml",
-mut_group("live", |group| group.conflicts_with_all(["from", "git"])))]
+mut_group("live", |group| group.conflicts_with_all(["from", "git"])),
+mut_arg("namespace", |flag| flag.conflicts_with_all(["from", "git"])))]
 pub(super) struct Args {
     #[command(flatten)]
     paths: fleet::Paths,
@@ -82,8 +83,13 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     let mut sources = args.paths.read();
     if let Some(given) = sources.objects().filter(|_| args.from_cluster) {
         let mut objects = args.cluster.read(given)?;
-        let read =
-            async { fleet::secrets(&args.cluster.connect()?, objects.iter().chain(given)).await };
+        let read = async {
+            fleet::secrets(
+                &args.cluster.connection.connect()?,
+                objects.iter().chain(given),
+            )
+            .await
+        };
         objects.extend(
             live::block_on(read).context("cannot read the Secrets that the Clusters name")?,
         );
@@ -157,7 +163,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
 
 /// Returns the number of Clusters whose pins could not be stored.
 async fn store_all(access: &live::Args, clusters: &[(&Pinned, &Plan)]) -> Result<usize> {
-    let (server, mut failures) = (access.connect()?, 0);
+    let (server, mut failures) = (access.connection.connect()?, 0);
     for (cluster, plan) in clusters {
         if let Err(error) = store(&server, cluster, plan).await {
             let id = &cluster.id;

@@ -1,13 +1,15 @@
-//! The HTTPS client for API servers and extensions. It trusts and proxies as Go's does, since
+//! The HTTPS client for every server that we call. It trusts and proxies as Go's does, since
 //! kubectl and Cluster API set what users expect, and says in words why a connection failed.
 
 mod failure;
 mod proxy;
 mod trust;
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use hyper::body::Body;
+use hyper_rustls::builderstates::WantsProtocols1;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_timeout::TimeoutConnector;
 use hyper_util::client::legacy;
@@ -38,16 +40,33 @@ impl Route {
         &self,
         patience: Option<Duration>,
     ) -> Client<B> {
-        let builder = || {
-            let builder = HttpsConnectorBuilder::new().with_tls_config(self.tls.clone());
-            builder.https_or_http()
-        };
-        let to_proxy = builder().enable_http1().build();
+        let to_proxy = self.connector().enable_http1().build();
+        self.client_over(proxy::dialer(self.proxy.clone(), to_proxy), patience)
+    }
+
+    /// A client that connects to one of `addresses`, whatever host a request names.
+    pub(crate) fn client_at<B: Body<Data: Send> + Send>(
+        &self,
+        addresses: Vec<SocketAddr>,
+    ) -> Client<B> {
+        self.client_over(proxy::fixed_dialer(addresses), None)
+    }
+
+    fn connector(&self) -> HttpsConnectorBuilder<WantsProtocols1> {
+        let builder = HttpsConnectorBuilder::new().with_tls_config(self.tls.clone());
+        builder.https_or_http()
+    }
+
+    fn client_over<B: Body<Data: Send> + Send>(
+        &self,
+        dialer: proxy::Dialer,
+        patience: Option<Duration>,
+    ) -> Client<B> {
+        let to_server = self.connector();
         let to_server = match self.server_name.clone() {
-            Some(name) => builder().with_server_name_resolver(FixedServerNameResolver::new(name)),
-            None => builder(),
+            Some(name) => to_server.with_server_name_resolver(FixedServerNameResolver::new(name)),
+            None => to_server,
         };
-        let dialer = proxy::dialer(self.proxy.clone(), to_proxy);
         let mut connector = TimeoutConnector::new(to_server.enable_http1().wrap_connector(dialer));
         connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
         connector.set_read_timeout(patience);

@@ -1,7 +1,7 @@
 //! Which proxy a server is behind, and the connection through it.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, Result};
 use hyper::Uri;
@@ -100,6 +100,17 @@ pub(super) fn dialer(proxy: Option<Proxy>, to_proxy: HttpsConnector<HttpConnecto
             let connected = proxy.connect(to_proxy, server).await;
             let proxy = proxy.to_string();
             connected.map_err(|source| ProxyFailed { proxy, source }.into())
+        }
+    }))
+}
+
+pub(super) fn fixed_dialer(addresses: Vec<SocketAddr>) -> Dialer {
+    Dialer::new(tower::service_fn(move |_| {
+        let addresses = addresses.clone();
+        async move {
+            let stream = TcpStream::connect(&addresses[..]).await?;
+            stream.set_nodelay(true)?;
+            Ok(MaybeHttpsStream::Http(TokioIo::new(stream)))
         }
     }))
 }

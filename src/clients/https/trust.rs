@@ -8,10 +8,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::crypto::aws_lc_rs;
+use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
@@ -53,7 +55,8 @@ pub(crate) fn verify_listed(
 #[derive(Debug)]
 pub(crate) struct ServerTrust {
     trusted: Vec<CertificateDer<'static>>,
-    chains: Arc<WebPkiServerVerifier>,
+    /// `None` if any certificate is accepted.
+    chains: Option<Arc<WebPkiServerVerifier>>,
 }
 
 impl ServerTrust {
@@ -64,8 +67,28 @@ impl ServerTrust {
         let provider = aws_lc_rs::default_provider().into();
         let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build();
         let chains = chains.ok().context("holds no valid PEM certificate")?;
+        let chains = Some(chains);
         Ok(Arc::new(Self { trusted, chains }))
     }
+
+    /// Accepts any certificate, for a server that the user has marked as insecure.
+    pub(crate) fn insecure() -> Arc<Self> {
+        let (trusted, chains) = (Vec::new(), None);
+        Arc::new(Self { trusted, chains })
+    }
+
+    /// The settings of a client that has no certificate of its own.
+    pub(crate) fn into_config(self: Arc<Self>) -> Result<ClientConfig, Error> {
+        let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+        let builder = builder.with_safe_default_protocol_versions()?.dangerous();
+        Ok(builder
+            .with_custom_certificate_verifier(self)
+            .with_no_client_auth())
+    }
+}
+
+fn algorithms() -> WebPkiSupportedAlgorithms {
+    aws_lc_rs::default_provider().signature_verification_algorithms
 }
 
 impl ServerCertVerifier for ServerTrust {
@@ -77,8 +100,11 @@ impl ServerCertVerifier for ServerTrust {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        let Some(chains) = &self.chains else {
+            return Ok(ServerCertVerified::assertion());
+        };
         let Some(verdict) = verify_listed(leaf, &self.trusted, Purpose::Server, now) else {
-            return (self.chains).verify_server_cert(leaf, intermediates, name, ocsp, now);
+            return chains.verify_server_cert(leaf, intermediates, name, ocsp, now);
         };
         verdict?;
         verify_server_name(&ParsedCertificate::try_from(leaf)?, name)?;
@@ -91,7 +117,7 @@ impl ServerCertVerifier for ServerTrust {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.chains.verify_tls12_signature(message, leaf, signature)
+        crypto::verify_tls12_signature(message, leaf, signature, &algorithms())
     }
 
     fn verify_tls13_signature(
@@ -100,10 +126,10 @@ impl ServerCertVerifier for ServerTrust {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.chains.verify_tls13_signature(message, leaf, signature)
+        crypto::verify_tls13_signature(message, leaf, signature, &algorithms())
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.chains.supported_verify_schemes()
+        algorithms().supported_schemes()
     }
 }

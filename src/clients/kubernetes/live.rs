@@ -39,8 +39,15 @@ impl Live for ApiServer {
         Box::pin(self.serves(api_version, kind))
     }
 
-    fn allows(&self, access: Value) -> Fetch<'_, bool> {
+    fn allows<'a>(&'a self, user: &'a Value, attributes: Value) -> Fetch<'a, bool> {
         Box::pin(async move {
+            let access = json!({
+                "user": user["username"],
+                "uid": user["uid"],
+                "groups": user["groups"],
+                "extra": user["extra"],
+                "resourceAttributes": attributes,
+            });
             let (api_version, kind) = ("authorization.k8s.io/v1", "SubjectAccessReview");
             let review =
                 json!({"apiVersion": api_version, "kind": kind, "metadata": {}, "spec": access});

@@ -10,6 +10,8 @@ pub(crate) struct PrismLogin {
     pub(crate) bytes: Vec<u8>,
     /// In lower case, since directories ignore that. An API key has none.
     pub(crate) username: Option<String>,
+    /// `data.prismCentral` of the first entry.
+    pub(crate) fields: Value,
 }
 
 impl PrismLogin {
@@ -33,7 +35,12 @@ impl PrismLogin {
             "basic_auth" => Some(field("username").to_lowercase()),
             _ => return Err(Self::NOT_BASIC),
         };
-        Ok(Self { bytes, username })
+        let fields = first["data"]["prismCentral"].clone();
+        Ok(Self {
+            bytes,
+            username,
+            fields,
+        })
     }
 
     pub(crate) const NOT_BASIC: &str = "must start credentials with an entry of type basic_auth";

@@ -135,8 +135,8 @@ impl Live for Management {
         })
     }
 
-    fn allows(&self, access: Value) -> Fetch<'_, bool> {
-        self.server.allows(access)
+    fn allows<'a>(&'a self, user: &'a Value, attributes: Value) -> Fetch<'a, bool> {
+        self.server.allows(user, attributes)
     }
 
     fn get<'a>(

@@ -11,6 +11,7 @@ use super::body::Syntax;
 use super::refusal::Refusal;
 use super::response::{Answer, Content};
 use super::validate;
+use crate::analysis::preflight::Caller;
 use crate::base::metrics::{Calls, METRICS, Outcome};
 use crate::capi::reader::Live;
 use crate::capi::wire::{API_VERSION, Hook, Status};
@@ -24,6 +25,8 @@ pub(crate) struct Routes {
     by_path: HashMap<String, Arc<Route>>,
     extension: Arc<Extension>,
     live: Option<Arc<dyn Live>>,
+    /// Without one, the preflight webhook admits everything.
+    preflight: Option<Caller>,
     pub(super) grpc: Grpc,
 }
 
@@ -100,8 +103,13 @@ impl Routes {
             by_path: routes.map(|r| (r.path.clone(), Arc::new(r))).collect(),
             extension,
             live,
+            preflight: None,
             grpc,
         }
+    }
+
+    pub(crate) fn with_preflight(self, preflight: Option<Caller>) -> Self {
+        Self { preflight, ..self }
     }
 
     pub(super) fn find(&self, path: &str) -> Option<&Arc<Route>> {
@@ -166,7 +174,12 @@ impl Routes {
             serde_json::from_slice(body).map_err(|error| Refusal::NotAReview(error.to_string()))?;
         let extension = Arc::clone(&self.extension);
         let response = webhook
-            .review(extension, self.live.as_deref(), review.request)
+            .review(
+                extension,
+                self.live.as_deref(),
+                self.preflight.as_ref(),
+                review.request,
+            )
             .await;
         let is_allowed = response.allowed;
         json(serde_json::to_vec(&response.into_review()), is_allowed)

@@ -8,6 +8,7 @@
 
 mod gather;
 mod key;
+mod preflight;
 mod render;
 mod rollout;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tracing::{info, warn};
 
+use crate::analysis::preflight::Caller;
 use crate::base::finding::ObjectId;
 use crate::base::metrics::METRICS;
 use crate::capi::labels::OWN_NAME_LABEL;
@@ -37,14 +39,16 @@ pub(crate) enum Webhook {
     ValidateKey,
     ValidateRollout,
     MutateKey,
+    Preflight,
 }
 
 impl Webhook {
-    pub(crate) const ALL: [Self; 4] = [
+    pub(crate) const ALL: [Self; 5] = [
         Self::ValidateCluster,
         Self::ValidateKey,
         Self::ValidateRollout,
         Self::MutateKey,
+        Self::Preflight,
     ];
 
     pub(crate) fn path(self) -> &'static str {
@@ -53,6 +57,7 @@ impl Webhook {
             Self::ValidateKey => "/validate-encryption-key",
             Self::ValidateRollout => "/validate-rollout",
             Self::MutateKey => "/mutate-encryption-key",
+            Self::Preflight => "/preflight-cluster",
         }
     }
 
@@ -68,9 +73,11 @@ impl Webhook {
         self,
         extension: Arc<Extension>,
         live: Option<&dyn Live>,
+        caller: Option<&Caller>,
         request: Request,
     ) -> Response {
         match self {
+            Self::Preflight => Box::pin(preflight::review(extension, live, caller, request)).await,
             Self::ValidateCluster => review(extension, live, request).await,
             Self::ValidateKey => key::validate(live, request).await,
             Self::ValidateRollout => Box::pin(rollout::review(extension, live, request)).await,

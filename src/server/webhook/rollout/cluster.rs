@@ -165,19 +165,13 @@ async fn check_rights(live: &dyn Live, request: &Request) -> Result<(), String> 
     let reference = &cluster["spec"]["controlPlaneRef"];
     let kind = reference["kind"].as_str().unwrap_or("KubeadmControlPlane");
     let access = json!({
-        "user": user["username"],
-        "uid": user["uid"],
-        "groups": user["groups"],
-        "extra": user["extra"],
-        "resourceAttributes": {
-            "verb": "update",
-            "group": "controlplane.cluster.x-k8s.io",
-            "resource": resource("", kind).plural,
-            "namespace": Object(cluster).namespace(),
-            "name": text(&reference["name"]),
-        },
+        "verb": "update",
+        "group": "controlplane.cluster.x-k8s.io",
+        "resource": resource("", kind).plural,
+        "namespace": Object(cluster).namespace(),
+        "name": text(&reference["name"]),
     });
-    let answer = tokio::time::timeout(ACCESS_PATIENCE, live.allows(access)).await;
+    let answer = tokio::time::timeout(ACCESS_PATIENCE, live.allows(user, access)).await;
     match answer.context("the API server is too slow").flatten() {
         Ok(true) => Ok(()),
         Ok(false) => Err(format!(
