@@ -51,6 +51,14 @@ tls:
   # A Secret whose ca.crt must have signed each caller's certificate.
   clientCASecret: ""
 
+# The preflight webhook checks each new or changed Cluster against Prism Central and its registries.
+# It is on if you list a host here, and it calls no host that you do not list.
+preflight:
+  # Each is HOST:PORT, as in prism.example.com:9440.
+  hosts: []
+  # These hosts may also get a login over plain HTTP, or without a verified certificate.
+  insecureHosts: []
+
 rollouts:
   # How many Clusters may be rolling after a release, before no more are released in their windows.
   atOnce: 1
@@ -140,8 +148,10 @@ networkPolicy:
   hooksFrom: []
   metricsFrom: []
   renderFrom: []
-  # topopatch calls the API servers of the management cluster and of workload clusters, and nothing
-  # else. topopatch-render calls nothing at all.
+  # topopatch calls the API servers of the management cluster and of workload clusters, and the
+  # hosts in `preflight`. topopatch-render calls nothing at all.
   apiServer:
     to: []
     ports: [443, 6443]
+  # The addresses of preflight.hosts and preflight.insecureHosts. Their ports are opened for you.
+  preflightTo: []

@@ -87,7 +87,8 @@ namespaceSelector:
   {{- toYaml . | nindent 2 }}
 {{- end }}
 sideEffects: None
-timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+{{- /* The preflight webhook answers with what it knows after 10 seconds. */}}
+timeoutSeconds: {{ eq (last .) "/preflight-cluster" | ternary 15 $root.Values.webhook.timeoutSeconds }}
 {{- end }}
 
 {{- /* The kinds of template that topopatch reads, and whose edits it judges. */}}

@@ -49,6 +49,12 @@ spec:
         - {{ printf "--log-level=%s" $.Values.log.level | quote }}
         {{- if eq $name "topopatch" }}
         - --releases-at-once={{ $.Values.rollouts.atOnce }}
+        {{- range $.Values.preflight.hosts }}
+        - {{ printf "--preflight-host=%s" . | quote }}
+        {{- end }}
+        {{- range $.Values.preflight.insecureHosts }}
+        - {{ printf "--preflight-insecure-host=%s" . | quote }}
+        {{- end }}
         {{- with $.Values.autoscaler }}
         {{- range $flag, $value := dict "management-cluster" .managementCluster "autoscaler-repository" .repository "autoscaler-version" .version }}
         {{- with $value }}

@@ -30,6 +30,15 @@ spec:
     {{- end }}
   # Some clusters give Pods the API server's name, and not its address.
   - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+  {{- with concat $.Values.preflight.hosts $.Values.preflight.insecureHosts }}
+  - ports:
+    {{- range . }}
+    - {port: {{ splitList ":" . | last | int }}, protocol: TCP}
+    {{- end }}
+    {{- with $.Values.networkPolicy.preflightTo }}
+    to: {{ toJson . }}
+    {{- end }}
+  {{- end }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -83,6 +83,12 @@ rules:
   resources: [subjectaccessreviews]
   verbs: [create]
 {{- end }}
+{{- if or .Values.preflight.hosts .Values.preflight.insecureHosts }}
+# The preflight webhook follows a Cluster's failure domains.
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: [nutanixfailuredomains, nutanixmetros, nutanixmetrosites]
+  verbs: [get]
+{{- end }}
 {{- if .Values.managedEtcd.enabled }}
 # Managed etcd.
 - apiGroups: [etcdcluster.cluster.x-k8s.io]

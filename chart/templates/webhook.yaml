@@ -1,3 +1,7 @@
+{{- $hasPreflight := or .Values.preflight.hosts .Values.preflight.insecureHosts }}
+{{- if and $hasPreflight (not .Values.webhook.enabled) }}
+{{- fail "preflight.hosts and preflight.insecureHosts need webhook.enabled" }}
+{{- end }}
 {{- if .Values.webhook.enabled }}
 {{- /*
 The API server decides selectors and matchConditions itself, so what they skip passes even while
@@ -92,6 +96,31 @@ webhooks:
       ([oldObject, object].exists(cluster, cluster.metadata.?labels[?'topopatch.io/guard'].orValue('') == 'true') ?
       {{ empty $prefix }} : {{ not (empty $prefix) }} &&
       object.?spec.?topology.?variables.orValue([]).exists(v, v.name == 'clusterConfig'))
+{{- end }}
+{{- if $hasPreflight }}
+# Its policy is always Ignore, since an outage must never block an edit.
+- name: preflight.topopatch.io
+  {{- include "topopatch.webhook" (list . "/preflight-cluster") | nindent 2 }}
+  failurePolicy: Ignore
+  rules:
+  - apiGroups: [cluster.x-k8s.io]
+    apiVersions: [v1beta1, v1beta2]
+    resources: [clusters]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: is-neither-paused-nor-deleted
+    expression: "!object.?spec.?paused.orValue(false) && !has(object.metadata.deletionTimestamp)"
+  - name: changes-what-is-checked
+    expression: >-
+      object.?spec.?topology.hasValue() && (oldObject == null ||
+      ['topology', 'clusterNetwork'].exists(field, object.?spec[?field] != oldObject.?spec[?field]))
+  {{- with .Values.webhook.extraMatchConditions }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+  {{- with .Values.webhook.objectSelector }}
+  objectSelector:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- end }}
 - name: classes.topopatch.io
   {{- include "topopatch.webhook" (list . "/validate-rollout") | nindent 2 }}

@@ -9,6 +9,7 @@ mod keys;
 mod layers;
 mod leaks;
 mod management;
+pub(crate) mod prism;
 mod properties;
 mod reference;
 mod text;

@@ -20,6 +20,7 @@ mod manual;
 mod masking;
 mod mistakes;
 mod pins;
+mod preflight;
 mod previous;
 mod render;
 mod rules;

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::question::Objection;
 use super::site::Id;
 use crate::base::finding::Code;
+use crate::clients::fence::Failure;
 use crate::clients::prism::entities::{Entity, Named};
 use crate::clients::prism::{Prism, quoted};
 
@@ -37,24 +38,25 @@ impl Lookup<'_> {
         counts: impl Fn(&T) -> bool + Sync,
     ) -> Result<Vec<T>, Objection> {
         let listed = prism.all::<T>().await;
+        // A name can still be asked for if the list is too long.
+        if !matches!((&listed, self.id), (Err(Failure::TooLarge), Id::Name(_))) {
+            listed.clone()?;
+        }
         let known = listed.iter().flat_map(|list| list.iter());
         let known: Vec<_> = known.filter(|entity| counts(entity)).collect();
         let mut found: Vec<_> = self.among(known.iter().copied()).cloned().collect();
-        match self.id {
-            Id::Uuid(_) => drop(listed.clone()?),
-            Id::Name(name) => {
-                self.refuse_quote(name)?;
-                // Only Prism Central knows whether its filter ignores case. So anything but a clear
-                // match is settled by the very request that the provider would send.
-                if !matches!(&found[..], [only] if only.name() == name) {
-                    let filtered = prism
-                        .matching::<T>(&format!("name eq {}", quoted(name)))
-                        .await?;
-                    found = self
-                        .among(filtered.iter().filter(|e| counts(e)))
-                        .cloned()
-                        .collect();
-                }
+        if let Id::Name(name) = self.id {
+            self.refuse_quote(name)?;
+            // Only Prism Central knows whether its filter ignores case. So anything but a clear
+            // match is settled by the very request that the provider would send.
+            if !matches!(&found[..], [only] if only.name() == name) {
+                let filtered = prism
+                    .matching::<T>(&format!("name eq {}", quoted(name)))
+                    .await?;
+                found = self
+                    .among(filtered.iter().filter(|e| counts(e)))
+                    .cloned()
+                    .collect();
             }
         }
         if found.is_empty() {

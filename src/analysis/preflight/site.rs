@@ -242,6 +242,14 @@ impl<'a> Site<'a> {
         })
     }
 
+    /// The groups that have no failure domain, and whose template leaves this field empty.
+    pub(crate) fn unplaced(&self, key: &str) -> impl Iterator<Item = (&Group<'a>, Field<'a>)> {
+        let groups = self.groups.iter().filter(|group| group.domains.is_empty());
+        let is_empty = |field: &Field| field.reference().is_none() && items(field.value).is_empty();
+        let fields = groups.map(move |group| (group, group.machine.at(key)));
+        fields.filter(move |(_, field)| is_empty(field))
+    }
+
     /// Each subnet of each group, with the Prism Element that it is used on.
     pub(crate) fn subnets(&self) -> impl Iterator<Item = (&Group<'a>, &Id, &Reference)> {
         self.placements().flat_map(|(group, placement)| {

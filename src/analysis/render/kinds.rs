@@ -7,6 +7,13 @@ use crate::capi::labels::GROUP;
 
 const KINDS: [&str; 2] = ["Cluster", "ClusterClass"];
 
+/// The objects of Flux and Argo CD that lead to further manifests.
+const GITOPS: [(&str, &[&str]); 3] = [
+    ("kustomize.toolkit.fluxcd.io", &["Kustomization"]),
+    ("helm.toolkit.fluxcd.io", &["HelmRelease"]),
+    ("argoproj.io", &["Application", "ApplicationSet"]),
+];
+
 pub(super) const MISSPELT_TYPE: Code = Code::error(
     "misspelt-type",
     "The `kind` or the group in `apiVersion` is almost that of a Cluster or a ClusterClass. An API \
@@ -17,7 +24,21 @@ pub(super) const MISSPELT_TYPE: Code = Code::error(
 pub(crate) fn misspelt(object: &Value) -> Option<Finding> {
     let (group, kind) = group_and_kind(object);
     let has_topology = object["spec"]["topology"].get("version").is_some();
+    let of_gitops = GITOPS.iter().find(|(known, _)| *known == group);
+    let is_near = |(known, kinds): &&(&str, &[&str])| {
+        kinds.contains(&kind) && strsim::osa_distance(known, group) <= 2
+    };
     let (field, message, help) = match (group == GROUP, KINDS.contains(&kind)) {
+        _ if let Some((_, kinds)) = of_gitops => {
+            let help =
+                did_you_mean(kind, kinds.iter().copied()).filter(|_| !kinds.contains(&kind))?;
+            ("kind", format!("{group} has no kind {kind:?}"), help)
+        }
+        _ if let Some((known, _)) = GITOPS.iter().find(is_near) => (
+            "apiVersion",
+            format!("{group:?} is not the group of a {kind}"),
+            did_you_mean(group, [*known])?,
+        ),
         (true, false) => {
             let help = did_you_mean(kind, KINDS)
                 .or_else(|| has_topology.then(|| "did you mean \"Cluster\"?".into()))?;

@@ -134,3 +134,28 @@ impl Budget {
         is_allowed.then_some(()).ok_or(Failure::TooManyCalls)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::testing::prism::{Server, reply};
+
+    #[tokio::test]
+    async fn no_call_is_made_beyond_the_budget() {
+        let server = Server::start(|_| reply(200, &[], "")).await;
+        let fence = Arc::new(Fence {
+            allows_any_host: true,
+            allows_loopback: true,
+            ..Fence::default()
+        });
+        let (address, budget) = (server.address.to_string(), Arc::new(Budget::new(None, 2)));
+        let connection =
+            Connection::new(address.parse().unwrap(), Trust::Insecure, &fence, &budget);
+        for expected in [None, None, Some(Failure::TooManyCalls)] {
+            assert_eq!(connection.call("/", None, None).await.err(), expected);
+        }
+        assert_eq!(server.seen().len(), 2);
+    }
+}

@@ -95,7 +95,7 @@ async fn serve(
         let received = timeout_at(deadline, body::receive(body, route.syntax(), &permit)).await;
         let Received { bytes, weight } = received.map_err(|_| Refusal::TooSlow)??;
         let working = peer.working();
-        let turn = timeout(DEADLINE, server.queues.enter(route.syntax(), weight)).await;
+        let turn = timeout(DEADLINE, server.queues.enter(route, weight)).await;
         Ok((bytes, weight, working, turn.map_err(|_| Refusal::Busy)??))
     };
     let (bytes, weight, _working, turn) = unless(&crowded, admitted).await?;

@@ -12,6 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::body::Syntax;
 use super::limits::{LIGHT, MIB, PARSED};
 use super::refusal::Refusal;
+use super::routes::Route;
 
 /// How much larger a pool is when rendered than in its Cluster.
 const RENDERED: usize = 64;
@@ -23,6 +24,8 @@ pub(super) struct Queues {
     heavy: Queue,
     /// Calls of the webhook, which wait for the API server and which anyone may make.
     reviews: Queue,
+    /// Calls of the preflight webhook. A slow Prism Central must not hold up the other webhooks.
+    preflights: Queue,
     /// Calls that get a process of their own, and so weigh nothing here.
     workers: Queue,
     /// The threads that light calls may compute on at once.
@@ -47,6 +50,7 @@ impl Queues {
             light: queue(64 * MIB, 1024),
             heavy: queue(PARSED, 4),
             reviews: queue(PARSED, 16),
+            preflights: queue(PARSED / 2, 8),
             workers: queue(2, 2),
             cores: Semaphore::new(Handle::current().metrics().num_workers().max(2) - 1),
         }
@@ -55,11 +59,12 @@ impl Queues {
     /// Waits for a turn, which lasts as long as the permit.
     pub(super) async fn enter(
         &self,
-        syntax: Option<Syntax>,
+        route: &Route,
         weight: usize,
     ) -> Result<OwnedSemaphorePermit, Refusal> {
-        let (queue, need) = match syntax {
+        let (queue, need) = match route.syntax() {
             None => (&self.workers, 0),
+            Some(_) if route.is_preflight() => (&self.preflights, weight.saturating_mul(RENDERED)),
             Some(Syntax::Review) => (&self.reviews, weight.saturating_mul(RENDERED)),
             Some(_) if weight <= LIGHT => (&self.light, weight),
             Some(_) => (&self.heavy, weight),

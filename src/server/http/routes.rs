@@ -72,6 +72,10 @@ impl Route {
         matches!(self.action, Action::Review(_))
     }
 
+    pub(super) fn is_preflight(&self) -> bool {
+        matches!(self.action, Action::Review(Webhook::Preflight))
+    }
+
     /// Its request may never end, so nobody waits for that.
     pub(super) fn is_streaming(&self) -> bool {
         matches!(self.action, Action::Grpc(method) if method.shape == Shape::Streaming)

@@ -6,7 +6,10 @@
 mod damage;
 mod manifests;
 mod parsers;
+mod remote;
+mod repository;
 mod requests;
+mod rollouts;
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;

@@ -9,7 +9,11 @@ use crate::base::scalars::{self, Duration, Host, PastedText, Quantity, RegistryU
 use crate::input::files::{File, Variables, mask_field, mask_urls};
 
 #[track_caller]
-fn fuzz_text(cases: u64, sound: &[&str], target: impl Fn(&str) -> bool + Send + 'static) {
+pub(super) fn fuzz_text(
+    cases: u64,
+    sound: &[&str],
+    target: impl Fn(&str) -> bool + Send + 'static,
+) {
     let make = |rng: &mut fastrand::Rng| damage::text(rng.choice(sound).unwrap(), rng).into_bytes();
     fuzz(cases, make, move |bytes| {
         target(str::from_utf8(bytes).unwrap())

@@ -33,7 +33,12 @@ pub(super) fn questions(site: &Site) -> Vec<Question> {
         let subject = CHECK.subject(words, &placement.element.origin, &group.owner);
         subject.asking(move |prism| async move { check(&prism, &id, is_domain).await })
     });
-    questions.collect()
+    let unplaced = site.unplaced("cluster").map(|(group, field)| {
+        let subject = CHECK.subject("a Prism Element".to_owned(), &field.origin, &group.owner);
+        let message = "the machines have neither a Prism Element nor a failure domain".to_owned();
+        subject.asking(|_| async { Err(Objection::fault(&CODE, message)) })
+    });
+    questions.chain(unplaced).collect()
 }
 
 async fn check(prism: &Prism, id: &Id, is_failure_domain: bool) -> Answer {

@@ -32,7 +32,12 @@ pub(super) fn questions(site: &Site) -> Vec<Question> {
         let subject = CHECK.subject(words(&on, &id), &subnet.origin, &group.owner);
         subject.asking(|prism| async move { check(&prism, &on, &id).await })
     });
-    questions.collect()
+    let unplaced = site.unplaced("subnet").map(|(group, field)| {
+        let subject = CHECK.subject("a subnet".to_owned(), &field.origin, &group.owner);
+        let message = "the machines have neither a subnet nor a failure domain".to_owned();
+        subject.asking(|_| async { Err(Objection::fault(&CODE, message)) })
+    });
+    questions.chain(unplaced).collect()
 }
 
 pub(super) fn words(on: &Id, id: &Id) -> String {

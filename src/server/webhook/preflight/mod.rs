@@ -1,5 +1,8 @@
 //! The webhook that checks a Cluster against Prism Central. It is off unless hosts are allowed.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
