@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::check::Purpose;
@@ -45,8 +46,8 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
-    /// Call only these servers and NUTANIX_ENDPOINT. With --env, --env-file or --from-cluster, no
-    /// other server is called even if this is not given
+    /// Call only these servers and NUTANIX_ENDPOINT. With --env, --env-file, --values or
+    /// --from-cluster, no other server is called even if this is not given
     #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
     allow_host: Vec<Address>,
 
@@ -124,6 +125,19 @@ impl Args {
             (rendered.cluster, rendered.objects)
         });
         let old: BTreeMap<ObjectId, Vec<Value>> = old.clusters.into_iter().collect();
+        // A manifest without a namespace may be the same Cluster as one that has a namespace.
+        let earlier = |id: &ObjectId| {
+            let is_gone = |other: &ObjectId| clusters.iter().all(|new| new.cluster != *other);
+            let may_be = |(other, _): &(&ObjectId, _)| {
+                other.name == id.name
+                    && [&other.namespace, &id.namespace]
+                        .iter()
+                        .any(|n| *n == "default")
+                    && is_gone(other)
+            };
+            old.get(id)
+                .or_else(|| Some(old.iter().filter(may_be).exactly_one().ok()?.1))
+        };
         let cases = clusters
             .iter()
             .filter(|new| !new.objects.is_empty())
@@ -131,7 +145,7 @@ impl Args {
                 Some(Case {
                     cluster: locator.object(&new.cluster)?,
                     rendered: &new.objects,
-                    previous: old.get(&new.cluster).map(|old| (&old[..], &before[..])),
+                    previous: earlier(&new.cluster).map(|old| (&old[..], &before[..])),
                 })
             });
         let (cases, caller) = (

@@ -99,7 +99,7 @@ fn a_finding_has_its_line_and_the_run_ends_with_a_summary() {
         &[
             "error[prism-element]",
             "--> cluster.yaml:",
-            "name: pe-1",
+            "name: \"pe-1\"",
             "warning[endpoint-in-use]",
         ],
     );
@@ -180,8 +180,17 @@ fn an_outage_is_one_finding_for_all_clusters() {
             .replace("demo", "second")
             .replace("localhost", "second.invalid"),
     );
+    // The first Cluster does not want to hear of it.
+    let skip = "metadata:\n  annotations: {topopatch.io/skip-preflight: prism-unreachable}\n";
+    let third = second
+        .replace("demo", "third")
+        .replace("localhost", "third.invalid");
+    site.folder.write("third.yaml", &third).write(
+        "cluster.yaml",
+        &edited(&read("cluster.yaml"), "metadata:\n", skip),
+    );
     let report = site
-        .run("secret.yaml second.yaml -o json", &[])
+        .run("secret.yaml second.yaml third.yaml -o json", &[])
         .exits(1, &["Checked: nothing."])
         .json();
     let findings = report["findings"].as_array().unwrap().iter();
@@ -195,4 +204,14 @@ fn an_outage_is_one_finding_for_all_clusters() {
             .unwrap()
             .contains(&site.prism.address.to_string())
     );
+}
+
+#[test]
+fn a_server_that_lists_nothing_fails_the_run() {
+    for status in [403, 404] {
+        let site = Site::new(status, "marker");
+        site.run("secret.yaml", &[])
+            .exits(1, &["error[prism-unreachable]", "Checked: nothing."]);
+        assert_eq!(site.requests(), 2);
+    }
 }

@@ -32,16 +32,20 @@ pub(super) struct Visit {
     pub(super) questions: Vec<Question>,
 }
 
-/// The answers of a [`Visit`], or why it got none.
-pub(super) type Visited = Result<Vec<(Subject, Answer)>, (Objection, Vec<Subject>)>;
+/// What became of a [`Visit`].
+#[derive(Default)]
+pub(super) struct Visited {
+    pub(super) answers: Vec<(Subject, Answer)>,
+    /// Why the login failed or Prism Central was lost, and the questions that this left open.
+    pub(super) stop: Option<Objection>,
+    pub(super) open: Vec<Subject>,
+}
 
 /// The clients of one Prism Central during one run.
 #[derive(Default)]
 struct Sessions {
     by_login: BTreeMap<(Trust, Vec<u8>), Arc<Prism>>,
     refused_accounts: BTreeSet<String>,
-    /// Why it does not answer, so that nobody waits for it again.
-    outage: Option<Objection>,
 }
 
 impl Caller {
@@ -69,11 +73,15 @@ impl Caller {
             let (mut sessions, mut visited) = (Sessions::default(), Vec::new());
             for (cluster, Visit { target, questions }) in visits {
                 let outcome = match self.log_in(&mut sessions, &target, sources).await {
-                    Ok(prism) => Ok(ask(&prism, questions).await),
-                    Err(objection) => Err((
-                        objection,
-                        questions.into_iter().map(|q| q.subject).collect(),
-                    )),
+                    Ok((prism, address)) => ask(&prism, &address, questions).await,
+                    Err(objection) => Visited {
+                        answers: Vec::new(),
+                        stop: Some(objection),
+                        open: questions
+                            .into_iter()
+                            .map(|question| question.subject)
+                            .collect(),
+                    },
                 };
                 visited.push((cluster, (target, outcome)));
             }
@@ -91,15 +99,12 @@ impl Caller {
         sessions: &mut Sessions,
         target: &login::Target,
         sources: &Sources<'_>,
-    ) -> Result<Arc<Prism>, Objection> {
+    ) -> Result<(Arc<Prism>, Address), Objection> {
         let login::Access {
             address,
             trust,
             login,
         } = target.access(&self.fence, sources).await?;
-        if let Some(outage) = &sessions.outage {
-            return Err(outage.clone());
-        }
         let (key, account) = ((trust.clone(), login.digest()), login.account.clone());
         if sessions.refused_accounts.contains(&account) && !sessions.by_login.contains_key(&key) {
             let reason =
@@ -110,16 +115,13 @@ impl Caller {
             let connection = Connection::new(address.clone(), trust, &self.fence, sources.budget);
             Arc::new(Prism::new(connection, login, self.pace(&address)))
         });
-        let Err(failure) = prism.domain_managers().await else {
-            return Ok(Arc::clone(prism));
+        let Err(failure) = login::check(prism).await else {
+            return Ok((Arc::clone(prism), address));
         };
-        let objection = login::objection(&failure, &address);
-        match failure {
-            Failure::Unauthorized => drop(sessions.refused_accounts.insert(account)),
-            Failure::Unreachable(_) => sessions.outage.clone_from(&objection),
-            _ => {}
+        if failure == Failure::Unauthorized {
+            sessions.refused_accounts.insert(account);
         }
-        objection.map_or_else(|| Ok(Arc::clone(prism)), Err)
+        Err(login::objection(&failure, &address))
     }
 
     fn pace(&self, address: &Address) -> Arc<Pace> {
@@ -176,10 +178,18 @@ impl Caller {
     }
 }
 
-async fn ask(prism: &Arc<Prism>, questions: Vec<Question>) -> Vec<(Subject, Answer)> {
-    let mut answers = Vec::new();
+async fn ask(prism: &Arc<Prism>, address: &Address, questions: Vec<Question>) -> Visited {
+    let mut visited = Visited::default();
     for Question { subject, ask } in questions {
-        answers.push((subject, ask(Arc::clone(prism)).await));
+        match ask(Arc::clone(prism)).await {
+            Err(Objection::Lost(failure)) => {
+                visited
+                    .stop
+                    .get_or_insert_with(|| login::objection(&failure, address));
+                visited.open.push(subject);
+            }
+            answer => visited.answers.push((subject, answer)),
+        }
     }
-    answers
+    visited
 }

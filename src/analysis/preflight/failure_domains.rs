@@ -20,6 +20,7 @@ pub(super) const CHECK: Check = Check {
     noun: "failure domain",
     codes: &[&CODE],
     caren: Some("NutanixFailureDomain"),
+    needs: None,
 };
 
 const API_VERSION: &str = "infrastructure.cluster.x-k8s.io/v1beta1";

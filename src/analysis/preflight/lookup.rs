@@ -38,8 +38,11 @@ impl Lookup<'_> {
         counts: impl Fn(&T) -> bool + Sync,
     ) -> Result<Vec<T>, Objection> {
         let listed = prism.all::<T>().await;
-        // A name can still be asked for if the list is too long.
-        if !matches!((&listed, self.id), (Err(Failure::TooLarge), Id::Name(_))) {
+        // A name can still be asked for if the list cannot be read to its end.
+        if !matches!(
+            (&listed, self.id),
+            (Err(Failure::TooLarge | Failure::Incomplete), Id::Name(_))
+        ) {
             listed.clone()?;
         }
         let known = listed.iter().flat_map(|list| list.iter());

@@ -88,7 +88,7 @@ pub(crate) async fn run(
     let (visited, pinged) = join(caller.visit(visits, sources), pings).await;
     let (mut reached, mut outages) = (BTreeSet::new(), BTreeSet::new());
     for (position, (target, visited)) in visited {
-        reached.extend(visited.is_ok().then_some(position));
+        reached.extend(visited.stop.is_none().then_some(position));
         let login = Login {
             target,
             is_new: new_logins.contains(&position),
@@ -125,16 +125,13 @@ impl Login {
             address_origin,
             ..
         } = self.target;
-        let (objection, unasked) = match visited {
-            Ok(answers) => {
-                outcome.count(Status::Checked, self.is_new.then_some(subject));
-                return answers
-                    .into_iter()
-                    .for_each(|(subject, answer)| outcome.record(subject, answer));
-            }
-            Err(failed) => failed,
+        outcome.count(Status::Unanswered, visited.open);
+        for (subject, answer) in visited.answers {
+            outcome.record(subject, answer);
+        }
+        let Some(objection) = visited.stop else {
+            return outcome.count(Status::Checked, self.is_new.then_some(subject));
         };
-        outcome.count(Status::Unanswered, unasked);
         let (reason, help) = match objection {
             // A login that has stopped working must not block an edit to something else.
             Objection::Fault(fault) if self.is_for_webhook && !self.is_new => {
@@ -144,15 +141,15 @@ impl Login {
             definite => return outcome.record(subject, Err(definite)),
         };
         outcome.count(Status::Unanswered, [subject]);
-        if outages.insert(reason.clone()) {
-            let (code, message) = if self.is_for_webhook {
-                (
-                    &NOT_CHECKED,
-                    format!("the Cluster was not checked against Prism Central: {reason}"),
-                )
-            } else {
-                (&UNREACHABLE, reason)
-            };
+        let (code, message) = if self.is_for_webhook {
+            (
+                &NOT_CHECKED,
+                format!("the Cluster was not fully checked: {reason}"),
+            )
+        } else {
+            (&UNREACHABLE, reason)
+        };
+        if !outcome.skips.hides(code) && outages.insert(message.clone()) {
             outcome.report(
                 Fault {
                     code,

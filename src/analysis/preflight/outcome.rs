@@ -34,8 +34,8 @@ pub(crate) struct Outcome {
     pub(super) skips: Skips,
     pub(super) is_on_nutanix: bool,
     faults: Vec<(Fault, Origin, Owner)>,
-    /// The questions that wait for an entity which was not found.
-    dependent: Vec<Subject>,
+    /// The questions that wait for an entity which was not found, each with that fault.
+    dependent: Vec<(Subject, String)>,
     /// The noun and the words of each question.
     tally: BTreeSet<(Status, &'static str, String)>,
 }
@@ -70,8 +70,12 @@ impl Outcome {
                 self.report_unchecked(&subject, &reason, help);
                 Status::Unanswered
             }
-            Err(Objection::Depends) => {
-                self.dependent.push(subject.clone());
+            Err(Objection::Lost(failure)) => {
+                self.report_unchecked(&subject, &failure.to_string(), None);
+                Status::Unanswered
+            }
+            Err(Objection::Depends(fault)) => {
+                self.dependent.push((subject.clone(), fault));
                 Status::Unanswered
             }
         };
@@ -107,12 +111,8 @@ impl Outcome {
             .iter()
             .all(|(fault, ..)| fault.code.severity != Severity::Error)
         {
-            for subject in std::mem::take(&mut self.dependent) {
-                self.report_unchecked(
-                    &subject,
-                    "it needs something that Prism Central does not have",
-                    None,
-                );
+            for (subject, fault) in std::mem::take(&mut self.dependent) {
+                self.report_unchecked(&subject, &fault, None);
             }
         }
     }

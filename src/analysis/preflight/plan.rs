@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::checks::{self, listener, login, metro, registry};
 use super::failure_domains;
-use super::question::{Answer, Question, Subject};
+use super::question::{Answer, Objection, Question, Subject};
 use super::site::Site;
 use super::skip::Skips;
 use super::sources::Sources;
@@ -49,9 +49,27 @@ impl Plan {
             old.questions.clear();
         }
         // A new group of machines needs a free GPU, say, even if another group has one.
-        let key = |subject: &Subject| (subject.words.clone(), subject.owner.clone());
+        let key = |subject: &Subject| {
+            (
+                subject.words.clone(),
+                subject.detail.clone(),
+                subject.owner.clone(),
+            )
+        };
+        // If a failure domain could not be read, what it leads to would wrongly look new.
+        let is_unread = |(_, answer): &mut (Subject, Answer)| {
+            matches!(
+                answer,
+                Err(Objection::Unchecked { .. } | Objection::Lost(_))
+            )
+        };
+        let unread: Vec<_> = old.answered.extract_if(.., is_unread).collect();
+        self.questions
+            .retain(|new| unread.iter().all(|(old, _)| old.owner != new.subject.owner));
         let known: BTreeSet<_> = old.take(|_| true).iter().map(key).collect();
-        self.take(|subject| known.contains(&key(subject)))
+        let taken = self.take(|subject| known.contains(&key(subject)));
+        self.answered.extend(unread);
+        taken
     }
 
     /// Takes out the questions that are skipped, and returns them.

@@ -17,15 +17,19 @@ pub(crate) struct Check {
     pub(crate) codes: &'static [&'static Code],
     /// The name that skips it in CAREN's annotation.
     pub(crate) caren: Option<&'static str>,
+    /// The check of the entity that this one reads. Skipping that check skips this one too.
+    pub(crate) needs: Option<&'static Check>,
 }
 
 /// What a question is about.
 #[derive(Clone)]
 pub(crate) struct Subject {
     pub(crate) check: &'static Check,
-    /// Such as `the image "ubuntu"`. It has all that the answer depends on, so a question whose
-    /// words were there before a change is not asked again.
+    /// Such as `the image "ubuntu"`. A question is not asked again after a change if its words, its
+    /// detail and its owner are the same as before.
     pub(crate) words: String,
+    /// Whatever else the answer depends on. It is never shown.
+    pub(crate) detail: String,
     pub(crate) origin: Origin,
     pub(crate) owner: Owner,
 }
@@ -40,8 +44,10 @@ pub(crate) enum Objection {
         reason: String,
         help: Option<String>,
     },
-    /// It depends on an entity that is not found, which another question reports.
-    Depends,
+    /// It depends on an entity that has this fault, which another question reports.
+    Depends(String),
+    /// Prism Central has stopped answering, which is reported once for all questions.
+    Lost(Failure),
 }
 
 #[derive(Clone)]
@@ -62,6 +68,7 @@ impl Check {
         Subject {
             check: self,
             words,
+            detail: String::new(),
             origin: origin.clone(),
             owner: owner.clone(),
         }
@@ -105,7 +112,7 @@ impl Objection {
     /// For a question that only needs the entity, and leaves its faults to the check of its own.
     pub(crate) fn of_dependency(self) -> Self {
         match self {
-            Self::Fault(_) => Self::Depends,
+            Self::Fault(fault) => Self::Depends(fault.message),
             other => other,
         }
     }
@@ -113,9 +120,14 @@ impl Objection {
 
 impl From<Failure> for Objection {
     fn from(failure: Failure) -> Self {
-        Self::unchecked(match failure {
-            Failure::OutOfTime | Failure::TooManyCalls => failure.to_string(),
-            _ => format!("Prism Central gave no usable answer, because {failure}"),
-        })
+        match failure {
+            Failure::Unreachable(_) | Failure::Unauthorized | Failure::OutOfTime => {
+                Self::Lost(failure)
+            }
+            Failure::TooManyCalls => Self::unchecked(failure.to_string()),
+            _ => Self::unchecked(format!(
+                "Prism Central gave no usable answer, because {failure}"
+            )),
+        }
     }
 }

@@ -55,6 +55,7 @@ impl Skips {
         check.codes.first().is_some_and(|code| self.hides(code))
             || self.carens == ["all"]
             || check.caren.is_some_and(is_named)
+            || check.needs.is_some_and(|needed| self.skips(needed))
     }
 
     /// What the annotations do, so that no skip goes unnoticed.

@@ -42,9 +42,11 @@ impl Paths {
         self.files.is_empty()
     }
 
-    /// Whether values from the environment or from an env file are put into the input.
+    /// Whether values from the environment, an env file or a file of Helm values go into the input.
     pub(crate) fn substitutes(&self) -> bool {
-        self.substitution.env || !self.substitution.env_files.is_empty()
+        self.substitution.env
+            || !self.substitution.env_files.is_empty()
+            || !self.building.values.is_empty()
     }
 
     /// The values of each flag that takes many.

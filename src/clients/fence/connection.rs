@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Bytes;
 use hyper::header::{CONTENT_TYPE, HeaderName, HeaderValue};
-use hyper::{Method, Request, Response, Uri};
+use hyper::{Method, Request, Response, StatusCode, Uri};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use tokio::sync::OnceCell;
@@ -88,7 +88,7 @@ impl Connection {
                 .header(CONTENT_TYPE, "application/json");
         }
         let request = request.body(body.unwrap_or_default().into());
-        let request = request.or(Err(Failure::Unreachable("its URL is not valid".to_owned())))?;
+        let request = request.or(Err(Failure::Malformed))?;
         let exchange = timeout(CALL_TIMEOUT, self.exchange(request));
         self.budget.in_time(exchange).await?.unwrap_or_else(|_| {
             let seconds = CALL_TIMEOUT.as_secs();
@@ -107,6 +107,10 @@ impl Connection {
         let (head, body) = response
             .map_err(|error| failure(&error.into()))?
             .into_parts();
+        // A refusal must be recognised even if its body breaks off.
+        if head.status == StatusCode::UNAUTHORIZED {
+            return Ok(Reply::from_parts(head, Bytes::new()));
+        }
         let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
         Ok(Reply::from_parts(
             head,

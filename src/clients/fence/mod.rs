@@ -43,6 +43,8 @@ pub(crate) enum Failure {
     Malformed,
     #[error("its answer is too large")]
     TooLarge,
+    #[error("it gave only a part of a list")]
+    Incomplete,
     #[error("the time for the checks ran out")]
     OutOfTime,
     #[error("the checks need too many calls")]
@@ -157,5 +159,16 @@ mod tests {
             assert_eq!(connection.call("/", None, None).await.err(), expected);
         }
         assert_eq!(server.seen().len(), 2);
+
+        let silent = Server::start(|_| None).await.address.to_string();
+        let budget = Arc::new(Budget::new(
+            Some(Instant::now() + Duration::from_millis(50)),
+            2,
+        ));
+        let connection = Connection::new(silent.parse().unwrap(), Trust::Insecure, &fence, &budget);
+        assert_eq!(
+            connection.call("/", None, None).await.err(),
+            Some(Failure::OutOfTime)
+        );
     }
 }

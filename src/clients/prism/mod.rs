@@ -48,7 +48,7 @@ impl Prism {
     /// This list has no pages, so it is the cheapest way to try a login.
     pub(crate) async fn domain_managers(&self) -> List<DomainManager> {
         let operation = DomainManager::PATH;
-        let first = |page| {
+        let first = |page, _| {
             let (path, body) = (format!("/api/{operation}"), None);
             (page == 0).then_some(Call {
                 operation,
@@ -75,8 +75,7 @@ impl Prism {
 
     pub(crate) async fn projects(&self) -> List<Project> {
         let operation = "/api/nutanix/v3/projects/list";
-        self.pages(|page| {
-            let offset = page * PAGE_LENGTH;
+        self.pages(|_, offset| {
             let body = json!({"kind": "project", "length": PAGE_LENGTH, "offset": offset});
             let (path, body) = (operation.to_owned(), Some(body.to_string()));
             Some(Call {
@@ -101,7 +100,7 @@ impl Prism {
         let filter = filter
             .map(|filter| format!("&$filter={filter}"))
             .unwrap_or_default();
-        self.pages(|page| {
+        self.pages(|page, _| {
             Some(Call {
                 operation: T::PATH,
                 path: format!("/api/{path}?$page={page}&$limit={PAGE_LENGTH}{filter}"),
@@ -111,11 +110,12 @@ impl Prism {
         .await
     }
 
+    /// `call` gives the request for a page, from its number and from the count of entities before it.
     async fn pages<T: DeserializeOwned + Send + Sync + 'static>(
         &self,
-        call: impl Fn(usize) -> Option<Call> + Sync,
+        call: impl Fn(usize, usize) -> Option<Call> + Sync,
     ) -> List<T> {
-        let key = call(0).map(|first| first.path).unwrap_or_default();
+        let key = call(0, 0).map(|first| first.path).unwrap_or_default();
         let mut lists = self.lists.lock().await;
         let list = if let Some(known) = lists.get(&key) {
             known.clone()
@@ -133,11 +133,11 @@ impl Prism {
 
     async fn fetch<T: DeserializeOwned>(
         &self,
-        call: &(impl Fn(usize) -> Option<Call> + Sync),
+        call: &(impl Fn(usize, usize) -> Option<Call> + Sync),
     ) -> Result<Vec<T>, Failure> {
         let mut all = Vec::new();
         for page in 0..MOST_PAGES {
-            let Some(call) = call(page) else {
+            let Some(call) = call(page, all.len()) else {
                 return Ok(all);
             };
             let reply = self.pace.send(&self.connection, &self.login, &call).await?;
@@ -146,7 +146,8 @@ impl Prism {
             all.extend(entities);
             match total {
                 _ if all.len().max(total.unwrap_or(0)) > MOST_PAGES * PAGE_LENGTH => break,
-                Some(total) if all.len() >= total || length == 0 => return Ok(all),
+                Some(total) if all.len() >= total => return Ok(all),
+                Some(_) if length == 0 => return Err(Failure::Incomplete),
                 None if length < PAGE_LENGTH => return Ok(all),
                 _ => {}
             }

@@ -17,6 +17,8 @@ const INTERVAL: Duration = Duration::from_millis(500);
 const LONGEST_RETRY_SECONDS: u64 = 3;
 /// Repeated failures lock the account, so a refused login is not sent again for this long.
 const REFUSAL_MEMORY: Duration = Duration::from_mins(5);
+/// A server that did not answer is left alone for this long, so that nobody waits for it again.
+const OUTAGE_MEMORY: Duration = Duration::from_secs(30);
 
 /// Lets one call at a time through to one Prism Central.
 #[derive(Default)]
@@ -28,6 +30,7 @@ struct State {
     next: BTreeMap<&'static str, Instant>,
     /// When each login was refused, by its digest.
     refused: BTreeMap<Vec<u8>, Instant>,
+    outage: Option<(Instant, Failure)>,
 }
 
 /// One request. Prism Central counts requests by their `operation`.
@@ -49,6 +52,13 @@ impl Pace {
         state.refused.retain(|_, at| at.elapsed() < REFUSAL_MEMORY);
         if state.refused.contains_key(&login.digest()) {
             return Err(Failure::Unauthorized);
+        }
+        if let Some((_, failure)) = state
+            .outage
+            .as_ref()
+            .filter(|(at, _)| at.elapsed() < OUTAGE_MEMORY)
+        {
+            return Err(failure.clone());
         }
         let mut reply = state.send(connection, login, call).await?;
         if is_busy(&reply) {
@@ -79,6 +89,9 @@ impl State {
         let header = Some(login.header.clone());
         let reply = connection.call(&call.path, header, call.body.clone()).await;
         self.next.insert(call.operation, Instant::now() + INTERVAL);
+        if let Err(failure @ Failure::Unreachable(_)) = &reply {
+            self.outage = Some((Instant::now(), failure.clone()));
+        }
         reply
     }
 }

@@ -17,6 +17,7 @@ pub(super) const CHECK: Check = Check {
     noun: "category",
     codes: &[&CODE],
     caren: None,
+    needs: None,
 };
 
 const PROVIDERS_KEY: &str = "KubernetesClusterName";

@@ -1,7 +1,7 @@
 //! A machine's system disk is at least as large as its image.
 
 use super::host_size::{CAPACITY, bytes, gibibytes};
-use super::image::Choice;
+use super::image::{self, Choice};
 use crate::analysis::preflight::question::{Answer, Check, Objection, Question};
 use crate::analysis::preflight::site::Site;
 use crate::clients::prism::Prism;
@@ -10,6 +10,7 @@ pub(super) const CHECK: Check = Check {
     noun: "disk size",
     codes: &[&CAPACITY],
     caren: None,
+    needs: Some(&image::CHECK),
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {

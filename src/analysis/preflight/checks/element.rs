@@ -24,6 +24,7 @@ pub(super) const CHECK: Check = Check {
     noun: "Prism Element",
     codes: &[&CODE, &UNAVAILABLE],
     caren: Some("NutanixFailureDomain"),
+    needs: None,
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {
@@ -44,7 +45,7 @@ pub(super) fn questions(site: &Site) -> Vec<Question> {
 async fn check(prism: &Prism, id: &Id, is_failure_domain: bool) -> Answer {
     let element = find(prism, id).await?;
     let (code, fault) = match element.config.is_available {
-        None | Some(false) if is_failure_domain => (&CODE, "is unavailable"),
+        None | Some(false) if is_failure_domain => (&CODE, "is not reported as available"),
         Some(false) => (&UNAVAILABLE, "is unavailable"),
         _ if !element.runs_vms() => (&UNAVAILABLE, "runs no VMs"),
         _ => return Ok(()),

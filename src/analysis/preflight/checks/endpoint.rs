@@ -24,9 +24,10 @@ const RISKY: Code = Code::warning(
 );
 
 pub(super) const CHECK: Check = Check {
-    noun: "endpoint address",
+    noun: "endpoint",
     codes: &[&CODE, &RISKY],
     caren: Some("NutanixControlPlaneEndpoint"),
+    needs: Some(&subnet::CHECK),
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {

@@ -13,6 +13,7 @@ pub(super) const CHECK: Check = Check {
     noun: "IP pool",
     codes: &[&CAPACITY],
     caren: None,
+    needs: Some(&subnet::CHECK),
 };
 
 /// The number of machines is not in a question's words, so that scaling never waits for Prism Central.

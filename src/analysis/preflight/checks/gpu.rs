@@ -25,6 +25,7 @@ pub(super) const CHECK: Check = Check {
     noun: "GPU",
     codes: &[&CODE, &IN_USE],
     caren: None,
+    needs: Some(&element::CHECK),
 };
 
 #[derive(Clone)]

@@ -21,6 +21,7 @@ pub(super) const CHECK: Check = Check {
     noun: "machine size",
     codes: &[&CAPACITY],
     caren: None,
+    needs: Some(&element::CHECK),
 };
 
 pub(super) fn bytes(quantity: &Value) -> Option<i128> {

@@ -19,6 +19,7 @@ pub(super) const CHECK: Check = Check {
     noun: "image",
     codes: &[&CODE],
     caren: Some("NutanixVMImage"),
+    needs: None,
 };
 
 const DELETIONS: &str = "operation eq 'kImageDelete' and (status eq Prism.Config.TaskStatus'RUNNING' \

@@ -24,6 +24,7 @@ pub(super) const CHECK: Check = Check {
     noun: "image lookup",
     codes: &[&CODE],
     caren: Some("NutanixVMImage"),
+    needs: None,
 };
 
 /// The default in the provider's CRD.

@@ -1,6 +1,6 @@
 //! The name of each image has the Kubernetes version that its machines are to run.
 
-use super::image::Choice;
+use super::image::{self, Choice};
 use crate::analysis::preflight::question::{Answer, Check, Objection, Question};
 use crate::analysis::preflight::site::Site;
 use crate::base::finding::Code;
@@ -18,6 +18,7 @@ pub(super) const CHECK: Check = Check {
     noun: "image version",
     codes: &[&CODE],
     caren: Some("NutanixVMImageKubernetesVersion"),
+    needs: Some(&image::CHECK),
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {
@@ -25,7 +26,7 @@ pub(super) fn questions(site: &Site) -> Vec<Question> {
         let (choice, origin) = Choice::of(group)?;
         let [major, minor, patch] = group.version?.parse::<Version>().ok()?.numbers();
         let version = format!("{major}.{minor}.{patch}");
-        let words = format!("Kubernetes {version} in {}", choice.words());
+        let words = format!("the version {version} in the name of {}", choice.words());
         let subject = CHECK.subject(words, &origin, &group.owner);
         Some(subject.asking(|prism| async move { check(&prism, &choice, &version).await }))
     });

@@ -16,6 +16,7 @@ pub(crate) const CHECK: Check = Check {
     noun: "endpoint probe",
     codes: &[&CODE],
     caren: Some("NutanixControlPlaneEndpoint"),
+    needs: None,
 };
 
 pub(crate) fn question(site: &Site) -> Option<(Subject, Address)> {

@@ -1,6 +1,7 @@
 //! Prism Central answers, and accepts the login. Every other question for it waits for this one.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper::StatusCode;
 use serde_json::Value;
 
 use crate::analysis::preflight::question::{Check, Objection, Subject};
@@ -9,7 +10,8 @@ use crate::analysis::preflight::sources::Sources;
 use crate::base::finding::{Code, ObjectId, Owner};
 use crate::base::json::text;
 use crate::clients::fence::{Address, Failure, Fence, Trust};
-use crate::clients::prism::Login;
+use crate::clients::prism::entities::Element;
+use crate::clients::prism::{Login, Prism};
 use crate::resources::secrets::PrismLogin;
 
 pub(crate) const LOGIN: Code = Code::error(
@@ -21,14 +23,14 @@ pub(crate) const LOGIN: Code = Code::error(
 pub(crate) const UNREACHABLE: Code = Code::error(
     "prism-unreachable",
     "`topopatch preflight` cannot reach Prism Central, cannot verify its certificate, or is not \
-     allowed to call its address, so it checked nothing there. The webhook gives the warning \
-     `not-checked` instead.",
+     allowed to call its address. The webhook gives the warning `not-checked` instead.",
 );
 
 pub(crate) const CHECK: Check = Check {
     noun: "login",
     codes: &[&LOGIN, &UNREACHABLE],
     caren: Some("NutanixCredentials"),
+    needs: None,
 };
 
 const DEFAULT_PORT: u64 = 9440;
@@ -86,7 +88,10 @@ impl Target {
             with.unwrap_or_default()
         );
         Some(Self {
-            subject: CHECK.subject(words, &credentials.at("name").origin, &Owner::Cluster),
+            subject: Subject {
+                detail: prism.value.to_string(),
+                ..CHECK.subject(words, &credentials.at("name").origin, &Owner::Cluster)
+            },
             address,
             address_origin: host.origin,
             secret,
@@ -168,26 +173,35 @@ fn login_in(secret: &Value) -> Result<Login, &'static str> {
     login.ok_or("has an API key that is empty or has a line break")
 }
 
-/// What the failure of the first call means. `None` if other calls may still succeed.
-pub(crate) fn objection(failure: &Failure, address: &Address) -> Option<Objection> {
-    let unusable = || {
-        Objection::unchecked(format!(
-            "Prism Central at {address} cannot be used: {failure}"
-        ))
-    };
-    Some(match failure {
+/// Tries the login. An account may lack the right to ask for the version, so a second list counts too.
+pub(crate) async fn check(prism: &Prism) -> Result<(), Failure> {
+    match prism.domain_managers().await {
+        Err(Failure::Status(status)) if matches!(status.as_u16(), 403 | 404) => {
+            prism.all::<Element>().await.map(drop)
+        }
+        first => first.map(drop),
+    }
+}
+
+/// What a failure that ends all calls means.
+pub(crate) fn objection(failure: &Failure, address: &Address) -> Objection {
+    let help = match failure {
         Failure::Unauthorized => {
             let message = format!("Prism Central at {address} refuses the login");
             let help = "check the user name and the password, or the API key, and that the account \
                         is not locked";
-            Objection::fault(&LOGIN, message).help(help.to_owned())
+            return Objection::fault(&LOGIN, message).help(help.to_owned());
         }
-        Failure::Status(status) if matches!(status.as_u16(), 403 | 404) => return None,
-        Failure::Certificate(_) => {
-            let help = "the certificate must be valid for this address, and come from a CA of the \
-                        system or of additionalTrustBundle";
-            unusable().help(help.to_owned())
+        Failure::Status(StatusCode::NOT_FOUND) => {
+            Some("check the address, and that Prism Central has version 7.5 or later")
         }
-        _ => unusable(),
-    })
+        Failure::Status(StatusCode::FORBIDDEN) => Some("let the account view Prism Elements"),
+        Failure::Certificate(_) => Some(
+            "the certificate must be valid for this address, and come from a CA of the system or of \
+             additionalTrustBundle",
+        ),
+        _ => None,
+    };
+    let reason = format!("Prism Central at {address} cannot be used: {failure}");
+    Objection::unchecked(reason).help(help.map(str::to_owned))
 }

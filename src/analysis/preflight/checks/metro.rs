@@ -21,6 +21,7 @@ pub(crate) const CHECK: Check = Check {
     noun: "metro",
     codes: &[&CODE],
     caren: Some("NutanixMetro"),
+    needs: Some(&subnet::CHECK),
 };
 
 /// A group's use of a NutanixMetro.

@@ -19,6 +19,7 @@ pub(super) const CHECK: Check = Check {
     noun: "network range",
     codes: &[&CODE],
     caren: Some("NutanixCIDRValidation"),
+    needs: Some(&subnet::CHECK),
 };
 
 /// Each IPv4 range of the Cluster, with what it is for.

@@ -17,6 +17,7 @@ pub(super) const CHECK: Check = Check {
     noun: "project",
     codes: &[&CODE],
     caren: None,
+    needs: None,
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {

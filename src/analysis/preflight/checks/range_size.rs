@@ -3,7 +3,7 @@
 use super::network;
 use crate::analysis::preflight::question::{Answer, Check, Objection, Question};
 use crate::analysis::preflight::site::Site;
-use crate::base::finding::{Code, Owner, counted};
+use crate::base::finding::{Code, Owner};
 use crate::base::json;
 
 const TOO_SMALL: Code = Code::error(
@@ -22,6 +22,7 @@ pub(super) const CHECK: Check = Check {
     noun: "range size",
     codes: &[&TOO_SMALL, &SMALL],
     caren: Some("NutanixCIDRValidation"),
+    needs: None,
 };
 
 const NODE_PREFIX: u8 = 24;
@@ -36,17 +37,20 @@ pub(super) fn questions(site: &Site) -> Vec<Question> {
         .map(|(purpose, range, field)| {
             let prefix = range.prefix_len();
             let fault = |code, room: String| {
-                let message = format!("{range}, the range for {purpose}, has room for only {room}");
+                let message = format!("{range}, the range for {purpose}, has room for {room}");
                 Err(Objection::fault(code, message)
                     .help("choose a larger range, such as a /16".to_owned()))
             };
             let answer: Answer = match prefix {
                 ..=20 => Ok(()),
                 _ if purpose != "Pods" || has_own_prefix => {
-                    fault(&SMALL, format!("{} addresses", 1_u32 << (32 - prefix)))
+                    fault(&SMALL, format!("only {} addresses", 1_u32 << (32 - prefix)))
                 }
-                NODE_PREFIX.. => fault(&TOO_SMALL, counted((prefix == NODE_PREFIX).into(), "node")),
-                _ => fault(&SMALL, counted(1 << (NODE_PREFIX - prefix), "node")),
+                NODE_PREFIX.. => fault(&TOO_SMALL, "one node at most".to_owned()),
+                _ => fault(
+                    &SMALL,
+                    format!("only {} nodes", 1 << (NODE_PREFIX - prefix)),
+                ),
             };
             let subject = CHECK.subject(
                 format!("the size of {range}"),

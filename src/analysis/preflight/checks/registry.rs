@@ -22,6 +22,7 @@ pub(crate) const CHECK: Check = Check {
     noun: "registry",
     codes: &[&CODE],
     caren: Some("Registry"),
+    needs: None,
 };
 
 pub(crate) struct Target {
@@ -46,7 +47,10 @@ pub(crate) fn questions(site: &Site) -> Vec<(Subject, Target)> {
             let with = secret
                 .map(|name| format!(" with the Secret {name:?}"))
                 .unwrap_or_default();
-            let words = format!("the registry {}{with}", url.host());
+            let words = format!(
+                "the registry {}{with}",
+                url.api_root().trim_end_matches("/v2/")
+            );
             let secret = secret.map(|name| site.neighbour("Secret", name));
             Some((
                 CHECK.subject(words, &field.origin, &Owner::Cluster),

@@ -19,6 +19,7 @@ pub(super) const CHECK: Check = Check {
     noun: "storage container",
     codes: &[&CODE],
     caren: Some("NutanixStorageContainer"),
+    needs: Some(&element::CHECK),
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {

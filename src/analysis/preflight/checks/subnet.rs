@@ -24,6 +24,7 @@ pub(super) const CHECK: Check = Check {
     noun: "subnet",
     codes: &[&CODE, &ELSEWHERE],
     caren: Some("NutanixFailureDomain"),
+    needs: Some(&element::CHECK),
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {

@@ -15,6 +15,7 @@ pub(super) const CHECK: Check = Check {
     noun: "Prism Central version",
     codes: &[&CODE],
     caren: Some("NutanixPrismCentralVersion"),
+    needs: None,
 };
 
 pub(super) fn questions(site: &Site) -> Vec<Question> {

@@ -27,6 +27,7 @@ async fn a_failed_list_is_a_warning_that_quotes_no_body() {
         (500, "marker"),
         (200, "<marker>"),
         (200, "{}"),
+        (200, r#"{"metadata": {"totalAvailableResults": 7}}"#),
     ];
     let all = answers.map(|(status, body)| async move {
         let server = failing_for_images(status, body).await;
@@ -81,14 +82,18 @@ async fn what_is_known_in_time_still_counts() {
         "workerConfig.nutanix.machineDetails.subnets.0.name",
         &json!("gone"),
     );
-    let verdict = setup.review().await;
-    assert!(!verdict.is_allowed && verdict.lines[0].contains("[prism-subnet]"));
-    assert!(
-        verdict
-            .lines
-            .iter()
-            .any(|line| line.contains("the time for the checks ran out"))
-    );
+    let caller = Caller::new(setup.fence.clone());
+    let (verdict, _) = setup.review_by(&caller).await;
+    assert!(!verdict.is_allowed);
+    assert!(verdict.has(&["[prism-subnet]", "it did not answer within 8 seconds"]));
+    // The next request does not wait for the server again.
+    let asked = server.seen().len();
+    setup
+        .review_by(&caller)
+        .await
+        .0
+        .allows(&["it did not answer"]);
+    assert_eq!(server.seen().len(), asked);
 }
 
 #[tokio::test]
