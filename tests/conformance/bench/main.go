@@ -42,6 +42,7 @@ var sections = []struct {
 	{"fleet", (*bench).fleet},
 	{"webhook", (*bench).webhook},
 	{"addons", (*bench).addons},
+	{"preflight", (*bench).preflight},
 }
 
 func main() {
