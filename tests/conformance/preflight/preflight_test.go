@@ -159,11 +159,20 @@ func TestAnIndefiniteAnswerRefusesNothing(t *testing.T) {
 			central := s.Start(t)
 			expect(t, s.Preflight(t), "warning not-checked")
 
-			if got := requestsTo(central, prism.Images); len(got) > 2 {
-				t.Errorf("got %v, want one retry at most", got)
+			if got := central.Requests(); slices.ContainsFunc(got, func(r prism.Request) bool { return r.Repeats > 1 }) {
+				t.Errorf("got %v, want one retry of each at most", got)
 			}
 		})
 	}
+}
+
+// The management cluster may have the object, although the input does not.
+func TestAFailureDomainOutsideTheInputIsNotChecked(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	s.Pool.Set("failureDomain", "zone")
+	s.Start(t)
+	expect(t, s.Preflight(t), "warning not-checked")
 }
 
 func TestSlowAnswersAreAwaited(t *testing.T) {

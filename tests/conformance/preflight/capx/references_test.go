@@ -149,7 +149,6 @@ var references = map[string]edit{
 
 	"failure domain":                         domain(byName("west"), byName("nodes")),
 	"failure domain by UUID":                 domain(byUUID(west), byUUID(prism.UUID("subnet", "nodes", west))),
-	"failure domain that does not exist":     func(s *scenario.Scenario) { s.Pool.Set("failureDomain", "zone") },
 	"failure domain with a wrong element":    domain(byName("wset"), byName("nodes")),
 	"failure domain with a wrong subnet":     domain(byName("west"), byName("node")),
 	"failure domain with a far subnet":       all(has(prism.Subnets, prism.VLAN("data", east)), domain(byName("west"), byName("data"))),
