@@ -3,33 +3,34 @@ image:
   repository: ""
   # The default is the chart's appVersion.
   tag: ""
-  # As sha256:..., which wins over the tag.
+  # A digest of the form sha256:..., which takes precedence over the tag.
   digest: ""
   pullPolicy: IfNotPresent
   # The names of Secrets in the release's namespace.
   pullSecrets: []
 
-# Every replica answers hooks. The one that holds the Lease also runs the reconcile loop.
+# Every replica answers hooks. The replica that holds the Lease also runs the controller.
 replicas: 2
 
-# The namespaces that the ExtensionConfig and the webhooks apply to; by default, all. It must match
-# those of both Clusters and ClusterClasses.
+# Selects the namespaces that the ExtensionConfig and the webhooks apply to. The default is all of
+# them. It must match the namespaces of both the Clusters and their ClusterClasses.
 namespaceSelector: {}
 
 extensionConfig:
-  # Without it, Cluster API does not know of topopatch.
+  # The ExtensionConfig registers topopatch with Cluster API, which cannot call it otherwise.
   enabled: true
-  # For every class, under the settings of its own patch, as in {skip: audit-policy}.
+  # Settings for every class, such as {skip: audit-policy}. A class's own patch can override them.
   # A change here can replace the machines of every Cluster.
   settings: {}
 
 webhook:
   enabled: true
-  # Ignore admits edits unchecked while topopatch is down, even one that changes an endpoint.
+  # With Ignore, edits are admitted unchecked while topopatch is down, even a changed endpoint.
   failurePolicy: Fail
   timeoutSeconds: 10
-  # While topopatch is down, the API server cannot ask it whose class a new Cluster has. The policy
-  # then holds for classes whose name matches this regular expression, and other new Clusters pass.
+  # While topopatch is down, the API server cannot tell whether a new Cluster uses topopatch. The
+  # failure policy then applies if the name of the Cluster's class matches this regular expression.
+  # Other new Clusters are admitted.
   classNames: ^topopatch-
   # These narrow the Clusters that are checked, for instance to leave out CAREN's.
   objectSelector: {}
@@ -38,51 +39,54 @@ webhook:
   # [{apiGroup: infrastructure.cluster.x-k8s.io, resources: [vspheremachinetemplates]}].
   extraTemplates: []
 
-# By default cert-manager makes a CA for topopatch alone, and a serving certificate from it.
+# By default, cert-manager creates a CA for topopatch alone, and issues a serving certificate.
 tls:
   # A cert-manager issuer of your own, as in {kind: ClusterIssuer, name: internal}. It has to put
   # ca.crt into the Secret.
   issuerRef: {}
-  # Or, with no cert-manager, a Secret of your own that has tls.crt, tls.key and ca.crt. The
-  # certificate is for topopatch.<namespace>.svc.
+  # To run without cert-manager, name your own Secret with tls.crt, tls.key and ca.crt. The
+  # certificate must be for topopatch.<namespace>.svc.
   existingSecret: ""
-  # With existingSecret, the PEM of its ca.crt, for the webhook.
+  # If you set existingSecret, put its ca.crt here in PEM. The webhook configuration needs it.
   caBundle: ""
-  # A Secret whose ca.crt must have signed each caller's certificate.
+  # To require client certificates, name a Secret whose ca.crt is the CA that signs them.
   clientCASecret: ""
 
 rollouts:
-  # How many Clusters may be rolling after a release, before no more are released in their windows.
+  # topopatch releases no more pins in maintenance windows while this many Clusters are still
+  # rolling out after a release.
   atOnce: 1
 
 managedEtcd:
-  # Grants what clusterConfig.etcd.managed needs.
+  # Grants the permissions that clusterConfig.etcd.managed needs.
   enabled: false
 
-# The cluster autoscaler of each Cluster that has addons.clusterAutoscaler runs in the management cluster.
+# For each Cluster with addons.clusterAutoscaler, an autoscaler runs in the management cluster.
 autoscaler:
-  # The Cluster that describes the management cluster itself, as NAMESPACE/NAME. Without it, none runs.
+  # The Cluster that describes the management cluster itself, as NAMESPACE/NAME. If this is empty,
+  # no autoscaler is installed.
   managementCluster: ""
-  # These replace the chart's public repository and its version, and are merged into its values.
+  # These replace the autoscaler chart's repository and version, and are merged into its values.
   repository: ""
   version: ""
   values: {}
 
-# The classes in clusterclass/. Their providers must be installed. Uninstalling leaves them there.
+# Installs the classes in clusterclass/. Their providers must already be installed. Uninstalling
+# this chart leaves the classes in place.
 clusterClasses:
   # Any of aws, docker, eks and nutanix.
   providers: []
   namespaces: [default]
   # Lets an upgrade change a class that is installed already, which can replace the machines of
-  # every Cluster that uses it. Run `topopatch diff --from-cluster` first. The webhook judges the
-  # edit, so set this in an upgrade of its own, once this version of topopatch is running.
+  # every Cluster that uses it. Run `topopatch diff --from-cluster` first. The webhook checks the
+  # edit, so set this in a separate upgrade, once this version of topopatch is running.
   update: false
 
 log:
   format: json
   level: info
 
-# How long a stopping Pod goes on answering, so that it can be taken out of the Service first.
+# How long a stopping Pod keeps answering, so that it can be taken out of the Service first.
 shutdownDelaySeconds: 5
 
 resources:
@@ -114,8 +118,9 @@ extraEnv: []
 podDisruptionBudget:
   enabled: true
 
-# A second Deployment, topopatch-render, that serves Render, Validate and Diff over gRPC. They run
-# their callers' templates, so it has no token, a key of its own, and no part in any reconcile.
+# A second Deployment, topopatch-render, that serves Render, Validate and Diff over gRPC. These
+# calls run templates that the caller sends, so the Deployment has no service account token, uses
+# its own TLS key, and takes no part in any reconcile.
 render:
   enabled: false
   replicas: 1
@@ -123,7 +128,7 @@ render:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: "2", memory: 2Gi}
   tolerations: []
-  # As under tls. The certificate is for topopatch-render.<namespace>.svc.
+  # These two work as under tls. The certificate must be for topopatch-render.<namespace>.svc.
   existingSecret: ""
   clientCASecret: ""
 
@@ -133,10 +138,10 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
-# Each list holds the peers of a NetworkPolicy, and an empty one means anyone.
+# Each list holds the peers of a NetworkPolicy. An empty list allows any peer.
 networkPolicy:
   enabled: false
-  # Cluster API's manager and, for the webhook, the API servers, which usually need an ipBlock.
+  # Allow Cluster API's manager and, for the webhook, the API servers, which often need an ipBlock.
   hooksFrom: []
   metricsFrom: []
   renderFrom: []

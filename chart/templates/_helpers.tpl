@@ -33,7 +33,7 @@ labels:
 {{ .Values.tls.existingSecret | default "topopatch-tls" }}
 {{- end }}
 
-{{/* What differs between the Deployments, by name. */}}
+{{/* The settings that differ between the Deployments, by Deployment name. */}}
 {{- define "topopatch.servers" -}}
 topopatch:
   {{- pick .Values "replicas" "resources" "tolerations" "priorityClassName" | toYaml | nindent 2 }}
@@ -90,7 +90,7 @@ sideEffects: None
 timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
 {{- end }}
 
-{{- /* The kinds of template that topopatch reads, and whose edits it judges. */}}
+{{- /* The kinds of template that topopatch reads, and whose edits the webhook checks. */}}
 {{- define "topopatch.templates" -}}
 - apiGroup: bootstrap.cluster.x-k8s.io
   resources: [eksconfigtemplates, kubeadmconfigtemplates, nodeadmconfigtemplates]

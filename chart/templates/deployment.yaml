@@ -7,7 +7,7 @@ metadata:
 spec:
   replicas: {{ $server.replicas }}
   strategy:
-    # An upgrade whose Pods do not start leaves all the old ones answering.
+    # If an upgrade's new Pods do not start, all the old Pods keep answering.
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels:
@@ -24,9 +24,9 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       automountServiceAccountToken: {{ $server.hasToken }}
-      # The Service's variables would have the same prefix as the flags'.
+      # The Service's environment variables would have the same prefix as those that set flags.
       enableServiceLinks: false
-      # The delay, then calls in flight, then having Cluster API discover the replicas that remain.
+      # Covers the delay, the calls in flight, and Cluster API's discovery of the other replicas.
       terminationGracePeriodSeconds: {{ add $.Values.shutdownDelaySeconds 45 }}
       securityContext:
         {{- toYaml $.Values.podSecurityContext | nindent 8 }}

@@ -16,7 +16,7 @@ metadata:
   labels:
     {{- include "topopatch.labels" . | nindent 4 }}
 rules:
-# The reconcile loop. In a Cluster it patches its own label, annotations and conditions, and the
+# For the controller. In a Cluster it patches its own label, annotations and conditions, and the
 # pause that waits for etcd.
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusters]
@@ -36,7 +36,7 @@ rules:
 - apiGroups: [addons.cluster.x-k8s.io]
   resources: [helmchartproxies]
   verbs: [get, list, watch, create, patch, delete]
-# A release moves to another repository by losing its HelmReleaseProxy.
+# To move a release to another repository, the controller deletes its HelmReleaseProxy.
 - apiGroups: [addons.cluster.x-k8s.io]
   resources: [helmreleaseproxies]
   verbs: [get, list, watch, patch, delete]

@@ -2,7 +2,8 @@
 {{- /*
 The API server decides selectors and matchConditions itself, so what they skip passes even while
 topopatch is down. They cannot read a class. So a webhook that may also see other people's objects
-stands twice: with the failure policy for those known to be ours, and with Ignore for the rest.
+is registered twice: with the failure policy for objects known to be ours, and with Ignore for the
+rest.
 */}}
 {{- $policies := dict "" .Values.webhook.failurePolicy "unclaimed-" "Ignore" }}
 apiVersion: admissionregistration.k8s.io/v1
@@ -65,7 +66,7 @@ webhooks:
       (oldObject == null ||
       oldObject.metadata.?labels[?'topopatch.io/cluster-name'] != object.metadata.?labels[?'topopatch.io/cluster-name'])
 {{- range $prefix, $policy := dict "" .Values.webhook.failurePolicy "unguarded-" "Ignore" }}
-# Says which machines an edit replaces. Only a guarded Cluster, a pin or a window can be refused.
+# Reports which machines an edit replaces. It refuses only for a guarded Cluster, a pin or a window.
 - name: {{ $prefix }}cluster-rollouts.topopatch.io
   {{- include "topopatch.webhook" (list $ "/validate-rollout") | nindent 2 }}
   failurePolicy: {{ $policy }}
@@ -167,7 +168,7 @@ metadata:
   {{- include "topopatch.webhookMetadata" . | nindent 2 }}
 webhooks:
 {{- range $prefix, $policy := $policies }}
-# Keeps a restored key from the garbage collector, if it still names a deleted Cluster as its owner.
+# Stops the garbage collection of a restored key that still names a deleted Cluster as its owner.
 - name: {{ $prefix }}key-owners.topopatch.io
   {{- include "topopatch.webhook" (list $ "/mutate-encryption-key") | nindent 2 }}
   failurePolicy: {{ $policy }}

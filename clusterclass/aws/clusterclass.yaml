@@ -1,7 +1,7 @@
 # A kubeadm cluster on EC2. topopatch defines the variables, clusterConfig and workerConfig.
 #
-# A changed template replaces the machines of every Cluster here, and most need a new name. To move
-# Clusters one at a time, copy the class under a new name and change each Cluster's classRef.
+# Changing a template replaces the machines of every Cluster of this class, and most templates must
+# then be renamed. To move Clusters one by one, copy the class and change each Cluster's classRef.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
@@ -132,7 +132,7 @@ metadata:
 spec:
   template:
     spec:
-      # The variables' own defaults, so that adding one of their other fields changes only that.
+      # These equal the variables' defaults, so setting another field does not change them.
       instanceType: m5.xlarge
       iamInstanceProfile: control-plane.cluster-api-provider-aws.sigs.k8s.io
       # No EC2 key pair: logins come from the variable users.

@@ -1,7 +1,7 @@
 # A cluster of containers, for tests. topopatch defines the variables, clusterConfig and workerConfig.
 #
-# A changed template replaces the machines of every Cluster here, and most need a new name. To move
-# Clusters one at a time, copy the class under a new name and change each Cluster's classRef.
+# Changing a template replaces the machines of every Cluster of this class, and most templates must
+# then be renamed. To move Clusters one by one, copy the class and change each Cluster's classRef.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:

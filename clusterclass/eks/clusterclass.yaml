@@ -1,7 +1,7 @@
 # An EKS cluster. topopatch defines the variables, clusterConfig and workerConfig.
 #
-# A changed template replaces the machines of every Cluster here, and most need a new name. To move
-# Clusters one at a time, copy the class under a new name and change each Cluster's classRef.
+# Changing a template replaces the machines of every Cluster of this class, and most templates must
+# then be renamed. To move Clusters one by one, copy the class and change each Cluster's classRef.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
@@ -92,7 +92,7 @@ metadata:
   name: topopatch-eks-v2
 spec:
   template:
-    # EKS installs kube-proxy and the VPC CNI, and the variable kubeProxy can turn the first off.
+    # EKS installs kube-proxy and the VPC CNI, and the variable kubeProxy can disable kube-proxy.
     # Leave eksClusterName out, so that each Cluster gets a name of its own.
     spec:
       sshKeyName: ""
@@ -112,7 +112,7 @@ metadata:
 spec:
   template:
     spec:
-      # The variables' own defaults, so that adding one of their other fields changes only that.
+      # These equal the variables' defaults, so setting another field does not change them.
       instanceType: m5.2xlarge
       iamInstanceProfile: nodes.cluster-api-provider-aws.sigs.k8s.io
       ami:

@@ -1,7 +1,7 @@
 # A kubeadm cluster on Nutanix. topopatch defines the variables, clusterConfig and workerConfig.
 #
-# A changed template replaces the machines of every Cluster here, and most need a new name. To move
-# Clusters one at a time, copy the class under a new name and change each Cluster's classRef.
+# Changing a template replaces the machines of every Cluster of this class, and most templates must
+# then be renamed. To move Clusters one by one, copy the class and change each Cluster's classRef.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: ClusterClass
 metadata:
@@ -216,7 +216,7 @@ metadata:
   name: topopatch-nutanix-v2-control-plane
 spec:
   template:
-    # The CRD demands these five fields, and machineDetails replaces them all. topopatch refuses
+    # The CRD requires these five fields, and machineDetails replaces them all. topopatch refuses
     # a Cluster that leaves the placeholder.
     spec:
       vcpuSockets: 2

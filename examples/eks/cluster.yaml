@@ -7,7 +7,7 @@ metadata:
   name: "${CLUSTER_NAME:=managed}"
 spec:
   clusterNetwork:
-    # Both EKS and the nodes are told this range. Pods take their addresses from the VPC.
+    # Both EKS and the nodes get this range. Pods take their addresses from the VPC.
     services:
       cidrBlocks:
       - "${SERVICE_CIDR:=172.20.0.0/16}"

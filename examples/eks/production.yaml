@@ -90,7 +90,7 @@ spec:
         sysctls:
           net.ipv4.tcp_keepalive_time: "600"
         trustedCAs:
-        # Put your own CA here. Nobody has the key of this one.
+        # Put your own CA here. Nobody has the private key of this example CA.
         - |
           -----BEGIN CERTIFICATE-----
           MIIBlzCCAT2gAwIBAgIUdmEdKvwk4q/JlnR3KBQvoIn1kSMwCgYIKoZIzj0EAwIw

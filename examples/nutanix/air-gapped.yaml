@@ -10,8 +10,8 @@ kind: Cluster
 metadata:
   name: "${CLUSTER_NAME:=air-gapped}"
   annotations:
-    # Which keys each registry Secret has. Machines follow this, and not the Secret itself.
-    # topopatch writes it if you do not, but with it `render` needs no Secret.
+    # Lists the keys of each registry Secret. Patches read this list, not the Secret itself.
+    # topopatch adds it if you do not. If you set it, `render` does not need the Secret.
     topopatch.io/registry-secret-keys: >-
       {"${CLUSTER_NAME:=air-gapped}-mirror":["ca.crt","password","username"]}
 spec:
@@ -40,7 +40,7 @@ spec:
           controlPlaneEndpoint:
             # A free address in the machines' subnet, outside its DHCP pool.
             host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.40}"
-            # kube-vip moves an address and forwards no port, so this is the API servers' own.
+            # kube-vip does not forward ports, so this must be the API servers' port.
             port: 6443
             # Runs kube-vip. Remove it if a load balancer of your own serves the endpoint.
             virtualIP: {}
@@ -61,7 +61,7 @@ spec:
           # It must hold the charts that `topopatch addons charts nutanix` lists.
           chartRepository:
             url: "${CHART_REPOSITORY_URL:=https://charts.example.com}"
-        # Tried first for every image: registry.k8s.io/pause is asked for as mirror/pause.
+        # Tried first for every image: registry.k8s.io/pause is pulled as mirror/pause.
         globalImageRegistryMirror:
           url: "https://${MIRROR:=registry.example.com/mirror}"
           credentials:

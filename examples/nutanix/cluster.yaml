@@ -1,8 +1,8 @@
 # A cluster on one Prism Element, for the class in clusterclass/nutanix/.
 #
-# It needs three Secrets in the same namespace. The first has the account that creates machines, and the
-# Nutanix provider deletes it with the cluster. The second has a read-only account, and is copied into
-# the cluster. Put each account into a file like this:
+# It needs three Secrets in the same namespace. `-prism-central` has the account that creates
+# machines, and the Nutanix provider deletes it with the cluster. `-prism-viewer` has a read-only
+# account, and is copied into the workload cluster. Put each account into a file like this:
 #
 #   [{"type": "basic_auth", "data": {"prismCentral": {"username": "...", "password": "..."}}}]
 #
@@ -11,8 +11,8 @@
 #   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-central --from-file=credentials=admin.json
 #   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-viewer --from-file=credentials=viewer.json
 #
-# The third has an account that manages volumes, and is copied into the cluster too. Its file has one
-# line, HOST:PORT:USER:PASSWORD, with no line break at the end:
+# `-prism-storage` has an account that manages volumes, and is also copied there. Its file
+# has one line, HOST:PORT:USER:PASSWORD, with no line break at the end:
 #
 #   kubectl create secret generic ${CLUSTER_NAME:=demo}-prism-storage --from-file=key=storage.txt
 apiVersion: cluster.x-k8s.io/v1beta2
@@ -45,7 +45,7 @@ spec:
           controlPlaneEndpoint:
             # A free address in the machines' subnet, outside its DHCP pool.
             host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.10}"
-            # kube-vip moves an address and forwards no port, so this is the API servers' own.
+            # kube-vip does not forward ports, so this must be the API servers' port.
             port: 6443
             # Runs kube-vip. Remove it if a load balancer of your own serves the endpoint.
             virtualIP: {}

@@ -1,7 +1,7 @@
 # A cluster whose API servers use an etcd that you run, for the class in clusterclass/nutanix/.
 #
-# Beside the Prism Central Secrets of cluster.yaml, it needs etcd's CA and a client certificate, and
-# waits until both are there:
+# Besides the Prism Central Secrets of cluster.yaml, it needs etcd's CA and a client certificate.
+# It waits until both exist:
 #
 #   kubectl create secret generic ${CLUSTER_NAME:=external-etcd}-etcd --from-file=tls.crt=ca.crt
 #   kubectl create secret tls ${CLUSTER_NAME:=external-etcd}-apiserver-etcd-client --cert client.crt --key client.key

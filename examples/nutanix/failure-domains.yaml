@@ -111,7 +111,7 @@ spec:
           controlPlaneEndpoint:
             # A free address in the control plane's subnet, outside its DHCP pool.
             host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.20}"
-            # kube-vip moves an address and forwards no port, so this is the API servers' own.
+            # kube-vip does not forward ports, so this must be the API servers' port.
             port: 6443
             virtualIP: {}
           prismCentralEndpoint:

@@ -33,7 +33,7 @@ spec:
           controlPlaneEndpoint:
             # A free address in the machines' subnet, outside its DHCP pool.
             host: "${CONTROL_PLANE_ENDPOINT_IP:=192.0.2.30}"
-            # kube-vip moves an address and forwards no port, so this is the API servers' own.
+            # kube-vip does not forward ports, so this must be the API servers' port.
             port: 6443
             # Runs kube-vip. Remove it if a load balancer of your own serves the endpoint.
             virtualIP: {}
@@ -83,7 +83,7 @@ spec:
         controlPlane:
           autoRenewCertificates:
             daysBeforeExpiry: ${CERTIFICATE_RENEWAL_DAYS:=60}
-          # A list replaces kubeadm's own taint, so that is repeated here. The second keeps
+          # A list replaces kubeadm's taint, so it is repeated here. The second taint keeps
           # away Pods that tolerate only the first.
           taints:
           - key: node-role.kubernetes.io/control-plane

@@ -1,8 +1,8 @@
 # A cluster with etcd on three machines of its own, for the class in clusterclass/nutanix/.
 #
-# Beside the Prism Central Secrets of cluster.yaml, it needs the two etcdadm controllers in the
-# management cluster: see docs/how-to/external-etcd.md. Give it a namespace of its own, since clusterctl move refuses
-# a namespace with etcd Machines.
+# Besides the Prism Central Secrets of cluster.yaml, it needs the two etcdadm controllers in the
+# management cluster: see docs/how-to/external-etcd.md. Give the Cluster its own namespace,
+# because clusterctl move refuses a namespace with etcd Machines.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
@@ -60,7 +60,7 @@ spec:
                 memorySize: 8Gi
                 systemDiskSize: 40Gi
                 bootType: "${NUTANIX_MACHINE_BOOT_TYPE:=uefi}"
-                # It must have etcdadm, unless etcdadmInstallCommands installs that. It need not
+                # The image needs etcdadm, unless etcdadmInstallCommands installs it. It need not
                 # follow the Kubernetes version.
                 image:
                   type: name
@@ -68,7 +68,7 @@ spec:
                 cluster:
                   type: name
                   name: "${NUTANIX_PRISM_ELEMENT_CLUSTER_NAME:=pe-1}"
-                # The management cluster must reach port 2379 in it.
+                # The management cluster must be able to reach port 2379 in this subnet.
                 subnets:
                 - type: name
                   name: "${NUTANIX_SUBNET_NAME:=kubernetes}"

@@ -1,6 +1,6 @@
 # A cluster with single sign-on, an audit trail and tuned nodes, for the class in clusterclass/nutanix/.
 #
-# Beside the Prism Central Secrets that cluster.yaml describes, it needs the Secret
+# Besides the Prism Central Secrets that cluster.yaml describes, it needs the Secret
 # ${CLUSTER_NAME:=production}-agents. Its key `audit` is a kubeconfig for your audit server, and its
 # key `token` becomes a file on the workers.
 apiVersion: cluster.x-k8s.io/v1beta2
@@ -155,7 +155,7 @@ spec:
         sysctls:
           net.ipv4.tcp_keepalive_time: "600"
         trustedCAs:
-        # Put your own CA here. Nobody has the key of this one.
+        # Put your own CA here. Nobody has the private key of this example CA.
         - |
           -----BEGIN CERTIFICATE-----
           MIIBlzCCAT2gAwIBAgIUdmEdKvwk4q/JlnR3KBQvoIn1kSMwCgYIKoZIzj0EAwIw

@@ -1,7 +1,7 @@
-//! What `serve` tells Prometheus. Like the log, it belongs to the process.
+//! The metrics that `serve` exposes to Prometheus. Like the log, they are global to the process.
 //!
-//! Every label's value comes from a fixed set: a caller cannot make series, and the encoder
-//! escapes nothing.
+//! Every label's value comes from a fixed set, so a caller cannot create new series, and the
+//! encoder needs no escaping.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -17,7 +17,8 @@ use prometheus_client::registry::{Metric, Registry};
 
 use crate::base::finding::Finding;
 
-/// In seconds. Cluster API asks for an answer within 0.2, and gives up after 10.
+/// The histogram buckets, in seconds. Cluster API asks for an answer within 0.2, and gives up after
+/// 10.
 const BUCKETS: [f64; 12] = [
     0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.2, 1.0, 2.5, 10.0, 30.0,
 ];
@@ -46,9 +47,9 @@ pub(crate) struct Metrics {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outcome {
     Success,
-    /// It was answered, and the answer is no.
+    /// The call was answered with a failure.
     Failure,
-    /// It was past a limit, unreadable or unauthenticated.
+    /// The call exceeded a limit, or was unreadable or unauthenticated.
     Refused,
     /// The fault is ours.
     Error,
@@ -56,14 +57,14 @@ pub(crate) enum Outcome {
     Cancelled,
 }
 
-/// The series of one route, looked up once so that a call only counts.
+/// The series of one route, looked up once so that a call only has to increment them.
 pub(crate) struct Calls {
     /// In the order of [`Outcome`].
     outcomes: [Counter; 5],
     duration: Histogram,
 }
 
-/// Counts a call when it is dropped, which is all that happens to a cancelled one.
+/// Counts a call when it is dropped, so that a cancelled call is counted too.
 pub(crate) struct Call<'a> {
     calls: &'a Calls,
     start: Instant,
@@ -80,34 +81,38 @@ impl Metrics {
         let mut registry = Registry::with_prefix("topopatch");
         let to = &mut registry;
         let version = Info::new([("version", env!("CARGO_PKG_VERSION"))]);
-        to.register("build", "The version that runs", version);
+        to.register("build", "The version of topopatch that is running", version);
         let histogram: fn() -> Histogram = || Histogram::new(BUCKETS);
         let call_duration = Family::new_with_constructor(histogram);
-        let help = "The time from a call's headers to its answer";
+        let help = "The time from receiving a call's headers to answering it";
         to.register("call_duration_seconds", help, call_duration.clone());
         let reconcile_duration = histogram();
-        let (name, help) = ("reconcile_duration_seconds", "The time of a reconcile");
+        let (name, help) = ("reconcile_duration_seconds", "The duration of a reconcile");
         to.register(name, help, reconcile_duration.clone());
         Self {
             call_duration,
             reconcile_duration,
             calls: add(to, "calls", "Calls of hooks, the webhook and gRPC"),
             refusals: add(to, "refusals", "Requests that were not served"),
-            findings: add(to, "findings", "Findings of hooks, webhook and loop"),
+            findings: add(
+                to,
+                "findings",
+                "Findings reported by the hooks, the webhook and the controller",
+            ),
             reconciles: add(to, "reconciles", "Reconciles of Clusters"),
             pinned_clusters: add(
                 to,
                 "pinned_clusters",
                 "Clusters that are held or being released",
             ),
-            leader: add(to, "leader", "1 while this replica runs the loop"),
+            leader: add(to, "leader", "1 while this replica runs the controller"),
             connections: add(to, "connections", "Open connections to the TLS port"),
             buffered_bytes: add(to, "buffered_bytes", "Requests and responses in flight"),
             certificate_reloads: add(to, "certificate_reloads", "Changes of TLS files"),
             certificate_expiry: add(
                 to,
                 "certificate_expiry_timestamp_seconds",
-                "When the first of a file's certificates expires",
+                "When the earliest certificate in a file expires",
             ),
             registry,
         }

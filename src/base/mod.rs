@@ -1,4 +1,4 @@
-//! What knows nothing of Cluster API.
+//! Utilities that know nothing about Cluster API.
 
 pub(crate) mod diff;
 pub(crate) mod finding;

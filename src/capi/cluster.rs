@@ -80,7 +80,7 @@ impl<'a> Cluster<'a> {
         self.0["spec"]["paused"] == true
     }
 
-    /// Whether `spec.paused` or the paused annotation asks controllers to keep off.
+    /// Whether `spec.paused` or the paused annotation asks controllers to leave the Cluster alone.
     pub(crate) fn has_any_pause(self) -> bool {
         self.is_paused() || Object(self.0).annotation(PAUSED).is_some()
     }
@@ -96,7 +96,7 @@ impl<'a> Cluster<'a> {
         first_text([&self.0["spec"]["controlPlaneRef"]["name"]])
     }
 
-    /// Likewise for its infrastructure cluster.
+    /// The name of its infrastructure cluster, once the topology controller has created that.
     pub(crate) fn infrastructure_name(self) -> Option<&'a str> {
         first_text([&self.0["spec"]["infrastructureRef"]["name"]])
     }
@@ -127,7 +127,7 @@ impl<'a> Cluster<'a> {
             .map(text)
     }
 
-    /// Whether the topology controller reports that it has carried this state out.
+    /// Whether the topology controller reports that it has applied this state.
     pub(crate) fn is_reconciled(self) -> bool {
         let object = Object(self.0);
         let condition = object.condition(RECONCILED);
@@ -136,7 +136,7 @@ impl<'a> Cluster<'a> {
             && observed.is_none_or(|observed| observed == object.metadata("generation"))
     }
 
-    /// Whether the topology controller reports that it cannot carry this state out.
+    /// Whether the topology controller reports that it cannot apply this state.
     pub(crate) fn is_failing(self) -> bool {
         // v1beta1 has `TopologyReconcileFailed`.
         text(&Object(self.0).condition(RECONCILED)["reason"]).ends_with("ReconcileFailed")

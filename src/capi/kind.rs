@@ -5,8 +5,8 @@ use serde_json::Value;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Kind {
     pub(crate) name: &'static str,
-    /// The first that a management cluster serves is the one it stores. Any other would need a
-    /// conversion webhook, which is down whenever Cluster API is.
+    /// The API versions to try. The first one that a management cluster serves is its storage
+    /// version. Any other would need a conversion webhook, which is down whenever Cluster API is.
     pub(crate) api_versions: &'static [&'static str],
 }
 
@@ -61,8 +61,9 @@ impl Kind {
     pub(crate) const INGRESS: Self = Self::new("Ingress", &["networking.k8s.io/v1"]);
     pub(crate) const SERVICE: Self = Self::new("Service", &["v1"]);
 
-    /// The kinds that a plan may ask for, and that the loop therefore watches. It also asks for a
-    /// Machine's NutanixMachine or KubeadmConfig, but only for what those were made with.
+    /// The kinds that a plan may ask for, and that the controller therefore watches. A plan also
+    /// asks for a Machine's NutanixMachine or KubeadmConfig, but only to see what they were created
+    /// with.
     pub(crate) const PLANNED_FROM: [Self; 14] = [
         Self::SECRET,
         Self::CONFIG_MAP,

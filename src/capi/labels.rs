@@ -1,4 +1,5 @@
-//! The names that Cluster API, kubectl and we go by in an object's metadata.
+//! The labels, annotations and field managers that Cluster API, kubectl and topopatch use in an
+//! object's metadata.
 
 use crate::base::scalars::is_in_domain;
 
@@ -8,7 +9,7 @@ pub(crate) const GROUP: &str = "cluster.x-k8s.io";
 /// The label that ties an object to its Cluster.
 pub(crate) const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub(crate) const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
-/// The label of all that the topology controller makes.
+/// The label on every object that the topology controller creates.
 pub(crate) const OWNED: &str = "topology.cluster.x-k8s.io/owned";
 /// The labels that hold a pool's name in the topology.
 pub(crate) const DEPLOYMENT_NAME: &str = "topology.cluster.x-k8s.io/deployment-name";
@@ -17,13 +18,13 @@ pub(crate) const POOL_NAME: &str = "topology.cluster.x-k8s.io/pool-name";
 /// The annotation that names the template which an object is a copy of.
 pub(crate) const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
 pub(crate) const DEFER_UPGRADE: &str = "topology.cluster.x-k8s.io/defer-upgrade";
-/// Also holds every later pool in the list.
+/// The annotation that holds back the upgrade of a pool and of every later pool in the list.
 pub(crate) const HOLD_SEQUENCE: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
-/// Has Cluster API's controllers leave an object alone.
+/// Makes Cluster API's controllers leave an object alone.
 pub(crate) const PAUSED: &str = "cluster.x-k8s.io/paused";
-/// Its value on a control plane that we pause, and release once etcd is up.
+/// The value of [`PAUSED`] on a control plane that we pause until etcd is up.
 pub(crate) const OUR_PAUSE: &str = "waiting-for-etcd";
-/// The start of the annotations that keep a Cluster's upgrade from beginning.
+/// The prefix of the annotations that keep a Cluster's upgrade from beginning.
 pub(crate) const BEFORE_UPGRADE: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
 pub(crate) const AUTOSCALER_MIN: &str =
     "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
@@ -31,8 +32,9 @@ pub(crate) const AUTOSCALER_MAX: &str =
     "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// Our label with a Cluster's name, on that Cluster and on its key. Unlike [`CLUSTER_NAME_LABEL`]
-/// it is kept off every other Cluster, so credentials can be delivered by it.
+/// Our label with a Cluster's name, on that Cluster and on its encryption Secret. Unlike
+/// [`CLUSTER_NAME_LABEL`], no other Cluster may have it, so it is a safe selector for delivering
+/// credentials.
 pub(crate) const OWN_NAME_LABEL: &str = "topopatch.io/cluster-name";
 
 /// Our annotation with the codes of the findings that are accepted for an object.
@@ -46,7 +48,7 @@ pub(crate) const PROXY_NAME_LABEL: &str =
 
 /// Our name in `managedFields`.
 pub(crate) const FIELD_MANAGER: &str = "topopatch";
-/// The field managers whose writes follow from a Cluster: the topology controller, and we.
+/// The field managers whose writes follow from a Cluster: the topology controller and topopatch.
 pub(crate) const CONTROLLERS: [&str; 2] = ["capi-topology", FIELD_MANAGER];
 
 /// Whether Cluster API copies a label from a Machine to its Node, unless it is told to copy more.

@@ -14,7 +14,8 @@ impl<'a> Object<'a> {
         text(&self.0["kind"])
     }
 
-    /// Whether it is this kind of Cluster API's own. Other projects have a `Cluster` too.
+    /// Whether the object is this kind in Cluster API's own group. Other projects have a `Cluster`
+    /// too.
     pub(crate) fn is_core(self, kind: &str) -> bool {
         self.kind() == kind && json::group_version(text(&self.0["apiVersion"])).0 == GROUP
     }
@@ -30,7 +31,7 @@ impl<'a> Object<'a> {
         text(self.metadata("name"))
     }
 
-    /// As it is written. An object without one lands wherever it is applied.
+    /// The namespace as it is written. An object without one lands wherever it is applied.
     pub(crate) fn namespace(self) -> &'a str {
         text(self.metadata("namespace"))
     }
@@ -99,7 +100,8 @@ impl<'a> Object<'a> {
     }
 }
 
-/// The first of several spellings of a field that is set. Go writes an unset string as an empty one.
+/// The first of several spellings of a field that is set. Go writes an unset string as an empty
+/// one.
 pub(super) fn first_text<const N: usize>(values: [&Value; N]) -> Option<&str> {
     let mut texts = values.into_iter().filter_map(Value::as_str);
     texts.find(|text| !text.is_empty())

@@ -31,7 +31,7 @@ pub struct Operation {
     pub from: Option<String>,
 }
 
-/// Tells a null from an absent value.
+/// Distinguishes a null from an absent value.
 fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(from).map(Some)
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kube::core::Selector;
 use serde_json::Value;
 
-/// The API server's answer: by default an object, or `None` if it says that there is none.
+/// The API server's answer: by default an object, or `None` if the object does not exist.
 pub(crate) type Fetch<'a, T = Option<Value>> =
     Pin<Box<dyn Future<Output = anyhow::Result<T>> + Send + 'a>>;
 
@@ -19,7 +19,7 @@ pub(crate) type Labels = BTreeMap<String, String>;
 pub(crate) struct Forbidden;
 
 impl Forbidden {
-    /// What it means for the server, whose rights the chart gives.
+    /// The explanation for the server, which gets its permissions from the chart.
     pub(crate) const FOR_SERVER: &str =
         "topopatch lacks a permission (etcd.managed needs managedEtcd.enabled in the chart)";
 }
@@ -40,7 +40,7 @@ pub(crate) trait Live: Send + Sync {
         None
     }
 
-    /// At least the Clusters in whose JSON one of `terms` stands.
+    /// Returns at least the Clusters whose JSON contains one of `terms`.
     fn cached_clusters_with(&self, _terms: &[String]) -> Vec<Value> {
         Vec::new()
     }
@@ -57,7 +57,7 @@ pub(crate) trait Live: Send + Sync {
     /// Whether the API server allows what the `spec` of a `SubjectAccessReview` describes.
     fn allows(&self, access: Value) -> Fetch<'_, bool>;
 
-    /// Asks the API server. The namespace is empty for a kind that has none.
+    /// Asks the API server. The namespace is empty for a cluster-scoped kind.
     fn get<'a>(
         &'a self,
         api_version: &'a str,

@@ -33,7 +33,7 @@ impl Hook {
         (Self::ValidateTopology, "validateTopologyExtension"),
     ];
 
-    /// The name as it stands in `kind`. A URL holds it in lower case.
+    /// The name as it appears in `kind`. A URL holds it in lower case.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Discovery => "Discovery",
@@ -52,7 +52,8 @@ pub(crate) type Settings = BTreeMap<String, String>;
 /// A request to any hook. The topology hooks differ only in that items to validate have no `uid`,
 /// and the discovery hooks have neither variables nor items.
 ///
-/// `Object` holds a template and `Json` a variable's value, so that a reader can leave them as text.
+/// `Object` holds a template and `Json` a variable's value, so that a reader can leave them as
+/// text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "a JSON object")]
 #[serde(bound(deserialize = "Object: Deserialize<'de>, Json: Deserialize<'de>"))]
@@ -72,7 +73,7 @@ pub(crate) struct Request<Object = Value, Json = Value> {
     pub(crate) items: Vec<RequestItem<Object, Json>>,
 }
 
-/// A request that is made in this process, of values that stay with their owner.
+/// A request made in this process, which borrows its values.
 pub(crate) type BorrowedRequest<'a> = Request<Cow<'a, Value>, Cow<'a, Value>>;
 
 impl BorrowedRequest<'_> {
@@ -110,7 +111,7 @@ pub(crate) struct RequestItem<Object = Value, Json = Value> {
     pub(crate) holder_reference: HolderReference,
     /// The class's template, with earlier patches applied.
     pub(crate) object: Object,
-    /// The holder's overrides and its part of `builtin`.
+    /// The overrides of the object that references the template, and its part of `builtin`.
     #[serde(default, deserialize_with = "null_as_empty")]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) variables: Vec<Variable<Json>>,

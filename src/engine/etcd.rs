@@ -1,7 +1,7 @@
-//! The machines of managed etcd, as the generators of other machines describe them.
+//! Builds the machine settings of managed etcd, using the generators for other machines.
 //!
-//! No template of the class stands for them, so no hook is asked about them. The rules check what
-//! is made here, and the plan turns it into objects.
+//! The class has no template for these machines, so no hook is called for them. The rules check
+//! what this module builds, and the plan turns it into objects.
 
 use std::rc::Rc;
 
@@ -24,7 +24,8 @@ const SET_HOSTNAME: [&str; 2] = [
 ];
 
 pub(crate) struct Machines {
-    /// Stands for their template. It has no `workerConfig`, so a rule blames the template.
+    /// An item that takes the place of the machines' template. It has no `workerConfig`, so rules
+    /// report their findings at the template.
     pub(crate) item: Item,
     pub(crate) replicas: i32,
     /// The NutanixMachineTemplate's `spec.template.spec`.
@@ -80,12 +81,13 @@ impl Machines {
     }
 }
 
-/// The name of a Cluster's EtcdadmCluster, with which the names of its other objects start.
+/// The name of a Cluster's EtcdadmCluster, which is also the prefix of the other etcd objects'
+/// names.
 pub(crate) fn name(cluster: &str) -> String {
     format!("{cluster}-etcd")
 }
 
-/// What `write` makes of an empty template.
+/// Runs `write` on an empty template, and returns the result.
 fn written(
     item: &Item,
     write: impl FnOnce(&mut Template) -> Result<(), Finding>,
@@ -104,7 +106,7 @@ fn bootstrap(item: &Item, managed: &Managed, template: &mut Template) -> Result<
     let version = managed.version.trim_start_matches('v');
     template.set("cloudInitConfig.version", version)?;
     template.set("cloudInitConfig.etcdReleaseURL", &managed.release_url)?;
-    // With neither, the provider would download etcdadm from a personal account.
+    // If neither is set, the provider would download etcdadm from a personal account.
     match managed.etcdadm_install_commands.as_slice() {
         [] => template.set("etcdadmBuiltin", true)?,
         commands => template.set("etcdadmInstallCommands", commands)?,
@@ -119,9 +121,9 @@ fn bootstrap(item: &Item, managed: &Managed, template: &mut Template) -> Result<
     template.set("preEtcdadmCommands", commands)
 }
 
-/// The provider gives its `proxy` to containerd alone. The command that this returns is for curl,
-/// which downloads etcd. It avoids `https_proxy`, with which etcdadm would also try to reach the
-/// other members.
+/// The provider applies its `proxy` only to containerd. The returned command sets the proxy for
+/// curl, which downloads etcd. It avoids `https_proxy`, because etcdadm would then use the proxy to
+/// reach the other members too.
 fn use_proxy(proxy: &Proxy, template: &mut Template) -> Result<String, Finding> {
     let given = proxy.additional_no.iter().map(|entry| entry.0.as_str());
     let direct: Vec<_> = ["localhost", "127.0.0.1"]

@@ -32,13 +32,14 @@ impl Base {
 /// What every item of a request shares.
 #[derive(Debug)]
 pub(crate) struct Cluster {
-    /// The provider whose handler was called, or that another crate's handler builds on.
+    /// The provider whose handler was called. For another crate's handler, it is the provider that
+    /// the handler builds on.
     pub(crate) provider: Base,
     /// The version in the name of the handler that was called.
     pub(crate) handler_version: u32,
     pub(crate) builtin: ClusterBuiltin,
     /// The kind of the infrastructure cluster's template. The Cluster's own `infrastructureRef` is
-    /// empty at first, so output that followed it would change after the first reconcile.
+    /// empty at first, so output that depended on it would change after the first reconcile.
     pub(crate) infrastructure: Option<String>,
     pub(crate) declared: Declared,
 }
@@ -71,13 +72,14 @@ pub struct Item {
     pub(crate) r#type: TemplateType,
     pub(crate) owner: Owner,
     pub(crate) cluster: Rc<Cluster>,
-    /// The holder's Kubernetes version, as it was sent.
+    /// The Kubernetes version of the control plane or pool, as the request gives it.
     pub(crate) version: Option<String>,
     /// Whether the control plane or pool is paused by the write that carries this template.
     pub(crate) is_paused: bool,
-    /// The holder's override if it has one, else the Cluster's value.
+    /// The `clusterConfig` override of the control plane or pool if it has one, or else the
+    /// Cluster's value.
     pub(crate) cluster_config: Option<Rc<Config>>,
-    /// Likewise, with any `poolConfig` merged over it.
+    /// The same for `workerConfig`, with any `poolConfig` merged over it.
     pub(crate) worker_config: Option<Rc<Config>>,
 }
 
@@ -89,8 +91,9 @@ impl Item {
         config.get(section, variable.definition.path)
     }
 
-    /// The version in the name of the handler that was called: 2 for `acme-patches-v2`. Give new
-    /// output only from a new version on, and upgrading the binary replaces no machine.
+    /// The version in the name of the handler that was called: 2 for `acme-patches-v2`. Change a
+    /// generator's output only for a new version, so that upgrading the binary does not replace
+    /// machines.
     #[must_use]
     pub fn handler_version(&self) -> u32 {
         self.cluster.handler_version
@@ -102,8 +105,8 @@ impl Item {
         self.cluster.provider.version >= version
     }
 
-    /// A finding that points at `variable`, where it is set for this template. `message` goes on from
-    /// the variable's name, as in "has no email address".
+    /// A finding that points at `variable`, where it is set for this template. `message` continues
+    /// the sentence that starts with the variable's name, as in "has no email address".
     #[must_use]
     pub fn finding<T>(
         &self,
@@ -168,8 +171,8 @@ impl Item {
         }
     }
 
-    /// Who is to blame for a field of the patched template: `field` of `variable` if that is set,
-    /// and otherwise the class, at `in_template`.
+    /// Returns where to report a fault in a field of the patched template: at `field` of `variable`
+    /// if that is set, and otherwise at `in_template` in the class.
     pub(crate) fn blame(
         &self,
         variable: &Definition,
@@ -213,13 +216,13 @@ impl Item {
         configs.any(|config| config.set_by != Owner::Cluster)
     }
 
-    /// Whether generators are given the same for both items of one request.
+    /// Whether generators get the same input for both items, which must be from the same request.
     pub(crate) fn is_patched_like(&self, other: &Self) -> bool {
         let Self {
             // Generators use these two only in findings.
             id: _,
             owner: _,
-            // A request has one.
+            // All items of a request have the same Cluster.
             cluster: _,
             r#type,
             version,
@@ -253,7 +256,7 @@ impl<T: 'static> AwsVariable<T> {
     }
 }
 
-/// A field of `builtin.cluster` that Cluster API always sends.
+/// Returns a field of `builtin.cluster` that Cluster API always sends, or a finding if it is empty.
 fn required<'a>(key: &str, value: &'a str) -> Result<&'a str, Finding> {
     if value.is_empty() {
         let field = FieldPath::from("variables.builtin.cluster").key(key);

@@ -14,7 +14,7 @@ const PROVIDERS: [&str; 5] = [
     "generic",
 ];
 
-/// The newest version of every provider's handlers. Each one before it is served too.
+/// The newest version of every provider's handlers. Every earlier version is served too.
 const NEWEST: u32 = 2;
 
 /// One set of handlers, such as `nutanix-variables-v1`, `nutanix-patches-v1` and
@@ -22,16 +22,17 @@ const NEWEST: u32 = 2;
 pub(crate) struct Provider {
     pub(crate) name: &'static str,
     pub(crate) version: u32,
-    /// The set of ours that it builds on, which for one of ours is itself.
+    /// The built-in provider that this one builds on. A built-in provider names itself.
     pub(crate) base: Base,
-    /// The objects that its settings of machines may stand in.
+    /// The sections in which this provider's machine settings can appear.
     pub(crate) sections: &'static [Section],
     /// In running order, which is part of the output: files and commands are appended.
     pub(crate) generators: Vec<&'static Generator>,
     pub(crate) rules: Vec<&'static Rule>,
     /// Variables that are accepted although no generator reads them. Setting one gives a warning.
     pub(crate) also_accepts: Vec<Definition>,
-    /// Those of `also_accepts` that give no warning, because an add-on in `resources` reads them.
+    /// The variables in `also_accepts` that give no warning, because an add-on in `resources` reads
+    /// them.
     pub(crate) installs: Vec<Definition>,
 }
 
@@ -48,7 +49,8 @@ pub(crate) fn all() -> Vec<Provider> {
     PROVIDERS.into_iter().flat_map(versions).collect()
 }
 
-/// Versions share their generators. One whose output has changed asks `Item::since`.
+/// All versions share their generators. A generator whose output differs between versions calls
+/// `Item::since`.
 pub(crate) fn of(base: Base) -> Provider {
     let (mut provider, own): (_, &[Definition]) = match base.name {
         Base::NUTANIX => (
@@ -96,7 +98,7 @@ fn on_kubeadm(
         kubeadm::ALL,
         generators::node::ALL,
         host::SYSTEM,
-        // After the proxy, which containerd's restart picks up.
+        // These run after the proxy generator, so that restarting containerd applies the proxy too.
         containerd::ALL,
         host::LAST,
         &[&kubeadm::argument_order::GENERATOR],

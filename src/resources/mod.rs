@@ -1,4 +1,4 @@
-//! What a Cluster needs beside its patches. It does no I/O.
+//! The resources that a Cluster needs in addition to its patches. This module does no I/O.
 
 pub(crate) mod addons;
 pub(crate) mod plan;

@@ -1,4 +1,4 @@
-//! Which item of a list became which, when others were inserted, removed or moved around it.
+//! Matches the items of an old list with those of a new one, across insertions, removals and moves.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Item<'a> {
     pub(crate) name: Option<&'a str>,
-    /// In the old and in the new list.
+    /// The item's position in the old list and in the new list.
     pub(crate) positions: [Option<usize>; 2],
 }
 
@@ -23,8 +23,9 @@ impl Item<'_> {
     }
 }
 
-/// Walks both lists once, and moves nothing. An item that turns up again later is kept, and what
-/// stands in its way is added or removed. Two items that both do not are one that was edited.
+/// Aligns the lists in one pass, without detecting moves. An item that appears later in the other
+/// list is kept, and the items before it count as added or removed. If neither of two items appears
+/// later, they count as one edited item.
 pub(crate) fn in_order(old: &[Value], new: &[Value]) -> Alignment<'static> {
     let (mut aligned, mut from, mut to) = (Vec::new(), 0, 0);
     loop {
@@ -44,7 +45,8 @@ pub(crate) fn in_order(old: &[Value], new: &[Value]) -> Alignment<'static> {
     }
 }
 
-/// By name, if one key tells all items apart, and else by position for equally many objects.
+/// Aligns by name if one key identifies every item, and otherwise by position if the lists have
+/// equally many objects.
 pub(crate) fn by_name<'a>(old: &'a [Value], new: &'a [Value]) -> Option<Alignment<'a>> {
     let named = |key| Some([positions(old, key)?, positions(new, key)?]);
     if let Some(named) = ["path", "name", "conditionType", "key", "type"]
@@ -66,9 +68,10 @@ pub(crate) fn by_name<'a>(old: &'a [Value], new: &'a [Value]) -> Option<Alignmen
     })
 }
 
-/// The position of each item by its `key`, if every item has one of its own.
+/// The position of each item by its `key`, if every item has a unique one.
 fn positions<'a>(list: &'a [Value], key: &str) -> Option<BTreeMap<&'a str, usize>> {
-    // Nutanix identifiers are `{type: name, name: …}`, where the name is the very thing that changes.
+    // Nutanix identifiers are `{type: name, name: …}`, where the name is the very thing that
+    // changes.
     let name = |item: &'a Value| item[key].as_str().filter(|_| item["type"] != "name");
     let named = (list.iter().enumerate()).map(|(index, item)| Some((name(item)?, index)));
     let named: BTreeMap<_, _> = named.collect::<Option<_>>()?;
@@ -78,8 +81,8 @@ fn positions<'a>(list: &'a [Value], key: &str) -> Option<BTreeMap<&'a str, usize
 /// The keys by which Kubernetes' lists of objects tell their entries apart, the likeliest first.
 pub(crate) const IDENTITIES: [&str; 6] = ["name", "path", "key", "id", "uuid", "deviceName"];
 
-/// For each of `new`, its position in `old`: that of an equal entry, or else of its namesake, or
-/// else of the next one left for which `may_succeed` holds.
+/// Returns the position in `old` of each entry of `new`. It prefers an equal entry, then an entry
+/// with the same name, and then the next unmatched entry for which `may_succeed` holds.
 pub(crate) fn pair(
     old: &[Value],
     new: &[Value],
@@ -101,7 +104,8 @@ pub(crate) fn pair(
     pairs
 }
 
-/// Whether two entries are objects that have no name to tell that they are different things.
+/// Whether two entries are objects without names, so that nothing shows them to be different
+/// things.
 pub(crate) fn are_nameless(old: &Value, new: &Value) -> bool {
     [old, new]
         .into_iter()

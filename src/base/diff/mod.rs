@@ -1,7 +1,7 @@
 //! The differences between two JSON values.
 //!
-//! `json_patch::diff` compares lists by position, so one file put first reads as a change to every
-//! other. Here a [`Differ`] first says which item of a list became which.
+//! `json_patch::diff` compares lists by position, so inserting a file at the start looks like a
+//! change to every other file. Here a [`Differ`] first says which item of a list became which.
 
 pub(crate) mod align;
 
@@ -16,28 +16,32 @@ pub(crate) type Values<'a> = [Option<&'a Value>; 2];
 
 /// How finely to compare.
 pub(crate) struct Differ {
-    /// Whether to look into the unequal values at the end of these steps, or to report them whole.
+    /// Whether to compare the contents of the unequal values at this path, instead of reporting
+    /// them whole.
     pub(crate) descends: fn(&[Step], Values) -> bool,
-    /// `None` reports the two lists whole.
+    /// Matches the items of two lists. If it returns `None`, the lists are reported whole.
     pub(crate) align: for<'a> fn(&'a [Value], &'a [Value]) -> Option<Alignment<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Step<'a> {
     Key(&'a str),
-    /// With its index once the differences before it have been applied to the old list.
+    /// A list item, with the index that it has after the earlier differences are applied to the old
+    /// list.
     Item(Item<'a>, usize),
 }
 
 pub(crate) struct Difference<'a> {
     pub(crate) steps: Vec<Step<'a>>,
     pub(crate) values: Values<'a>,
-    /// The named items that both lists have, in each one's order, if that is what differs.
+    /// If only the order differs: the names of the items that both lists have, in each list's
+    /// order.
     pub(crate) orders: Option<[Vec<&'a str>; 2]>,
 }
 
 impl Differ {
-    /// In an object, the keys that are removed come first. Patches have this order, so it is frozen.
+    /// In an object, the keys that are removed come first. Patches have this order, so it is
+    /// frozen.
     pub(crate) fn compare<'a>(&self, values: Values<'a>) -> Vec<Difference<'a>> {
         let mut walk = Walk {
             differ: self,
@@ -59,7 +63,8 @@ pub(crate) fn are_alike(values: Values) -> bool {
 }
 
 impl Difference<'_> {
-    /// The path in the old (0) or the new (1) value. For an item that is not there, the list's.
+    /// The path in the old (0) or the new (1) value. For an item that is absent on that side, it is
+    /// the list's path.
     pub(crate) fn path(&self, side: usize) -> FieldPath {
         self.steps
             .iter()

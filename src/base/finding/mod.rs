@@ -1,4 +1,4 @@
-//! Findings: what is wrong, where, and how to mend it.
+//! Findings: what is wrong, where, and how to fix it.
 //!
 //! A finding is data, so that a hook response and a terminal can each show it their own way. Its
 //! text is the same for the same input, and never holds a value that could be a credential.
@@ -20,7 +20,7 @@ pub(crate) use words::{counted, first_few};
 pub(crate) enum Severity {
     Error,
     Warning,
-    /// Nothing to mend, so `--deny-warnings` lets it pass.
+    /// There is nothing to fix, so `--deny-warnings` lets it pass.
     Notice,
 }
 
@@ -41,7 +41,7 @@ pub struct Code {
     pub(crate) name: &'static str,
     /// The entry in the manual.
     pub(crate) description: &'static str,
-    /// What each of its findings starts with.
+    /// The initial `stops_since` of each finding with this code.
     pub(crate) stops_since: u32,
 }
 
@@ -77,18 +77,19 @@ impl Code {
         }
     }
 
-    /// As [`Finding::since`], for all of its findings.
+    /// Applies [`Finding::since`] to every finding with this code.
     pub(crate) const fn since(mut self, version: u32) -> Self {
         self.stops_since = version;
         self
     }
 
-    /// As [`Finding::at_admission`], for all of its findings.
+    /// Applies [`Finding::at_admission`] to every finding with this code.
     pub(crate) const fn at_admission(self) -> Self {
         self.since(u32::MAX)
     }
 
-    /// A finding whose message goes on from the field's name, as in "must be set".
+    /// A finding whose message continues a sentence that starts with the field's name, as in "must
+    /// be set".
     pub(crate) fn of_field(&'static self, place: Place, message: impl Into<String>) -> Finding {
         self.at(place, message).worded(Wording::Predicate)
     }
@@ -107,7 +108,7 @@ impl Code {
     }
 }
 
-/// One fault, and the place to mend it.
+/// One fault, and the place to fix it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Finding {
     pub(crate) code: &'static Code,
@@ -117,7 +118,8 @@ pub struct Finding {
     /// The pools, or the control plane, that the fault reaches.
     pub(crate) affects: BTreeSet<Owner>,
     wording: Wording,
-    /// The first version of the handlers under which an error stops a running Cluster, or 0 once it does.
+    /// The first version of the handlers under which this error stops a running Cluster. It is 0 if
+    /// the error stops the Cluster now.
     stops_since: u32,
 }
 
@@ -127,7 +129,7 @@ pub(crate) enum Wording {
     Sentence,
     /// It needs the field's name as its subject.
     Predicate,
-    /// Someone else wrote it, so it may be either.
+    /// Another program wrote the message, so it may be a sentence or a predicate.
     Unknown,
 }
 
@@ -168,26 +170,26 @@ impl Finding {
         self.code.severity == Severity::Error
     }
 
-    /// Makes it an error with which handlers before `version` go on reconciling a Cluster. The
-    /// commands and the webhook refuse it under every version.
+    /// Lets handlers before `version` keep reconciling a Cluster that has this error. The commands
+    /// and the webhook refuse the error under every version.
     pub(crate) fn since(mut self, version: u32) -> Self {
         self.stops_since = version;
         self
     }
 
-    /// Makes it an error with which every handler goes on reconciling a Cluster.
+    /// Lets every handler keep reconciling a Cluster that has this error.
     pub(crate) fn at_admission(self) -> Self {
         self.since(u32::MAX)
     }
 
-    /// Says which version of the handlers has found it.
+    /// Records which version of the handlers reported the finding.
     pub(crate) fn found_under(&mut self, version: u32) {
         if self.stops_since <= version {
             self.stops_since = 0;
         }
     }
 
-    /// Whether it is an error that Cluster API does not go on with.
+    /// Whether this is an error that stops Cluster API from reconciling the Cluster.
     pub(crate) fn stops(&self) -> bool {
         self.is_error() && self.stops_since == 0
     }
@@ -197,7 +199,8 @@ impl Finding {
         self.is_error() && !self.stops()
     }
 
-    /// Whether `new` is this very fault, reaches no further pool, and stops nothing more.
+    /// Whether `new` is the same fault, affects no additional pool, and stops the Cluster only if
+    /// this finding does.
     pub(crate) fn covers(&self, new: &Self) -> bool {
         (self.code, &self.place, &self.message) == (new.code, &new.place, &new.message)
             && new.affects.is_subset(&self.affects)

@@ -11,7 +11,7 @@ use super::FieldPath;
 pub(crate) enum Owner {
     Cluster,
     ControlPlane,
-    /// A MachineDeployment, a MachinePool or any other holder of workers, by its name in the
+    /// A MachineDeployment, a MachinePool or any other group of workers, by its name in the
     /// topology.
     Pool {
         kind: String,
@@ -93,7 +93,7 @@ pub(crate) enum Place {
     Request(FieldPath),
     /// A key in the `settings` of the class's patch or of the ExtensionConfig.
     Setting(String),
-    /// A field in the value of a variable of the Cluster at hand.
+    /// A field in the value of a variable of the Cluster being checked.
     Variable {
         /// The Cluster, or the owner of the override that holds the value.
         set_by: Owner,

@@ -1,4 +1,4 @@
-//! Lists and counts, as messages put them.
+//! Formats lists and counts for messages.
 
 use std::fmt::Display;
 

@@ -53,7 +53,8 @@ pub enum Cause {
     Limit(Limit),
 }
 
-/// A failure on its way out, gathering context. It is boxed to keep recursive frames small.
+/// A failure that is being propagated and gathers context on the way. It is boxed to keep recursive
+/// frames small.
 #[derive(Debug)]
 pub struct Fault(Box<Details>);
 
@@ -73,12 +74,13 @@ impl Fault {
         }))
     }
 
-    /// A failure that Go shares.
+    /// A failure that Go would have too.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(Cause::Invalid(message.into()))
     }
 
-    /// A gap of ours. `feature` completes the sentence "topopatch does not support".
+    /// A feature that Go has and we lack. `feature` completes the sentence "topopatch does not
+    /// support".
     pub fn unsupported(feature: impl Into<String>) -> Self {
         Self::new(Cause::Unsupported(feature.into()))
     }

@@ -1,4 +1,4 @@
-//! The bounds on what a template may cost. Go has none of them, but templates come from users and
+//! The limits on what a template may cost. Go has none of them, but templates come from users and
 //! run inside a shared server.
 
 use std::cell::Cell;
@@ -7,25 +7,26 @@ use super::error::Result;
 
 const MIB: usize = 1 << 20;
 
-/// Bytes of source.
+/// The maximum size of the source, in bytes.
 pub const SOURCE: usize = MIB;
-/// Blocks, parentheses and template calls inside one another. A debug build must fit this many,
+/// The maximum nesting of blocks, parentheses and template calls. A debug build must fit this many,
 /// with the deepest value on top, in a 2 MiB stack.
 pub const NESTING: usize = 100;
-/// Lists and dicts inside one another.
+/// The maximum nesting of lists and dicts.
 pub const VALUE_DEPTH: usize = 100;
-/// Bytes of the output or of any one string. etcd stores no object of even half this size.
+/// The maximum size of the output or of any one string, in bytes. etcd stores no object of even
+/// half this size.
 pub const TEXT: usize = 4 * MIB;
-/// Items of any one list.
+/// The maximum number of items in any one list.
 pub const ITEMS: usize = 100_000;
-/// Bytes of all the values that a render creates, whether or not it still holds them.
+/// The maximum bytes of all the values that a render creates, whether or not it still holds them.
 pub const MEMORY: usize = 64 * MIB;
-/// Actions, operands, iterations and visited items of a render.
+/// The maximum number of actions, operands, iterations and visited items in a render.
 pub const STEPS: usize = 1_000_000;
 /// How many bytes of text a step pays for.
 const BYTES_PER_STEP: usize = 32;
 
-/// The bound that a template went past.
+/// The limit that a template exceeded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {
     #[error("the template is longer than the limit of {} MiB", SOURCE / MIB)]

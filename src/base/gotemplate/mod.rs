@@ -1,8 +1,8 @@
 //! Go's [`text/template`], with the [sprig] functions that Cluster API offers to inline patches.
 //!
 //! A render gives what Go gives, or fails where Go fails, or fails with a message that names what
-//! is not supported. It never gives different text. `docs/reference/go-templates.md` lists the gaps and limits,
-//! and `tests/gotemplate/run` holds the module to real Go.
+//! is not supported. It never gives different text. `docs/reference/go-templates.md` lists the
+//! gaps and limits, and `tests/gotemplate/run` compares the module with real Go.
 //!
 //! # Why not `gtmpl-ng`
 //!
@@ -43,7 +43,7 @@ pub(crate) struct Template {
     definitions: syntax::Definitions,
 }
 
-/// The ways in which the Go programs that we stand in for set up `text/template`.
+/// How each Go program that we imitate configures `text/template`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Dialect {
     Plain,
@@ -58,7 +58,7 @@ impl Template {
         Self::parse(source, Dialect::Plain)
     }
 
-    /// As [`Self::plain`], with CAREN's `trimPrefix`, whose arguments are the reverse of sprig's.
+    /// Like [`Self::plain`], with CAREN's `trimPrefix`, whose arguments are the reverse of sprig's.
     pub(crate) fn helm_values(source: &str) -> Result<Self, Error> {
         Self::parse(source, Dialect::HelmValues)
     }
@@ -75,7 +75,7 @@ impl Template {
         self.render_noting(data).map(|(text, _)| text)
     }
 
-    /// Also returns the first few values that were printed in a way that is seldom meant.
+    /// Also returns the first few values that were printed in a way that is rarely intended.
     pub(crate) fn render_noting(
         &self,
         data: &serde_json::Value,
@@ -93,7 +93,7 @@ impl Template {
     }
 }
 
-/// Restates a regular expression of Go's in the syntax of the `regex` crate.
+/// Translates a Go regular expression into the syntax of the `regex` crate.
 pub(crate) fn regex_syntax(pattern: &str) -> Result<String, Error> {
     let translation = functions::sprig::re2::translate(pattern);
     Ok(translation.map_err(|fault| fault.locate(pattern))?.syntax)

@@ -12,7 +12,7 @@ pub(crate) enum Piece<'a> {
 }
 
 impl Template {
-    /// Those of all branches.
+    /// The pieces that the template may print, across all branches.
     pub(crate) fn pieces(&self) -> Vec<Piece<'_>> {
         let mut pieces = Vec::new();
         walk(self.root(), true, &mut |node, is_at_root| match node {
@@ -30,7 +30,7 @@ impl Template {
         pieces
     }
 
-    /// The fields of the data that it names outright, as in `.a.b` or `$.a.b`.
+    /// The fields of the data that the template names directly, as in `.a.b` or `$.a.b`.
     pub(crate) fn fields(&self) -> Vec<Vec<&str>> {
         let mut fields = Vec::new();
         walk(self.root(), true, &mut |node, is_at_root| match node {

@@ -50,7 +50,7 @@ fn without_separators(text: &str, radix: u32) -> Option<String> {
         .then(|| text.replace('_', ""))
 }
 
-/// Reads what stands between double quotes.
+/// Reads the text between double quotes.
 pub fn unescape_string(mut body: &str) -> Result<String> {
     let mut bytes = Vec::with_capacity(body.len());
     while !body.is_empty() {
@@ -62,7 +62,7 @@ pub fn unescape_string(mut body: &str) -> Result<String> {
     utf8(bytes)
 }
 
-/// Reads what stands between single quotes.
+/// Reads the text between single quotes.
 pub fn unescape_char(mut body: &str) -> Result<char> {
     match next_unit(&mut body, '\'')? {
         _ if !body.is_empty() => Err(Fault::invalid(

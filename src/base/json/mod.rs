@@ -40,7 +40,8 @@ pub(crate) fn find_mut<'a>(object: &'a mut Value, path: &FieldPath) -> Option<&'
         })
 }
 
-/// Like Go, it makes no difference between an absent and an empty string.
+/// Returns the string, or `""` for anything else. Like Go, it treats absent and empty strings
+/// alike.
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! The bytes that `serde_json` prints for a value.
+//! Prints a value with the same bytes as `serde_json`, but faster.
 //!
 //! Most of a patch is scripts, which `serde_json` escapes a byte at a time.
 

@@ -27,7 +27,8 @@ impl Defaults {
         Self {
             own: schema.get("default").cloned(),
             is_nullable: schema["nullable"] == true,
-            // One with no default must still not be taken for another property.
+            // A property with no default is still listed, so that it is not mistaken for an
+            // additional property.
             properties: properties
                 .filter(|(_, defaults)| !defaults.is_empty() || other_properties.is_some())
                 .collect(),

@@ -59,7 +59,7 @@ fn check_structure(node: &Value, at: &FieldPath, faults: &mut Vec<Violation>) {
         (
             has_properties && has("additionalProperties"),
             "additionalProperties",
-            "cannot be set beside \"properties\"",
+            "cannot be set together with \"properties\"",
         ),
     ];
     for (_, keyword, message) in rules.into_iter().filter(|(is_broken, ..)| *is_broken) {
@@ -86,7 +86,8 @@ fn check_structure(node: &Value, at: &FieldPath, faults: &mut Vec<Violation>) {
     }
 }
 
-/// Inside a junctor a schema may only constrain, and not declare.
+/// Inside `allOf`, `anyOf`, `oneOf` or `not`, a schema may only constrain values, and not declare
+/// them.
 fn check_constraint(
     node: &Value,
     at: &FieldPath,

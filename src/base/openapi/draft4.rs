@@ -1,4 +1,4 @@
-//! Restates a structural schema as the JSON Schema (draft 4) that accepts the same values.
+//! Translates a structural schema into the JSON Schema (draft 4) that accepts the same values.
 
 use itertools::Itertools;
 use serde_json::{Map, Value, json};

@@ -1,4 +1,4 @@
-//! Restates a structural schema for an editor, which sees a value before it is defaulted.
+//! Translates a structural schema for an editor, which sees a value before it is defaulted.
 
 use crate::base::json;
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! Defaulting and validation against a Kubernetes structural schema.
 //!
 //! The `jsonschema` crate does the checking. This module adds what Kubernetes does differently:
-//! unknown fields are errors, and the string formats are its own. CEL is apart, in [`Rules`],
+//! unknown fields are errors, and the string formats are its own. CEL is separate, in [`Rules`],
 //! because a hook request has passed it already.
 
 mod cel;
@@ -73,7 +73,7 @@ impl Schema {
         prune::unknown(&self.source, value)
     }
 
-    /// Removes the nulls that the API server takes for absent fields.
+    /// Removes the nulls that the API server treats as absent fields.
     pub(crate) fn drop_nulls(&self, value: &mut Value) {
         prune::nulls(&self.source, value);
     }

@@ -1,4 +1,4 @@
-//! Takes out of a value what its schema has no place for.
+//! Removes from a value whatever its schema does not allow.
 
 use serde_json::{Map, Value};
 

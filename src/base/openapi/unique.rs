@@ -29,7 +29,8 @@ pub fn outline(schema: &Value) -> Option<Value> {
                 .map(|child| (key.to_owned(), child)),
         );
     }
-    // A property with no such list must still not be taken for another.
+    // A property with no such list is still listed, so that it is not mistaken for an additional
+    // property.
     let placeholder = kept.contains_key(OTHERS).then_some(Value::Null);
     let declared = schema["properties"].as_object().into_iter().flatten();
     let properties: Map<_, _> = declared

@@ -1,4 +1,4 @@
-//! Words a validation error without quoting the value, which may be a credential.
+//! Describes a validation error without quoting the value, which may be a credential.
 
 use itertools::Itertools;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
@@ -22,7 +22,7 @@ pub(crate) struct Violation {
 }
 
 impl Violation {
-    /// `message` goes on from the field's name, as in "must be set".
+    /// `message` continues a sentence that starts with the field's name, as in "must be set".
     pub(crate) fn new(field: impl Into<FieldPath>, message: impl Into<String>) -> Self {
         Self {
             field: field.into(),
@@ -215,7 +215,7 @@ fn unknown_field(
         let below = below.map(|(key, _)| key).join(" or ");
         match parent.last_key() {
             _ if !below.is_empty() => Some(format!("it belongs under {below}")),
-            Some(key) if declares(above) => Some(format!("it belongs one level up, beside {key}")),
+            Some(key) if declares(above) => Some(format!("it belongs one level up, next to {key}")),
             _ => None,
         }
     };

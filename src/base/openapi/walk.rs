@@ -1,4 +1,4 @@
-//! Ways through a schema, and through a value beside its schema.
+//! Functions that walk a schema, or a value together with its schema.
 
 use serde_json::Value;
 

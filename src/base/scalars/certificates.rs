@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use x509_parser::pem::Pem;
 
-// Each is written afresh, so that line ends and comments in the input replace no machine. A doc
-// comment would become the description of every field of this type.
+// Each certificate is re-encoded, so that changing line ends or comments in the input does not
+// replace machines. A doc comment would become the description of every field of this type.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(crate) struct Certificates(pub(crate) Vec<String>);

@@ -7,8 +7,8 @@ use std::fmt;
 pub(crate) struct ImageVersion(pub(crate) [u64; 3]);
 
 impl ImageVersion {
-    /// Up to three numbers, and after three also a suffix. The provider is as lenient, and is left
-    /// to judge the suffix.
+    /// Parses up to three numbers, and a suffix after the third. The provider is equally lenient,
+    /// and checks the suffix itself.
     pub(crate) fn of_tag(tag: &str) -> Option<Self> {
         let tag = tag.strip_prefix('v').unwrap_or(tag);
         let (text, suffix) = tag.split_once(['-', '_', '+']).unzip();

@@ -53,8 +53,8 @@ impl PastedText {
         &self.0
     }
 
-    /// What to put in a field that is pasted into YAML, for this text to be read back from it.
-    /// Quotes are added only where they are needed.
+    /// Returns the text to put in a field that is pasted into YAML, so that YAML reads back this
+    /// exact text. Quotes are added only where they are needed.
     pub(crate) fn as_yaml_scalar(&self) -> Cow<'_, str> {
         if is_plain_string(&self.0) {
             Cow::Borrowed(&self.0)

@@ -20,8 +20,8 @@ pub(crate) enum InvalidRegistryUrl {
     Path,
 }
 
-/// A registry's URL. It holds nothing that means anything to TOML, Jinja or a quoted shell word,
-/// and its host is a harmless name for a folder.
+/// A registry's URL. It has no character that is special to TOML, Jinja or a quoted shell word, and
+/// its host is a harmless name for a folder.
 ///
 /// The `url` crate would drop a default port, which containerd and the kubelet tell apart, and
 /// would resolve `..` where it has to be refused.
@@ -47,7 +47,7 @@ impl RegistryUrl {
         &self.host
     }
 
-    /// What the names of the registry's images start with.
+    /// The prefix of the names of the registry's images.
     pub(crate) fn locator(&self) -> &str {
         &self.locator
     }

@@ -1,4 +1,5 @@
-//! A limit on aliases across the documents of a file. The reader's own starts anew with each.
+//! A limit on aliases across all documents of a file. The reader's own limit is reset for each
+//! document.
 
 use serde_json::Value;
 

@@ -10,7 +10,7 @@ use crate::base::yaml::{MAX_ALIASED_NODES, MAX_DEPTH, MAX_TEXT_BYTES};
 pub(crate) struct Error {
     pub(crate) message: String,
     pub(crate) position: Option<Position>,
-    /// The text may well be valid, but is more than we read.
+    /// Whether the text exceeds one of our limits. It may still be valid YAML.
     pub(crate) is_past_limit: bool,
 }
 
@@ -70,7 +70,8 @@ impl Error {
         }
     }
 
-    /// A parser's message. Those for YAML and for JSON both report their own limit in these words.
+    /// Wraps a parser's message. The YAML and JSON parsers both report their recursion limit in the
+    /// same words.
     pub(crate) fn from_message(message: &str) -> Self {
         if message.ends_with("recursion limit exceeded") {
             Self::past(Limit::Depth)

@@ -28,8 +28,8 @@ const MAX_DEPTH: usize = 100;
 const MAX_ALIASED_NODES: usize = 100_000;
 /// How much text a document may hold once its aliases are expanded.
 const MAX_TEXT_BYTES: usize = 64 << 20;
-/// For text that is not a file of manifests. It makes at most one object, and no API server takes
-/// one of this size.
+/// The limit for text that is not a file of manifests. Such text holds at most one object, and no
+/// API server accepts an object this large.
 const MAX_IN_VALUE: Count = Count {
     nodes: 1_000_000,
     mappings: 100_000,
@@ -40,7 +40,7 @@ pub(crate) fn value_from_str(text: &str) -> Result<Value, Error> {
     read(text, &Quota::new(MAX_IN_VALUE)).map(|(value, _)| value)
 }
 
-/// As [`value_from_str`], with the first repeated key of each mapping.
+/// Like [`value_from_str`], but also returns the first repeated key of each mapping.
 pub(crate) fn read(text: &str, quota: &Quota) -> Result<(Value, Vec<Repeat>), Error> {
     let mut repeats = Vec::new();
     let convert = |node: Node| node.into_value(text, &mut repeats);

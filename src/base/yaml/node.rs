@@ -10,7 +10,7 @@ use super::Error;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
-    /// The bytes of a scalar, or the start of a collection. An alias has its anchor's.
+    /// The bytes of a scalar, or the start of a collection. An alias has its anchor's span.
     pub(crate) span: Range<usize>,
     pub(crate) is_aliased: bool,
     pub(super) content: Content,
@@ -97,9 +97,10 @@ impl Node {
         }
     }
 
-    /// The keys and values of a mapping, with `<<` expanded. Of two equal keys the later counts.
+    /// The keys and values of a mapping, with `<<` expanded. If a key is repeated, the later value
+    /// is used.
     ///
-    /// Go merges where the `<<` stands, so it overrides the keys above it, against the YAML
+    /// Go merges at the position of the `<<`, so it overrides the keys above it, against the YAML
     /// specification.
     pub(crate) fn entries(&self, text: &str) -> Result<Vec<(&Self, &Self)>, Error> {
         let Content::Mapping(written) = &self.content else {
@@ -147,7 +148,8 @@ impl Node {
     }
 }
 
-/// A key that replaces one from a `<<` is meant to, and an alias has no place of its own.
+/// Finds the first repeated key. It ignores a key that overrides one from a `<<`, which is
+/// intended, and an alias, which has no position of its own.
 fn first_repeat(mapping: &[Node], text: &str) -> Option<Repeat> {
     let mut seen = HashMap::new();
     let keys = mapping.iter().step_by(2);

@@ -10,16 +10,16 @@ use super::error::Limit;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Count {
     pub(crate) nodes: usize,
-    /// Those that have a key.
+    /// The number of mappings that have a key.
     pub(crate) mappings: usize,
 }
 
-/// What the threads that parse some text may still build between them.
+/// The number of nodes that the threads parsing some text may still build, shared between them.
 pub(crate) struct Quota<'a> {
     most: Count,
     nodes: AtomicUsize,
     mappings: AtomicUsize,
-    /// One that this is a part of.
+    /// The larger quota that this one is part of.
     whole: Option<&'a Self>,
 }
 
@@ -77,7 +77,7 @@ impl Quota<'_> {
         self.whole.map_or(Ok(()), |whole| whole.spend(count))
     }
 
-    /// Whether this quota itself has been kept to.
+    /// Checks that this quota itself has not been exceeded.
     pub(crate) fn check(&self) -> Result<(), Limit> {
         if self.mappings.load(Ordering::Relaxed) > self.most.mappings {
             Err(Limit::Mappings(self.most.mappings))

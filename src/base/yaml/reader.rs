@@ -99,9 +99,10 @@ impl Reader<'_> {
     }
 
     fn alias(&mut self, id: usize, depth: usize) -> Result<Node, Error> {
-        // The parser refuses an unknown name, so this anchor's value has yet to end.
+        // The parser refuses an unknown anchor, so a missing one is an anchor whose value is still
+        // being read.
         let anchored = self.anchors.get(&id).cloned();
-        let anchored = anchored.ok_or_else(|| Error::unplaced("a value cannot hold itself"))?;
+        let anchored = anchored.ok_or_else(|| Error::unplaced("a value cannot contain itself"))?;
         self.repeat(&anchored, depth).map_err(Error::past)
     }
 

@@ -60,13 +60,13 @@ fn resolve(written: &str) -> Option<Value> {
     })
 }
 
-/// A float as it is after a trip through Go's JSON, which writes `1e3` as the integer `1000`.
+/// A float after a round trip through Go's JSON, which writes `1e3` as the integer `1000`.
 fn number(float: f64) -> Value {
     let integer = float.to_string().parse::<i64>();
     integer.map_or_else(|_| float.into(), Value::from)
 }
 
-/// Gives each float in parsed JSON the same trip.
+/// Applies [`number`] to each float in parsed JSON.
 pub(crate) fn normalise_numbers(value: &mut Value) {
     match value {
         Value::Number(parsed) if parsed.is_f64() => {

@@ -78,7 +78,10 @@ fn refuses_with_the_cause_and_the_line() {
         refusal("a: 1\nb: !!int 1e3"),
         "line 2: the value is not of the type that its tag names"
     );
-    assert_eq!(refusal("a: &a\n- *a"), "line 2: a value cannot hold itself");
+    assert_eq!(
+        refusal("a: &a\n- *a"),
+        "line 2: a value cannot contain itself"
+    );
     let [open, close] = ["[", "]"].map(|bracket| bracket.repeat(60));
     assert_eq!(
         refusal(&format!("a: &a {open}{close}\nb: {open}*a{close}")),

@@ -15,7 +15,8 @@ pub(crate) const KUBELET: &str = "kubelet";
 pub(super) const ETCD: &str = "etcd";
 pub(super) const GATES: &str = "feature-gates";
 
-/// Each component, the first minor of Kubernetes 1 that lacks some flags, and those.
+/// Each entry has a component, a minor version of Kubernetes 1, and the flags that this version
+/// removed.
 const REMOVED: [(&str, u64, &[&str]); 16] = [
     (
         API_SERVER,
@@ -74,7 +75,7 @@ const REMOVED: [(&str, u64, &[&str]); 16] = [
     (KUBELET, 34, &["cloud-config", "register-schedulable"]),
     (KUBELET, 35, &["pod-infra-container-image"]),
 ];
-/// Kubernetes 1.26 took these from all of its components.
+/// Kubernetes 1.26 removed these flags from all of its components.
 const OF_KLOG: [&str; 5] = [
     "alsologtostderr",
     "log-dir",
@@ -83,7 +84,8 @@ const OF_KLOG: [&str; 5] = [
     "stderrthreshold",
 ];
 
-/// Each component, a flag or with `*` the start of several, and what sets that.
+/// Each entry has a component, a flag (or a prefix that ends in `*`), and the setting that owns the
+/// flag.
 const OWNED: [(&str, &str, &str); 18] = [
     (
         API_SERVER,
@@ -151,7 +153,7 @@ pub(crate) fn removed(
     gone.flat_map(|(_, minor, flags)| flags.iter().map(move |flag| (*flag, minor)))
 }
 
-/// Refuses `flag`, which is a key of `variable`, if `component` cannot be given it there.
+/// Refuses `flag`, which is a key of `variable`, if that variable may not give it to `component`.
 pub(super) fn check<T>(
     item: &Item,
     variable: &Variable<T>,
@@ -179,7 +181,7 @@ pub(super) fn check<T>(
 }
 
 fn owner(item: &Item, component: &str, flag: &str) -> Option<String> {
-    // etcd's gates are its own, and EKS has no variable for Kubernetes'.
+    // etcd has its own feature gates, and EKS has no variable for those of Kubernetes.
     if flag == GATES && component != ETCD && item.cluster.provider.name != EKS {
         return Some("clusterConfig.featureGates".to_owned());
     }

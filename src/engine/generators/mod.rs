@@ -20,12 +20,13 @@ use crate::engine::variables::Definition;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Runs {
-    /// On every template that it targets, unless the class skips it by name.
+    /// The generator runs on every template that it targets, unless the class skips it by name.
     Always,
-    /// Only where one of the variables that it reads is set. A class that skips it forbids those.
+    /// The generator runs only if one of its variables is set. If a class skips it, setting those
+    /// variables is an error.
     WhenSet,
-    /// On every template that it targets, to finish what the class or other generators began.
-    /// Skipping it would lose their settings, so a class cannot.
+    /// The generator runs on every template that it targets, to finish what the class or other
+    /// generators began. A class cannot skip it, because that would lose their settings.
     AsNeeded,
 }
 
@@ -79,7 +80,8 @@ pub(crate) enum Runs {
 /// ```
 #[derive(Debug)]
 pub struct Generator {
-    /// Also the name of its file, of its fixture and of its heading in the manual.
+    /// The generator's name, which is also the name of its file, its fixture and its heading in the
+    /// manual.
     pub(crate) name: &'static str,
     /// The entry in the manual.
     pub(crate) description: &'static str,

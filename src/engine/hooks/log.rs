@@ -1,4 +1,4 @@
-//! What a hook call leaves in the log: names and paths, and never a variable's value.
+//! Logging of hook calls. The log gets names and paths, and never a variable's value.
 
 use tracing::{Span, debug, info, warn};
 
@@ -11,7 +11,7 @@ use crate::engine::runner::{Step, Trace};
 const LOGGED_FINDINGS: usize = 20;
 
 pub(super) fn span(handler: &str, cluster: Option<&HolderReference>) -> Span {
-    // At the level of the most severe event, so that every event names its Cluster.
+    // The span has the level of the most severe event, so that every event names its Cluster.
     tracing::warn_span!(
         "hook",
         handler,
@@ -20,8 +20,8 @@ pub(super) fn span(handler: &str, cluster: Option<&HolderReference>) -> Span {
     )
 }
 
-/// Logs each finding's code and place. Its message may quote a value, so that goes only to Cluster
-/// API, which logs a failure itself.
+/// Logs each finding's code and place. A finding's message may quote a value, so the message goes
+/// only to Cluster API, which logs a failure itself.
 pub(super) fn reply(reply: &Reply) {
     METRICS.found(&reply.findings);
     let findings = || -> Vec<String> {

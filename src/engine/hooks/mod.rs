@@ -34,7 +34,7 @@ pub(crate) const EXTENSION_NAME: &str = "topopatch";
 
 /// The one handler of BeforeClusterCreate, which serves every provider.
 pub(crate) const LIFECYCLE_HANDLER: &str = "before-cluster-create";
-/// Likewise for BeforeClusterDelete.
+/// The one handler of BeforeClusterDelete, which serves every provider.
 const DELETION_HANDLER: &str = "before-cluster-delete";
 
 /// Cluster API's default. The engine needs milliseconds, so this only bounds the network.
@@ -55,13 +55,14 @@ pub(crate) struct Extension {
 }
 
 impl Extension {
-    /// Our own handlers alone.
+    /// Builds an extension with only topopatch's own handlers.
     #[cfg(test)]
     pub(crate) fn new() -> anyhow::Result<Self> {
         Self::of(crate::engine::registry::all())
     }
 
-    /// Refuses a name that would make Cluster API refuse the whole extension.
+    /// Builds an extension from `providers`. It fails on a handler name that would make Cluster API
+    /// refuse the whole extension.
     pub(crate) fn of(providers: Vec<Provider>) -> anyhow::Result<Self> {
         let mut handlers: Vec<(Hook, String, usize)> = Vec::new();
         for (position, provider) in providers.iter().enumerate() {
@@ -69,7 +70,8 @@ impl Extension {
                 let name = provider.handler(task);
                 ensure!(
                     is_dns_label(&name),
-                    "the handler name {name:?} must be at most 63 lower-case letters, digits and dashes"
+                    "the handler name {name:?} must be at most 63 lower-case letters, digits and \
+                     dashes"
                 );
                 let is_new = handlers.iter().all(|(_, other, _)| *other != name);
                 ensure!(is_new, "there are two handlers named {name}");
@@ -122,7 +124,7 @@ impl Extension {
         handlers.map(|(hook, name, _)| (*hook, name.clone()))
     }
 
-    /// As [`Self::handlers`], and those that belong to no provider.
+    /// Like [`Self::handlers`], but includes the handlers that belong to no provider.
     pub(crate) fn registered(&self) -> impl Iterator<Item = (Hook, String)> {
         let lifecycle = (Hook::BeforeClusterCreate, LIFECYCLE_HANDLER.to_owned());
         let deletion = (Hook::BeforeClusterDelete, DELETION_HANDLER.to_owned());
@@ -135,7 +137,7 @@ impl Extension {
         self.answer_knowing(hook, handler, body, |_| Facts::default())
     }
 
-    /// Answers with what `facts` knows of the Cluster that the request is about.
+    /// Answers a request, using the `facts` that are known about its Cluster.
     pub(crate) fn answer_knowing(
         &self,
         hook: Hook,
@@ -166,8 +168,8 @@ impl Extension {
         self.call_after(None, hook, handler, request, facts)
     }
 
-    /// Answers a request that is made in this process, with what earlier calls about the Cluster
-    /// have `parsed`.
+    /// Answers a request made in this process, reusing what earlier calls about the Cluster have
+    /// `parsed`.
     pub(crate) fn call_after<V: Borrow<Value>>(
         &self,
         parsed: Option<&Parsed>,
@@ -195,7 +197,7 @@ impl Extension {
         if !faults.is_empty() {
             return Reply::new(hook, faults);
         }
-        // Reading a request takes an engine, and any will do.
+        // Parsing a request needs an engine, and any engine will do.
         if let (Hook::GeneratePatches, pins::HANDLER, Some(engine)) =
             (hook, handler, self.engines.first())
         {
@@ -252,7 +254,8 @@ impl Extension {
             },
             timeout_seconds: Some(TIMEOUT_SECONDS),
             // An ignored patch would roll machines onto unpatched templates. The lifecycle hooks
-            // are called for other people's Clusters too, which an outage must not stop.
+            // are called also for Clusters that do not use topopatch, and an outage must not stop
+            // those.
             failure_policy: Some(match hook {
                 Hook::BeforeClusterCreate | Hook::BeforeClusterDelete => "Ignore".to_owned(),
                 _ => "Fail".to_owned(),

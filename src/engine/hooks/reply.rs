@@ -15,7 +15,8 @@ pub(crate) struct Reply {
 }
 
 impl Reply {
-    /// A failure if any finding stops the Cluster. Its message then leaves the warnings out.
+    /// The reply is a failure if any finding stops the Cluster. Its message then omits the
+    /// warnings.
     pub(crate) fn new(hook: Hook, findings: Vec<Finding>) -> Self {
         let failed = findings.iter().any(Finding::stops);
         let shown: Vec<_> = findings

@@ -25,9 +25,9 @@ pub(super) fn ensure_object(body: &[u8]) -> Result<(), Finding> {
     }
 }
 
-/// Says where in `body` reading a `T` goes wrong, after `error` in it or in a part of it.
+/// Finds where in `body` parsing a `T` fails, after parsing all or part of it gave `error`.
 ///
-/// Tracking the path slows every request, so only a bad one is read again for it.
+/// Tracking the path would slow every request, so only a bad request is parsed again with tracking.
 pub(super) fn fault<'a, T: Deserialize<'a>>(body: &'a [u8], error: impl Display) -> Finding {
     let mut again = serde_json::Deserializer::from_slice(body);
     match serde_path_to_error::deserialize::<_, T>(&mut again) {
@@ -77,7 +77,10 @@ pub(super) fn check<O, J>(hook: Hook, request: &Request<O, J>) -> Vec<Finding> {
         for (index, item) in request.items.iter().enumerate() {
             if item.uid.is_empty() || !seen.insert(&item.uid) {
                 let field = FieldPath::from("items").index(index).key("uid");
-                findings.push(malformed(field, "must be set, and differ for each item"));
+                findings.push(malformed(
+                    field,
+                    "must be set, and must be different for each item",
+                ));
             }
         }
     }

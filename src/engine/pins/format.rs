@@ -28,14 +28,15 @@ pub(crate) struct Pin {
     /// The MachineDeployment's name in the topology. The control plane has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) pool: Option<String>,
-    /// The part's Kubernetes version.
+    /// The Kubernetes version of the control plane or the pool.
     pub(crate) version: String,
-    /// Those of the templates that `fields` are in.
+    /// The API versions of the templates that contain `fields`.
     pub(crate) api_versions: BTreeMap<TemplateRole, String>,
     pub(crate) fields: Vec<Field>,
-    /// The [`fingerprint`] of what the patches write at `fields`, while the pin is to hold.
+    /// The [`fingerprint`] of what the patches write at `fields`. The pin holds only while they
+    /// still write that.
     pub(crate) fingerprint: String,
-    /// When and why it was made, for people to read.
+    /// When and why the pin was made, for people to read.
     pub(crate) since: String,
     pub(crate) reason: String,
 }
@@ -59,7 +60,8 @@ pub(crate) struct Field {
     pub(crate) value: Option<Value>,
 }
 
-/// Its messages go on from the annotation's name, and quote nothing of its content.
+/// Why pins cannot be read or stored. Each message continues a sentence that starts with the
+/// annotation's name, and never quotes the annotation's content.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum Fault {
     #[error("is larger than {STORED_KIB} KiB, or than {UNPACKED_MIB} MiB when it is unpacked")]
@@ -80,7 +82,7 @@ impl Pin {
             })
     }
 
-    /// The start of its fingerprint, by which people and annotations name it.
+    /// The start of the fingerprint, which users and annotations use to refer to the pin.
     pub(crate) fn id(&self) -> String {
         format!("{:.10}", self.fingerprint)
     }
@@ -95,7 +97,7 @@ impl Pin {
 }
 
 impl Field {
-    /// The value at its path in a template's `spec.template`.
+    /// Returns the value at this field's path in a template's `spec.template`.
     pub(crate) fn find<'a>(&self, content: &'a Value) -> Option<&'a Value> {
         let found = (self.path.iter()).try_fold(content, |node, key| node.get(key));
         found.filter(|value| !value.is_null())
@@ -117,8 +119,8 @@ impl Field {
     }
 }
 
-/// Whether a pin may hold this field. Of a control plane's own template, only the kubeadm settings
-/// replace machines and are left to patches.
+/// Whether a pin may hold this field. In a control plane's own template, only the kubeadm settings
+/// qualify, because only they both replace machines and can be patched.
 pub(crate) fn can_pin(is_pool: bool, template: TemplateRole, path: &[String]) -> bool {
     let start: Vec<_> = path.iter().take(3).map(String::as_str).collect();
     path.len() <= DEEPEST_PATH
@@ -129,8 +131,8 @@ pub(crate) fn can_pin(is_pool: bool, template: TemplateRole, path: &[String]) ->
         }
 }
 
-/// The SHA-256 hash of a part's version and of the values at the pinned paths, as compact JSON with
-/// sorted keys.
+/// The SHA-256 hash of a control plane's or pool's Kubernetes version and of the values at the
+/// pinned paths, as compact JSON with sorted keys.
 pub(crate) fn fingerprint<'a>(
     version: &str,
     values: impl Iterator<Item = Option<&'a Value>>,
@@ -141,7 +143,8 @@ pub(crate) fn fingerprint<'a>(
     HEXLOWER.encode(digest(&SHA256, all.to_string().as_bytes()).as_ref())
 }
 
-/// Leaves out nulls and empty objects, which an API server adds and drops as it converts a template.
+/// Leaves out nulls and empty objects, which an API server adds and drops as it converts a
+/// template.
 pub(crate) fn canonical(value: &Value) -> Option<Value> {
     match value {
         Value::Null => None,
@@ -156,13 +159,13 @@ pub(crate) fn canonical(value: &Value) -> Option<Value> {
     }
 }
 
-/// JSON, in gzip, in base64.
+/// Encodes pins as JSON, compressed with gzip and then encoded in base64.
 pub(crate) fn encode(pins: &[Pin]) -> Result<String, Fault> {
     let text = json!({"format": FORMAT, "pins": pins}).to_string();
     let mut packer = GzEncoder::new(Vec::new(), Compression::best());
     let bytes = packer.write_all(text.as_bytes()).and(packer.finish());
     let stored = BASE64_STANDARD.encode(bytes.map_err(|_| Fault::TooLarge)?);
-    // What cannot be read back would stop the Cluster.
+    // An annotation that cannot be decoded would stop the Cluster, so check it first.
     decode(&stored).map(|_| stored)
 }
 

@@ -1,8 +1,9 @@
-//! Pins, which keep the present content of the control plane or of a pool through a change.
+//! Pins, which keep the current content of the control plane or of a pool unchanged when the class
+//! or the variables change. The code calls a control plane or a pool a "part".
 //!
-//! A pin travels in the request, as an annotation of the Cluster. It holds while the patches give
-//! just what they gave when it was made. Anything else replaces the part's machines anyway, so the
-//! pin then lapses whole.
+//! A pin arrives in the request, as an annotation of the Cluster. It holds as long as the patches
+//! produce exactly what they produced when the pin was made. Any other result would replace the
+//! part's machines anyway, so the whole pin then stops applying.
 
 mod format;
 #[cfg(test)]
@@ -23,20 +24,21 @@ pub(crate) use format::{
 pub(crate) const ANNOTATION: &str = "topopatch.io/pins";
 /// The setting with which a class's patch applies pins.
 pub(crate) const SETTING: &str = "pins";
-/// The GeneratePatches handler that does nothing else.
+/// The GeneratePatches handler that only applies pins.
 pub(crate) const HANDLER: &str = "apply-pins-v1";
 
 pub(crate) const INVALID_PIN: Code = Code::error(
     "invalid-pin",
     "The Cluster's annotation `topopatch.io/pins` is damaged, has a newer format, or was made for \
-     another API version of a template. Ignoring it would replace machines, so the Cluster is not \
-     reconciled until the annotation is restored or removed.",
+     another API version of a template. Ignoring the annotation would replace machines, so the \
+     Cluster is not reconciled until you restore or remove it.",
 );
 
 pub(crate) const PIN_HOLDS: Code = Code::notice(
     "pin-holds",
-    "A pin keeps the control plane or a pool as it was, so its machines lack some of what the class \
-     and the variables ask for. `topopatch rollout release` ends that, and so does the next upgrade.",
+    "A pin keeps the control plane or a pool unchanged, so its machines lack some of the changes \
+     that the class and the variables ask for. The pin ends when you run `topopatch rollout \
+     release`, or at the next Kubernetes upgrade.",
 );
 
 /// The pins of a Cluster object.
@@ -54,7 +56,7 @@ pub(crate) fn of_request(cluster: &ClusterBuiltin) -> Result<Vec<Pin>, Finding> 
 }
 
 pub(crate) fn unreadable(place: Place, fault: &Fault) -> Finding {
-    let help = "restore it from a backup; removing it replaces the machines that it holds";
+    let help = "restore the annotation from a backup; removing it replaces the pinned machines";
     INVALID_PIN.of_field(place, fault.to_string()).help(help)
 }
 
@@ -70,7 +72,7 @@ pub(crate) fn holds(findings: &[Finding], position: usize) -> bool {
     notices.any(|notice| matches!(&notice.place, Place::Object { field, .. } if *field == pin))
 }
 
-/// Which template of its part an item is, if a pin can be about it.
+/// Returns the role of an item's template, if a pin can apply to it.
 pub(crate) fn role(item: &Item) -> Option<TemplateRole> {
     match item.r#type.role {
         Role::ControlPlane | Role::WorkerBootstrap => Some(TemplateRole::Bootstrap),
@@ -80,13 +82,13 @@ pub(crate) fn role(item: &Item) -> Option<TemplateRole> {
 }
 
 /// Writes the first pin that holds into the patched `spec`s of one part's templates, and returns a
-/// notice of that.
+/// notice that says so.
 pub(crate) fn apply(pins: &[Pin], part: &mut [(&Item, Value)]) -> Result<Option<Finding>, Finding> {
     let Some((first, _)) = part.first() else {
         return Ok(None);
     };
     let (owner, cluster) = (&first.owner, &first.cluster.builtin);
-    // A pin of another version would pair this one with the old image.
+    // A pin made for another Kubernetes version would pair the new version with the old image.
     let is_due = |pin: &Pin| pin.owner() == *owner && first.version.as_ref() == Some(&pin.version);
     let find = |wanted| part.iter().find(|(item, _)| role(item) == Some(wanted));
     let mut holding = None;
@@ -98,7 +100,8 @@ pub(crate) fn apply(pins: &[Pin], part: &mut [(&Item, Value)]) -> Result<Option<
             if !find(*template).is_some_and(|(item, _)| is_same(item)) {
                 let message =
                     format!("was made for a template in {pinned:?}, which the class does not have");
-                let help = "change the class back, and release the pin first";
+                let help = "undo the change to the class, release the pin, and then change the \
+                    class again";
                 let finding = INVALID_PIN.of_field(cluster.place(field()), message);
                 return Err(finding.help(help).affecting(owner));
             }
@@ -112,7 +115,9 @@ pub(crate) fn apply(pins: &[Pin], part: &mut [(&Item, Value)]) -> Result<Option<
     let Some((position, pin)) = holding else {
         return Ok(None);
     };
-    let message = format!("a pin keeps {owner} as it was, until it is released or upgraded");
+    let message = format!(
+        "a pin keeps {owner} unchanged until the pin is released or Kubernetes is upgraded"
+    );
     let notice = PIN_HOLDS.at(cluster.place(field().index(position)), message);
     let notice = notice.affecting(owner);
     for (item, spec) in part {

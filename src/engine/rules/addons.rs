@@ -15,14 +15,15 @@ use crate::engine::variables::{Config, NetworkBuiltin};
 
 pub(crate) const INVALID: Code = Code::error(
     "invalid-addon",
-    "An add-on cannot work as the Cluster describes it. It is not installed, or stays as it is if it \
-     has been.",
+    "An add-on cannot work with the settings that the Cluster gives it. topopatch does not \
+     install the add-on, or does not update it if it is already installed.",
 )
 .at_admission();
 
 pub(crate) const DOUBTFUL: Code = Code::warning(
     "doubtful-addon-setting",
-    "A setting of an add-on has no effect, or the add-on needs something that no variable gives.",
+    "A setting of an add-on has no effect, or the add-on needs something that the Cluster's \
+     variables do not provide.",
 );
 
 pub(crate) const RULES: &[Rule] = &[
@@ -196,7 +197,7 @@ impl Checker<'_> {
             self.refuse(
                 "csi.defaultStorage.storageClassConfig",
                 "is not a key of the provider's storageClassConfigs",
-                help.as_deref().unwrap_or("add it there"),
+                help.as_deref().unwrap_or("add it to storageClassConfigs"),
             );
         }
     }
@@ -215,7 +216,11 @@ impl Checker<'_> {
             if range.start > range.end {
                 self.refuse(field, "ends before it starts", "swap start and end");
             } else if earlier.any(|other| other.start <= range.end && range.start <= other.end) {
-                self.refuse(field, "overlaps an earlier range", "join the two");
+                self.refuse(
+                    field,
+                    "overlaps an earlier range",
+                    "merge the two ranges into one",
+                );
             }
         }
     }
@@ -233,7 +238,11 @@ impl Checker<'_> {
             if RELEASES.contains(&chart.name.as_str()) {
                 self.refuse(name, "belongs to a built-in add-on", "choose another name");
             } else if !names.insert(&chart.name) {
-                self.refuse(name, "belongs to an earlier entry", "choose another name");
+                self.refuse(
+                    name,
+                    "is already used by an earlier entry",
+                    "choose another name",
+                );
             }
             match &chart.chart_repository {
                 Some(repository) => self.repository(&field.key("chartRepository"), repository),
@@ -249,7 +258,7 @@ impl Checker<'_> {
             ("ca", &repository.ca),
         ] {
             if secret.is_some() && !repository.url.starts_with("oci://") {
-                let help = "the Helm add-on provider takes it only for a registry";
+                let help = "the Helm add-on provider supports this setting only for OCI registries";
                 self.refuse(field.clone().key(key), "needs an oci:// URL", help);
             }
         }
@@ -260,7 +269,7 @@ impl Checker<'_> {
         if let Some(ccm) = config.cluster_value(&AWS_CCM).filter(|_| provider == "aws") {
             self.strategy("ccm", &ccm.strategy);
             if ccm.credentials.is_some() {
-                let help = "it uses the instance profile of the control plane's machines";
+                let help = "the CCM uses the instance profile of the control plane machines";
                 self.warn("ccm.credentials", "has no effect on AWS", help);
             }
         }
@@ -283,7 +292,7 @@ impl Checker<'_> {
         if registry.is_some_and(|r| r.chart.is_installed())
             && config.value["addons"]["csi"].is_null()
         {
-            let help = "set addons.csi, unless you install one yourself";
+            let help = "set addons.csi, unless you install a storage driver yourself";
             self.warn("registry", "needs a default StorageClass", help);
         }
     }

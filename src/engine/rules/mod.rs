@@ -1,7 +1,8 @@
 //! Rules: pure checks of a patched topology, each of which reports all that it finds.
 //!
 //! A rule reads templates where it can, since a validator gets our variables only if our patch is
-//! the class's last. It then blames the variable if that is in sight, and else the template.
+//! the class's last. It reports a finding at the variable if the request has it, and otherwise at
+//! the template.
 
 pub(crate) mod addons;
 pub(crate) mod aws;
@@ -47,10 +48,10 @@ pub(crate) struct Facts {
     /// Patching failed, so the templates are the class's own. Only findings about variables are
     /// then reported.
     pub(crate) unpatched: bool,
-    /// Some of the class's patches or templates are out of sight, and may supply what the templates
-    /// lack.
+    /// Some of the class's patches or templates are not available, and may supply what these
+    /// templates lack.
     pub(crate) partial: bool,
-    /// A person reads the findings. Cluster API would only discard a notice.
+    /// Whether a person reads the findings. Cluster API would only discard a notice.
     pub(crate) wants_notices: bool,
 }
 

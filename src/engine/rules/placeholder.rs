@@ -9,9 +9,9 @@ use crate::engine::variables::Definition;
 
 pub(super) const CODE: Code = Code::error(
     "placeholder",
-    "A host, a name or a type is still `PLACEHOLDER`, in any case and with or without a suffix \
-     such as `-image`. The variable that replaces it is missing. A placeholder endpoint is \
-     worst, since Cluster API copies the endpoint to the Cluster only once.",
+    "A host, a name or a type is still `PLACEHOLDER`, in upper or lower case, and with or without \
+     a suffix such as `-image`. The variable that replaces it is missing. A placeholder endpoint \
+     does the most harm, because Cluster API copies the endpoint to the Cluster only once.",
 );
 
 /// A finding if `field` of the template is a placeholder. `given` in `variable` should replace it.

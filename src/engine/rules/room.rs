@@ -9,19 +9,19 @@ use crate::engine::variables::kubelet::{KUBELET, Reserved};
 
 pub(super) const TOO_SMALL: Code = Code::error(
     "machine-too-small",
-    "A Nutanix machine has no CPU, less than 2Gi of memory, a system disk under 20Gi or a data disk \
-     under 1Gi, and its provider would fail it for good. Or a control plane machine has one CPU or less \
-     than 1700 MB of memory, which kubeadm refuses. Or a machine has no room left after the kubelet's \
-     reservations.",
+    "A Nutanix machine has no CPU, less than 2Gi of memory, a system disk under 20Gi or a data \
+     disk under 1Gi, and its provider would mark it as permanently failed. Or a control plane \
+     machine has one CPU or less than 1700 MB of memory, which kubeadm refuses. Or a machine has \
+     too little CPU, memory or disk left after the kubelet's reservations.",
 );
 
-/// What kubeadm's static Pods, kube-vip and the CCM ask for, in thousandths of a CPU. The last is not
-/// scheduled without it.
+/// The CPU that kubeadm's static Pods, kube-vip and the CCM request, in millicores. With less, the
+/// CCM is not scheduled.
 const CONTROL_PLANE_CPU: i128 = 775;
 /// The kubelet's default for `memory.available`.
 const EVICTION: &str = "100Mi";
 
-/// `resource` is a key of a reservation, of which the machine has `capacity`.
+/// Checks the reservations of `resource`, such as `memory`, against the machine's `capacity`.
 pub(super) fn check_reserved(node: &Item, resource: &str, capacity: &Value) -> Option<Finding> {
     let (kubelet, capacity) = (node.get(&KUBELET)?, Quantity::from_json(capacity).ok()?);
     let amount = |reserved: &Option<Reserved>| Some(reserved.as_ref()?.0.get(resource)?.millis());
@@ -55,7 +55,8 @@ pub(super) fn check_reserved(node: &Item, resource: &str, capacity: &Value) -> O
             .filter(|_| resource == "memory")?,
     };
     let message = format!(
-        "the kubelet would keep back so much {resource} that too little of the machine's {capacity} is left for {purpose}"
+        "the kubelet would reserve so much {resource} that too little of the machine's {capacity} \
+         is left for {purpose}"
     );
     let finding = TOO_SMALL.at(node.place(&KUBELET.definition, field), message);
     Some(finding.affecting(&node.owner).since(2))

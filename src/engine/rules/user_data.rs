@@ -1,4 +1,4 @@
-//! The size of what a machine boots from.
+//! Checks the size of a machine's user data.
 
 use std::io::Write;
 
@@ -14,9 +14,9 @@ use crate::engine::template;
 
 pub(super) const CODE: Code = Code::error(
     "user-data-too-large",
-    "A machine's files and commands alone are more than its infrastructure takes as user data: 96,000 \
-     bytes on Nutanix, and 16,384 on EC2 unless they go through Secrets Manager or S3. The machine \
-     would never be created. Content that comes from a Secret is not counted.",
+    "A machine's files and commands exceed the size limit that its infrastructure has for user \
+     data: 96,000 bytes on Nutanix, and 16,384 on EC2 unless they go through Secrets Manager or \
+     S3. The machine would never be created. Content that comes from a Secret is not counted.",
 )
 .since(2);
 
@@ -62,7 +62,7 @@ pub(super) fn check(
         texts.iter().map(|text| text.len()).sum::<usize>() + added
     };
     (size > limit).then(|| {
-        // Without the size, so that an edit which leaves it too large adds no fault.
+        // The message omits the size, so that an edit which leaves it too large is not a new fault.
         let message = format!(
             "the machines' user data would be above {infrastructure}'s limit of {limit} bytes"
         );

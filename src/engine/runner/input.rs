@@ -1,6 +1,7 @@
-//! What the engine is given, free of any one transport.
+//! The engine's input, independent of the transport.
 //!
-//! It borrows, so that the copies of one template or override can all be the same value.
+//! The types borrow their values, so that all copies of a template or an override can share one
+//! value.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -21,13 +22,13 @@ pub(crate) struct Input<'a> {
 }
 
 impl Input<'_> {
-    /// Whether the caller is the stand-in for Cluster API, to which nothing is sent.
+    /// Whether the caller is the offline simulation of Cluster API, so that no response is sent.
     pub(super) fn is_in_process(&self) -> bool {
         self.parsed.is_some()
     }
 }
 
-/// The variables of one Cluster. Offline, three calls in a row are given the same ones.
+/// The parsed variables of one Cluster. Offline, three calls in a row get the same variables.
 #[derive(Default)]
 pub(crate) struct Parsed(RefCell<Vec<(*const Catalog, Rc<Config>)>>);
 
@@ -58,7 +59,7 @@ impl Parsed {
 pub(crate) struct InputItem<'a> {
     pub(crate) holder: Holder<'a>,
     pub(crate) object: Object<'a>,
-    /// The holder's overrides, and its part of `builtin`.
+    /// The overrides of the control plane or pool, and its part of `builtin`.
     pub(crate) variables: Vec<(&'a str, &'a Value)>,
 }
 
@@ -70,7 +71,7 @@ pub(crate) struct Holder<'a> {
     pub(crate) field_path: &'a str,
 }
 
-/// All that the engine reads of a template. What it lacks is null.
+/// The parts of a template that the engine reads. A missing part is null.
 pub(crate) struct Object<'a> {
     pub(crate) api_version: &'a Value,
     pub(crate) kind: &'a Value,

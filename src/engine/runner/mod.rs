@@ -66,7 +66,7 @@ pub(crate) enum Traces {
     On,
 }
 
-/// What came of patching a Cluster's templates.
+/// The result of patching a Cluster's templates.
 pub(crate) struct Generated {
     /// One for each input item, in order. Empty if any finding is an error.
     pub(crate) patches: Vec<Patch>,
@@ -100,12 +100,12 @@ impl Engine {
         self.catalog.schema(root)
     }
 
-    /// The name and the schema of each variable that Cluster API is told of.
+    /// The name and the schema of each variable that DiscoverVariables returns.
     pub(crate) fn schemas(&self) -> [(&'static str, Value); 3] {
         self.catalog.schemas()
     }
 
-    /// Works out each item's patch.
+    /// Computes each item's patch.
     pub(crate) fn generate(&self, input: &Input, traces: Traces) -> Generated {
         let is_traced = traces == Traces::On;
         let mut findings = Vec::new();
@@ -165,7 +165,7 @@ impl Engine {
         }
     }
 
-    /// Works out each item's patch from the Cluster's pins alone, with no generator.
+    /// Computes each item's patch from the Cluster's pins alone, with no generator.
     pub(crate) fn apply_pins(&self, input: &Input) -> Generated {
         let mut findings = Vec::new();
         let resolved = self.resolve(input, &mut findings);
@@ -215,8 +215,8 @@ impl Engine {
         finding::normalise(findings)
     }
 
-    /// The Cluster, and its `clusterConfig` followed by each holder's override of that, less any
-    /// variables that are faulty. `None` if there is no template.
+    /// Returns the Cluster, its `clusterConfig` and then each override of `clusterConfig`, with
+    /// faulty variables left out. Returns `None` if the input has no template.
     pub(crate) fn cluster_configs(
         &self,
         mut input: Input,
@@ -245,7 +245,7 @@ impl Engine {
         resolve::resolve(&self.provider, &self.catalog, input, findings)
     }
 
-    /// Each item's `spec`, with as much patched as can be.
+    /// Each item's `spec`, patched as far as possible.
     fn patched(&self, resolved: &Resolved) -> Vec<Value> {
         let patcher = Patcher::new(&self.provider, &[], false);
         let patch = |(item, spec): &(Item, &Value)| {

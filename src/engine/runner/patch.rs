@@ -42,13 +42,14 @@ pub(super) fn between(old: &Value, new: &Value) -> Patch {
     Patch::Text(text.into())
 }
 
-/// The same operations, unprinted. Their values are moved out of `new`.
+/// The same operations, not yet serialised. Their values are moved out of `new`.
 pub(super) fn unprinted(old: &Value, mut new: Value) -> Patch {
     let found = operations(old, &new).into_iter();
     let found: Vec<_> = found
         .map(|Operation { op, path, value }| (op, path, value.is_some()))
         .collect();
-    // Operations go from a list's start to its end, so each writes at the position that it has in `new`.
+    // Operations go from a list's start to its end, so each writes at the position that it has in
+    // `new`.
     let operations = found.into_iter().map(|(op, path, has_value)| {
         let below_spec = path
             .split_front()

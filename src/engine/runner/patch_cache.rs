@@ -1,6 +1,7 @@
 //! Patches that serve several items of one request.
 //!
-//! Pools of one class that override nothing get the same patches, so only the first is worked out.
+//! Pools of one class that override nothing get the same patches, so only the first pool's patch is
+//! computed.
 
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ const KEPT: usize = 16;
 pub(super) struct PatchCache<'a>(Vec<(&'a Item, &'a Value, Patch)>);
 
 impl<'a> PatchCache<'a> {
-    /// The patch of an earlier item that no generator could tell from this one.
+    /// Returns the patch of an earlier item that gives generators the same input as this one.
     pub(super) fn patch_for(&self, item: &Item, spec: &Value) -> Option<Patch> {
         let (.., patch) = self.0.iter().find(|(other, other_spec, _)| {
             item.is_patched_like(other) && (std::ptr::eq(spec, *other_spec) || spec == *other_spec)
@@ -22,7 +23,8 @@ impl<'a> PatchCache<'a> {
         Some(patch.clone())
     }
 
-    /// Only for an item that gave no finding, since a finding names its item.
+    /// Caches a patch. Call this only for an item that gave no finding, since a finding names its
+    /// item.
     pub(super) fn add(&mut self, item: &'a Item, spec: &'a Value, patch: &Patch) {
         if self.0.len() < KEPT && !item.has_override() {
             self.0.push((item, spec, patch.clone()));

@@ -12,10 +12,10 @@ use crate::engine::template::{LIMIT_EXCEEDED, Target, Template};
 pub(super) const UNSUPPORTED_VERSION: Code = Code::error(
     "unsupported-api-version",
     "The class refers to a template in an API version whose fields topopatch does not know. \
-     Leaving it unpatched would roll machines onto the bare template.",
+     Leaving it unpatched would roll out machines that have none of the Cluster's settings.",
 );
 
-/// What became of one generator on one template.
+/// The outcome of one generator on one template.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Step {
     OtherTarget,
@@ -93,7 +93,8 @@ impl<'a> Patcher<'a> {
                 return Ok(Some(Step::SkippedBySettings));
             };
             let message = format!("is set, but the class skips {}", generator.name);
-            let help = "remove the variable, or the name from the skip setting of the class";
+            let help = "remove the variable, or remove the generator's name from the skip setting \
+                of the class";
             let finding = settings::INVALID_SETTING.of_field(item.place(lost, ""), message);
             return Err(finding.help(help));
         }
@@ -114,7 +115,7 @@ impl<'a> Patcher<'a> {
     ) -> Result<Step, Finding> {
         let before = self.traced.then(|| template.spec().clone());
         (generator.apply)(item, template).map_err(|mut finding| {
-            // The editing helpers see the limit, but not the variable that led there.
+            // The editing helpers know the limit, but not which variable exceeded it.
             if *finding.code == LIMIT_EXCEEDED
                 && let Some(variable) = generator.reads.iter().find(|v| item.is_set(v))
             {

@@ -1,4 +1,5 @@
-//! Patches the templates of each pinned part together, since a pin holds for all of them or none.
+//! Patches all templates of a pinned control plane or pool together, since a pin holds for all of
+//! them or for none.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -18,7 +18,7 @@ use crate::engine::variables::{BUILTIN, Catalog, ClusterBuiltin, Config, HolderB
 pub(super) struct Resolved<'a> {
     /// Each item with its template's top-level `spec`, or null if it has none.
     pub(super) items: Vec<(Item, &'a Value)>,
-    /// The Cluster's values, then each holder's overrides.
+    /// The Cluster's values, then the overrides of the control plane and of each pool.
     pub(super) configs: Vec<Rc<Config>>,
     /// Variables that were sent but are not ours.
     pub(super) foreign: Vec<(Owner, String)>,
@@ -46,7 +46,7 @@ pub(super) fn resolve<'a>(
     if builtin.namespace.is_empty()
         && let Some(item) = input.items.first()
     {
-        // Every holder is in the Cluster's namespace.
+        // Every object that references a template is in the Cluster's namespace.
         item.holder.namespace.clone_into(&mut builtin.namespace);
     }
     let infrastructure = input.items.iter().find_map(|item| {
@@ -80,7 +80,7 @@ struct Resolver<'a, 'r> {
     resolved: Resolved<'a>,
     /// The last value of each root variable, as it was given and as it was parsed.
     recent: [Option<(&'a Value, Rc<Config>)>; 2],
-    /// The last `poolConfig` and the `workerConfig` below it, and what they came to.
+    /// The last `poolConfig` and the `workerConfig` below it, and the result of merging them.
     merged: Option<(Pool<'a>, Option<Rc<Config>>, Rc<Config>)>,
 }
 
@@ -115,7 +115,7 @@ impl<'a> Resolver<'a, '_> {
         let builtin: HolderBuiltin = self.builtin(variables, |key| key != "cluster");
         let is_known = matches!(holder.kind, "MachineDeployment" | "MachinePool");
         let version = match builtin.version {
-            // A holder that has no builtins of its own cannot lag behind the Cluster.
+            // A referencing object with no builtins of its own cannot lag behind the Cluster.
             None if role.is_worker() && !is_known => cluster.builtin.topology.version.clone(),
             version => version,
         };
@@ -185,7 +185,8 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn parse(&mut self, root: Root, owner: &Owner, given: &'a Value) -> Rc<Config> {
-        // A holder's templates come one after another, each with a copy of its overrides.
+        // The templates of one pool or control plane are consecutive, each with a copy of its
+        // overrides.
         let recent = &mut self.recent[usize::from(root == Root::Worker)];
         if let Some((earlier, config)) = recent
             && config.set_by == *owner
@@ -244,8 +245,8 @@ fn identify(object: &Object, role: Role) -> Option<(ObjectId, TemplateType)> {
     Some((id, r#type))
 }
 
-/// A pool goes by its name in the topology: the holder's own has a random suffix, which changes
-/// on every reconcile until the holder exists.
+/// A pool is identified by its name in the topology. The object's own name has a random suffix,
+/// which changes on every reconcile until the object exists.
 fn owner(role: Role, holder: &Holder, topology_name: Option<String>) -> Owner {
     match role {
         Role::InfrastructureCluster => Owner::Cluster,

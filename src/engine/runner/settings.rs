@@ -9,9 +9,9 @@ use crate::engine::registry::Provider;
 
 pub(super) const INVALID_SETTING: Code = Code::error(
     "invalid-setting",
-    "The `settings` of the class's patch, or of the ExtensionConfig, hold something other than \
-     `skip` with a comma-separated list of generators, and `pins` with `true` or `false`. A Cluster that \
-     sets the variable of a skipped generator is refused too.",
+    "The `settings` of the class's patch, or of the ExtensionConfig, are not valid. There are \
+     only two settings: `skip`, a comma-separated list of generators, and `pins`, which is `true` \
+     or `false`. A Cluster that sets the variable of a skipped generator gets this error too.",
 );
 
 pub(super) const SKIP: &str = "skip";
@@ -48,7 +48,8 @@ pub(super) fn skipped(
         if let Some(known) = optional.clone().find(|known| *known == name) {
             skipped.push(known);
         } else if provider.generators.iter().any(|g| g.name == name) {
-            let help = "other settings depend on it, and without them it adds nothing";
+            let help = "other settings depend on this generator, and it changes nothing unless \
+                they are used";
             refuse(SKIP, format!("{name:?} cannot be skipped"), help.to_owned());
         } else {
             let all = || "`topopatch explain` lists the generators".to_owned();

@@ -10,14 +10,16 @@ use crate::engine::variables::{Config, Section};
 
 pub(super) const ADDON_NOT_INSTALLED: Code = Code::warning(
     "addon-not-installed",
-    "The Cluster describes an add-on that its handlers do not install. The `-v1` handlers install only \
-     the Nutanix cloud controller manager, and EKS and Docker need no cloud controller manager.",
+    "The Cluster describes an add-on that its handlers do not install. The `-v1` handlers install \
+     only the Nutanix cloud controller manager, and EKS and Docker need no cloud controller \
+     manager.",
 );
 
 pub(super) const VARIABLE_NOT_APPLIED: Code = Code::warning(
     "variable-not-applied",
-    "A variable is set and has no effect: no generator reads it, it stands in an override whose \
-     templates it is not about, or the class uses a kind of template that topopatch cannot patch.",
+    "A variable is set but has no effect. Either no generator reads it, or it is in an override \
+     for templates that it does not apply to, or the class uses a kind of template that topopatch \
+     cannot patch.",
 );
 
 pub(super) fn report(provider: &Provider, resolved: &Resolved, findings: &mut Vec<Finding>) {
@@ -69,7 +71,7 @@ fn unread(
     } else if readers.peek().is_none() {
         let value = section.field(path).find(&config.value)?;
         if value.as_object().is_some_and(serde_json::Map::is_empty) {
-            // It holds no setting to lose.
+            // The value holds no setting that could be lost.
             return None;
         }
         let message = "is accepted, but no generator applies it".to_owned();

@@ -13,7 +13,8 @@ const EKS_CONFIG_FLAGS: &str = "kubeletExtraArgs";
 const NODEADM_FLAGS: &str = "kubelet.flags";
 
 impl Node<'_, '_> {
-    /// The value of a kubelet flag. Where `kubeadm init` and `join` disagree, it is the latter's.
+    /// The value of a kubelet flag. Where `kubeadm init` and `join` disagree, the value for `join`
+    /// is returned.
     pub(crate) fn kubelet_flag(&self, name: &str) -> Option<&str> {
         match self.bootstrap() {
             Bootstrap::Kubeadm => self.kubeadm_flags().rev().find_map(|p| self.arg(p, name)),
@@ -27,7 +28,7 @@ impl Node<'_, '_> {
         self.update_kubelet_flag(name, |old| old.is_none().then(|| value.to_owned()))
     }
 
-    /// Gives a flag the value that `update` makes of its present one. `None` changes nothing.
+    /// Sets a flag to the result of calling `update` on its current value. `None` changes nothing.
     pub(crate) fn update_kubelet_flag(
         &mut self,
         name: &str,
@@ -61,7 +62,7 @@ impl Node<'_, '_> {
         Ok(())
     }
 
-    /// Where each of this node's kubeadm configurations keeps them.
+    /// The path of the kubelet flags in each of this node's kubeadm configurations.
     fn kubeadm_flags(&self) -> impl DoubleEndedIterator<Item = &'static str> + use<> {
         let configurations = self.kubeadm_configurations();
         let is_used = move |path: &&str| configurations.iter().any(|c| path.starts_with(c));
@@ -89,7 +90,7 @@ impl Node<'_, '_> {
 struct Taken<'a> {
     /// The last value, which is the one that the kubelet keeps.
     value: Option<&'a str>,
-    /// Where among `others` the flag first stood.
+    /// The position in `others` at which the flag first appeared.
     position: Option<usize>,
     others: Vec<Value>,
 }

@@ -1,7 +1,7 @@
 //! The size limits of the kubeadm providers' CRDs.
 //!
-//! Past one, the API server would refuse the object long after the Cluster was accepted, with a
-//! message that names no variable.
+//! If a limit were exceeded, the API server would refuse the object long after the Cluster was
+//! accepted, with a message that names no variable.
 
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ pub(crate) const LIMIT_EXCEEDED: Code = Code::error(
      providers accept.",
 );
 
-/// The most entries of each list, by its key.
+/// The maximum number of entries in each list, by the list's key.
 const ENTRIES: &[(&str, usize)] = &[
     ("certSANs", 100),
     ("extraArgs", 100),
@@ -28,8 +28,8 @@ const ENTRIES: &[(&str, usize)] = &[
     ("users", 100),
 ];
 
-/// The most characters in a field of a list's entries, or in each text if the field is a list, and
-/// the field that names an entry.
+/// Each entry has a list, a field of its entries, the field's maximum length, and the field that
+/// names an entry. If the field is itself a list, the maximum applies to each string in it.
 const CHARACTERS: &[(&str, &str, usize, &str)] = &[
     ("extraArgs", "value", 1024, "name"),
     ("files", "content", 10_240, "path"),
@@ -41,13 +41,13 @@ const CHARACTERS: &[(&str, &str, usize, &str)] = &[
     ("users", "sudo", 256, "name"),
 ];
 
-/// The most characters in one command.
+/// The maximum length of one command, in characters.
 const COMMAND: usize = 10_240;
 
-/// The most characters in any `imageRepository`, whose variables allow more.
+/// The maximum length of any `imageRepository`. The variables' schemas allow more.
 const REPOSITORY: usize = 512;
 
-/// The limits of one field, which go by its key. A check says what is too long.
+/// The limits of one field, looked up by its key. A failed check says what is too long.
 #[derive(Clone, Copy)]
 pub(super) struct Limits<'a>(&'a str);
 
@@ -63,7 +63,7 @@ impl<'a> Limits<'a> {
             (key @ "imageRepository", Value::String(text)) if text.len() > REPOSITORY => {
                 let count = text.len();
                 Err(format!(
-                    "{key} would have {count} characters, and the limit is {REPOSITORY}"
+                    "{key} would have {count} characters, but the limit is {REPOSITORY}"
                 ))
             }
             (_, Value::Array(entries)) => {
@@ -77,7 +77,7 @@ impl<'a> Limits<'a> {
     pub(super) fn check_count(self, count: usize) -> Result<(), String> {
         match ENTRIES.iter().find(|(list, _)| *list == self.0) {
             Some((key, limit)) if count > *limit => Err(format!(
-                "{key} would have {count} entries, and the limit is {limit}"
+                "{key} would have {count} entries, but the limit is {limit}"
             )),
             _ => Ok(()),
         }
@@ -90,7 +90,7 @@ impl<'a> Limits<'a> {
             && count > COMMAND
         {
             return Err(format!(
-                "a command in {key} would have {count} characters, and the limit is {COMMAND}"
+                "a command in {key} would have {count} characters, but the limit is {COMMAND}"
             ));
         }
         for (key, field, limit, label) in CHARACTERS.iter().filter(|(list, ..)| *list == self.0) {
@@ -101,7 +101,7 @@ impl<'a> Limits<'a> {
             let mut texts = texts.iter().filter_map(Value::as_str);
             if let Some(text) = texts.find(|t| t.len() > *limit && t.chars().count() > *limit) {
                 return Err(format!(
-                    "{which} {field} of {} in {key} would have {} characters, and the limit is \
+                    "{which} {field} of {} in {key} would have {} characters, but the limit is \
                      {limit}",
                     entry[label],
                     text.chars().count(),

@@ -102,7 +102,7 @@ impl<'a> Template<'a> {
         Ok(())
     }
 
-    /// Replaces a list. With no entries the key goes, since v1beta2 refuses empty lists.
+    /// Replaces a list. With no entries the key is removed, since v1beta2 refuses empty lists.
     pub(crate) fn set_list(
         &mut self,
         path: &str,
@@ -122,8 +122,8 @@ impl<'a> Template<'a> {
         }
     }
 
-    /// Puts `entry` in place of the first one that agrees with it in all `keys`, or else at the end
-    /// of the list. With no keys, entries are compared whole.
+    /// Replaces the first list entry that matches `entry` in all `keys`, or else appends `entry`.
+    /// With no keys, whole entries are compared.
     ///
     /// # Errors
     ///

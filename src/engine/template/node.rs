@@ -40,7 +40,8 @@ impl<'a> File<'a> {
     }
 }
 
-/// A view of a control plane or bootstrap template. Its paths start where `files` is.
+/// A view of a control plane or bootstrap template. Its paths are relative to the object that
+/// contains `files`.
 pub struct Node<'t, 'a> {
     template: &'t mut Template<'a>,
 }
@@ -147,13 +148,13 @@ impl<'t, 'a> Node<'t, 'a> {
         let Some(index) = files.position(|other| other["path"] == path && differs(other)) else {
             return Ok(());
         };
-        let message = format!("is {path}, which would be overwritten for {variable}");
+        let message = format!("is {path}, which {variable} would overwrite");
         let finding = self.fault(FieldPath::from("files").index(index).key("path"), message);
         Err(finding.help("give the class's file another name, or remove one of the two"))
     }
 
-    /// Adds a file, or replaces the one with its path where that stands. It is for callers that
-    /// have looked at the class's file. Others use [`Self::add_file`].
+    /// Adds a file, or replaces in place the file with the same path. Use this only after checking
+    /// the class's file. Otherwise use [`Self::add_file`].
     pub(crate) fn put_file(&mut self, file: impl Serialize) -> Result<(), Finding> {
         self.upsert("files", &["path"], file)
     }
@@ -167,12 +168,12 @@ impl<'t, 'a> Node<'t, 'a> {
     /// Runs `command` before the node joins, after the commands already there.
     ///
     /// cloud-init carries on after a failed command, and a node that joined without its settings
-    /// would look healthy. All commands share one shell, so `exit` stops the join.
-    /// `command` is shell code: quote whatever a variable puts into it.
+    /// would look healthy. All commands share one shell, so `exit` stops the join. `command` is
+    /// shell code: quote whatever a variable puts into it.
     ///
     /// # Errors
     ///
-    /// If the command is longer, or the commands more, than Cluster API allows.
+    /// If the command is too long, or there are too many commands, for Cluster API.
     pub fn run_before(&mut self, command: &str) -> Result<(), Finding> {
         self.upsert(self.commands_before(), &[], format!("{command} || exit 1"))
     }

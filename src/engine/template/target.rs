@@ -8,7 +8,7 @@ pub(crate) enum Role {
     ControlPlaneMachine,
     WorkerBootstrap,
     WorkerMachine,
-    /// Held in a way that topopatch does not know. Such a template is left alone.
+    /// The template is referenced from a field that topopatch does not know, so it is not patched.
     Unknown,
 }
 

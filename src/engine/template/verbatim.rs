@@ -1,7 +1,7 @@
 //! Users' files and commands, written so that they reach a node byte for byte.
 //!
-//! A bootstrap provider pastes a file into a block of YAML, and cloud-init runs the whole document as
-//! a Jinja template. nodeadm's commands stand in a MIME part that is declared to be ASCII.
+//! A bootstrap provider pastes a file into a block of YAML, and cloud-init runs the whole document
+//! as a Jinja template. nodeadm's commands stand in a MIME part that is declared to be ASCII.
 
 use std::fmt::Write;
 
@@ -14,7 +14,7 @@ const EVAL: &str = "eval ";
 /// After `||`, a `set -e` in the code would have no effect.
 const CHECK: &str = "; [ $? -eq 0 ] || exit 1";
 
-/// An entry of `files`. Text that would not survive as it is goes in base64.
+/// An entry of `files`. Text that would be altered is encoded in base64.
 pub(crate) fn file(path: &str, permissions: &str, content: &str) -> Value {
     let mut file = json!({"path": path, "permissions": permissions});
     if survives_pasting(content) {
@@ -47,7 +47,8 @@ pub(crate) fn command(code: &str) -> String {
     for c in code.chars() {
         match (last, c) {
             (_, '\'') => quoted.push_str(r"'\''"),
-            // A pair of quotes parts what would open Jinja, or pass for a MIME boundary.
+            // An empty pair of quotes splits text that would open Jinja or look like a MIME
+            // boundary.
             ('{', '{' | '%' | '#') | ('\n', '-') => quoted.extend(['\'', '\'', c]),
             _ if is_plain(c) => quoted.push(c),
             _ => {

@@ -17,7 +17,7 @@ pub(crate) const OIDC: Variable<Oidc> = Variable::control_plane("oidc");
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Oidc {
-    /// The provider's `https://` URL, exactly as its tokens have it in `iss`.
+    /// The provider's `https://` URL, exactly as it appears in the `iss` claim of its tokens.
     #[serde(rename = "issuerURL")]
     #[schemars(with = "String", length(min = 1, max = 512))]
     pub(crate) issuer_url: IssuerUrl,
@@ -25,23 +25,24 @@ pub(crate) struct Oidc {
     #[serde(rename = "clientID")]
     #[schemars(length(min = 1, max = 256))]
     pub(crate) client_id: PastedText,
-    /// The claim with the user's name. Without it, that is `sub`.
+    /// The claim that holds the user's name. The default is `sub`.
     #[schemars(length(min = 1, max = 256))]
     pub(crate) username_claim: Option<PastedText>,
-    /// What goes before each user's name, or `-` for nothing. Without it, that is the issuer and `#`,
-    /// unless the claim is `email`.
+    /// The prefix for each user's name, or `-` for no prefix. The default is the issuer URL
+    /// followed by `#`, or no prefix if the claim is `email`.
     #[schemars(length(min = 1, max = 256))]
     pub(crate) username_prefix: Option<PastedText>,
     /// The claim with the user's groups.
     #[schemars(length(min = 1, max = 256))]
     pub(crate) groups_claim: Option<PastedText>,
-    /// What goes before each group's name, such as `oidc:`.
+    /// The prefix for each group's name, such as `oidc:`.
     #[schemars(length(min = 1, max = 256))]
     pub(crate) groups_prefix: Option<PastedText>,
     /// Claims that must have exactly these values.
     #[schemars(extend("maxProperties" = 32))]
     pub(crate) required_claims: Option<BTreeMap<String, PastedText>>,
-    /// The CAs of the provider's certificate, in PEM, in place of the public ones. EKS takes none.
+    /// The CAs that signed the provider's certificate, in PEM. They replace the public CAs. EKS
+    /// does not support this field.
     #[schemars(length(min = 1, max = 8192))]
     pub(crate) certificate_authority: Option<Certificates>,
 }
@@ -68,10 +69,11 @@ impl TryFrom<PastedText> for IssuerUrl {
     }
 }
 
-/// Changes the API server's audit log, which is on without this variable.
+/// Changes the API server's audit log, which is on even if this variable is not set.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Audit {
-    /// The text of a `Policy` in `audit.k8s.io/v1`, in place of topopatch's or the class's.
+    /// The text of a `Policy` in `audit.k8s.io/v1`. It replaces the policy of topopatch or of the
+    /// class.
     #[schemars(with = "Option<String>", length(min = 1, max = 10240))]
     pub(crate) policy: Option<AuditPolicy>,
     pub(crate) retention: Option<Retention>,
@@ -81,15 +83,15 @@ pub(crate) struct Audit {
 /// How much of the log stays on each control plane machine.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Retention {
-    /// How many days older files are kept.
+    /// The number of days to keep old log files.
     #[schemars(range(min = 1))]
     #[serde(rename = "maxAge")]
     pub(crate) days: Option<i32>,
-    /// How many older files are kept.
+    /// The number of old log files to keep.
     #[schemars(range(min = 1))]
     #[serde(rename = "maxBackup")]
     pub(crate) files: Option<i32>,
-    /// The size in megabytes at which a new file is begun.
+    /// The size in megabytes at which the log is rotated.
     #[schemars(range(min = 1))]
     #[serde(rename = "maxSize")]
     pub(crate) megabytes: Option<i32>,
@@ -100,7 +102,7 @@ pub(crate) struct Retention {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AuditWebhook {
     pub(crate) config_from: FileSource,
-    /// Whether a request waits for its event to be sent. Without it, events go in batches.
+    /// Whether a request waits for its event to be sent. By default, events are sent in batches.
     pub(crate) mode: Option<AuditMode>,
 }
 

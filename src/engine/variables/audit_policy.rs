@@ -1,5 +1,5 @@
-//! The checks of an audit policy. The API server does not start with a faulty one, and it drops a
-//! misspelt field, which applies that rule to more requests.
+//! Validates an audit policy. The API server does not start with a faulty policy. It also ignores a
+//! misspelt field, which makes that rule apply to more requests than intended.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use crate::base::scalars::is_dns_subdomain;
 use crate::base::yaml;
 
-/// The text of one that passes.
+/// The text of a valid audit policy.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct AuditPolicy(pub(crate) String);
@@ -109,7 +109,7 @@ impl Rule {
                 .is_none_or(|name| name.is_empty() || is_dns_subdomain(name))
         };
         if !urls.is_empty() && (!groups.is_empty() || has(&self.namespaces)) {
-            Some("has nonResourceURLs beside resources or namespaces")
+            Some("has nonResourceURLs together with resources or namespaces")
         } else if !urls.iter().all(is_url) {
             Some("needs nonResourceURLs that start with a slash, and have a * only at their end")
         } else if !groups.iter().all(is_group) {

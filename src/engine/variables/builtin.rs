@@ -1,4 +1,5 @@
-//! The variable `builtin`, in which Cluster API describes the Cluster and each template's holder.
+//! The variable `builtin`, in which Cluster API describes the Cluster and the object that
+//! references each template.
 
 use std::collections::BTreeMap;
 
@@ -48,7 +49,7 @@ pub(crate) struct NetworkBuiltin {
     pub(crate) service_domain: Option<String>,
 }
 
-/// The `metadata` of the Cluster, or of a holder as it is about to be.
+/// The `metadata` of the Cluster, or the desired `metadata` of a control plane or a pool.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Metadata {

@@ -13,8 +13,8 @@ use crate::base::openapi::{InvalidSchema, Rules, Schema, Violation};
 
 pub(crate) const INVALID_VARIABLE: Code = Code::error(
     "invalid-variable",
-    "A value in `clusterConfig`, `workerConfig` or `poolConfig` breaks its schema, or cannot be \
-     written into a template safely.",
+    "A value in `clusterConfig`, `workerConfig` or `poolConfig` does not match its schema, or \
+     cannot be written into a template safely.",
 );
 
 pub(crate) struct Catalog {
@@ -31,8 +31,8 @@ pub(crate) struct Catalog {
 type Compiled = OnceLock<Result<Schema, InvalidSchema>>;
 
 impl Catalog {
-    /// Places each definition in its one section, or else in those of `sections` that it names. Of
-    /// several definitions for one place, the first counts.
+    /// Places each definition in its only section or, if it has several, in those that are also in
+    /// `sections`. If several definitions have the same place, the first is used.
     pub(crate) fn new(
         version: u32,
         sections: &[Section],
@@ -62,7 +62,7 @@ impl Catalog {
         assemble(root, self.version, &self.variables)
     }
 
-    /// The name and the schema of each variable that Cluster API is told of.
+    /// The name and the schema of each variable that DiscoverVariables returns.
     pub(crate) fn schemas(&self) -> [(&'static str, Value); 3] {
         let [cluster, worker] = Root::ALL.map(|root| (root.name(), self.schema(root)));
         let pool = (POOL_CONFIG, pool::schema(worker.1.clone()));
@@ -78,7 +78,7 @@ impl Catalog {
         self.read(root, set_by, value, None)
     }
 
-    /// As [`Self::parse`], for the `poolConfig` that `set_by` gives over `workers`.
+    /// Like [`Self::parse`], for the `poolConfig` that `set_by` sets, merged over `workers`.
     pub(crate) fn merge(&self, workers: Option<&Config>, set_by: &Owner, pool: &Value) -> Config {
         let below = workers.map_or((Owner::Cluster, json!({})), |w| {
             (w.set_by.clone(), w.value.clone())
@@ -89,7 +89,8 @@ impl Catalog {
         if let Ok(schema) = self.compiled(Root::Worker) {
             schema.apply_defaults(&mut value);
         }
-        // A default may complete a variable. One that added a variable would replace the class's value.
+        // A default may fill in fields of a variable that is set. It must not add a variable, which
+        // would replace the class's value.
         for (_, definition) in in_root(Root::Worker, &self.variables) {
             if json::get(&given, definition.path).is_none() {
                 json::take(&mut value, definition.path);
@@ -108,7 +109,8 @@ impl Catalog {
     fn read(&self, root: Root, set_by: Owner, value: Value, layers: Option<Layers>) -> Config {
         let mut violations = match self.compiled(root) {
             Ok(schema) => match schema.check(&value) {
-                // Cluster API has evaluated the rules for any other value.
+                // Cluster API has already evaluated the CEL rules for every value that was not
+                // merged.
                 none if none.is_empty() && layers.is_some() => {
                     let rules = self
                         .worker_rules

@@ -20,7 +20,7 @@ pub(super) struct Entry {
 pub(crate) struct Config {
     pub(crate) root: Root,
     pub(crate) set_by: Owner,
-    /// As it was given, with defaults filled in.
+    /// The value as it was given, with defaults filled in.
     pub(crate) value: Value,
     pub(crate) faults: Vec<Finding>,
     pub(super) entries: Vec<Entry>,
@@ -71,7 +71,7 @@ impl Config {
         }
     }
 
-    /// Who sets `field`, and in which variable.
+    /// Returns who sets `field`, and the name of the variable that sets it.
     pub(crate) fn source(&self, field: &FieldPath) -> (&Owner, &'static str) {
         match &self.layers {
             Some(layers) if layers.is_above(field) => (&layers.above.0, POOL_CONFIG),

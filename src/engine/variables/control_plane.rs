@@ -7,7 +7,7 @@ use super::Variable;
 use super::registries::Image;
 use crate::base::scalars::PastedText;
 
-/// Lets a Cluster add, drop or switch encryption. The value is the cipher being moved to, or
+/// Lets a Cluster add, drop or switch encryption. The value is the cipher to move to, or
 /// [`NO_ENCRYPTION`], so that an annotation left behind does not allow the next change too.
 pub(crate) const ALLOW_ENCRYPTION_CHANGE: &str = "topopatch.io/allow-encryption-change";
 pub(crate) const NO_ENCRYPTION: &str = "none";
@@ -26,8 +26,8 @@ pub(crate) const POD_SECURITY_ADMISSION: Variable<PodSecurityAdmission> =
 const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 const DNS_NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 
-/// Further DNS names and IPv4 addresses for the API server's certificate. The endpoint's host is
-/// always in it.
+/// Additional DNS names and IPv4 addresses for the API server's certificate. The certificate always
+/// includes the endpoint's host.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(extend("uniqueItems" = true))]
 pub(crate) struct ApiServerSans(
@@ -39,7 +39,8 @@ pub(crate) struct ApiServerSans(
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct AutoRenewCertificates {
-    /// How many days ahead, at least 7. 0 turns renewal off.
+    /// How many days before the certificates expire a machine is replaced. It must be at least 7,
+    /// or 0 to turn renewal off.
     #[schemars(extend("x-kubernetes-validations" = [
         {"rule": "self == 0 || self >= 7", "message": "must be 0 or at least 7"},
     ]))]
@@ -95,7 +96,7 @@ struct EncryptionProvider {
 #[derive(Deserialize, JsonSchema)]
 struct NoSettings {}
 
-/// The key's Secret is written once and for good, so the choice must be clear before that.
+/// The encryption Secret is written only once, so the choice of cipher must be unambiguous.
 fn only_cipher<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cipher, D::Error> {
     let providers = Vec::<EncryptionProvider>::deserialize(deserializer)?;
     let named = |p: &EncryptionProvider| (p.aescbc.is_some(), p.secretbox.is_some());
@@ -108,10 +109,11 @@ fn only_cipher<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cipher, D::
     }
 }
 
-/// kube-proxy.
+/// Settings for kube-proxy.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct KubeProxy {
-    /// How it forwards Services, or `disabled` if the network plugin does. It cannot change.
+    /// How kube-proxy forwards Services, or `disabled` if the network plugin forwards them. It
+    /// cannot change.
     #[schemars(extend("x-kubernetes-validations" = [
         {"rule": "self == oldSelf", "message": "cannot change once it is set"},
     ]))]
@@ -126,7 +128,7 @@ pub(crate) enum KubeProxyMode {
     Disabled,
 }
 
-/// The Pod Security Standards for namespaces that name none.
+/// The Pod Security Standards for namespaces that do not set their own.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct PodSecurityAdmission {
     /// Pods below this level are refused.
@@ -150,19 +152,19 @@ pub(crate) enum PodSecurityLevel {
     Restricted,
 }
 
-/// Pods that no level applies to.
+/// Pods that are exempt from all levels.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct PodSecurityExemptions {
-    /// By namespace.
+    /// The namespaces whose Pods are exempt.
     #[schemars(length(max = 64), inner(length(min = 1, max = 63), pattern(DNS_LABEL)))]
     #[schemars(extend("default" = ["kube-system"]))]
     pub(crate) namespaces: Vec<PastedText>,
-    /// By the user who creates them.
+    /// The users whose Pods are exempt.
     #[serde(default)]
     #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
     pub(crate) usernames: Vec<PastedText>,
-    /// By runtime class.
+    /// The runtime classes whose Pods are exempt.
     #[serde(default)]
     #[schemars(length(max = 64), inner(length(min = 1, max = 63), pattern(DNS_NAME)))]
     pub(crate) runtime_class_names: Vec<PastedText>,

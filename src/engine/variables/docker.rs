@@ -8,8 +8,8 @@ use super::{Definition, Variable};
 
 pub(crate) const CUSTOM_IMAGE: Variable<CustomImage> = Variable::node("docker.customImage");
 
-/// What CAREN's Docker schemas hold although it can have no effect. Only a control plane provider
-/// renews certificates.
+/// Variables that CAREN's Docker schemas accept although they can have no effect. Only a control
+/// plane provider renews certificates.
 pub(crate) const UNREAD: &[Definition] = &[
     Variable::<DockerCluster>::cluster("docker").definition,
     Variable::<AutoRenewCertificates>::worker("autoRenewCertificates").definition,

@@ -16,15 +16,17 @@ use crate::base::scalars::{Host, PastedText};
 pub(crate) const IMAGE: Variable<Image> = Variable::cluster("etcd.image");
 pub(crate) const EXTERNAL: Variable<External> = Variable::cluster("etcd.external");
 pub(crate) const MANAGED: Variable<Managed> = Variable::cluster("etcd.managed");
-/// Where [`MANAGED`] has its [`MachineDetails`].
+/// The path of the [`MachineDetails`] inside [`MANAGED`].
 pub(crate) const MANAGED_DETAILS: &str = "nutanix.machineDetails";
 
-/// On the Cluster. Patches take the endpoints from here, so that hooks make no API call.
+/// An annotation on the Cluster. Patches read the endpoints from it, so that hooks make no API
+/// call.
 pub(crate) const ANNOTATION: &str = "topopatch.io/etcd-endpoints";
 pub(crate) const PENDING: &str = "pending";
-/// A KubeadmControlPlane cannot become external later, so it needs an endpoint from the start.
+/// A KubeadmControlPlane cannot switch to external etcd later, so it needs an endpoint from the
+/// start.
 pub(crate) const PLACEHOLDER: &str = "https://etcd.invalid:2379";
-/// On the objects of managed etcd. Its value is the name of the EtcdadmCluster.
+/// A label on the objects of managed etcd. Its value is the name of the EtcdadmCluster.
 pub(crate) const MEMBER_LABEL: &str = "cluster.x-k8s.io/etcd-cluster";
 
 /// An etcd cluster that you run. It needs the Secrets `<cluster>-etcd`, with the CA as `tls.crt`,
@@ -38,19 +40,20 @@ pub(crate) struct External {
     pub(crate) endpoints: Endpoints,
 }
 
-/// etcd on machines of its own, which come up before the control plane. It needs the two etcdadm
-/// controllers, and `clusterctl move` then refuses the Cluster's namespace.
+/// Runs etcd on its own machines, which start before the control plane. It needs the two etcdadm
+/// controllers. With managed etcd, `clusterctl move` refuses the Cluster's namespace.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Managed {
-    /// The number of members, which is odd.
+    /// The number of members, which must be odd.
     #[schemars(range(min = 1, max = 9), extend("default" = 3, "x-kubernetes-validations" = [
         {"rule": "self % 2 == 1", "message": "must be odd"},
     ]))]
     #[serde(deserialize_with = "odd")]
     #[schemars(with = "i32")]
     pub(crate) replicas: i32,
-    /// The version of etcd, such as `3.5.24`. kubeadm sets a minimum, which its patch releases raise.
+    /// The version of etcd, such as `3.5.24`. kubeadm requires a minimum version, which even a
+    /// patch release of kubeadm can raise.
     #[schemars(length(max = 64), pattern(r"^v?3\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$"))]
     pub(crate) version: String,
     /// Where etcdadm downloads etcd from, unless the image has that version.
@@ -81,19 +84,19 @@ pub(crate) struct Managed {
     },
 ]))]
 pub(crate) struct ManagedOnNutanix {
-    /// The etcd machines. They take nothing from the class's templates. Give `image`, and give
-    /// `cluster` and one subnet unless the control plane has failure domains.
+    /// The etcd machines. They inherit nothing from the class's templates. Set `image`. Also set
+    /// `cluster` and one subnet, unless the control plane has failure domains.
     #[serde(deserialize_with = "fit_for_etcd")]
     #[schemars(with = "MachineDetails")]
     pub(crate) machine_details: MachineDetails,
 }
 
 const NO_LOOKUP: &str =
-    "an etcd machine needs image, as it has no Kubernetes version for imageLookup";
+    "an etcd machine needs image, because it has no Kubernetes version for imageLookup to use";
 const ONE_SUBNET: &str =
-    "an etcd machine takes at most one of subnets, as a member has one address";
+    "an etcd machine can have only one entry in subnets, because a member has one address";
 
-// The engine does not evaluate CEL, so these two repeat it.
+// The engine does not evaluate CEL, so this function and the next repeat the CEL rules.
 fn odd<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
     match i32::deserialize(deserializer)? {
         even if even % 2 == 0 => Err(D::Error::custom("must be odd")),
@@ -114,7 +117,7 @@ fn fit_for_etcd<'de, D: Deserializer<'de>>(deserializer: D) -> Result<MachineDet
 #[serde(try_from = "String")]
 pub(crate) struct Endpoint(String);
 
-/// Sorted, so that another order replaces no machine.
+/// Sorted, so that reordering the endpoints does not replace machines.
 pub(crate) type Endpoints = BTreeSet<Endpoint>;
 
 impl TryFrom<String> for Endpoint {
@@ -124,7 +127,7 @@ impl TryFrom<String> for Endpoint {
         if text == PLACEHOLDER {
             return Err("is the placeholder for managed etcd that is not ready");
         }
-        // kubeadm joins the endpoints with commas, and a parser of URLs lets those through.
+        // kubeadm joins the endpoints with commas, which a URL parser would accept inside one.
         let is_valid = || {
             let url = url::Url::parse(&text).ok()?;
             let authority = text.strip_prefix("https://")?.trim_end_matches('/');
@@ -139,7 +142,7 @@ impl TryFrom<String> for Endpoint {
     }
 }
 
-/// What [`ANNOTATION`] says.
+/// The parsed value of [`ANNOTATION`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Published {
     Pending,
@@ -147,7 +150,7 @@ pub(crate) enum Published {
 }
 
 impl Published {
-    /// `None` for text that the loop never writes.
+    /// Returns `None` for text that the controller never writes.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         if text == PENDING {
             return Some(Self::Pending);

@@ -28,7 +28,8 @@ pub(crate) struct ExtraArgs(pub(crate) BTreeMap<String, PastedText>);
 #[schemars(extend("maxProperties" = 100))]
 pub(crate) struct KubeletExtraArgs(pub(crate) BTreeMap<String, PastedText>);
 
-/// Kubernetes' feature gates, for the API server, the controller manager, the scheduler and every kubelet.
+/// Kubernetes' feature gates, for the API server, the controller manager, the scheduler and every
+/// kubelet.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("maxProperties" = 64))]
 pub(crate) struct FeatureGates(pub(crate) BTreeMap<String, bool>);

@@ -15,24 +15,26 @@ pub(crate) const PRE_COMMANDS: Variable<PreCommands> = Variable::node("preKubead
 pub(crate) const SYSCTLS: Variable<Sysctls> = Variable::node("sysctls");
 pub(crate) const TRUSTED_CAS: Variable<TrustedCas> = Variable::node("trustedCAs");
 
-/// Files that each machine gets before any command runs, beside those of the class.
+/// Files that each machine gets before any command runs, in addition to those of the class.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Files(#[schemars(length(max = 100))] pub(crate) Vec<UserFile>);
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct UserFile {
-    /// Its absolute path.
+    /// The file's absolute path.
     #[schemars(with = "String", length(min = 1, max = 512))]
     pub(crate) path: FilePath,
-    /// Its text, which arrives byte for byte. Give either this or `contentFrom`.
+    /// The file's text, which is written unchanged. Set either this or `contentFrom`.
     #[schemars(length(max = 10240))]
     pub(crate) content: Option<String>,
     pub(crate) content_from: Option<FileSource>,
-    /// Its mode in octal, in quotes. Without it, that is `0644`, or `0600` for content from a Secret.
+    /// The file's mode in octal, as a quoted string. The default is `0644`, or `0600` for content
+    /// from a Secret.
     #[schemars(pattern("^0?[0-7]{3,4}$"))]
     pub(crate) permissions: Option<String>,
-    /// `user` or `user:group`, which the machine's image must have. Without it, that is root.
+    /// The file's owner, as `user` or `user:group`. The account must exist in the machine's image.
+    /// The default is root.
     #[schemars(
         length(max = 65),
         pattern("^[a-z_][-.a-z0-9_]*(:[a-z_][-.a-z0-9_]*)?$")
@@ -40,7 +42,7 @@ pub(crate) struct UserFile {
     pub(crate) owner: Option<PastedText>,
 }
 
-/// The one way to spell a path, so that two files at one place are seen as that.
+/// A path in canonical form, so that two files with the same path can be detected.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct FilePath(pub(crate) String);
@@ -51,7 +53,7 @@ impl TryFrom<String> for FilePath {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let steps = text.strip_prefix('/').ok_or("must start with a slash")?;
         if steps.split('/').any(|step| matches!(step, "" | "." | "..")) {
-            return Err("must name a file, with no \".\", \"..\" or doubled slash on the way");
+            return Err("must name a file, with no \".\", \"..\" or doubled slash in its path");
         }
         // It is pasted into YAML without quotes.
         let is_safe = |c: char| c.is_ascii_alphanumeric() || "/-_.@+=,:~".contains(c);
@@ -62,8 +64,8 @@ impl TryFrom<String> for FilePath {
     }
 }
 
-/// Shell commands that run before the machine joins, after those of the class and of topopatch. If one
-/// fails, the rest do not run.
+/// Shell commands that run before the machine joins, after those of the class and of topopatch. If
+/// one fails, the rest do not run.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct PreCommands(
     #[schemars(length(max = 100), inner(length(min = 1, max = 10000)))] pub(crate) Vec<String>,
@@ -76,7 +78,7 @@ pub(crate) struct PostCommands(
     #[schemars(length(max = 100), inner(length(min = 1, max = 10000)))] pub(crate) Vec<String>,
 );
 
-/// Kernel settings, such as `vm.max_map_count: "262144"`, which are made at every boot.
+/// Kernel settings, such as `vm.max_map_count: "262144"`, which are applied at every boot.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("maxProperties" = 100))]
 pub(crate) struct Sysctls(pub(crate) BTreeMap<String, PastedText>);
@@ -91,7 +93,8 @@ pub(crate) struct KernelModules(
     pub(crate) Vec<String>,
 );
 
-/// CA certificates in PEM that the operating system and containerd trust, beside the public ones.
+/// CA certificates in PEM that the operating system and containerd trust, in addition to the public
+/// ones.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct TrustedCas(
     #[schemars(length(max = 16), inner(length(min = 1, max = 32768)))] pub(crate) Vec<Certificates>,

@@ -27,7 +27,7 @@ const SIGNALS: [&str; 6] = [
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct MaxParallelImagePulls(#[schemars(range(min = 0))] pub(crate) i32);
 
-/// Kubelet settings, laid over those of the class and of kubeadm.
+/// Kubelet settings, which are merged into those of the class and of kubeadm.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [
@@ -76,7 +76,7 @@ pub(crate) struct Kubelet {
     #[serde(rename = "imageGCLowThresholdPercent")]
     #[schemars(range(max = 100))]
     pub(crate) image_gc_low_threshold_percent: Option<u8>,
-    /// Resources kept back for the kubelet and the container runtime.
+    /// Resources reserved for the kubelet and the container runtime.
     pub(crate) kube_reserved: Option<Reserved>,
     /// How many images are pulled at once. 0 sets no limit.
     #[schemars(range(min = 0))]
@@ -93,23 +93,24 @@ pub(crate) struct Kubelet {
     pub(crate) protect_kernel_defaults: Option<bool>,
     /// Gives the runtime's default seccomp profile to Pods that name none.
     pub(crate) seccomp_default: Option<bool>,
-    /// Has the kubelet ask the cluster for its serving certificate, which something must then approve.
+    /// Makes the kubelet request its serving certificate from the cluster. Something in the cluster
+    /// must then approve the request.
     #[serde(rename = "serverTLSBootstrap")]
     pub(crate) server_tls_bootstrap: Option<bool>,
     /// How long a shutdown waits for Pods, such as `60s`.
     pub(crate) shutdown_grace_period: Option<Duration>,
-    /// The part of that time that is kept for critical Pods.
+    /// The part of `shutdownGracePeriod` that is reserved for critical Pods.
     pub(crate) shutdown_grace_period_critical_pods: Option<Duration>,
-    /// Resources kept back for the operating system.
+    /// Resources reserved for the operating system.
     pub(crate) system_reserved: Option<Reserved>,
     /// How strictly a Pod's CPUs, memory and devices are kept on one NUMA node.
     pub(crate) topology_manager_policy: Option<TopologyManagerPolicy>,
 }
 
-/// Works out `kubeReserved` at boot from the machine's size.
+/// Calculates `kubeReserved` at boot from the machine's size.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct AutomaticReservations {
-    /// The formula.
+    /// The formula that calculates the reservations.
     pub(crate) profile: ReservationProfile,
 }
 

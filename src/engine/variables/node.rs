@@ -17,8 +17,9 @@ pub(crate) const PROXY: Variable<Proxy> = Variable::cluster("proxy");
 pub(crate) const TAINTS: Variable<Taints> = Variable::node("taints");
 pub(crate) const USERS: Variable<Users> = Variable::cluster("users");
 
-/// Has containerd serve its metrics on port 1338 of every address, and not only on loopback. They
-/// have no authentication. The `-v1` handlers always do so, and do not take this variable.
+/// Makes containerd serve its metrics on port 1338 of every address, instead of only on loopback.
+/// The metrics have no authentication. The `-v1` handlers always expose them, and do not accept
+/// this variable.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct ExposeMetrics(pub(crate) bool);
 
@@ -64,7 +65,7 @@ pub(crate) struct Proxy {
     /// The proxy for HTTPS.
     #[schemars(length(min = 1, max = 2048))]
     pub(crate) https: Option<PastedText>,
-    /// Hosts, domains and networks to reach directly, beside the cluster's own.
+    /// Hosts, domains and networks to reach directly, in addition to the cluster's own.
     #[serde(default)]
     #[schemars(
         with = "Vec<String>",
@@ -136,12 +137,12 @@ pub(crate) struct User {
         inner(length(min = 1, max = 2048))
     )]
     pub(crate) ssh_authorized_keys: Vec<SshKey>,
-    /// A sudoers rule, such as `ALL=(ALL) NOPASSWD:ALL`. The text `false` gives none.
+    /// A sudoers rule, such as `ALL=(ALL) NOPASSWD:ALL`. The text `false` means no rule.
     #[schemars(length(min = 1, max = 256))]
     pub(crate) sudo: Option<PastedText>,
 }
 
-/// A line of `authorized_keys`. One copied from a `.pub` file ends in a line break, which goes.
+/// A line of `authorized_keys`. The line break at the end of a `.pub` file is removed.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct SshKey(pub(crate) PastedText);

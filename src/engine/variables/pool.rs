@@ -1,13 +1,13 @@
-//! `poolConfig`, which is merged over `workerConfig`, so that a pool can change a few fields of that.
+//! `poolConfig`, which is merged over `workerConfig` so that a pool can change just a few fields.
 
 use serde_json::Value;
 
 use crate::base::finding::{FieldPath, Owner, Segment};
 
 pub(crate) const POOL_CONFIG: &str = "poolConfig";
-pub(crate) const DESCRIPTION: &str = "Settings that are merged over `workerConfig`, usually in one pool's \
-    override. It has the same fields, with none required and no defaults. Maps are merged, and lists \
-    are replaced.";
+pub(crate) const DESCRIPTION: &str = "Settings that are merged over `workerConfig`, usually in \
+    one pool's override. It has the same fields as `workerConfig`, but none is required and none \
+    has a default. Maps are merged, and lists are replaced.";
 
 /// The key of an object, and two sets of its fields that exclude each other.
 const ALTERNATIVES: [(&str, [&[&str]; 2]); 7] = [
@@ -27,16 +27,17 @@ const ALTERNATIVES: [(&str, [&[&str]; 2]); 7] = [
 ];
 const IDENTIFIER: [&[&str]; 2] = [&["name"], &["uuid"]];
 
-/// What a merged `workerConfig` was made of.
+/// The two values that a merged `workerConfig` came from.
 pub(crate) struct Layers {
     /// Who set `workerConfig`, and its value.
     pub(super) below: (Owner, Value),
-    /// The same for `poolConfig`.
+    /// Who set `poolConfig`, and its value.
     pub(super) above: (Owner, Value),
 }
 
 impl Layers {
-    /// Whether `field` is `poolConfig`'s. One that neither has goes to that which comes closest.
+    /// Whether `field` comes from `poolConfig`. If neither layer has the field, it belongs to the
+    /// layer that has more of its path.
     pub(super) fn is_above(&self, field: &FieldPath) -> bool {
         let (above, passes_list) = reach(&self.above.1, field);
         passes_list || (above > 0 && above >= reach(&self.below.1, field).0)
@@ -61,7 +62,8 @@ pub(super) fn schema(mut of_workers: Value) -> Value {
     of_workers
 }
 
-/// Rules may need a field that only the merged value has, so they judge that.
+/// Removes constraints that only the merged value can meet. The CEL rules are evaluated on the
+/// merged value instead.
 fn loosen(schema: &mut Value) {
     let Value::Object(keywords) = schema else {
         return;
@@ -78,7 +80,7 @@ fn loosen(schema: &mut Value) {
     }
 }
 
-/// Lays `above` over `below`, which stands at `key`.
+/// Merges `above` into `below`, which is the value of `key`.
 pub(crate) fn merge(key: &str, below: &mut Value, above: &Value) {
     let (Some(own), Some(more)) = (below.as_object_mut(), above.as_object()) else {
         return below.clone_from(above);

@@ -37,17 +37,17 @@ pub(super) const REFERENCE: &str = concat!(
     r"(:[0-9A-Za-z_][0-9A-Za-z_.-]*|(:[0-9A-Za-z_][0-9A-Za-z_.-]*)?@sha256:[0-9a-f]{64})$",
 );
 
-/// The image that holds the kubelet's credential providers, in place of
-/// `ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3`, with its host and its tag or digest.
-/// Only a node that lacks them pulls it, to log in to ECR, GCR or ACR with its machine identity. Under
-/// the `-v1` handlers, a node needs them for any login.
+/// The image that holds the kubelet's credential providers. Include its host, and its tag or
+/// digest. The default is `ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3`. A node pulls
+/// this image only if it lacks the providers and needs them to log in to ECR, GCR or ACR with its
+/// machine identity. Under the `-v1` handlers, a node needs the providers for every login.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct CredentialProviderImage(
     #[schemars(length(max = 512), pattern(REFERENCE))] pub(crate) String,
 );
 
-/// Any whole number. Raise it after you change a registry's password or CA: that replaces every
-/// machine, and the new ones get the new value.
+/// Any whole number. Raise it after you change a registry's password or CA. That replaces every
+/// machine, and the new machines get the new password or CA.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct CredentialsRevision(#[schemars(range(min = 0))] pub(crate) i32);
 
@@ -77,7 +77,7 @@ pub(crate) struct Mirror(pub(crate) Registry);
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Registry {
-    /// Its `http://` or `https://` URL.
+    /// The registry's `http://` or `https://` URL.
     #[schemars(with = "String", pattern("^https?://"), extend("format" = "uri"))]
     pub(crate) url: RegistryUrl,
     pub(crate) credentials: Option<RegistryCredentials>,
@@ -90,12 +90,12 @@ pub(crate) struct RegistryCredentials {
     pub(crate) secret_ref: Option<SecretRef>,
 }
 
-/// An image registry inside the cluster, which nodes use as a mirror. It answers at the 20th address
-/// of the first service range, and needs a default StorageClass. If topopatch does not install it, give
-/// its CA as `ca.crt` in the Secret `<cluster>-registry-addon-ca`.
+/// An image registry inside the cluster, which nodes use as a mirror. It answers at the 20th
+/// address of the first service range, and needs a default StorageClass. If topopatch does not
+/// install it, give its CA as `ca.crt` in the Secret `<cluster>-registry-addon-ca`.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct RegistryAddon {
-    /// The registry program.
+    /// The registry software to install.
     #[schemars(extend("default" = "CNCF Distribution"))]
     #[expect(dead_code, reason = "there is only one")]
     provider: RegistryProvider,

@@ -45,15 +45,15 @@ impl FileSource {
     /// The key in the Secret that [`Self::copy`] names.
     pub(crate) const KEY: &str = "content";
 
-    /// The name of the controller's copy of the value, which is in base64. A bootstrap provider would
-    /// paste the value itself into YAML and Jinja, which do not leave all text alone.
+    /// The name of the controller's copy of the value, which is in base64. A bootstrap provider
+    /// would paste the value itself into YAML and Jinja, which would alter some text.
     pub(crate) fn copy(&self, cluster: &str) -> String {
         let SecretKey { name, key } = &self.secret;
         let id = fingerprint(format!("{name}/{key}").as_bytes());
         format!("{}{id}", Self::prefix(cluster))
     }
 
-    /// What the name of every copy starts with.
+    /// The prefix of the name of every copy.
     pub(crate) fn prefix(cluster: &str) -> String {
         format!("{cluster}-file-")
     }

@@ -20,8 +20,9 @@ pub(crate) const ANNOTATION: &str = "topopatch.io/registry-secret-keys";
 
 pub(crate) const SECRET_KEYS_NOT_RECORDED: Code = Code::error(
     "secret-keys-not-recorded",
-    "A registry names a Secret, and the Cluster's annotation `topopatch.io/registry-secret-keys` \
-     does not say which keys it has, or cannot be read.",
+    "A registry refers to a Secret, but the Cluster's annotation \
+     `topopatch.io/registry-secret-keys` does not list that Secret's keys, or the annotation \
+     cannot be parsed.",
 );
 
 /// A key of a registry's Secret that means something to topopatch.
@@ -49,7 +50,7 @@ impl Key {
 
 pub(crate) type Keys = BTreeSet<Key>;
 
-/// Why a Secret with these keys is of no use, if it is not.
+/// Returns why a Secret with these keys cannot be used, or `None` if it can.
 pub(crate) fn fault(keys: &Keys) -> Option<&'static str> {
     if keys.is_empty() {
         Some("has none of the keys username, password and ca.crt")
@@ -72,8 +73,8 @@ impl Record {
         };
         // The parser's message would repeat a password that was put here by mistake.
         serde_json::from_str(text).map_err(|_| {
-            let message = "must be a JSON object that gives each Secret's name a list of keys, out \
-                           of ca.crt, password and username";
+            let message = "must be a JSON object that maps each Secret's name to a list of its \
+                keys, which can be ca.crt, password and username";
             let help = r#"write it as {"my-secret":["password","username"]}"#;
             SECRET_KEYS_NOT_RECORDED
                 .of_field(place(cluster), message)

@@ -1,6 +1,7 @@
 //! The fields of our variables that may hold a credential, which is masked wherever it is shown.
 //!
-//! The marks stand beside the schemas and not in them, since those are sent to Cluster API.
+//! The fields are listed here and not marked in the schemas, because the schemas are sent to
+//! Cluster API.
 
 use std::sync::LazyLock;
 
@@ -12,9 +13,11 @@ use super::{
 pub(crate) enum Holds {
     /// All of the value is a credential.
     Password,
-    /// The address of a server. Whatever is not its scheme, host, port or path may be a credential.
+    /// The address of a server. Any part other than its scheme, host, port or path may be a
+    /// credential.
     Url,
-    /// The name of a host or of an image. It takes no login, but one may be pasted in before it.
+    /// The name of a host or of an image. It should have no login, but a user may paste one before
+    /// it.
     Name,
 }
 
@@ -62,11 +65,12 @@ const COPIES: &[(&str, Holds)] = &[
 
 /// The environment variables that a proxy's address is copied to, in either case.
 pub(crate) const PROXY_VARIABLES: [&str; 3] = ["http_proxy", "https_proxy", "all_proxy"];
-/// The one that `additionalNo` is copied to.
+/// The environment variable that `additionalNo` is copied to.
 pub(crate) const NO_PROXY: &str = "no_proxy";
 
-/// What the field at `keys` holds. Only a field's own key and the one above it are compared, at any
-/// depth, so that an override and a variable in the wrong place or shape count too.
+/// Returns the kind of credential that the field at `keys` can hold. Only a field's own key and the
+/// one above it are compared, at any depth, so that an override and a variable in the wrong place
+/// or shape are masked too.
 pub(crate) fn holds(keys: &[String]) -> Option<Holds> {
     static PATHS: LazyLock<Vec<(Vec<&str>, Holds)>> = LazyLock::new(|| {
         let fields = FIELDS

@@ -13,7 +13,7 @@ use crate::base::json;
 /// Marks an optional field with the first version of our handlers that has it.
 const SINCE: &str = "x-since";
 
-/// The schema as that `version` of our handlers has it.
+/// Returns the schema for the given `version` of our handlers.
 pub(super) fn generate(schema: fn(&mut SchemaGenerator) -> Schema, version: u32) -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut schema = schema(&mut settings.into_generator());
@@ -50,7 +50,8 @@ fn restrict(schema: &mut Schema) {
             _ => {}
         }
     }
-    // Defaults are written into the Cluster, where that of `#[serde(default)]` would be noise.
+    // Cluster API writes defaults into the Cluster, where the empty value of `#[serde(default)]`
+    // would be noise.
     if node
         .get("default")
         .is_some_and(|default| *default == json!([]) || default == "")

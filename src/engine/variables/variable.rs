@@ -21,7 +21,7 @@ pub(crate) enum Root {
 impl Root {
     pub(crate) const ALL: [Self; 2] = [Self::Cluster, Self::Worker];
 
-    /// Whether `name` is that of either, or of the variable that is merged over `workerConfig`.
+    /// Whether `name` is `clusterConfig`, `workerConfig` or `poolConfig`.
     pub(crate) fn is_ours(name: &str) -> bool {
         name == POOL_CONFIG || Self::ALL.iter().any(|root| root.name() == name)
     }
@@ -102,7 +102,8 @@ impl Definition {
         })
     }
 
-    /// The full name of `other`, if it is another type at the same place, or one holds the other.
+    /// Returns the full name of `other` if the two conflict: they have different types at the same
+    /// place, or one contains the other.
     pub(crate) fn clash(&self, other: &Self) -> Option<String> {
         let overlaps = |theirs: &&Section| {
             self.sections.iter().any(|ours| {
@@ -118,7 +119,7 @@ impl Definition {
         Some(section.full_name(other.path))
     }
 
-    /// Whether both are one type at one path.
+    /// Whether both have the same type and the same path.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         self.path == other.path && (self.r#type)() == (other.r#type)()
     }
@@ -162,26 +163,26 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
         Self::new(&[Section::ControlPlane, Section::Worker], path)
     }
 
-    /// Demands the variable wherever the object around it is given.
+    /// Makes the variable required wherever its parent object is set.
     pub(crate) const fn required(mut self) -> Self {
         self.definition.required = true;
         self
     }
 
-    /// Gives a string a default that differs between sections, which its type cannot say.
+    /// Gives a string a default that differs between sections, which its type cannot express.
     pub(crate) const fn defaults(mut self, defaults: &'static [(Section, &'static str)]) -> Self {
         self.definition.defaults = defaults;
         self
     }
 
-    /// Keeps the variable from earlier handlers, under which it could have no effect.
+    /// Hides the variable from handlers older than `version`, under which it could have no effect.
     pub(crate) const fn since(mut self, version: u32) -> Self {
         self.definition.since = version;
         self
     }
 
-    /// Changes a default or a bound from a version of the handlers on. With version 1, it narrows a
-    /// type that several providers share.
+    /// Changes a default or a limit, starting with a given version of the handlers. A revision for
+    /// version 1 narrows a type that several providers share.
     pub(crate) const fn revised(mut self, revisions: &'static [Revision]) -> Self {
         self.definition.revisions = revisions;
         self
@@ -206,7 +207,8 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Variable<T> {
 }
 
 fn parse<T: DeserializeOwned + 'static>(value: &Value) -> Result<Parsed, Violation> {
-    // Tracking the path copies every key, so only a bad value is read again for it.
+    // Tracking the path copies every key, so the value is parsed again with tracking only after an
+    // error.
     match T::deserialize(value).or_else(|_| serde_path_to_error::deserialize::<_, T>(value)) {
         Ok(parsed) => Ok(Box::new(parsed)),
         Err(error) => {

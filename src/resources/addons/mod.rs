@@ -1,7 +1,7 @@
 //! The registry of add-ons: what topopatch installs in a workload cluster.
 //!
 //! An add-on says what should be there. `plan` delivers that, and the offline commands print it.
-//! [`charts`] has those that are Helm releases. The rest are manifests of our own.
+//! [`charts`] has the add-ons that are Helm releases. The rest are manifests of our own.
 
 pub(crate) mod charts;
 mod nutanix_ccm;
@@ -22,7 +22,8 @@ use crate::engine::variables::{Config, Definition};
 
 pub(crate) const ALL: &[&Addon] = &[&nutanix_ccm::ADDON];
 
-/// An add-on that a ClusterResourceSet delivers. Like a patch, what it installs belongs to the handlers' version, and is frozen with that.
+/// An add-on that a ClusterResourceSet delivers. Like a patch, what it installs belongs to the
+/// handlers' version, and is frozen with that version.
 pub(crate) struct Addon {
     /// Its objects in the management cluster are named `<cluster>-<name>`.
     pub(crate) name: &'static str,
@@ -35,7 +36,8 @@ pub(crate) struct Addon {
     pub(crate) plan: fn(&Subject, &Observed, &mut Vec<Finding>) -> Desired,
 }
 
-/// It moves with the Cluster. An offline run that lacks it uses the stand-in.
+/// A user's Secret that an add-on reads. `clusterctl move` takes it along with the Cluster. An
+/// offline run that lacks the Secret uses a stand-in.
 pub(crate) struct NamedSecret<'a> {
     pub(crate) name: &'a str,
     pub(crate) place: Place,
@@ -56,9 +58,9 @@ pub(crate) enum Desired {
 pub(crate) struct Payload {
     /// YAML by file name. Cluster API applies the files in the order of their names.
     pub(crate) manifests: Value,
-    /// The YAML of the Secret with its credentials.
+    /// The YAML of the Secret with the add-on's credentials.
     pub(crate) secret: String,
-    /// The same, as it may be shown.
+    /// The same Secret with its credentials masked, for output.
     pub(crate) redacted_secret: String,
 }
 

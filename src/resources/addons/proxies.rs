@@ -1,4 +1,4 @@
-//! The HelmChartProxies that concern a Cluster, be they ours or someone else's.
+//! The HelmChartProxies that concern a Cluster, whether ours or someone else's.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{Selector, SelectorExt};
@@ -13,7 +13,8 @@ use crate::resources::plan::{Observed, Query, Scope, Select, Subject, is_owned_b
 
 /// With `"true"`, topopatch takes over the add-ons that CAREN installed.
 pub(crate) const ADOPT: &str = "topopatch.io/adopt-addons";
-/// On an autoscaler's proxy, which lies beside the management Cluster: the id of the Cluster that it scales.
+/// A label on an autoscaler's proxy, which is in the management Cluster's namespace. Its value is
+/// the id of the Cluster that the autoscaler scales.
 pub(crate) const SCALES_LABEL: &str = "topopatch.io/scales";
 
 pub(crate) fn ours<'o>(
@@ -31,20 +32,21 @@ pub(crate) fn is_ours(proxy: &Value) -> bool {
     Object(proxy).label(ADDON_LABEL).is_some()
 }
 
-/// Other people's that select the Cluster. Leaving ours out keeps the list short in a large namespace.
+/// The proxies of others that select the Cluster. Leaving ours out keeps the list short in a large
+/// namespace.
 pub(crate) fn foreign<'o>(subject: &Subject, observed: &'o Observed) -> Vec<&'o Value> {
     let query = Query::new(Kind::HELM_CHART_PROXY, Select::Without(ADDON_LABEL));
     let selects_it = |proxy: &&Value| {
         let mut labels = labels(subject.object);
-        // A new Cluster is about to get this one.
+        // A new Cluster is about to get this label.
         labels.insert(CLUSTER_NAME_LABEL.into(), subject.cluster.name.clone());
         selects(&proxy["spec"]["clusterSelector"], &labels)
     };
     observed.ask(query).iter().filter(selects_it).collect()
 }
 
-/// Whether the Cluster lets us take over a foreign proxy. One that `owner` does not own may serve other
-/// Clusters too.
+/// Whether the Cluster lets us take over a foreign proxy. A proxy that `owner` does not own may
+/// serve other Clusters too.
 pub(crate) fn may_adopt(subject: &Subject, proxy: &Value, owner: &Value) -> bool {
     is_adopting(subject) && is_owned_by(proxy, owner)
 }
@@ -59,7 +61,8 @@ pub(crate) fn autoscaler<'o>(subject: &Subject, observed: &'o Observed) -> Optio
     let ask = |select| {
         let query = Query::new(Kind::HELM_CHART_PROXY, select);
         let found = observed.ask(query.within(Scope::Namespace(home.namespace.clone())));
-        // A tenant writes the annotation that names CAREN's, and must not reach another tenant's.
+        // A tenant writes the annotation that names CAREN's proxy, and must not reach another
+        // tenant's proxy.
         (found.iter()).find(|proxy| proxy["spec"]["namespace"] == subject.cluster.namespace)
     };
     let ours = ask(Select::labelled(&[(SCALES_LABEL, &subject.id())]));

@@ -8,7 +8,7 @@ use crate::base::finding::{FieldPath, Finding, Place};
 use crate::capi::kind::Kind;
 use crate::engine::variables::Credentials;
 
-/// It has no `Debug`, since it holds credentials.
+/// A Helm release. It has no `Debug`, since it holds credentials.
 #[derive(Clone)]
 pub(crate) struct Release {
     /// The add-on's name, which labels its proxy.
@@ -18,7 +18,8 @@ pub(crate) struct Release {
     pub(crate) namespace: String,
     pub(crate) chart: String,
     pub(crate) version: String,
-    /// Whether someone chose the version. If not, a higher one that is installed stays.
+    /// Whether someone chose the version. If not, a higher version that is already installed is
+    /// kept.
     pub(crate) is_pinned: bool,
     pub(crate) repository: Repository,
     pub(crate) values: Value,
@@ -35,26 +36,27 @@ pub(crate) struct Release {
     pub(crate) issued: Vec<Value>,
     /// The user's objects that it reads, by kind and name. They move with the Cluster.
     pub(crate) inputs: Vec<(Kind, String)>,
-    /// The start of the name of CAREN's ClusterResourceSet for it.
+    /// The prefix of the name of CAREN's ClusterResourceSet for this add-on.
     pub(crate) carens_set: Option<&'static str>,
     /// The path of its variable.
     pub(crate) field: FieldPath,
     pub(crate) place: Place,
-    /// It does not keep the release from being installed.
+    /// A warning, which does not stop the release from being installed.
     pub(crate) warning: Option<Finding>,
-    /// While there is one, nothing of it is written.
+    /// Why the release cannot proceed. While this is set, none of its objects are written.
     pub(crate) halt: Option<Halt>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// A cluster has only one.
+    /// The network plugin. A cluster has only one.
     Network,
-    /// It is created once the network's release is.
+    /// A release that is created after the network plugin's release.
     AfterNetwork,
-    /// Likewise, and it is none of CAREN's.
+    /// A chart from `addons.custom`. It is created after the network plugin too, and never comes
+    /// from CAREN.
     Custom,
-    /// It runs in the management cluster.
+    /// The autoscaler, which runs in the management cluster.
     Autoscaler,
     Other,
 }
@@ -89,7 +91,7 @@ impl From<Finding> for Halt {
 }
 
 impl Release {
-    /// Has the release's own namespace admit privileged Pods, whatever the cluster's default.
+    /// Makes the release's own namespace admit privileged Pods, whatever the cluster's default.
     pub(super) fn needs_privileges(&mut self) {
         self.namespaces.insert(self.namespace.clone(), true);
     }
@@ -110,8 +112,8 @@ pub(super) fn secret_name(credentials: Option<&Credentials>) -> Option<String> {
     Some(credentials?.secret_ref.name.clone())
 }
 
-/// Merges maps, and replaces anything else. Unlike a merge patch it keeps a `null`, which tells Helm
-/// to drop a default of the chart.
+/// Merges maps, and replaces anything else. Unlike a merge patch it keeps a `null`, which tells
+/// Helm to drop a default of the chart.
 pub(super) fn merge(values: &mut Value, extra: &Value) {
     match (values, extra) {
         (Value::Object(values), Value::Object(extra)) => {

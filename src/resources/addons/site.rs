@@ -19,18 +19,18 @@ use crate::resources::secrets::{self, REDACTED};
 
 pub(super) const VALUES_NOT_GIVEN: Code = Code::warning(
     "values-not-given",
-    "`addons.cni.values` names a ConfigMap that is not in the input, so the network add-on is neither \
-     checked nor shown.",
+    "`addons.cni.values` names a ConfigMap that is not in the input, so the network add-on is \
+     neither checked nor shown.",
 );
 
-/// Stands for what only a running cluster shows, like the random part of a name.
+/// A placeholder for values that only a running cluster has, such as the random part of a name.
 pub(super) const UNKNOWN: &str = "xxxxx";
 const VALUES_KEY: &str = "values.yaml";
 
 pub(super) struct Site<'a> {
     pub(super) subject: &'a Subject<'a>,
     pub(super) observed: &'a Observed,
-    /// The Cluster's own `clusterConfig`. No override counts.
+    /// The Cluster's own `clusterConfig`. Overrides are ignored.
     pub(super) config: &'a Config,
     pub(super) network: NetworkBuiltin,
 }
@@ -44,7 +44,8 @@ impl<'a> Site<'a> {
         self.subject.provider.name
     }
 
-    /// The host and the port as the Cluster has them. Nothing is written until it has.
+    /// The host and the port of the Cluster's endpoint. Nothing is written until the Cluster has
+    /// one.
     pub(super) fn endpoint(&self) -> (&str, u64) {
         let endpoint = self.subject.endpoint.as_ref();
         endpoint.map_or((UNKNOWN, 6443), |(host, port)| (host, *port))
@@ -95,7 +96,8 @@ impl<'a> Site<'a> {
         INVALID.of_field(self.place(release, field), message)
     }
 
-    /// The `type` and the `data` of the user's Secret at `field`, which must have `keys` and pass `check`.
+    /// The `type` and the `data` of the user's Secret at `field`, which must have `keys` and pass
+    /// `check`.
     pub(super) fn secret(
         &self,
         release: &mut Release,
@@ -153,9 +155,11 @@ impl<'a> Site<'a> {
         match yaml::value_from_str(&rendered) {
             Ok(Value::Null) => Ok(json!({})),
             Ok(values) if values.is_object() => Ok(values),
-            Ok(_) => Err(invalid("has a template that gives no mapping".to_owned())),
+            Ok(_) => Err(invalid(
+                "has a template whose output is not a YAML mapping".to_owned(),
+            )),
             Err(error) => Err(invalid(format!(
-                "has a template that gives no YAML: {error}"
+                "has a template whose output is not YAML: {error}"
             ))),
         }
     }

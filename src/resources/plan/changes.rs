@@ -19,8 +19,8 @@ use crate::engine::variables::aws::EKS;
 use crate::engine::variables::secret_keys::ANNOTATION;
 use crate::resources::secrets::keyring;
 
-/// A Cluster that comes back from Git looks new until its Secrets follow, from the same
-/// `kubectl apply` or from a controller that decrypts them.
+/// A Cluster that is restored from Git looks new until its Secrets arrive, from the same `kubectl
+/// apply` or from a controller that decrypts them.
 const KEY_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub(crate) struct Changes {
     /// A write must wait for those before it in its chain. Chains do not depend on each other.
     pub(crate) chains: Vec<Vec<Write>>,
     pub(crate) findings: Vec<Finding>,
-    /// The Cluster's label and its record of keys, if they change.
+    /// The write for the Cluster's label and its annotations that list keys, if they change.
     metadata: Option<Write>,
     conditions: Vec<Condition>,
     /// When to look again, if the plan waits for something that nothing watches.
@@ -36,7 +36,8 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
-    /// Leaves out the creation of a key while the Cluster is new, and says for how much longer.
+    /// Drops the creation of an encryption key while the Cluster is new, and returns how much
+    /// longer to wait.
     pub(crate) fn postpone_key(&mut self, cluster: &Value, now: Timestamp) -> Option<Duration> {
         let name = secret_name(Object(cluster).name());
         let is_key = |write: &Write| write.verb == Verb::Create && write.name() == name;
@@ -50,9 +51,11 @@ impl Changes {
         Some(rest)
     }
 
-    /// The next write to what the Cluster says of itself, for which a new Cluster need not wait.
+    /// The next write to the Cluster's own metadata or conditions. A new Cluster need not wait for
+    /// it.
     ///
-    /// Two writes to the Cluster would conflict, and one to its metadata starts another reconcile.
+    /// Only one write is returned: two would conflict, and a write to the metadata starts another
+    /// reconcile.
     pub(crate) fn bookkeeping(&mut self, cluster: &Value, now: Timestamp) -> Option<Write> {
         let mut writes = self.chains.iter().flatten();
         if writes.any(|write| write.kind() == Kind::CLUSTER.name && write.verb == Verb::Patch) {
@@ -75,7 +78,8 @@ impl Changes {
     }
 }
 
-/// There is no write once everything is as planned. `new_key` is as for [`plan`].
+/// Returns the writes that bring the objects in line with the plan, or none if they match it.
+/// `new_key` is the same as for [`plan`].
 pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -> Changes {
     if subject.is_paused() {
         return Changes::of(encryption::protect_existing(subject, observed));
@@ -108,7 +112,7 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
             for_patches.extend(writer.apply([(Kind::SECRET, wanted)]));
         }
     }
-    // Last, so that the Secrets are there when the record lets patches refer to them.
+    // This comes last, so that the Secrets exist before the annotation lets patches refer to them.
     if let Some(record) = &plan.record {
         let metadata = json!({"annotations": {ANNOTATION: record.to_string()}});
         for_patches.extend(Write::patch(subject.object, &metadata));
@@ -160,7 +164,7 @@ pub(crate) fn changes(subject: &Subject, observed: &Observed, new_key: &[u8; 32]
     }
 }
 
-/// Takes [`OWN_NAME_LABEL`] off a Cluster, whoever's it is, if it names another.
+/// Removes [`OWN_NAME_LABEL`] from any Cluster, ours or not, if the label names another Cluster.
 pub(crate) fn remove_copied_label(cluster: &Value) -> Option<Write> {
     let label = cluster["metadata"]["labels"].get(OWN_NAME_LABEL);
     label.filter(|name| *name != Object(cluster).name())?;

@@ -18,8 +18,9 @@ use crate::resources::addons::proxies;
 
 pub(super) const INCOMPLETE: Code = Code::warning(
     "cleanup-incomplete",
-    "A deleted Cluster still had load balancers or add-ons to remove after ten minutes, and its deletion \
-     went on. What they made in the infrastructure may be left.",
+    "Ten minutes after a Cluster was deleted, some of its load balancers or add-ons had still not \
+     been removed, so topopatch let the deletion continue. Resources that they created in the \
+     infrastructure may be left behind.",
 );
 
 /// Its value is the Cluster's uid, so that a copy in Git does not count for the next Cluster.
@@ -27,10 +28,10 @@ const DONE: &str = "topopatch.io/cleanup-done";
 /// CAREN's annotation, with which `"false"` keeps the load balancers.
 const COLLECT: &str = "caren.nutanix.com/loadbalancer-gc";
 const PATIENCE: Duration = Duration::from_mins(10);
-/// How much longer the hook waits for a loop that does not act.
+/// How much longer the hook waits if the controller does not act.
 const GRACE: Duration = Duration::from_mins(1);
 const POLL: Duration = Duration::from_secs(5);
-/// So that one Cluster does not occupy the loop.
+/// Limits the deletions in one reconcile, so that one Cluster does not occupy the controller.
 const DELETIONS_AT_ONCE: usize = 20;
 
 #[derive(Default)]
@@ -54,11 +55,11 @@ pub(super) fn step(subject: &Subject, observed: &Observed) -> Step {
     let autoscaler = proxies::autoscaler(subject, observed).filter(|proxy| proxies::is_ours(proxy));
     let mut left = Vec::new();
     for proxy in proxies::ours(subject, observed).chain(autoscaler) {
-        // The management Cluster owns the autoscaler's proxy, so no garbage collector would find it.
-        // Uninstalling Konnector deregisters the cluster from Prism Central.
+        // The management Cluster owns the autoscaler's proxy, so no garbage collector would find
+        // it. Uninstalling Konnector deregisters the cluster from Prism Central.
         let is_agent = Object(proxy).label(ADDON_LABEL) == Some(konnector::CHART.release);
         let is_due = Some(proxy) == autoscaler || (is_agent && is_initialized);
-        // CAAPH would never let go of a proxy that is paused.
+        // The Helm add-on provider never removes its finalizer from a paused proxy.
         if repository::is_moving(proxy) {
             step.chains
                 .push(repository::finish_move(subject, observed, proxy).0);
@@ -76,7 +77,8 @@ pub(super) fn step(subject: &Subject, observed: &Observed) -> Step {
                 let due = found
                     .into_iter()
                     .filter(|object| !Object(object).is_deleting());
-                // In one chain, which ends at the first that the cluster does not answer.
+                // The deletions form one chain, which stops at the first one that the cluster does
+                // not answer.
                 let due = due
                     .take(DELETIONS_AT_ONCE)
                     .map(|object| Write::delete(object).in_workload());
@@ -90,21 +92,24 @@ pub(super) fn step(subject: &Subject, observed: &Observed) -> Step {
             step.recheck = Some(POLL);
             return step;
         }
-        let message = format!("the deletion goes on, although these are left: {left}");
+        let message =
+            format!("the deletion continues, although these have not been removed: {left}");
         let finding = INCOMPLETE.at(subject.cluster.place(""), message);
         step.finding =
-            Some(finding.help("look for what they made in the infrastructure, and delete it"));
+            Some(finding.help(
+                "look in the infrastructure for resources that they created, and delete those",
+            ));
     }
     let done = Write::patch(
         subject.object,
         &json!({"annotations": {DONE: Object(subject.object).uid()}}),
     );
     step.chains
-        .extend(done.map(|write| vec![write.in_order_to("let its deletion go on")]));
+        .extend(done.map(|write| vec![write.in_order_to("let its deletion continue")]));
     step
 }
 
-/// The Services and Ingresses that hold one, be its address known yet or not.
+/// The Services and Ingresses that have a load balancer, whether or not its address is known yet.
 fn load_balancers<'o>(
     subject: &Subject,
     observed: &'o Observed,

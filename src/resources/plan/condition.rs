@@ -29,7 +29,7 @@ impl Condition {
         }
     }
 
-    /// As it is stored. `None` if the Cluster has it already.
+    /// Returns the condition as it is stored, or `None` if the Cluster already has it.
     fn changed(&self, cluster: &Value, now: Timestamp) -> Option<Value> {
         let same_status = find(cluster, self.r#type).filter(|old| old["status"] == self.status);
         let says_the_same =
@@ -72,7 +72,7 @@ pub(super) fn status<'a>(object: &'a Value, r#type: &str) -> Option<&'a str> {
     find(object, r#type)?["status"].as_str()
 }
 
-/// A merge patch replaces the whole list, which its precondition makes safe.
+/// A merge patch replaces the whole list. The patch's precondition makes that safe.
 pub(crate) fn replace(cluster: &Value, r#type: &str, ours: Option<Value>) -> Option<Write> {
     let all = items(&cluster["status"]["conditions"]).iter();
     let others = all.filter(|condition| condition["type"] != r#type);

@@ -1,4 +1,5 @@
-//! How an add-on reaches a cluster: a Secret, a ConfigMap, and a ClusterResourceSet that lists both.
+//! How an add-on reaches a cluster: a Secret, a ConfigMap, and a ClusterResourceSet that lists
+//! both.
 //!
 //! The three are planned together or not at all. A ClusterResourceSet skips a resource that is
 //! missing, so the add-on would otherwise arrive without its credentials.
@@ -30,7 +31,7 @@ pub(super) fn objects(
     (secret, [config_map, set(subject, addon)])
 }
 
-/// The set for a Secret and a ConfigMap that are there already, while no new ones can be made.
+/// The ClusterResourceSet for an existing Secret and ConfigMap, for when new ones cannot be built.
 pub(super) fn set_of_delivered(
     subject: &Subject,
     addon: &Addon,
@@ -44,7 +45,7 @@ pub(super) fn set_of_delivered(
     resources.iter().all(is_ours).then(|| set(subject, addon))
 }
 
-/// In the order in which the objects are deleted.
+/// The kinds and names of an add-on's objects, in the order in which they are deleted.
 pub(super) fn names(subject: &Subject, addon: &Addon) -> [(Kind, String); 3] {
     let name = format!("{}-{}", subject.cluster.name, addon.name);
     [

@@ -1,7 +1,8 @@
-//! The encryption key is made once. Another would leave all that the first encrypted unreadable.
+//! The encryption key is created only once. A second key could not read what the first one
+//! encrypted.
 //!
-//! Its Secret has no owner. It must outlive the Cluster, whose old snapshots need it, and a restored
-//! Secret that named the old Cluster would be collected as garbage.
+//! Its Secret has no owner. It must outlive the Cluster, whose old snapshots need it, and a
+//! restored Secret that named the old Cluster would be collected as garbage.
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -18,20 +19,20 @@ use crate::resources::secrets::{self, Keyring, keyring};
 
 pub(super) const KEY_LOST: Code = Code::error(
     "encryption-key-lost",
-    "The Secret with the encryption key is missing, cannot be used, or lacks a key that the cluster \
-     has had. A new control plane machine would not start, or could not read what is stored, until \
-     the Secret is restored.",
+    "The Secret with the encryption key is missing, cannot be used, or lacks a key that the \
+     cluster has had. A new control plane machine would not start, or could not read what is \
+     stored, until the Secret is restored.",
 );
 
 pub(super) const KEY_DIFFERS: Code = Code::warning(
     "encryption-key-differs",
-    "The Secret with the encryption key does not write with the cipher that `encryptionAtRest` \
-     names. topopatch never changes that Secret, and it is what API servers follow.",
+    "The Secret with the encryption key encrypts with a different cipher from the one that \
+     `encryptionAtRest` names. The API servers follow the Secret, and topopatch never changes it.",
 );
 
 const CONDITION: &str = "EncryptionKeyReady";
-/// The two reasons which show that this very Cluster object has been seen without a key. No
-/// restore brings a status along, as it may any annotation.
+/// The two condition reasons that show that this exact Cluster object has been seen without a key.
+/// A restore can bring back any annotation, but never a status.
 const NOT_NEEDED: &str = "NotNeeded";
 const NOT_ALLOWED: &str = "NotAllowed";
 
@@ -39,7 +40,7 @@ const NOT_ALLOWED: &str = "NotAllowed";
 pub(super) struct Key {
     pub(super) write: Option<Write>,
     pub(super) finding: Option<Finding>,
-    /// What the Cluster's record should be.
+    /// The keys that the Cluster's annotation should list.
     pub(super) record: Option<Keyring>,
     pub(super) condition: Option<Condition>,
 }
@@ -66,7 +67,7 @@ pub(super) fn keep(subject: &Subject, observed: &Observed, wanted: Option<Value>
         (Some(existing), Some((_, cipher))) => check(subject, observed, existing, Some(cipher)),
         (None, Some((wanted, cipher))) => create(subject, observed, wanted, cipher),
         (_, None) => {
-            // The key of a cluster that has dropped encryption is still that of its snapshots.
+            // A cluster that has dropped encryption still needs its key for its snapshots.
             let earlier = existing.filter(|secret| subject.has_our_labels(secret));
             let message = "The Cluster does not have encryptionAtRest";
             Key {
@@ -123,7 +124,7 @@ fn check(subject: &Subject, observed: &Observed, secret: &Value, cipher: Option<
         write,
         finding: other
             .map(|cipher| KEY_DIFFERS.of_field(place, format!("does not list {cipher} first"))),
-        // Until then the user's own key may still take the place of a new one.
+        // Until the key is in use, the user's own key may still replace a new one.
         record: Keyring::is_in_use(subject.object).then_some(keyring),
         condition: Some(Condition::new(
             CONDITION,
@@ -136,7 +137,8 @@ fn check(subject: &Subject, observed: &Observed, secret: &Value, cipher: Option<
 
 fn create(subject: &Subject, observed: &Observed, mut wanted: Value, cipher: &str) -> Key {
     let lost = |reason, help: &str| {
-        let message = "does not exist, and the cluster may hold data that its key encrypted";
+        let message =
+            "does not exist, and the cluster may hold data that was encrypted with its key";
         Key::lost(subject, reason, message, help)
     };
     if Keyring::recorded(subject.object).is_some() {
@@ -171,14 +173,15 @@ fn create(subject: &Subject, observed: &Observed, mut wanted: Value, cipher: &st
     }
 }
 
-/// One takes the Secret along in `clusterctl move`, and another puts it under the webhook.
+/// One label makes `clusterctl move` take the Secret along, and another makes the webhook check it.
 fn labels(subject: &Subject) -> Value {
     let mut labels = secrets::metadata(&subject.cluster, "")["labels"].take();
     labels[OWN_NAME_LABEL] = subject.cluster.name.as_str().into();
     labels
 }
 
-/// Gives the Secret its labels, and leaves it only its other owners, such as a `SealedSecret`.
+/// Adds the Secret's labels and removes any Cluster from its owners. Other owners, such as a
+/// `SealedSecret`, stay.
 fn protect(subject: &Subject, secret: &Value) -> Option<Write> {
     let owners = Object(secret).owners();
     let others: Vec<_> = owners.iter().filter(|owner| !is_cluster(owner)).collect();

@@ -1,8 +1,8 @@
-//! What a Cluster needs beside the objects that Cluster API makes.
+//! The objects that a Cluster needs in addition to those that Cluster API creates.
 //!
-//! [`plan`] says what should exist, and `render` prints that. [`changes`] says which writes lead
-//! there: the reconcile loop makes them, and BeforeClusterCreate waits until none is left. Neither
-//! does any I/O.
+//! [`plan`] says what should exist, and `render` prints that. [`changes`] says which writes get
+//! there: the controller performs them, and BeforeClusterCreate waits until none is left. Neither
+//! function does any I/O.
 
 mod changes;
 pub(crate) mod cleanup;
@@ -55,21 +55,22 @@ pub(crate) const CODES: &[&crate::base::finding::Code] = &[
 
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// The whole record of the registry Secrets' keys, if it gains an entry.
+    /// The full new value of the annotation that lists the registry Secrets' keys, if it gains an
+    /// entry.
     record: Option<Record>,
     /// The Secrets that patches refer to.
     secrets: Vec<DesiredSecret>,
-    /// By name. One that is not listed stays as it is.
+    /// The add-ons by name. An add-on that is not listed is left unchanged.
     addons: BTreeMap<&'static str, Desired>,
     releases: Vec<Release>,
     etcd: etcd::Wanted,
-    /// The user's Secrets.
+    /// The user's Secrets that need the label for `clusterctl move`.
     to_label: BTreeSet<String>,
     pub(crate) findings: Vec<Finding>,
 }
 
 impl Plan {
-    /// The objects that should exist, as they may be shown.
+    /// The objects that should exist, with credentials masked for output.
     pub(crate) fn redacted(mut self, subject: &Subject) -> Vec<Value> {
         let show = |made: DesiredSecret| made.redacted().object(&subject.cluster);
         let mut objects: Vec<_> = self.secrets.into_iter().map(show).collect();
@@ -134,7 +135,7 @@ pub(crate) fn plan(subject: &Subject, observed: &Observed, new_key: &[u8; 32]) -
         plan.addons.insert(addon.name, desired);
     }
     plan.releases = charts::releases(subject, observed, &mut plan.findings);
-    // The registry's CA is no fault while it is being made.
+    // A missing registry CA is not a fault while it is being created.
     for release in plan
         .releases
         .iter()

@@ -23,7 +23,7 @@ pub(crate) struct Query {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     Own,
-    /// Another namespace of the management cluster. It is empty for a kind that has none.
+    /// Another namespace of the management cluster. The name is empty for a cluster-scoped kind.
     Namespace(String),
     /// A namespace of the workload cluster, or if it is empty all of them. Nothing watches these.
     Workload(String),
@@ -36,7 +36,8 @@ pub(crate) enum Select {
     Labelled(Labels),
     /// Every object that lacks this label.
     Without(&'static str),
-    /// No object, but one value of any sort if the kind is installed.
+    /// Asks whether the kind is installed. The answer is one arbitrary value if it is, and empty
+    /// otherwise.
     Installed,
 }
 
@@ -76,12 +77,13 @@ impl Query {
         Self { scope, ..self }
     }
 
-    /// The answer of a workload cluster that cannot be read. That must not stop the rest of a plan.
+    /// The answer of a workload cluster that cannot be read. The error must not stop the rest of a
+    /// plan.
     pub(crate) fn unanswered(error: &anyhow::Error) -> Vec<Value> {
         vec![Value::String(format!("{error:#}"))]
     }
 
-    /// The answer where there is nothing but `objects`, and every kind is installed.
+    /// Answers the query from `objects` alone, as if every kind were installed.
     pub(crate) fn answer_from<'a>(
         &self,
         objects: impl IntoIterator<Item = &'a Value>,
@@ -96,7 +98,7 @@ impl Query {
         objects.into_iter().filter(is_picked).cloned().collect()
     }
 
-    /// The answer of a management cluster.
+    /// Answers the query from a management cluster.
     pub(crate) async fn ask(&self, live: &dyn Live, namespace: &str) -> anyhow::Result<Vec<Value>> {
         let kind = self.kind.name;
         let namespace = match &self.scope {
@@ -158,7 +160,7 @@ impl Observed {
         }
     }
 
-    /// As [`Self::settle`], where an answer takes a request.
+    /// Like [`Self::settle`], for when each answer needs a request.
     pub(crate) async fn settle_async<T, F: Future<Output = anyhow::Result<Vec<Value>>>>(
         compute: impl Fn(&Self) -> T,
         answer: impl Fn(Query) -> F,
@@ -195,7 +197,8 @@ impl Observed {
         }
     }
 
-    /// Whether this run will be repeated. One that goes on may ask for more than it needs.
+    /// Whether this run will be repeated. A run that continues anyway may ask for more than it
+    /// needs.
     pub(crate) fn is_incomplete(&self) -> bool {
         !self.open.borrow().is_empty()
     }

@@ -11,7 +11,7 @@ use crate::engine::variables::Config;
 use crate::engine::variables::nutanix::PRISM_CENTRAL;
 use crate::resources::secrets::{self, PrismLogin};
 
-/// Its name, and the place that gives that.
+/// The Secret's name, and the place that sets it.
 pub(crate) fn secret(configs: &[Rc<Config>]) -> Option<(&str, Place)> {
     let config = configs
         .iter()

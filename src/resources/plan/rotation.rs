@@ -1,4 +1,4 @@
-//! Says that running machines keep a registry's old password or CA.
+//! Warns that running machines keep a registry's old password or CA.
 
 use serde_json::Value;
 
@@ -10,11 +10,13 @@ use crate::resources::secrets;
 
 pub(crate) const CREDENTIALS_CHANGED: Code = Code::warning(
     "credentials-changed",
-    "A registry's username, password or CA changes. A machine reads those only when it is made, so \
-     running machines keep the old ones. Raising `clusterConfig.registryCredentialsRevision` replaces them.",
+    "A registry's username, password or CA changes. A machine reads those only when it is \
+     created, so running machines keep the old ones. Raising \
+     `clusterConfig.registryCredentialsRevision` replaces the machines.",
 );
 
-/// `count` machines, if that is known, keep the old value of `what`. There is no warning for none.
+/// Warns that `count` machines, or an unknown number, keep the old value of `what`. There is no
+/// warning if the count is 0.
 pub(crate) fn warning(cluster: ObjectId, count: Option<u64>, what: &str) -> Option<Finding> {
     let machines = match count {
         Some(0) => return None,
@@ -28,12 +30,14 @@ pub(crate) fn warning(cluster: ObjectId, count: Option<u64>, what: &str) -> Opti
         id: cluster,
         field: FieldPath::from("spec.topology.variables"),
     };
-    let help = "to replace them, raise clusterConfig.registryCredentialsRevision, and keep the old value valid until they are gone";
+    let help = "to replace them, raise clusterConfig.registryCredentialsRevision, and keep the \
+        old value valid until they are gone";
     let message = format!("{machines} will keep the old {what}");
     Some(CREDENTIALS_CHANGED.at(place, message).help(help))
 }
 
-/// A warning if `wanted` takes the place of other logins or of another CA, on a Cluster that has machines.
+/// A warning if `wanted` takes the place of other logins or of another CA, on a Cluster that has
+/// machines.
 pub(super) fn check(subject: &Subject, observed: &Observed, wanted: &Value) -> Option<Finding> {
     let (cluster, name) = (&subject.cluster.name, text(&wanted["metadata"]["name"]));
     let what = if name == registry_credentials::secret_name(cluster) {

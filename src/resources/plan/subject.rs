@@ -21,8 +21,9 @@ use crate::resources::secrets::MOVE_LABEL;
 
 pub(super) const NAME_TAKEN: Code = Code::error(
     "name-taken",
-    "topopatch must make an object whose name one of yours has. It never overwrites that, and \
-     never gives it an owner with which it would be deleted.",
+    "topopatch needs to create an object, but one of your objects already has that name. \
+     topopatch never overwrites your object, and never adds an owner reference that would get it \
+     deleted.",
 );
 
 /// A Cluster, in v1beta1 or v1beta2, with its variables parsed.
@@ -30,14 +31,14 @@ pub(crate) struct Subject<'a> {
     pub(crate) object: &'a Value,
     pub(crate) provider: Base,
     handler_version: u32,
-    /// Those that its handlers can install.
+    /// The add-ons that the Cluster's handlers can install.
     pub(super) addons: Vec<&'static Addon>,
     pub(crate) cluster: ClusterBuiltin,
     /// The Cluster's values, then the control plane's overrides, then each pool's.
     pub(crate) configs: Vec<Rc<Config>>,
     /// The host and the port of its API server, once Cluster API has made its objects.
     pub(crate) endpoint: Option<(String, u64)>,
-    /// The plan is only shown, and what it reads may be missing from the input.
+    /// Whether the plan is only printed. Objects that it reads may then be missing from the input.
     pub(crate) is_offline: bool,
     pub(crate) now: Timestamp,
     pub(crate) autoscaler: Autoscaler,
@@ -51,7 +52,8 @@ impl<'a> Subject<'a> {
             metadata: Deserialize::deserialize(&object["metadata"]).unwrap_or_default(),
             ..ClusterBuiltin::default()
         };
-        // Of `workerConfig`, a plan needs only the Secrets of files, which it finds unparsed.
+        // From `workerConfig`, a plan needs only the Secrets of files, which it finds without
+        // parsing.
         let configs = capi::Cluster(object)
             .variable_lists()
             .filter_map(|(owner, list)| {
@@ -72,7 +74,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// With what only the reconcile loop knows.
+    /// Adds what only the controller knows.
     pub(crate) fn in_loop(self, now: Timestamp, autoscaler: &Autoscaler) -> Self {
         let autoscaler = autoscaler.clone();
         Self {
@@ -82,8 +84,9 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Among its rendered `objects`. A manifest and a dump of the same Cluster give the same plan, so
-    /// the endpoint is known only if the class's infrastructure cluster has it.
+    /// Prepares the subject for an offline run, given its rendered `objects`. A manifest and the
+    /// `kubectl get` output of the same Cluster must give the same plan, so the endpoint is known
+    /// only if the rendered infrastructure cluster has it.
     pub(crate) fn offline(self, objects: &[Value]) -> Self {
         let kind = &self.object["spec"]["infrastructureRef"]["kind"];
         let infrastructure = objects.iter().find(|object| object["kind"] == *kind);
@@ -94,23 +97,25 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Short, and different for each Cluster of a management cluster. It is part of stored names.
+    /// A short id that differs for each Cluster of a management cluster. It is part of stored
+    /// names.
     pub(crate) fn id(&self) -> String {
         fingerprint(format!("{}/{}", self.cluster.namespace, self.cluster.name).as_bytes())
     }
 
-    /// As `Item::since`.
+    /// The same as `Item::since`.
     pub(crate) fn since(&self, version: u32) -> bool {
         self.provider.version >= version
     }
 
-    /// Whether Cluster API's convention, or `clusterctl move`, asks controllers to keep off.
+    /// Whether Cluster API's convention, or `clusterctl move`, asks controllers to leave the
+    /// Cluster alone.
     pub(super) fn is_paused(&self) -> bool {
         capi::Cluster(self.object).has_any_pause()
     }
 
-    /// A faulty variable reads as unset, and what it asks for would be taken away. The patches
-    /// refuse such a Cluster, and say why.
+    /// Whether a variable is faulty. Such a variable reads as unset, so acting on it would remove
+    /// what it asks for. The patches refuse such a Cluster, and say why.
     pub(super) fn is_faulty(&self) -> bool {
         self.configs.iter().any(|config| !config.faults.is_empty())
     }
@@ -126,8 +131,8 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// Whether topopatch made `object`. Labels outlast a restore, as owners do not. CAREN sets the
-    /// same ones.
+    /// Whether topopatch created `object`. Labels survive a restore, but owner references do not.
+    /// CAREN sets the same labels.
     pub(super) fn has_our_labels(&self, object: &Value) -> bool {
         let object = capi::Object(object);
         object.label(CLUSTER_NAME_LABEL) == Some(&self.cluster.name)
@@ -143,9 +148,10 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn name_taken(&self, kind: &str, name: &str) -> Finding {
-        let message = "is not topopatch's, which needs the name";
+        let message =
+            "was not created by topopatch, but topopatch needs its name for an object of its own";
         let finding = NAME_TAKEN.of_field(self.place(kind, name), message);
-        finding.help("give yours another name, or delete it")
+        finding.help("rename your object, or delete it")
     }
 
     pub(super) fn annotation(&self, key: &str) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! One write to the management cluster.
 //!
-//! Each is built from the fields that we own, and never from an object that was read. So none can
-//! take over or blank another's field, such as a Cluster's `spec.controlPlaneEndpoint`.
+//! Each is built from the fields that we own, and never from an object that was read. So no write
+//! can take over or clear another manager's field, such as a Cluster's `spec.controlPlaneEndpoint`.
 
 use std::fmt;
 
@@ -19,20 +19,20 @@ pub(crate) enum Verb {
     Apply,
     /// A merge patch, which fails if the object has changed since it was read.
     Patch,
-    /// As [`Self::Patch`], to the `status` subresource.
+    /// Like [`Self::Patch`], for the `status` subresource.
     PatchStatus,
     /// Fails if the object has changed since it was read.
     Delete,
 }
 
-/// It has no `Debug`, since the body may hold a credential.
+/// One write. It has no `Debug`, since the body may hold a credential.
 pub(crate) struct Write {
     pub(crate) verb: Verb,
     /// It always has an `apiVersion`, a `kind`, a name and a namespace.
     pub(crate) body: Value,
-    /// If not, it goes to the management cluster.
+    /// Whether the write goes to the workload cluster instead of the management cluster.
     pub(crate) is_in_workload: bool,
-    /// What it is for, where the verb and the object do not say.
+    /// The purpose of the write, if the verb and the object do not make it clear.
     purpose: Option<&'static str>,
 }
 
@@ -131,7 +131,7 @@ impl Write {
         Object(&self.body).name()
     }
 
-    /// As in `Cluster demo, to hold the control plane until etcd is ready`.
+    /// Describes the object, as in `Cluster demo, to pause the control plane until etcd is ready`.
     pub(crate) fn object(&self) -> String {
         let purpose = self.purpose.map(|purpose| format!(", to {purpose}"));
         let (kind, name, purpose) = (self.kind(), self.name(), purpose.unwrap_or_default());
@@ -174,7 +174,8 @@ pub(crate) fn is_owned_by(object: &Value, cluster: &Value) -> bool {
     owners.any(|owner| owner["uid"] == cluster["metadata"]["uid"])
 }
 
-/// Not a controller, so that Cluster API can add owners of its own.
+/// An owner reference to `cluster`. It is not a controller reference, so that Cluster API can add
+/// owners of its own.
 pub(super) fn owner(cluster: &Value) -> Value {
     json!({
         "apiVersion": cluster["apiVersion"],

@@ -46,7 +46,7 @@ impl Writer<'_> {
         }
     }
 
-    /// No write at all if one of the names is taken.
+    /// Applies all of `objects`, or none if one of the names is taken.
     pub(super) fn apply<const N: usize>(&mut self, objects: [(Kind, Value); N]) -> Vec<Write> {
         let cluster = self.subject.object;
         let (mut writes, mut taken) = (Vec::new(), Vec::new());
@@ -89,7 +89,7 @@ impl Writer<'_> {
         (is_ours && !Object(existing).is_deleting()).then(|| Write::delete(existing))
     }
 
-    /// Has an object of the user's move with the Cluster.
+    /// Labels one of the user's objects, so that `clusterctl move` takes it along with the Cluster.
     pub(super) fn label(&self, kind: Kind, name: &str) -> Option<Write> {
         let object = self.observed.get(kind, name)?;
         let value = Object(object).label(MOVE_LABEL).unwrap_or_default();

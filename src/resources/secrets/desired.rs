@@ -30,7 +30,8 @@ pub(crate) struct DesiredSecret {
 }
 
 impl DesiredSecret {
-    /// What the static credential provider answers, given the Secret for each prefix of images.
+    /// The Secret with the static credential provider's answer, given the user's Secret for each
+    /// prefix of image names.
     pub(super) fn logins(cluster: &str, logins: &BTreeMap<String, UserSecret>) -> Self {
         let response = |value: fn(&UserSecret, Key) -> &str| {
             let login = |secret| Value::from_iter(Key::LOGIN.map(|k| (k.name(), value(secret, k))));
@@ -78,7 +79,8 @@ impl DesiredSecret {
         }
     }
 
-    /// A new key would leave all that the old one encrypted unreadable.
+    /// The Secret with the encryption key. It is never overwritten, because a new key could not
+    /// read what the old one encrypted.
     pub(super) fn encryption(cluster: &str, cipher: Cipher, key: &[u8; 32]) -> Self {
         let text = encryption_config::configuration(cipher, key);
         Self {
@@ -91,7 +93,8 @@ impl DesiredSecret {
         }
     }
 
-    /// Holds a manifest for a ClusterResourceSet. `outline` is that without its credentials.
+    /// Holds a manifest for a ClusterResourceSet. `outline` is the manifest without its
+    /// credentials.
     pub(crate) fn resource_set(name: String, manifest: String, outline: String) -> Self {
         Self {
             name,
@@ -103,8 +106,8 @@ impl DesiredSecret {
         }
     }
 
-    /// The Secret as it may be shown. The API server refuses its entry's name, so applying it by
-    /// mistake cannot overwrite a real key.
+    /// The Secret with its credentials masked, for output. The API server refuses its entry's name,
+    /// so applying it by mistake cannot overwrite a real key.
     pub(crate) fn redacted(self) -> Self {
         Self {
             key: format!("{} (redacted)", self.key),
@@ -113,7 +116,7 @@ impl DesiredSecret {
         }
     }
 
-    /// The object, less its owner reference, which takes the uid of a stored Cluster.
+    /// The object, without its owner reference, which needs the uid of a stored Cluster.
     pub(crate) fn object(&self, cluster: &ClusterBuiltin) -> Value {
         let mut metadata = metadata(cluster, &self.name);
         if self.create_once {
@@ -138,8 +141,9 @@ pub(super) fn earlier_login(secret: &Value, prefix: &str) -> Option<UserSecret> 
     ))
 }
 
-/// JSON that stays as it is when it is run as a Jinja or a Go template, or read as YAML. JSON's own
-/// syntax has no character that troubles those, so any such is in a string and can be escaped.
+/// Prints JSON that is unchanged by being run as a Jinja or Go template, or read as YAML. JSON's
+/// own syntax has no character that is special to those, so any such character is inside a string
+/// and can be escaped.
 pub(crate) fn escaped_json(value: &Value) -> String {
     let json = format!("{value:#}\n");
     let next = json.chars().skip(1).chain(['\n']);

@@ -18,7 +18,7 @@ pub(crate) struct SecretFile {
     pub(crate) place: Place,
 }
 
-/// Those that the Cluster's variables and overrides name.
+/// The Secret values that the Cluster's variables and overrides name.
 pub(crate) fn named(cluster: &Value) -> Vec<SecretFile> {
     let mut found = Vec::new();
     for (owner, list) in Cluster(cluster).variable_lists() {

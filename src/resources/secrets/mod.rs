@@ -2,7 +2,7 @@
 //!
 //! Hooks write nothing and read no Secret. [`plan`] says, as data, which Secrets must be made and
 //! which of the user's must move with the Cluster. It does no I/O, and all names in it are in the
-//! Cluster's namespace, whichever the class is in.
+//! Cluster's namespace, even if the class is in another.
 
 mod desired;
 pub(crate) mod files;
@@ -33,17 +33,20 @@ pub(crate) const ABSENT: &str = "does not exist in the Cluster's namespace";
 
 pub(crate) const INVALID_SECRET: Code = Code::error(
     "invalid-secret",
-    "A Secret that a variable names does not exist, or cannot be used. A registry's lacks a key \
-     that the Cluster's record lists, has a username without a password, a line break in either, a \
-     `ca.crt` that is not PEM or a value that is not text, or has another CA than a second Secret for \
-     the same host. One for Prism Central has no login in `credentials`. One for `etcd.external` has no PEM in `tls.crt` \
-     or `tls.key`. One for a file lacks the key that is named.",
+    "A Secret that a variable names does not exist, or cannot be used. A registry's Secret cannot \
+     be used if it lacks a key that the annotation `topopatch.io/registry-secret-keys` lists, has \
+     a username without a password, has a line break in either, has a `ca.crt` that is not PEM or \
+     a value that is not text, or has a different CA from another Secret for the same host. A \
+     Secret for Prism Central needs a login in `credentials`. A Secret for `etcd.external` needs \
+     PEM in `tls.crt` and, for the client, in `tls.key`. A Secret for a file needs the key that \
+     the variable names.",
 );
 
 pub(crate) const SECRET_KEY_UNUSED: Code = Code::warning(
     "secret-key-unused",
-    "A registry's Secret has a key that the Cluster's record does not list, so nodes do not get \
-     it. Adding it to the record replaces the machines.",
+    "A registry's Secret has a key that the Cluster's annotation \
+     `topopatch.io/registry-secret-keys` does not list, so nodes do not get that key. Adding the \
+     key to the annotation replaces the machines.",
 );
 
 /// A Secret of the user's that a variable names.
@@ -58,7 +61,7 @@ pub(crate) struct Reference {
 
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// One that is not listed is no longer needed by new machines.
+    /// The Secrets to create. A Secret that is not listed is no longer needed by new machines.
     pub(crate) made: Vec<DesiredSecret>,
     /// The user's Secrets. Each gets the label for `clusterctl move`, and never an owner, with
     /// which it would be deleted.
@@ -138,7 +141,8 @@ pub(crate) fn plan(
     plan
 }
 
-/// A copy of each usable CA. One whose Secret is gone or broken is not listed, and so stays as it is.
+/// A copy of each usable CA. One whose Secret is gone or broken is not listed, and so stays as it
+/// is.
 pub(crate) fn ca_copies(
     cluster: &str,
     given: &BTreeMap<String, UserSecret>,
@@ -151,7 +155,8 @@ pub(crate) fn ca_copies(
     })
 }
 
-/// `place` names the Secret, and `fault` goes on from that name.
+/// Builds a finding at `place`, which names the Secret. `fault` continues a sentence that starts
+/// with the Secret's name.
 pub(crate) fn invalid(name: &str, place: Place, fault: &str) -> Finding {
     INVALID_SECRET.at(place, format!("Secret {name:?} {fault}"))
 }

@@ -1,4 +1,4 @@
-//! What any Secret is read by, and any object that is made for a Cluster is marked with.
+//! Helpers that read any Secret, and that build the metadata of any object created for a Cluster.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::variables::ClusterBuiltin;
 
-/// Has `clusterctl move` take an object along, with or without an owner.
+/// Makes `clusterctl move` take an object along, with or without an owner.
 pub(crate) const MOVE_LABEL: &str = "clusterctl.cluster.x-k8s.io/move";
 
 /// The Secret with a cluster's CA, which Cluster API makes once the infrastructure is ready.
@@ -26,8 +26,8 @@ pub(crate) fn metadata(cluster: &ClusterBuiltin, name: &str) -> Value {
 
 /// One value of a Secret. As in the API server, `stringData` wins over `data`.
 ///
-/// A value that is not base64 is taken as it stands: in a file it may be encrypted, by SOPS for
-/// one, and its key is there all the same.
+/// A value that is not base64 is returned unchanged: in a file it may be encrypted, for example by
+/// SOPS, and the key still counts as present.
 pub(crate) fn entry(secret: &Value, key: &str) -> Option<Vec<u8>> {
     let decode = |text: &str| {
         let decoded = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));

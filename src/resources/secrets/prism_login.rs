@@ -4,23 +4,24 @@ use serde_json::Value;
 
 use crate::base::json;
 
-/// It has no `Debug`, so it cannot be logged.
+/// A Prism Central account. It has no `Debug`, so it cannot be logged.
 pub(crate) struct PrismLogin {
-    /// As the user wrote them.
+    /// The credentials as the user wrote them.
     pub(crate) bytes: Vec<u8>,
-    /// In lower case, since directories ignore that. An API key has none.
+    /// The username in lower case, since directory services ignore case. An API key has no
+    /// username.
     pub(crate) username: Option<String>,
 }
 
 impl PrismLogin {
     pub(crate) const KEY: &str = "credentials";
 
-    /// The error says what is wrong with the Secret, in words that hold none of it.
+    /// Reads the account from `secret`. The error says what is wrong without quoting the Secret.
     pub(crate) fn of(secret: &Value) -> Result<Self, &'static str> {
         let bytes = super::entry(secret, Self::KEY).ok_or("has no key credentials")?;
         let list: Vec<Value> = serde_json::from_slice(&bytes)
             .map_err(|_| "has something other than a JSON list in credentials")?;
-        // Neither program reads further.
+        // Neither the provider nor the CCM reads past the first entry.
         let first = list.first().unwrap_or(&Value::Null);
         let field = |key| json::text(&first["data"]["prismCentral"][key]);
         let username = match json::text(&first["type"]) {
@@ -36,5 +37,5 @@ impl PrismLogin {
         Ok(Self { bytes, username })
     }
 
-    pub(crate) const NOT_BASIC: &str = "must start credentials with an entry of type basic_auth";
+    pub(crate) const NOT_BASIC: &str = "must have an entry of type basic_auth first in credentials";
 }

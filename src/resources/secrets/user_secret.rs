@@ -32,13 +32,13 @@ impl UserSecret {
         str::from_utf8(self.0.get(&key)?).ok()
     }
 
-    /// What is wrong with it, in words that hold none of its values.
+    /// Says what is wrong with the Secret, without quoting its values.
     pub(crate) fn fault(&self) -> Option<&'static str> {
         self.faulty_value()
             .or_else(|| secret_keys::fault(&self.keys()))
     }
 
-    /// What nodes would take as it is, and then fail with.
+    /// Mistakes that nodes would accept at first, and fail on later.
     pub(super) fn mistakes(&self) -> Vec<String> {
         let mistake = |key: Key| {
             // In a file, a value may be a variable that is substituted later.

@@ -12,7 +12,7 @@ const PRINTERS: [&str; 7] = [
     "cat", "print", "printf", "println", "quote", "squote", "toString",
 ];
 
-/// What a command hands to its first word.
+/// The arguments that a command passes to its first word.
 #[derive(Default)]
 struct Arguments<'a> {
     written: &'a [Operand],

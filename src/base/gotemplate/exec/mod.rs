@@ -21,11 +21,11 @@ pub(crate) struct Misprint {
 #[derive(Clone, Copy)]
 pub(crate) enum Printed {
     Nothing,
-    /// With an exponent.
+    /// A float that was printed with an exponent.
     Float,
     List,
     Map,
-    /// What `printf` makes of a value that does not fit its verb.
+    /// The complaint that `printf` prints for a value that does not fit its verb.
     Mismatch,
 }
 
@@ -54,7 +54,7 @@ struct Renderer<'a> {
     /// The variables of the definition that is running, innermost last.
     variables: Vec<(&'a str, Value)>,
     depth: usize,
-    /// Each with its place in `out`.
+    /// The misprints, each with its position in `out`.
     misprints: Vec<Misprint>,
 }
 

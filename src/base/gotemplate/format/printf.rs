@@ -57,7 +57,7 @@ impl Printer<'_> {
         }
     }
 
-    /// Reads all that stands between the `%` and the verb's letter.
+    /// Reads everything between the `%` and the verb's letter.
     fn modifiers(&mut self) -> Result<Verb> {
         let after_flags = self.rest.trim_start_matches(['#', '0', '+', '-', ' ']);
         let flags = &self.rest[..self.rest.len() - after_flags.len()];

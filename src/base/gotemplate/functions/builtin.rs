@@ -23,7 +23,7 @@ pub const FUNCTIONS: &[Function] = &[
     fixed("len", 1, len),
     variadic("index", 1, index),
     variadic("slice", 1, slice),
-    // No value of ours is a function.
+    // None of our values is a function.
     variadic("call", 1, |c| Err(c.mismatch(0, "a function"))),
     variadic("print", 0, |c| {
         c.heap.string(format::sprint(c.values, c.heap)?)

@@ -1,5 +1,5 @@
-//! A function's arguments, checked as Go checks them against a signature. Go converts nothing but
-//! constants, so an `int64` or a `float64` does not pass for an `int`.
+//! A function's arguments, checked as Go checks them against a signature. Go converts only
+//! constants, so an `int64` or a `float64` is not accepted as an `int`.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ pub struct Call<'a> {
     /// The value whose method is being called.
     pub receiver: Option<Value>,
     pub values: &'a [Value],
-    /// The source of all values but a piped one.
+    /// The operands as written in the source. A piped value has none.
     pub written: &'a [Operand],
 }
 
@@ -79,7 +79,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// A `map[string]interface{}`. A missing key passes for a nil one, but a null does not.
+    /// A `map[string]interface{}`. A missing key is accepted as a nil map, but a null is not.
     pub fn dict(&self, index: usize) -> Result<Map> {
         match self.any(index) {
             Value::Map(map) if map.element() == Element::Any => Ok(map.clone()),

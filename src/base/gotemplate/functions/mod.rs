@@ -30,7 +30,8 @@ type Run = fn(&Call) -> Result<Value>;
 #[derive(Debug)]
 pub enum Body {
     Run(Run),
-    /// `and` and `or`: evaluation stops at the first argument with this truth, or at the last.
+    /// `and` and `or`: evaluation stops at the first argument with this truth value, or at the
+    /// last.
     FirstThatIs(bool),
     /// Fails when it is called, for this reason. A branch that is not taken may name it.
     Refused(&'static str),

@@ -1,4 +1,4 @@
-//! Names that users reach for and that we do not run, each with the reason.
+//! Functions that users may try but that we do not run, each with the reason.
 
 use super::{Body, Function};
 
@@ -45,10 +45,10 @@ const fn refused(name: &'static str, reason: &'static str) -> Function {
 pub fn why_undefined(name: &str) -> Option<&'static str> {
     Some(match name {
         "toYaml" | "mustToYaml" | "toYamlPretty" => {
-            "it is Helm's, and fails in Cluster API too; use `toJson`, since JSON is YAML"
+            "it is a Helm function, and fails in Cluster API too; use `toJson`, since JSON is YAML"
         }
         "fromYaml" | "fromYamlArray" | "fromJsonArray" | "toToml" | "fromToml" | "include"
-        | "tpl" | "required" | "lookup" => "it is Helm's, and fails in Cluster API too",
+        | "tpl" | "required" | "lookup" => "it is a Helm function, and fails in Cluster API too",
         "date" | "dateInZone" | "date_in_zone" | "dateModify" | "date_modify" | "htmlDate"
         | "htmlDateInZone" | "now" | "randAlpha" | "randAlphaNum" | "randAscii" | "randBytes"
         | "randNumeric" | "uuidv4" | "env" | "expandenv" | "getHostByName" => {

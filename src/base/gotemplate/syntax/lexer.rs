@@ -1,4 +1,5 @@
-//! Splits source into tokens. Comments and trim markers end here.
+//! Splits source into tokens. Comments and trim markers are handled here, and do not reach the
+//! parser.
 
 use super::Span;
 use crate::base::gotemplate::error::{Fault, Result, excerpt};
@@ -176,7 +177,7 @@ fn name(text: &str) -> Result<usize> {
     }
 }
 
-/// Takes all that could belong to a number, and leaves it to the parser to judge.
+/// Takes every character that could belong to a number, and leaves validation to the parser.
 fn number(text: &str) -> usize {
     text.find(|c| !unicode::is_word(c) && !".+-".contains(c))
         .unwrap_or(text.len())

@@ -41,7 +41,7 @@ pub struct Parser<'a> {
     filled: BTreeSet<Box<str>>,
 }
 
-/// What is in force at a point of one definition. A definition inherits none of it.
+/// The scope at one point of a definition. A nested definition inherits none of it.
 #[derive(Default)]
 pub struct Scope<'a> {
     variables: BTreeSet<&'a str>,
@@ -266,7 +266,7 @@ impl<'a> Parser<'a> {
             .map_err(|fault| fault.at(keyword.span.start))
     }
 
-    /// A blank definition gives way to any other of the same name.
+    /// A blank definition is replaced by any other definition with the same name.
     fn define(&mut self, name: Box<str>, body: Vec<Node>) -> Result<()> {
         let is_blank = body
             .iter()

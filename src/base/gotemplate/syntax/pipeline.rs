@@ -1,4 +1,4 @@
-//! Parses what stands inside an action: declarations, commands, operands and constants.
+//! Parses the inside of an action: declarations, commands, operands and constants.
 
 use super::lexer::{Kind, Token};
 use super::parser::Parser;
@@ -124,7 +124,7 @@ impl Parser<'_> {
                 "define" | "block" | "template" | "if" | "with" | "range" | "else" | "end"
                 | "break" | "continue",
             ) => {
-                return Err(Fault::invalid(format!("`{text}` cannot stand here")));
+                return Err(Fault::invalid(format!("`{text}` is not allowed here")));
             }
             (Kind::Word, _) => Term::Function(functions::find(text, self.dialect)?),
             (Kind::Number, _) => Term::Constant(number(text)?),

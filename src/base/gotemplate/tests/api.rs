@@ -82,7 +82,7 @@ fn an_error_says_where_and_what_to_do() {
         (
             "{{ toYaml . }}",
             4,
-            "it is Helm's, and fails in Cluster API too; use `toJson`",
+            "it is a Helm function, and fails in Cluster API too; use `toJson`",
         ),
         ("{{ uuidv4 }}", 4, "Cluster API leaves it out"),
         ("{{ .a | qoute }}", 9, "did you mean `quote`?"),

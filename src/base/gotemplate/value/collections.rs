@@ -20,7 +20,7 @@ pub enum Element {
     List,
 }
 
-/// A window on shared items. It is shared because `sortAlpha` sorts a `[]string` in place.
+/// A slice of shared items. The items are shared because `sortAlpha` sorts a `[]string` in place.
 #[derive(Clone)]
 pub struct List {
     storage: Rc<Storage>,
@@ -139,7 +139,7 @@ impl Map {
         }))
     }
 
-    /// Go's nil map, which a function gets for a missing key: empty, and closed to writes.
+    /// Go's nil map, which a function gets for a missing key: empty, and not writable.
     pub fn nil() -> Self {
         Self(Rc::new(Table {
             entries: RefCell::default(),

@@ -9,9 +9,9 @@ use crate::base::gotemplate::Dialect;
 use crate::base::gotemplate::error::Result;
 use crate::base::gotemplate::limits::{Budget, Limit};
 
-/// Roughly what a value takes besides its content.
+/// Roughly the memory that a value takes in addition to its content.
 const HEADER_BYTES: usize = 64;
-/// Roughly what the first node of a `BTreeMap` takes.
+/// Roughly the memory that the first node of a `BTreeMap` takes.
 const MAP_BYTES: usize = 640;
 
 #[derive(Default)]

@@ -55,7 +55,7 @@ impl Value {
         }
     }
 
-    /// What `if` makes of the value. Sprig's `empty` is the opposite.
+    /// Whether `if` treats the value as true. Sprig's `empty` is the opposite.
     pub fn is_true(&self) -> bool {
         match self {
             Self::Missing | Self::Nil => false,

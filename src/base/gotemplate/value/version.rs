@@ -13,7 +13,8 @@ pub struct Version {
     pub prerelease: String,
     pub metadata: String,
     pub original: String,
-    /// `semver` returns a pointer, but `IncPatch` and its like a struct, which has fewer methods.
+    /// `semver` returns a pointer, but `IncPatch` and similar methods return a struct, which has
+    /// fewer methods.
     pub is_pointer: bool,
 }
 

@@ -18,7 +18,8 @@ use super::functions::{self, optional};
 use super::syntax::{self, ACCUMULATOR, map_entries};
 
 struct Evaluator<'a> {
-    /// The innermost comes last. A loop's result so far may be an error, which a later item undoes.
+    /// The variables in scope, innermost last. A loop's result so far may be an error, which a
+    /// later item can undo.
     variables: Vec<(&'a str, ResolveResult)>,
     meter: &'a mut Meter,
 }
@@ -127,7 +128,7 @@ impl<'a> Evaluator<'a> {
         Ok(Value::Map(Map { map: fields.into() }))
     }
 
-    /// One that is written with `?` is left out if it is absent.
+    /// Evaluates a member of a literal. A member written with `?` is left out if it is absent.
     fn member(
         &mut self,
         node: &'a IdedExpr,
@@ -155,7 +156,7 @@ impl<'a> Evaluator<'a> {
                 )
             }
             Value::Map(fields) => self.meter.touch(&range).and_then(|()| {
-                // In one order, so that a loop that ends early always costs the same.
+                // Use a fixed order, so that a loop that ends early always costs the same.
                 let mut pairs = Vec::from_iter(&*fields.map);
                 pairs.sort_unstable_by_key(|(key, _)| *key);
                 let pairs = pairs.into_iter();
@@ -170,7 +171,8 @@ impl<'a> Evaluator<'a> {
         result
     }
 
-    /// Each of `turns` is what a single variable takes, and then what a pair of them does.
+    /// Runs a loop. Each of `turns` has the value for a loop with one variable, and then the values
+    /// for a loop with two.
     fn repeat(
         &mut self,
         all: &'a ComprehensionExpr,
@@ -241,7 +243,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// `&&` or `||`, which one side that is `decisive` decides, even if the other fails.
+    /// Evaluates `&&` or `||`. A side whose value is `decisive` decides the result, even if the
+    /// other side fails.
     fn either(&mut self, decisive: bool, left: &'a IdedExpr, right: &'a IdedExpr) -> ResolveResult {
         let left = boolean(self.value(left));
         if left == Ok(decisive) {
@@ -298,7 +301,8 @@ impl<'a> Evaluator<'a> {
         functions::call(&name, receiver.is_some(), operands)
     }
 
-    /// What takes no copy of its operands. `None` leaves them, and the call, to the library.
+    /// Evaluates the operators that need no copy of their operands. On `None`, the caller passes
+    /// the call to the library.
     fn operator(
         &mut self,
         name: &str,

@@ -1,4 +1,4 @@
-//! The functions that rules can call: Kubernetes' libraries, and our mends to the interpreter.
+//! The functions that rules can call: Kubernetes' libraries, and our fixes to the interpreter.
 
 #![expect(
     clippy::needless_pass_by_value,
@@ -75,9 +75,11 @@ pub fn optional(value: Option<Value>) -> Value {
     ))
 }
 
-/// The interpreter's reads Rust's syntax, and compiles the pattern on every call.
+/// Replaces the interpreter's `matches`, which reads Rust's syntax and compiles the pattern on
+/// every call.
 fn matches(This(text): This<Arc<String>>, pattern: Arc<String>) -> Result<bool, ExecutionError> {
-    /// A rule may take its pattern from the value, and a server sees no end of values.
+    /// The cache is bounded, because a rule may take its pattern from the value, and a server sees
+    /// any number of values.
     const KEPT: usize = 32;
     thread_local! {
         static COMPILED: RefCell<HashMap<Arc<String>, Option<Arc<Regex>>>> = RefCell::default();

@@ -32,7 +32,8 @@ const KEYWORD: &str = "x-kubernetes-validations";
 pub(crate) struct Rules {
     root: Option<Node>,
     transitions: Vec<Transition>,
-    /// The rules that Kubernetes would not compile or finds too costly, by their paths in the schema.
+    /// The rules that Kubernetes would not compile or finds too costly, by their paths in the
+    /// schema.
     pub(super) faults: Vec<Violation>,
 }
 
@@ -52,7 +53,7 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    /// `field` leads to the value that the rule has judged.
+    /// `field` leads to the value that the rule has checked.
     fn add(&mut self, outcome: Outcome, field: impl FnOnce() -> FieldPath) {
         match outcome {
             Outcome::Holds => {}
@@ -75,15 +76,15 @@ impl From<Vec<Violation>> for Verdict {
 /// A part of the schema with rules in or below it. The other parts are left out.
 #[derive(Debug)]
 struct Node {
-    /// The rules, with the schema that types their `self` and the properties that none of them
-    /// reads, which `self` can do without.
+    /// The rules, with the schema of their `self`, and the properties that no rule reads and that
+    /// `self` can therefore omit.
     rules: Option<(Value, BTreeSet<String>, Vec<Rule>)>,
     properties: BTreeMap<String, Node>,
     /// For the items of a list or the values of a map.
     elements: Option<Box<Node>>,
 }
 
-/// Where a part of the schema stands in the whole.
+/// The position of a part of the schema within the whole.
 struct Place {
     at: FieldPath,
     in_list: bool,
@@ -165,7 +166,7 @@ impl Rules {
         self.check_field(value, &[])
     }
 
-    /// As [`Self::check`], but only the rules that can see `field`: those above, at and below it.
+    /// Like [`Self::check`], but only the rules that can see `field`: those above, at and below it.
     pub(crate) fn check_field(&self, value: &Value, field: &[Segment]) -> Verdict {
         let mut verdict = Verdict::default();
         if let Some(root) = &self.root {

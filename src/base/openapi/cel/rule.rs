@@ -1,4 +1,4 @@
-//! One rule: its expression, its message and the field that it blames.
+//! One rule: its expression, its message and the field that it reports a failure at.
 
 use kube_cel::cel::{self, ExecutionError, IdedExpr};
 use serde_json::Value;
@@ -22,7 +22,7 @@ pub struct Rule {
     blamed: FieldPath,
     /// Whether the rule compares with an old value, and runs only if there is one.
     pub needs_old_self: bool,
-    /// Whether it asks to run without one too, which only a CRD's rule can.
+    /// Whether the rule asks to run even without an old value, which only a CRD's rule can do.
     has_optional_old_self: bool,
 }
 
@@ -60,7 +60,7 @@ impl Rule {
         if text("message").unwrap_or(source).contains(['\n', '\r']) {
             return Err(invalid(
                 "message",
-                "must be one line, and a rule of several lines needs it",
+                "must be one line, and must be set if the rule has several lines",
             ));
         }
         let blamed =
@@ -93,7 +93,8 @@ impl Rule {
         })
     }
 
-    /// Adds what the rule may cost on all the values of `schema`, and its message on one.
+    /// Adds the rule's estimated cost over all the values of `schema`, and its message's cost for
+    /// one value.
     pub fn estimate(&self, schema: &Value, values: Occurrences, estimates: &mut Estimates) {
         let of = |expression| {
             stacker::maybe_grow(syntax::STACK, syntax::STACK, || {
@@ -109,7 +110,8 @@ impl Rule {
         }
     }
 
-    /// Judges `new`, which replaces `old`. Each is a value, and the same as the rule sees it.
+    /// Checks `new`, which replaces `old`. Each holds a JSON value and the same value as the rule
+    /// sees it.
     pub fn evaluate(&self, new: Observed, old: Option<Observed>, meter: &mut Meter) -> Outcome {
         let expression = match &self.expression {
             Ok(expression) => expression,
@@ -168,7 +170,7 @@ impl Rule {
         )
     }
 
-    /// A computed message is passed over if it quotes the new or the old value, which may be a
+    /// A computed message is not used if it quotes the new or the old value, which may be a
     /// credential.
     fn message(
         &self,
@@ -206,7 +208,7 @@ impl Rule {
 
 fn quotes(message: &str, value: &Value) -> bool {
     match value {
-        // A letter or two are in any message.
+        // One or two letters would occur in any message.
         Value::String(text) => text.len() > 2 && message.contains(text),
         Value::Array(items) => items.iter().any(|item| quotes(message, item)),
         Value::Object(fields) => fields.values().any(|field| quotes(message, field)),

@@ -121,8 +121,8 @@ fn declaration<'a>(node: &IdedExpr, root: &'a Value) -> Result<Option<&'a Value>
     }
 }
 
-/// A macro with two variables, such as `x.all(key, value, test)`, as the loop that the parser makes
-/// of its namesake with one.
+/// Expands a macro with two variables, such as `x.all(key, value, test)`, into the loop that the
+/// parser builds for the one-variable macro of the same name.
 fn over_pairs(original: &CallExpr) -> Option<ComprehensionExpr> {
     let (Some(range), [key, value, test]) = (&original.target, original.args.as_slice()) else {
         return None;
@@ -170,7 +170,7 @@ fn over_pairs(original: &CallExpr) -> Option<ComprehensionExpr> {
     })
 }
 
-/// The function's whole name, and its receiver. The parser takes the `sets` of `sets.contains` for
+/// The function's whole name, and its receiver. The parser treats the `sets` of `sets.contains` as
 /// a receiver, but no variable has that name.
 pub fn callee(
     call: &CallExpr,

@@ -9,7 +9,8 @@ use super::rule::Rule;
 use super::{Verdict, values};
 use crate::base::finding::{FieldPath, Segment};
 
-/// One such rule. None stands below a list, whose items Cluster API cannot pair.
+/// A rule that uses `oldSelf`. It cannot be below a list, because Cluster API cannot pair old and
+/// new items.
 #[derive(Debug)]
 pub struct Transition {
     /// The keys that lead to the rule's value, with `None` for every key of a map.

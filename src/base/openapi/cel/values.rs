@@ -34,7 +34,7 @@ const RESERVED: [&str; 21] = [
     "while",
 ];
 
-/// The properties of `schema` that `rules` cannot read. It has none unless each `self` in them
+/// The properties of `schema` that `rules` cannot read. The set is empty unless each `self` in them
 /// selects a field. Converting a value costs more than most rules do.
 pub fn unread(schema: &Value, rules: &[Value]) -> BTreeSet<String> {
     let sources = (rules.iter()).flat_map(|rule| [&rule["rule"], &rule["messageExpression"]]);

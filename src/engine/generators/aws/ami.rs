@@ -6,9 +6,10 @@ use crate::engine::variables::aws::AMI;
 
 pub(super) const AWS: Generator = Generator {
     name: "ami",
-    description: "With `id`, sets `ami.id` and removes `ami.eksLookupType`. With `lookup`, sets \
-                  those of `imageLookupFormat`, `imageLookupOrg` and `imageLookupBaseOS` that are \
-                  given, and removes an `ami.id` of the class, which would win over them.",
+    description: "With `id`, it sets `ami.id` and removes `ami.eksLookupType`. With `lookup`, it \
+        sets `imageLookupFormat`, `imageLookupOrg` and `imageLookupBaseOS` from the fields that \
+        are given, and removes the class's `ami.id`, which would take precedence over the \
+        lookup.",
     runs: Runs::WhenSet,
     reads: &[AMI.aws.definition],
     targets: &[Target::AWS_MACHINE],

@@ -8,8 +8,8 @@ use crate::engine::variables::aws::eks::AMI_TYPE;
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "ami-type",
-    description: "Sets `ami.eksLookupType`, and removes the image or the lookup of the class, \
-                  which would win over it.",
+    description: "Sets `ami.eksLookupType`. It removes the class's image ID or image lookup, \
+        either of which would take precedence over the type.",
     runs: Runs::WhenSet,
     reads: &[AMI_TYPE.definition],
     targets: &[Target::AWS_MACHINE],
@@ -18,7 +18,7 @@ pub(super) const GENERATOR: Generator = Generator {
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     if item.is_set(&AMI.eks.definition) {
-        return Err(item.refuse(&AMI_TYPE, "", "cannot be set beside ami"));
+        return Err(item.refuse(&AMI_TYPE, "", "cannot be set together with ami"));
     }
     template.set("ami.eksLookupType", item.get(&AMI_TYPE))?;
     for field in OWN_IMAGE {

@@ -8,9 +8,9 @@ use crate::engine::variables::addons::{CNI, CniProvider};
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "calico-rules",
-    description: "If the network plugin is Calico, lets its traffic pass between nodes: adds \
-                  rules for Typha, BGP, IP-in-IP and metrics to `network.cni.cniIngressRules`, \
-                  unless the class has them.",
+    description: "If the network plugin is Calico, allows Calico's traffic between nodes. It adds \
+        rules for Typha, BGP, IP-in-IP and metrics to `network.cni.cniIngressRules`, unless the \
+        class already has them.",
     runs: Runs::WhenSet,
     reads: &[CNI.definition],
     targets: &[Target::AWS_CLUSTER],
@@ -19,8 +19,8 @@ pub(super) const GENERATOR: Generator = Generator {
 
 const PATH: &str = "network.cni.cniIngressRules";
 
-/// Description, protocol, first port and last port. Those of BGP and IP-in-IP equal the AWS
-/// provider's defaults, so a template that it has defaulted does not get them twice.
+/// Description, protocol, first port and last port. The rules for BGP and IP-in-IP equal the AWS
+/// provider's defaults, so a template that already has those defaults does not get them twice.
 const RULES: [(&str, &str, i32, i32); 5] = [
     ("typha (calico)", "tcp", 5473, 5473),
     ("bgp (calico)", "tcp", 179, 179),
@@ -39,13 +39,14 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     allow(template, &RULES)
 }
 
-/// Lets traffic pass between nodes. Each rule is as in [`RULES`].
+/// Allows traffic between nodes. Each rule has the same form as in [`RULES`].
 pub(super) fn allow(
     template: &mut Template,
     rules: &[(&str, &str, i32, i32)],
 ) -> Result<(), Finding> {
     for &(description, protocol, from, to) in rules {
-        // AWS knows a rule by these three, and refuses a second one under another description.
+        // AWS identifies a rule by these three fields, and refuses a duplicate with another
+        // description.
         let same = |rule: &Value| {
             rule["protocol"] == protocol && rule["fromPort"] == from && rule["toPort"] == to
         };

@@ -7,9 +7,9 @@ use crate::engine::variables::addons::{CNI, CniProvider};
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "cilium-rules",
-    description: "If topopatch installs Cilium, lets its traffic pass between nodes: adds rules for its \
-                  tunnels, its health checks and Hubble to `network.cni.cniIngressRules`, unless the \
-                  class has them. The `-v1` handlers install no Cilium.",
+    description: "If topopatch installs Cilium, allows Cilium's traffic between nodes. It adds \
+        rules for tunnels, health checks and Hubble to `network.cni.cniIngressRules`, unless the \
+        class already has them. The `-v1` handlers do not install Cilium.",
     runs: Runs::WhenSet,
     reads: &[CNI.definition],
     targets: &[Target::AWS_CLUSTER],

@@ -6,9 +6,9 @@ use crate::engine::variables::aws::CLUSTER_TAGS;
 
 pub(super) const AWS: Generator = Generator {
     name: "cluster-tags",
-    description: "Lays the cluster's tags over the class's `additionalTags`. Control plane \
-                  machines get them in their template too, so a change replaces those machines. \
-                  Workers inherit them from the AWS provider and are not replaced.",
+    description: "Merges the cluster's tags into the class's `additionalTags`. The tags also go \
+        into the template of the control plane machines, so changing them replaces those \
+        machines. Workers get the tags from the AWS provider and are not replaced.",
     runs: Runs::WhenSet,
     reads: &[CLUSTER_TAGS.aws.definition],
     targets: &[Target::AWS_CLUSTER, CONTROL_PLANE_MACHINE],

@@ -6,9 +6,9 @@ use crate::engine::variables::aws::eks::{ACCESS_ENTRIES, ScopeType};
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "eks-access-entries",
-    description: "Adds the entries to `accessEntries`, each in place of the class's entry for that \
-                  principal. Unless the class has the authentication mode `api`, it sets \
-                  `api_and_config_map`, from which EKS has no way back.",
+    description: "Adds the entries to `accessEntries`. Each replaces the class's entry for the \
+        same principal. It also sets the authentication mode to `api_and_config_map`, unless the \
+        class's mode is `api`. EKS cannot undo that change of mode.",
     runs: Runs::WhenSet,
     reads: &[ACCESS_ENTRIES.definition],
     targets: &[Target::EKS_CONTROL_PLANE],
@@ -33,7 +33,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             .iter()
             .any(|other| other.principal_arn == entry.principal_arn)
         {
-            return refuse("principalARN".into(), "is that of an earlier entry too");
+            return refuse("principalARN".into(), "is already used by an earlier entry");
         }
         if entry
             .kubernetes_groups
@@ -53,7 +53,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
                     .key("accessScope");
                 return refuse(
                     field,
-                    "must have namespaces if its type is namespace, and only then",
+                    "must list namespaces if its type is namespace, and must not list any \
+                     otherwise",
                 );
             }
         }

@@ -6,7 +6,8 @@ use crate::engine::variables::aws::eks::ADDONS;
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "eks-addons",
-    description: "Adds the add-ons to `addons`, each in place of the class's add-on of that name.",
+    description: "Adds the add-ons to `addons`. Each replaces the class's add-on with the same \
+        name, if the class has one.",
     runs: Runs::WhenSet,
     reads: &[ADDONS.definition],
     targets: &[Target::EKS_CONTROL_PLANE],
@@ -18,7 +19,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     for (index, addon) in addons.iter().enumerate() {
         if addons[..index].iter().any(|other| other.name == addon.name) {
             let field = FieldPath::default().index(index).key("name");
-            return Err(item.refuse(&ADDONS, field, "is that of an earlier add-on too"));
+            return Err(item.refuse(&ADDONS, field, "is already used by an earlier add-on"));
         }
         template.upsert("addons", &["name"], addon)?;
     }

@@ -6,7 +6,7 @@ use crate::engine::variables::aws::eks::ENCRYPTION;
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "eks-encryption",
-    description: "Sets `encryptionConfig` to the key, for Secrets.",
+    description: "Sets `encryptionConfig`, so that EKS encrypts Secrets with the given KMS key.",
     runs: Runs::WhenSet,
     reads: &[ENCRYPTION.definition],
     targets: &[Target::EKS_CONTROL_PLANE],

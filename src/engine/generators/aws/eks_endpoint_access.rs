@@ -8,8 +8,8 @@ use crate::engine::variables::aws::eks::ENDPOINT_ACCESS;
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "eks-endpoint-access",
-    description: "Sets the fields of `endpointAccess` that are given. Limiting public access turns \
-                  private access on, unless the variable says otherwise.",
+    description: "Sets the fields of `endpointAccess` that are given. If public access is limited \
+        and `private` is not set, private access is turned on.",
     runs: Runs::WhenSet,
     reads: &[ENDPOINT_ACCESS.definition],
     targets: &[Target::EKS_CONTROL_PLANE],
@@ -48,7 +48,11 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             "must leave public or private access on",
         ))
     } else if !ranges.is_empty() {
-        Err(item.refuse(&ENDPOINT_ACCESS, "publicCIDRs", "needs public access"))
+        Err(item.refuse(
+            &ENDPOINT_ACCESS,
+            "publicCIDRs",
+            "can be set only while public access is on",
+        ))
     } else {
         template.remove("endpointAccess.publicCIDRs");
         Ok(())

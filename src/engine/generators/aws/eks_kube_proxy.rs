@@ -6,8 +6,9 @@ use crate::engine::variables::aws::{EksKubeProxyMode, KUBE_PROXY};
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "eks-kube-proxy",
-    description: "With the mode `disabled`, sets `kubeProxy.disable`, and the AWS provider \
-                  deletes kube-proxy from the EKS cluster. Without a mode, the class decides.",
+    description: "If the mode is `disabled`, sets `kubeProxy.disable`, which makes the AWS \
+        provider delete kube-proxy from the EKS cluster. If no mode is set, the class's setting \
+        is kept.",
     runs: Runs::WhenSet,
     reads: &[KUBE_PROXY.definition],
     targets: &[Target::EKS_CONTROL_PLANE],

@@ -9,8 +9,8 @@ use crate::engine::variables::api_server::OIDC;
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "eks-oidc",
-    description: "Sets `oidcIdentityProviderConfig`, and keeps only the name and the tags of the \
-                  class's. A CA is refused, since EKS trusts only public ones.",
+    description: "Replaces `oidcIdentityProviderConfig`, keeping only the name and the tags from \
+        the class. A custom CA is refused, because EKS trusts only public CAs.",
     runs: Runs::WhenSet,
     reads: &[OIDC.definition],
     targets: &[Target::EKS_CONTROL_PLANE],

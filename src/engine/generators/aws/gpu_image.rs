@@ -7,16 +7,16 @@ use crate::engine::variables::aws::eks::AMI_TYPE;
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "gpu-image",
-    description: "From `-v2`, gives an x86 instance type with an NVIDIA GPU the variant of \
-                  Amazon's image that has the drivers. A pool with `amiType` or with an image of \
-                  its own is left alone.",
+    description: "From `-v2`, selects the variant of Amazon's image that has the NVIDIA drivers \
+        if the instance type is x86 and has an NVIDIA GPU. A pool that sets `amiType` or its own \
+        image is not changed.",
     runs: Runs::Always,
     reads: &[],
     targets: &[Target::AWS_MACHINE],
     apply,
 };
 
-/// The fields that choose another image than Amazon's.
+/// The fields that select a custom image instead of Amazon's.
 pub(super) const OWN_IMAGE: [&str; 4] = [
     "ami.id",
     "imageLookupFormat",
@@ -36,7 +36,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     template.set("ami.eksLookupType", format!("{family}GPU"))
 }
 
-/// Such as `g6e.xlarge`, whose family is a series, a generation and some options.
+/// An instance type such as `g6e.xlarge`. Its family consists of a series, a generation and some
+/// options.
 #[derive(Clone, Copy)]
 pub(crate) struct InstanceType<'a>(pub(crate) &'a str);
 

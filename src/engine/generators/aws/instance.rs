@@ -6,8 +6,8 @@ use crate::engine::variables::aws::{INSTANCE_PROFILE, INSTANCE_TYPE};
 
 pub(super) const AWS: Generator = Generator {
     name: "instance",
-    description: "Sets `instanceType` and `iamInstanceProfile`. Both have defaults, which replace \
-                  the class's values as soon as the `aws` or `eks` object around them is given.",
+    description: "Sets `instanceType` and `iamInstanceProfile`. Both have defaults, so the \
+        class's values are replaced whenever the enclosing `aws` or `eks` object is set.",
     runs: Runs::WhenSet,
     reads: &[
         INSTANCE_TYPE.aws.definition,

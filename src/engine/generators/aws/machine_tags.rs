@@ -6,8 +6,8 @@ use crate::engine::variables::aws::MACHINE_TAGS;
 
 pub(super) const AWS: Generator = Generator {
     name: "machine-tags",
-    description: "Lays the tags of control plane or worker machines over the class's \
-                  `additionalTags` and over the cluster's tags.",
+    description: "Merges the tags for control plane or worker machines into `additionalTags`. \
+        They take precedence over the class's tags and the cluster's tags.",
     runs: Runs::WhenSet,
     reads: &[MACHINE_TAGS.aws.definition],
     targets: &[Target::AWS_MACHINE],

@@ -1,7 +1,7 @@
 //! Generators for self-managed AWS clusters and for EKS.
 //!
-//! The two differ in the key that their variables stand under and in the template that describes
-//! the cluster. So a shared generator has one mapping and two entries, `AWS` and `EKS`.
+//! The two differ in the key that holds their variables and in the template that describes the
+//! cluster. So a shared generator has one mapping and two entries, `AWS` and `EKS`.
 
 mod ami;
 mod ami_type;
@@ -37,7 +37,7 @@ use crate::base::finding::Finding;
 use crate::engine::template::Template;
 use crate::engine::variables::aws::Tags;
 
-/// Those of a self-managed cluster, in running order.
+/// The generators for a self-managed cluster, in running order.
 pub(crate) const ALL: &[&Generator] = &[
     &calico_rules::GENERATOR,
     &region::AWS,
@@ -45,7 +45,7 @@ pub(crate) const ALL: &[&Generator] = &[
     &network::AWS,
     &load_balancer::GENERATOR,
     &cluster_tags::AWS,
-    // After the cluster's tags, which it overrides.
+    // Runs after the cluster's tags, which it overrides.
     &machine_tags::AWS,
     &instance::AWS,
     &ami::AWS,
@@ -56,7 +56,7 @@ pub(crate) const ALL: &[&Generator] = &[
     &spot::AWS,
 ];
 
-/// Those of an EKS cluster, in running order.
+/// The generators for an EKS cluster, in running order.
 pub(crate) const EKS: &[&Generator] = &[
     &region::EKS,
     &identity::EKS,
@@ -86,6 +86,6 @@ fn merge_tags(template: &mut Template, tags: Option<&Tags>) -> Result<(), Findin
     tags.try_for_each(|(key, value)| template.set_key("additionalTags", key, value))
 }
 
-/// What version 2 of the handlers adds for a self-managed cluster, and for an EKS cluster.
+/// The generators that version 2 of the handlers adds, for self-managed clusters and for EKS.
 pub(crate) const SINCE_2: &[&Generator] = &[&cilium_rules::GENERATOR];
 pub(crate) const EKS_SINCE_2: &[&Generator] = &[&vpc_cni::GENERATOR, &gpu_image::GENERATOR];

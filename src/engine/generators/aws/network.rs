@@ -8,9 +8,9 @@ use crate::engine::variables::aws::NETWORK;
 
 pub(super) const AWS: Generator = Generator {
     name: "network",
-    description: "Sets `network.vpc.id` and keeps the class's other VPC settings. Subnets replace \
-                  `network.subnets` and hold only an `id`, since the AWS provider fills in what \
-                  it discovers. An empty ID counts as not given.",
+    description: "Sets `network.vpc.id` and keeps the class's other VPC settings. The given \
+        subnets replace `network.subnets`. Each has only an `id`, because the AWS provider \
+        discovers the rest. An empty ID is treated as unset.",
     runs: Runs::WhenSet,
     reads: &[NETWORK.aws.definition],
     targets: &[Target::AWS_CLUSTER],

@@ -6,9 +6,9 @@ use crate::engine::variables::aws::PLACEMENT_GROUP;
 
 pub(super) const AWS: Generator = Generator {
     name: "placement-labels",
-    description: "On machines in a placement group, runs a script before the node joins. It asks \
-                  the instance metadata service for the group and the partition, and leaves them \
-                  where Node Feature Discovery turns them into labels.",
+    description: "On machines in a placement group, runs a script before the node joins. The \
+        script asks the instance metadata service for the group and the partition, and writes \
+        them to a file that Node Feature Discovery turns into node labels.",
     runs: Runs::WhenSet,
     reads: &[PLACEMENT_GROUP.aws.definition],
     targets: Target::NODES,

@@ -8,7 +8,8 @@ use crate::engine::variables::aws::SECURITY_GROUPS;
 
 pub(super) const AWS: Generator = Generator {
     name: "security-groups",
-    description: "Replaces `additionalSecurityGroups`. An empty list removes the class's.",
+    description: "Replaces `additionalSecurityGroups`. An empty list removes the class's \
+        additional security groups.",
     runs: Runs::WhenSet,
     reads: &[SECURITY_GROUPS.aws.definition],
     targets: &[Target::AWS_MACHINE],

@@ -8,10 +8,10 @@ use crate::engine::variables::aws::{VOLUMES, Volume};
 
 pub(super) const AWS: Generator = Generator {
     name: "volumes",
-    description: "Lays `root` over the class's `rootVolume`, so that a larger size does not lose \
-                  its encryption. A zero, `false` or empty value removes the class's, and another \
-                  `type` drops the class's `iops` and `throughput`. A `nonroot` list that is not \
-                  empty replaces `nonRootVolumes`. Every volume needs a size.",
+    description: "Merges `root` into the class's `rootVolume`, so that you can change the size \
+        without losing the class's encryption. A zero, `false` or empty value removes the \
+        class's value, and a different `type` removes the class's `iops` and `throughput`. A \
+        non-empty `nonroot` list replaces `nonRootVolumes`. Every volume needs a size.",
     runs: Runs::WhenSet,
     reads: &[VOLUMES.aws.definition],
     targets: &[Target::AWS_MACHINE],

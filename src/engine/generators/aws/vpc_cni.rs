@@ -6,8 +6,9 @@ use crate::engine::variables::addons::{CNI, CniProvider};
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "eks-vpc-cni",
-    description: "If topopatch installs Cilium, sets `vpcCni.disable`, and the AWS provider deletes \
-                  Amazon's own network plugin from the EKS cluster. The `-v1` handlers install no Cilium.",
+    description: "If topopatch installs Cilium, sets `vpcCni.disable`, which makes the AWS \
+        provider delete Amazon's own network plugin from the EKS cluster. The `-v1` handlers do \
+        not install Cilium.",
     runs: Runs::WhenSet,
     reads: &[CNI.definition],
     targets: &[Target::EKS_CONTROL_PLANE],

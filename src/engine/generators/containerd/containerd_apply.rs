@@ -8,9 +8,9 @@ use crate::engine::variables::host::FILES;
 pub(crate) const GENERATOR: Generator = Generator {
     name: "containerd-apply",
     description: "Adds the script that merges `/etc/topopatch/containerd/patches/*.toml` into \
-                  `/etc/containerd/config.toml`, restarts containerd and waits for it. If that \
-                  fails, the node does not join. A node with no such file and no systemd drop-in \
-                  for containerd gets no script.",
+        `/etc/containerd/config.toml`, restarts containerd and waits for it. If that fails, the \
+        node does not join. The script is left out if the node has neither such a file nor a \
+        systemd drop-in for containerd.",
     runs: Runs::AsNeeded,
     reads: &[],
     targets: super::KUBEADM_NODES,
@@ -37,7 +37,8 @@ pub(super) fn fragment_path(name: &str) -> String {
     [FRAGMENTS, name].concat()
 }
 
-/// Leaves settings for the script to merge, unless the class has a fragment of that name.
+/// Adds a configuration fragment for the script to merge, unless the class has a fragment with that
+/// name.
 pub(super) fn add_fragment(
     template: &mut Template,
     name: &str,

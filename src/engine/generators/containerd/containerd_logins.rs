@@ -1,12 +1,12 @@
 //! The logins that containerd holds itself, from version 2 of the handlers.
 //!
-//! kubeadm's pulls and that of `pause` do not go through the kubelet, so they get no login from it.
-//! And containerd offers a login from the kubelet to each host that it tries, so a mirror's would
-//! reach the public registry of any image that the mirror lacks.
+//! kubeadm's images and `pause` are not pulled through the kubelet, so they get no login from it.
+//! Also, containerd offers a login from the kubelet to every host that it tries, so the mirror's
+//! login would reach the public registry of any image that the mirror lacks.
 //!
-//! A mirror gets its login in two ways. A header in `hosts.toml` is always sent, but a registry that
-//! takes only tokens ignores it. `registry.configs` can fetch a token, but counts only where the
-//! kubelet brings no login.
+//! A mirror gets its login in two ways. A header in `hosts.toml` is always sent, but a registry
+//! that accepts only tokens ignores it. `registry.configs` can fetch a token, but applies only if
+//! the kubelet supplies no login.
 
 use std::collections::BTreeMap;
 
@@ -59,7 +59,7 @@ pub(super) fn add(
 }
 
 /// Keeps a mirror's header filled with the short-lived token of the machine's identity. `plugin`
-/// must be in `folder` by then.
+/// must be in `folder` before this runs.
 pub(super) fn renew(
     node: &mut Node,
     cause: &str,
@@ -112,8 +112,8 @@ pub(super) fn system_repositories(item: &Item, node: &Node) -> Vec<String> {
     all.map(str::to_owned).collect()
 }
 
-/// containerd has one login for a whole host. So it gets one that is limited to a path only if that
-/// is the mirror's, or if kubeadm's images are there.
+/// containerd has one login for a whole host. A login that is limited to a path is therefore used
+/// only if it belongs to the mirror, or if kubeadm's images are under that path.
 fn by_host<'r>(
     registries: &'r [Registry<'r>],
     repositories: &[String],
@@ -146,9 +146,13 @@ fn by_host<'r>(
         let first = *hosts.entry(name(host)).or_insert(registry);
         if first.login != registry.login {
             let message = format!(
-                "kubeadm's images need a second login for {host}, and containerd keeps only one"
+                "kubeadm's images need a second login for {host}, but containerd keeps only one \
+                 login for each host"
             );
-            let help = format!("name the same Secret as for {}", first.url.locator());
+            let help = format!(
+                "use the same Secret as the entry for {}",
+                first.url.locator()
+            );
             return Err(INVALID_VARIABLE
                 .at(registry.secret_place(), message)
                 .help(help));

@@ -7,10 +7,9 @@ use crate::engine::variables::node::EXPOSE_METRICS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "containerd-metrics",
-    description: "Has containerd serve Prometheus metrics on port 1338, without authentication. It \
-                  listens on loopback, unless `exposeMetrics` is true or the handlers are `-v1`. A \
-                  class that has its own `/etc/topopatch/containerd/patches/metrics-config.toml` \
-                  keeps it.",
+    description: "Makes containerd serve Prometheus metrics on port 1338, without authentication. \
+        It listens on loopback, unless `exposeMetrics` is true or the handlers are `-v1`. A \
+        class that has its own `/etc/topopatch/containerd/patches/metrics-config.toml` keeps it.",
     runs: Runs::Always,
     reads: &[EXPOSE_METRICS.definition],
     targets: super::KUBEADM_NODES,

@@ -1,4 +1,4 @@
-//! The programs that get the kubelet a login for a registry.
+//! The credential provider plugins, which give the kubelet a login for a registry.
 
 /// The file from which [`Plugin::Static`] answers.
 pub(super) const STATIC_LOGINS: &str = "/etc/kubernetes/static-image-credentials.json";
@@ -27,7 +27,7 @@ const GCR_HOSTS: &[&str] = &[
 ];
 const ACR_HOSTS: &[&str] = &["*.azurecr.*"];
 
-/// In the order of their names.
+/// A credential provider plugin. The variants are sorted by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Plugin {
     Acr,

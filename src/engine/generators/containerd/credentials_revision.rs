@@ -6,8 +6,9 @@ use crate::engine::variables::registries::CREDENTIALS_REVISION;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "credentials-revision",
-    description: "Writes the number into a file on each machine, so that a new number replaces the \
-                  machines. They read a registry's password and CA only when they are made.",
+    description: "Writes the revision number into a file on each machine, so that changing the \
+        number replaces the machines. This is needed because a machine reads a registry's \
+        password and CA only when it is created.",
     runs: Runs::WhenSet,
     reads: &[CREDENTIALS_REVISION.definition],
     targets: Target::NODES,

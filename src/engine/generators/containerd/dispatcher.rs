@@ -10,7 +10,7 @@ pub(super) const CONFIG: &str = "/etc/kubernetes/dynamic-credential-provider-con
 /// Any image may come from the mirror.
 const ANY_HOST: [&str; 6] = ["*", "*.*", "*.*.*", "*.*.*.*", "*.*.*.*.*", "*.*.*.*.*.*"];
 
-/// Its entry in the kubelet's configuration.
+/// The dispatcher's entry in the kubelet's configuration.
 pub(super) fn entry(served: &[Served]) -> Value {
     let mut images = prefixes(served.iter().map(|(registry, _)| *registry));
     images.extend(ANY_HOST.map(str::to_owned));

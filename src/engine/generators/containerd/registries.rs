@@ -16,10 +16,10 @@ use crate::engine::variables::registries::{IMAGE_REGISTRIES, MIRROR, REGISTRY_AD
 use crate::engine::variables::secret_keys::{self, Key, Record, SECRET_KEYS_NOT_RECORDED};
 use crate::engine::variables::{ClusterBuiltin, Config, INVALID_VARIABLE, Variable};
 
-/// The add-on's Service has this address in the Cluster's first service range.
+/// The offset of the registry add-on's Service address in the Cluster's first service range.
 const ADDON_OFFSET: u8 = 20;
 
-/// What the names of Docker Hub's images start with.
+/// The prefix of the names of Docker Hub's images.
 pub(super) const DOCKER_HUB: &str = "docker.io";
 pub(super) const DOCKER_HUB_HOST: &str = "registry-1.docker.io";
 
@@ -31,9 +31,9 @@ pub(crate) struct Registry<'a> {
     pub(crate) url: &'a RegistryUrl,
     pub(crate) secret: Option<&'a str>,
     pub(crate) is_mirror: bool,
-    /// The Secret, if the record says that it has a login.
+    /// The Secret's name, if the Cluster's annotation says that the Secret has a login.
     pub(crate) login: Option<&'a str>,
-    /// The Secret, if the record says that it has a CA.
+    /// The Secret's name, if the Cluster's annotation says that the Secret has a CA.
     pub(crate) ca: Option<&'a str>,
     config: &'a Config,
     field: FieldPath,
@@ -48,7 +48,8 @@ impl Registry<'_> {
         self.place("credentials.secretRef.name")
     }
 
-    /// The prefixes of the registry's images. Docker Hub's go by another name than its host.
+    /// The prefixes of the registry's image names. For Docker Hub, the prefix differs from the
+    /// host.
     pub(crate) fn image_prefixes(&self) -> impl Iterator<Item = String> + use<> {
         let locator = self.url.locator();
         let alias = docker_hub_alias(self.url.host());
@@ -66,7 +67,8 @@ impl Registry<'_> {
         })
     }
 
-    /// What gets the kubelet its login. One from a Secret wins over a cloud's identity.
+    /// The plugin that gives the kubelet its login. A login from a Secret takes precedence over a
+    /// cloud identity.
     pub(super) fn plugin(&self) -> Option<Plugin> {
         let login = self.login.map(|_| Plugin::Static);
         login.or_else(|| Plugin::of_cloud(self.url.host()))
@@ -106,7 +108,7 @@ pub(crate) fn named(config: &Config) -> Vec<Registry<'_>> {
     all.collect()
 }
 
-/// As [`named`], with what the Cluster's record says of each Secret.
+/// Like [`named`], but fills in each login and CA from the Cluster's annotation of Secret keys.
 pub(crate) fn recorded<'a>(
     config: &'a Config,
     cluster: &ClusterBuiltin,
@@ -121,7 +123,8 @@ pub(crate) fn recorded<'a>(
             };
             if let Some(fault) = secret_keys::fault(keys) {
                 let annotation = secret_keys::ANNOTATION;
-                let message = format!("by the annotation {annotation}, Secret {name:?} {fault}");
+                let message =
+                    format!("according to the annotation {annotation}, Secret {name:?} {fault}");
                 return Err(INVALID_VARIABLE.at(registry.secret_place(), message));
             }
             registry.login = registry.secret.filter(|_| keys.contains(&Key::Password));
@@ -130,7 +133,8 @@ pub(crate) fn recorded<'a>(
     }
     let needs_one_host = |r: &&Registry| r.url.has_wildcard() && (r.is_mirror || r.ca.is_some());
     if let Some(registry) = registries.iter().find(needs_one_host) {
-        let message = "must name one host, since containerd takes no * for a mirror or a CA";
+        let message =
+            "must name a single host, because containerd does not accept * for a mirror or a CA";
         return Err(INVALID_VARIABLE.of_field(registry.place("url"), message));
     }
     Ok(registries)
@@ -166,7 +170,7 @@ pub(crate) fn addon_secret(config: &Config, cluster: &ClusterBuiltin) -> Option<
 }
 
 /// The Secret in which topopatch keeps a copy of the CA in `secret`, so that machines get their
-/// bootstrap data even if that is deleted.
+/// bootstrap data even if `secret` is deleted.
 pub(crate) fn ca_copy(cluster: &str, secret: &str) -> String {
     let hash = HEXLOWER.encode(digest(&SHA256, secret.as_bytes()).as_ref());
     format!("{cluster}-registry-ca-{hash:.10}")
@@ -222,8 +226,9 @@ fn require_entries(
         secret_keys::ANNOTATION
     );
     let help = format!(
-        "topopatch adds them once the Secret is usable; if it runs without a kubeconfig, list \
-         those of ca.crt, password and username that each Secret has, as for logins alone: {}",
+        "topopatch adds the annotation once the Secret is usable. If topopatch runs without a \
+         kubeconfig, add it yourself, listing which of ca.crt, password and username each Secret \
+         has. For Secrets that have only a login, run: {}",
         proposed.command(cluster)
     );
     let finding = SECRET_KEYS_NOT_RECORDED.at(first.secret_place(), message);

@@ -17,12 +17,13 @@ use crate::engine::variables::{INVALID_VARIABLE, Root};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "registry-credentials",
-    description: "Gives the kubelet a credential provider for each registry: the login in its \
-                  Secret, or else the machine's identity on ECR, GCR and ACR. A script installs the \
-                  clouds' providers if the node image lacks them. Logins reach the node from the \
-                  Secret `<cluster>-static-credential-provider-response`. On EKS the image's own \
-                  ECR provider stays. Under `-v1`, every login goes through \
-                  `dynamic-credential-provider`, which offers the mirror's for any image.",
+    description: "Configures a kubelet credential provider for each registry. The provider uses \
+        the login in the registry's Secret or, for ECR, GCR and ACR without a login, the \
+        machine's cloud identity. A script installs the providers for those clouds if the node \
+        image lacks them. Logins reach the node through the Secret \
+        `<cluster>-static-credential-provider-response`. On EKS, the node image's own ECR \
+        provider is kept. Under `-v1`, every login goes through `dynamic-credential-provider`, \
+        which offers the mirror's login for any image.",
     runs: Runs::WhenSet,
     reads: &[
         IMAGE_REGISTRIES.definition,
@@ -33,14 +34,14 @@ pub(crate) const GENERATOR: Generator = Generator {
     apply,
 };
 
-/// The API in which the kubelet and a provider talk.
+/// The API that the kubelet uses to talk to a credential provider.
 pub(crate) const PROVIDER_API: &str = "credentialprovider.kubelet.k8s.io/v1";
 /// The entry of the Secret that holds the logins.
 pub(crate) const SECRET_KEY: &str = "static-credential-provider";
 
 const DEFAULT_IMAGE: &str = "ghcr.io/mesosphere/dynamic-credential-provider:v0.5.3";
 const KUBELET_CONFIG: &str = "/etc/kubernetes/image-credential-provider-config.yaml";
-/// A provider that is no more than this script.
+/// The name of a credential provider that is only a script, which prints the logins.
 const FROM_SECRET: &str = "topopatch-static-logins";
 const SCRIPT: File = File {
     path: "/etc/topopatch/install-kubelet-credential-providers.sh",
@@ -62,7 +63,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let registries = registries::recorded(config, cluster)?;
     let logins = registries::logins(&registries)?;
     let mut node = Node::of(template);
-    // The EKS images keep an ECR provider in a folder of their own. Ours join it there.
+    // The EKS images keep an ECR provider in a folder of their own. Our providers go into the same
+    // folder.
     let (has_ecr, folder) = match node.bootstrap() {
         Bootstrap::Kubeadm => (false, "/etc/kubernetes/image-credential-provider/"),
         Bootstrap::EksConfig | Bootstrap::Nodeadm => (true, "/etc/eks/image-credential-provider/"),
@@ -133,7 +135,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     leave_pulls_to_kubelet(item, &mut node, &served)
 }
 
-/// A mirror may be open, and a registry may need only a CA.
+/// A mirror may need no login, and a registry may need only a CA.
 fn choose_plugins<'a>(registries: &'a [Registry]) -> Result<Vec<Served<'a>>, Finding> {
     let mut served = Vec::new();
     for registry in registries {
@@ -152,7 +154,8 @@ fn choose_plugins<'a>(registries: &'a [Registry]) -> Result<Vec<Served<'a>>, Fin
     Ok(served)
 }
 
-/// The kubelet takes one configuration and one folder, so with the class's ours would go unread.
+/// The kubelet takes only one configuration and one folder, so it would ignore ours if the class
+/// named its own.
 fn claim_flag(node: &mut Node, name: &str, value: &str) -> Result<(), Finding> {
     node.default_kubelet_flag(name, value)?;
     let at_init = node.arg(INIT_FLAGS, name);
@@ -161,11 +164,12 @@ fn claim_flag(node: &mut Node, name: &str, value: &str) -> Result<(), Finding> {
         return Ok(());
     }
     let message = format!("sets the kubelet flag {name}, which registry logins need to be {value}");
-    let help = "remove the flag from the class, or the registries with a login from the Cluster";
+    let help = "remove the flag from the class, or remove the registries that have a login from \
+        the Cluster";
     Err(node.fault(FieldPath::default(), message).help(help))
 }
 
-/// Has the kubelet call each plugin for its own registries.
+/// Makes the kubelet call each plugin for that plugin's registries.
 fn entries(served: &[Served], has_ecr: bool) -> Vec<Value> {
     let mut groups = by_plugin(served);
     groups.retain(|plugin, _| !has_ecr || *plugin != Plugin::Ecr);
@@ -179,7 +183,7 @@ fn entries(served: &[Served], has_ecr: bool) -> Vec<Value> {
     groups.into_iter().map(entry).collect()
 }
 
-/// Adds the script that takes the providers which the node lacks out of their image.
+/// Adds the script that extracts any providers that the node lacks from their container image.
 fn install(
     item: &Item,
     node: &mut Node,
@@ -193,11 +197,12 @@ fn install(
     let image = item.get(&CREDENTIAL_PROVIDER_IMAGE);
     let image = image.map_or(DEFAULT_IMAGE, |image| &image.0);
     let has_image = |r: &Registry| r.image_prefixes().any(|prefix| image.starts_with(&prefix));
-    // The mirror is the last entry, and is asked first. From version 2, it has its login in a header.
+    // The mirror is the last entry, and is asked first. From version 2, it has its login in a
+    // header.
     let sources = served.iter().rev().map(|(registry, _)| *registry);
     let sources =
         sources.filter(|r| r.login.is_some() && (has_image(r) || r.is_mirror && !item.since(2)));
-    // The image's pattern admits nothing that a shell reads, and a URL holds no quote.
+    // The image's pattern allows no shell metacharacter, and a URL contains no quote.
     let mut words = vec![format!(
         "/bin/bash {} {image} {folder} {}",
         SCRIPT.path,
@@ -208,7 +213,7 @@ fn install(
     node.run_before(&words.join(" "))
 }
 
-/// Where only the kubelet can log in, kubeadm must leave its images to that.
+/// If only the kubelet can log in, kubeadm must let the kubelet pull its images.
 fn leave_pulls_to_kubelet(item: &Item, node: &mut Node, served: &[Served]) -> Result<(), Finding> {
     let repositories = containerd_logins::system_repositories(item, node);
     let needs_identity = |(registry, plugin): &Served| {

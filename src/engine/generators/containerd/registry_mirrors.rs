@@ -18,12 +18,13 @@ use crate::engine::variables::{Config, Root};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "registry-mirrors",
-    description: "Writes containerd's `/etc/containerd/certs.d`: the global mirror and then the \
-                  registry add-on are tried before any image's own registry, and each host whose \
-                  Secret has a `ca.crt` gets that CA. On kubeadm nodes it also points containerd \
-                  at that folder, which the EKS images read already. From `-v2`, a script gives \
-                  containerd the logins for the mirror and for kubeadm's images, and each CA comes \
-                  from a copy of its Secret.",
+    description: "Writes containerd's registry configuration in `/etc/containerd/certs.d`. \
+        containerd tries the global mirror first, then the registry add-on, and then the image's \
+        own registry. If a registry's Secret has a `ca.crt`, containerd trusts that CA for the \
+        registry's host. On kubeadm nodes the generator also points containerd at that \
+        directory, which EKS images already read. From `-v2`, a script gives containerd the \
+        logins for the mirror and for kubeadm's images, and each CA is read from a copy of its \
+        Secret.",
     runs: Runs::WhenSet,
     reads: &[
         MIRROR.definition,
@@ -64,7 +65,7 @@ struct Mirror {
     header: Option<Header>,
 }
 
-/// It is empty until the node's script fills it in.
+/// The header is empty until the node's script fills it in.
 #[derive(Default, Serialize)]
 struct Header {
     authorization: &'static str,
@@ -124,8 +125,8 @@ impl Hosts {
         }
         if let Some((secret, _)) = registries::addon_secret(config, cluster) {
             let url = registries::addon_url(cluster).ok_or_else(|| {
-                let message = "needs the first of spec.clusterNetwork.services.cidrBlocks to be a \
-                               range of at least 32 addresses";
+                let message = "needs the first range in spec.clusterNetwork.services.cidrBlocks \
+                    to have at least 32 addresses";
                 item.refuse(&REGISTRY_ADDON, "", message)
             })?;
             hosts.add(&url, true, Some(&secret));
@@ -133,7 +134,7 @@ impl Hosts {
         Ok(hosts)
     }
 
-    /// Entries that share a host share the first one's CA.
+    /// Entries with the same host all use the CA of the first entry.
     fn add(&mut self, url: &RegistryUrl, is_mirror: bool, ca: Option<&str>) {
         if is_mirror && !self.mirrors.contains(url) {
             self.mirrors.push(url.clone());
@@ -144,7 +145,8 @@ impl Hosts {
         }
     }
 
-    /// An image that names a mirror's host is not asked of that mirror under a second prefix.
+    /// If an image's name already has a mirror's host, that mirror is not tried again with a second
+    /// prefix.
     fn file_for(&self, host: &str) -> HostsFile<'_> {
         let ca = |host: &str| self.cas.contains_key(host).then(|| ca_path(host));
         let others = self.mirrors.iter().filter(|url| url.host() != host);

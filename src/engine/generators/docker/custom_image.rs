@@ -6,10 +6,10 @@ use crate::engine::variables::docker::CUSTOM_IMAGE;
 
 pub(super) const GENERATOR: Generator = Generator {
     name: "custom-image",
-    description: "Sets the `customImage` of Docker machines and pools: the variable, or else the \
-                  class's, or else `ghcr.io/mesosphere/kind-node` tagged with the Kubernetes \
-                  version that those machines run. A machine with the `inMemory` backend is left \
-                  alone.",
+    description: "Sets the `customImage` of Docker machines and machine pools. If the variable is \
+        not set, the class's image is kept. If the class has none either, the image is \
+        `ghcr.io/mesosphere/kind-node`, tagged with the Kubernetes version of those machines. \
+        Machines with the `inMemory` backend are not changed.",
     runs: Runs::Always,
     reads: &[CUSTOM_IMAGE.definition],
     targets: &[

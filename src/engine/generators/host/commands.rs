@@ -10,8 +10,8 @@ use crate::engine::variables::host::{POST_COMMANDS, PRE_COMMANDS};
 pub(crate) const GENERATOR: Generator = Generator {
     name: "commands",
     description: "Adds the Cluster's commands after those of the class and of every other \
-                  generator. The first that fails ends the boot script. `postKubeadmCommands` is \
-                  refused under nodeadm, which has no such step.",
+        generator. If a command fails, the boot script stops. `postKubeadmCommands` is refused \
+        under nodeadm, which has no such step.",
     runs: Runs::WhenSet,
     reads: &[PRE_COMMANDS.definition, POST_COMMANDS.definition],
     targets: Target::NODES,
@@ -36,7 +36,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         Bootstrap::Nodeadm => {
             let message =
                 "cannot be applied to a NodeadmConfigTemplate, which runs no command after nodeadm";
-            let help = "start a systemd unit that is ordered after kubelet.service, with files and preKubeadmCommands";
+            let help = "start a systemd unit that is ordered after kubelet.service, with files \
+                and preKubeadmCommands";
             return Err(item.refuse(&POST_COMMANDS, "", message).help(help));
         }
     };
@@ -58,7 +59,7 @@ fn wrapped<T>(
     commands.iter().enumerate().map(wrap).collect()
 }
 
-/// A command that is repeated runs again, so they are not added one by one.
+/// A repeated command must run again, so the commands are appended without removing duplicates.
 fn append(node: &mut Node, list: &str, commands: Vec<Value>) -> Result<(), Finding> {
     let present = node.list(list)?;
     if present.ends_with(&commands) {

@@ -11,17 +11,17 @@ use crate::engine::variables::host::{FILES, UserFile};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "files",
-    description: "Adds the Cluster's files after those of the class and of every other generator, \
-                  and refuses one whose path is taken. Content that cloud-init would change is \
-                  written in base64. Content from a Secret comes through a copy in base64, which \
-                  the controller keeps.",
+    description: "Adds the Cluster's files after those of the class and of every other generator. \
+        A file is refused if another file already has its path. Content that cloud-init would \
+        alter is written in base64. Content from a Secret is read from a base64 copy of that \
+        Secret, which the controller maintains.",
     runs: Runs::WhenSet,
     reads: &[FILES.definition],
     targets: Target::NODES,
     apply,
 };
 
-/// What the kubeadm bootstrap provider writes on every machine.
+/// The files that the kubeadm bootstrap provider writes on every machine.
 const OF_PROVIDER: [&str; 5] = [
     "/etc/kubeadm.sh",
     "/etc/kubeadm.yml",
@@ -29,7 +29,7 @@ const OF_PROVIDER: [&str; 5] = [
     "/run/kubeadm/kubeadm-join-config.yaml",
     "/run/kubeadm/kubeadm.yaml",
 ];
-/// What it writes on a control plane machine, whatever their extension.
+/// The key pairs that the provider writes on a control plane machine, without their extensions.
 const KEY_PAIRS: [&str; 4] = [
     "/etc/kubernetes/pki/ca",
     "/etc/kubernetes/pki/etcd/ca",
@@ -65,7 +65,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
                 let help = "leave it out, and run chown in preKubeadmCommands";
                 return Err(refuse(
                     "owner",
-                    "is an account that cloud-init makes only after it has written the files",
+                    "is an account that cloud-init creates only after it has written the files",
                 )
                 .help(help));
             }
@@ -90,7 +90,8 @@ fn is_made_later(node: &Node, owner: &str) -> Result<bool, Finding> {
     Ok(!node.is_ignition() && node.list("users")?.iter().any(is_named))
 }
 
-/// Whose file is at the path of `entry`, or would have to be a folder for it, or the reverse.
+/// Returns who else writes a file that conflicts with `entry`: one with the same path, or one whose
+/// path is a parent or a child of it.
 fn other_writer(
     node: &Node,
     earlier: &[UserFile],

@@ -6,8 +6,8 @@ use crate::engine::variables::host::KERNEL_MODULES;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "kernel-modules",
-    description: "Loads the modules before the node joins, and lists them in `/etc/modules-load.d` \
-                  for later boots. A node that lacks one does not join.",
+    description: "Loads the kernel modules before the node joins, and lists them in \
+        `/etc/modules-load.d` for later boots. If a module is missing, the node does not join.",
     runs: Runs::WhenSet,
     reads: &[KERNEL_MODULES.definition],
     targets: Target::NODES,

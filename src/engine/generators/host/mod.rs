@@ -13,7 +13,7 @@ use super::Generator;
 /// In running order. They come before containerd's, which may pull an image.
 pub(crate) const SYSTEM: &[&Generator] = &[
     &trusted_cas::GENERATOR,
-    // A module brings settings of its own.
+    // Modules come first, because a module can add kernel settings.
     &kernel_modules::GENERATOR,
     &sysctls::GENERATOR,
 ];

@@ -7,16 +7,16 @@ use crate::engine::variables::host::SYSCTLS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "sysctls",
-    description: "Makes the settings before the node joins, and writes them to `/etc/sysctl.d` for \
-                  later boots. A node whose kernel refuses one does not join. A value that the \
-                  kubelet would set back is refused.",
+    description: "Applies the kernel settings before the node joins, and writes them to \
+        `/etc/sysctl.d` for later boots. If the kernel rejects a setting, the node does not \
+        join. A value that the kubelet would reset is refused.",
     runs: Runs::WhenSet,
     reads: &[SYSCTLS.definition],
     targets: Target::NODES,
     apply,
 };
 
-/// It sorts after the `99-sysctl.conf` and `99-kubernetes-cri.conf` of the usual images.
+/// This name sorts after the `99-sysctl.conf` and `99-kubernetes-cri.conf` of the usual images.
 const PATH: &str = "/etc/sysctl.d/99-topopatch.conf";
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
@@ -42,7 +42,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             of_kubelet.find(|(own, demanded)| *own == name.replace('/', ".") && *demanded != value)
         {
             return refuse(&format!(
-                "must be {demanded}, because the kubelet runs with no other value"
+                "must be {demanded}, because the kubelet requires that value"
             ));
         }
         lines.push(format!("{name} = {value}\n"));

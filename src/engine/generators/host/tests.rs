@@ -4,8 +4,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-/// Runs the script for CAs below a root that has `paths`. Returns the programs that it called, and where
-/// the certificate went.
+/// Runs the script for CAs below a root that has `paths`. Returns the programs that it called, and
+/// where the certificate went.
 fn trust(paths: &[&str], release: &str) -> Option<(String, Vec<String>)> {
     let root = TempDir::new().unwrap();
     for path in paths.iter().chain(&["etc/topopatch/trusted-cas", "bin"]) {

@@ -9,8 +9,9 @@ use crate::engine::variables::host::TRUSTED_CAS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "trusted-cas",
-    description: "Adds the certificates to the trust store of the Debian or Red Hat family, or of \
-                  Flatcar, and restarts containerd. A node with another trust store does not join.",
+    description: "Adds the certificates to the operating system's trust store and restarts \
+        containerd. It supports the Debian family, the Red Hat family and Flatcar. A node with \
+        any other trust store does not join.",
     runs: Runs::WhenSet,
     reads: &[TRUSTED_CAS.definition],
     targets: Target::NODES,

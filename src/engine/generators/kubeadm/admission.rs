@@ -19,7 +19,7 @@ pub(super) struct Plugin {
     pub(super) volume: &'static str,
 }
 
-/// Enables `plugin` with `configuration`, in place of any that the class gave it.
+/// Enables `plugin` with `configuration`, which replaces any configuration from the class.
 pub(super) fn register(
     node: &mut Node,
     plugin: &Plugin,
@@ -42,7 +42,8 @@ fn list_in_admission_file(node: &mut Node, plugin: &Plugin) -> Result<(), Findin
     let Some((index, file)) = node.file(&path)? else {
         if class_has_one {
             let message = format!("lacks {path}, to which {} must be added", plugin.name);
-            let help = "put the admission file in the class: one from the image cannot be edited";
+            let help = "put the admission file in the class, because topopatch cannot edit a file \
+                in the node image";
             return Err(node.fault("files".into(), message).help(help));
         }
         let api_version = "apiserver.config.k8s.io/v1";
@@ -56,7 +57,7 @@ fn list_in_admission_file(node: &mut Node, plugin: &Plugin) -> Result<(), Findin
     let before = read(file).map_err(refuse)?;
     let mut document = before.clone();
     add(&mut document, entry).ok_or_else(|| refuse("has a malformed list of plugins".into()))?;
-    // Rewriting would cost the class its comments.
+    // Rewriting an unchanged file would remove the class's comments.
     if document == before {
         return Ok(());
     }
@@ -69,7 +70,7 @@ fn list_in_admission_file(node: &mut Node, plugin: &Plugin) -> Result<(), Findin
 fn read(file: &Value) -> Result<Value, String> {
     let is_whole = file["encoding"].is_null() && file["append"] != true;
     let Some(content) = file["content"].as_str().filter(|_| is_whole) else {
-        return Err("is not given whole as plain `content`".into());
+        return Err("is not given in full as plain `content`".into());
     };
     if PastedText::has_jinja(content) {
         return Err("is a template that only the node can fill in".into());
@@ -92,7 +93,7 @@ fn add(document: &mut Value, entry: Value) -> Option<()> {
     match plugins.iter_mut().find(|p| p["name"] == entry["name"]) {
         Some(listed) => {
             let listed = listed.as_object_mut()?;
-            // It would win over `path`.
+            // An inline configuration would take precedence over `path`.
             listed.remove("configuration");
             listed.insert("path".into(), entry["path"].clone());
         }
@@ -109,7 +110,8 @@ fn enable(node: &mut Node, name: &str) -> Result<(), Finding> {
         let message = format!("lists {name}, which the Cluster configures");
         return Err(api_server::argument_fault(node, DISABLE, &message));
     }
-    // Setting the argument displaces kubeadm's own value, which keeps kubelets to their own Nodes.
+    // Setting the argument replaces kubeadm's default, `NodeRestriction`, which limits kubelets to
+    // their own Nodes.
     let enabled = match node.arg(ARGS, ENABLE).unwrap_or("NodeRestriction") {
         list if lists_it(list) => return Ok(()),
         "" => name.to_owned(),

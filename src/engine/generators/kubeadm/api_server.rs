@@ -47,8 +47,8 @@ pub(super) fn mount(node: &mut Node, volume: Volume) -> Result<(), Finding> {
     node.upsert(VOLUMES, &["name"], Volume { name, ..volume })
 }
 
-/// Where on the host a file must be for the API server to read it at `path`. Unless a volume leads
-/// there already, the file gets one named `name`.
+/// Returns the host path at which a file must be for the API server to read it at `path`. If no
+/// volume covers `path` yet, this adds a volume named `name`.
 pub(super) fn expose(node: &mut Node, name: &str, path: &str) -> Result<String, Finding> {
     // kubeadm mounts this one itself.
     let certificates = node.get("clusterConfiguration.certificatesDir");
@@ -75,8 +75,7 @@ pub(super) fn expose(node: &mut Node, name: &str, path: &str) -> Result<String, 
     mount(node, volume).map(|()| path.to_owned())
 }
 
-/// What to put on a static Pod's command line for `text` to arrive. The kubelet expands `$(NAME)` and
-/// `$$` there.
+/// Escapes `text` for a static Pod's command line, where the kubelet expands `$(NAME)` and `$$`.
 pub(super) fn literal(text: &str) -> Cow<'_, str> {
     if text.contains("$(") || text.contains("$$") {
         text.replace('$', "$$").into()

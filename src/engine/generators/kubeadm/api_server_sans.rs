@@ -8,9 +8,9 @@ use crate::engine::variables::control_plane::API_SERVER_SANS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "api-server-sans",
-    description: "Joins the class's `certSANs` with the variable, sorted and without repeats. On \
-                  Nutanix and Docker it always adds `0.0.0.0`, `127.0.0.1` and `localhost`, and on \
-                  Docker `host.docker.internal`.",
+    description: "Adds the variable's names to the class's `certSANs`, then sorts the list and \
+        removes duplicates. On Nutanix and Docker it always adds `0.0.0.0`, `127.0.0.1` and \
+        `localhost`. On Docker it also adds `host.docker.internal`.",
     runs: Runs::Always,
     reads: &[API_SERVER_SANS.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],

@@ -6,8 +6,8 @@ use crate::engine::template::{INIT_FLAGS, JOIN_FLAGS, Node, Target, Template};
 pub(crate) const GENERATOR: Generator = Generator {
     name: "argument-order",
     description: "Sorts the arguments of the API server, controller manager, scheduler, etcd and \
-                  kubelet by name, so that reordering them in the class replaces no machine. It \
-                  runs last. In v1beta1 arguments are maps, which have no order.",
+        kubelet by name, so that reordering them in the class does not replace machines. It runs \
+        last. In v1beta1 arguments are maps, which have no order.",
     runs: Runs::Always,
     reads: &[],
     targets: Target::KUBEADM_NODES,

@@ -10,8 +10,9 @@ use crate::engine::variables::api_server::AUDIT;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "audit",
-    description: "Gives the API server the Cluster's own audit policy, retention and webhook, each \
-                  in place of the class's. `audit-policy` supplies the rest.",
+    description: "Gives the API server the Cluster's own audit policy, retention and webhook. \
+        Each replaces the class's setting. The generator `audit-policy` supplies the remaining \
+        audit settings.",
     runs: Runs::WhenSet,
     reads: &[AUDIT.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],

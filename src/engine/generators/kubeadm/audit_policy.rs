@@ -9,10 +9,10 @@ use crate::engine::variables::api_server::AUDIT;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "audit-policy",
-    description: "Turns on the API server's audit log, in `/var/log/kubernetes/audit` on the host, \
-                  with a policy that leaves out routine system traffic and the content of Secrets. \
-                  An audit argument, policy file or volume of the class is kept in place of ours. \
-                  Under `-v1`, the policy still logs the renewals of Leases and the health probes.",
+    description: "Turns on the API server's audit log, in `/var/log/kubernetes/audit` on the \
+        host, with a policy that leaves out routine system traffic and the content of Secrets. \
+        If the class has its own audit argument, policy file or volume, that is kept. Under \
+        `-v1`, the policy still logs the renewals of Leases and the health probes.",
     runs: Runs::Always,
     reads: &[AUDIT.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -21,7 +21,7 @@ pub(crate) const GENERATOR: Generator = Generator {
 
 const POLICY: &str = "/etc/kubernetes/audit-policy.yaml";
 pub(crate) const FIRST_POLICY: &str = include_str!("audit_policy.yaml");
-/// Where [`FIRST_POLICY`] has come to the end of what it leaves out.
+/// The text in [`FIRST_POLICY`] that follows its last rule for leaving requests out.
 const END_OF_NOISE: &str = "\n# Frequent writes";
 const LOGS: Volume = Volume {
     name: "audit-logs",
@@ -44,7 +44,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     for (name, value) in DEFAULTS {
         node.default_arg(ARGS, name, value)?;
     }
-    // A class that mounts a policy there has one, if only in its image.
+    // A class that mounts a policy there has its own policy, even if only in its node image.
     if node.arg(ARGS, "audit-policy-file") == Some(POLICY)
         && !api_server::is_mount_point(&node, POLICY)?
     {

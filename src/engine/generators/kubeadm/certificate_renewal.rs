@@ -6,8 +6,9 @@ use crate::engine::variables::control_plane::AUTO_RENEW_CERTIFICATES;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "certificate-renewal",
-    description: "Sets how many days before their certificates expire control plane machines are \
-                  replaced. 0 removes the class's value; leaving the variable out keeps it.",
+    description: "Sets `daysBeforeExpiry`: control plane machines are replaced that many days \
+        before their certificates expire. A value of 0 removes the class's setting. If the \
+        variable is not set, the class's setting is kept.",
     runs: Runs::WhenSet,
     reads: &[AUTO_RENEW_CERTIFICATES.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],

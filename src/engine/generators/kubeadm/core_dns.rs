@@ -8,9 +8,10 @@ use crate::engine::variables::control_plane::CORE_DNS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "core-dns",
-    description: "Sets the image of CoreDNS. If neither the variable nor the class has a tag, it \
-                  is the one that kubeadm ships with the control plane's Kubernetes minor, from \
-                  1.22 to 1.36, so an upgrade moves CoreDNS too. Any other minor needs `image.tag`.",
+    description: "Sets the CoreDNS image. If neither the variable nor the class has a tag, it \
+        uses the tag that kubeadm ships with the control plane's minor version of Kubernetes, so \
+        a Kubernetes upgrade also upgrades CoreDNS. Those tags are known for Kubernetes 1.22 to \
+        1.36. For any other version, set `image.tag`.",
     runs: Runs::WhenSet,
     reads: &[CORE_DNS.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -42,14 +43,17 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     }
     let version = item.version()?;
     let Some(tag) = kubeadm_tag(&version) else {
-        let message = format!("must be set, as the CoreDNS of Kubernetes {version} is unknown");
-        let help = "`kubeadm config images list` of that version prints the tag";
+        let message = format!(
+            "must be set, because topopatch does not know the CoreDNS version for Kubernetes \
+             {version}"
+        );
+        let help = "to find the tag, run `kubeadm config images list` with that version of kubeadm";
         return Err(item.refuse(&CORE_DNS, "image.tag", message).help(help));
     };
     node.set(TAG, tag)
 }
 
-/// The tag that kubeadm installs if it is told none.
+/// The tag that kubeadm installs by default.
 pub(crate) fn kubeadm_tag(kubernetes: &Version) -> Option<&'static str> {
     let reached = |minor| kubernetes.at_least(1, minor);
     let mut rows = TAGS.into_iter();

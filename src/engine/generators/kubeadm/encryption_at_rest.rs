@@ -30,7 +30,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let path = api_server::expose(&mut node, "encryption-config", PATH)?;
     match node.file(&path)? {
         Some((index, file)) if file["contentFrom"]["secret"] != secret => {
-            let message = "holds other keys than those of encryptionAtRest";
+            let message = "holds encryption keys other than those of encryptionAtRest";
             let field = FieldPath::from("files").index(index);
             return Err(node.fault(field, message).help(HELP));
         }
@@ -39,9 +39,10 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             let source = json!({"secret": secret});
             node.put_file(json!({"path": path, "permissions": "0640", "contentFrom": source}))?;
         }
-        // Even at our path: a file that is not in `files` comes from the image or a command.
+        // This applies even at our path: a file that is not in `files` comes from the image or a
+        // command.
         _ => {
-            let message = "names other keys than those of encryptionAtRest";
+            let message = "points to encryption keys other than those of encryptionAtRest";
             return Err(api_server::argument_fault(&node, ARG, message).help(HELP));
         }
     }

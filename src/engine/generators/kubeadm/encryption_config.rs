@@ -16,7 +16,7 @@ pub(crate) fn secret_name(cluster: &str) -> String {
     format!("{cluster}{SUFFIX}")
 }
 
-/// The name of the Cluster that a Secret of this name is the key of.
+/// Returns the name of the Cluster whose encryption key a Secret with this name holds.
 pub(crate) fn cluster_of(secret: &str) -> Option<&str> {
     secret.strip_suffix(SUFFIX)
 }

@@ -9,9 +9,10 @@ use crate::engine::variables::etcd::{EXTERNAL, IMAGE, MANAGED};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "etcd",
-    description: "Sets the image of etcd, and limits it to TLS 1.2 or later with forward secrecy \
-                  and without self-signed certificates, unless the class sets those arguments. \
-                  External or managed etcd is left alone, and an image is refused there.",
+    description: "Sets the etcd image. Unless the class sets those arguments itself, it also \
+        limits etcd to TLS 1.2 or later with forward secrecy, and turns off self-signed \
+        certificates. With external or managed etcd it changes nothing, and setting an image is \
+        an error.",
     runs: Runs::Always,
     reads: &[IMAGE.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -43,7 +44,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     image::set(&mut node, LOCAL, image)?;
     node.default_arg(ARGS, "auto-tls", "false")?;
     node.default_arg(ARGS, "peer-auto-tls", "false")?;
-    // etcd refuses cipher suites with TLS 1.3 alone, where they cannot be chosen.
+    // etcd refuses a list of cipher suites if it allows only TLS 1.3, whose suites cannot be
+    // chosen.
     if node.arg(ARGS, "tls-min-version") != Some("TLS1.3") {
         node.default_arg(ARGS, "cipher-suites", CIPHER_SUITES)?;
     }
@@ -53,7 +55,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     Ok(())
 }
 
-/// etcd before 3.5.8 can exit on the argument, and accepts nothing below TLS 1.2 without it.
+/// etcd before 3.5.8 can exit if it gets this argument, and it refuses anything below TLS 1.2
+/// anyway.
 fn knows_tls_min_version(item: &Item, node: &Node) -> Result<bool, Finding> {
     let tag = node.get("clusterConfiguration.etcd.local.imageTag");
     let tag = tag.and_then(Value::as_str).unwrap_or_default();

@@ -6,9 +6,10 @@ use crate::engine::template::{Node, Target, Template};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "external-cloud-provider",
-    description: "Before Kubernetes 1.33, which removed the argument, gives the API server \
-                  `cloud-provider=external` unless the class names a provider. The arguments of \
-                  the kubelet and the controller manager are left to the class.",
+    description: "Gives the API server the argument `cloud-provider=external`, unless the class \
+        names a cloud provider. This applies only before Kubernetes 1.33, which removed the \
+        argument. The class must set the arguments of the kubelet and the controller manager \
+        itself.",
     runs: Runs::Always,
     reads: &[],
     targets: &[Target::KUBEADM_CONTROL_PLANE],

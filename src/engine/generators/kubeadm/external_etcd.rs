@@ -9,9 +9,9 @@ use crate::engine::variables::etcd::EXTERNAL;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "external-etcd",
-    description: "Points the API servers at the given endpoints, sorted, and removes the class's \
-                  `etcd.local`. The certificate files are where the bootstrap provider writes the \
-                  two Secrets, unless the class names others.",
+    description: "Points the API servers at the given endpoints, in sorted order, and removes the \
+        class's `etcd.local`. Unless the class names other certificate files, it uses the files \
+        that the bootstrap provider writes from the two etcd Secrets.",
     runs: Runs::WhenSet,
     reads: &[EXTERNAL.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],

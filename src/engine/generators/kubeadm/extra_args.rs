@@ -17,11 +17,12 @@ use crate::engine::variables::host::FILES;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "extra-args",
-    description: "Gives flags to the API server, the controller manager, the scheduler and etcd. \
-                  Each replaces the class's flag of that name, but `enable-admission-plugins` adds \
-                  to it. A flag that another variable sets is refused, and so is one that the \
-                  Kubernetes version has removed. A path that is one of the Cluster's \
-                  `files` is mounted into the component, as is the folder of `audit-log-path`.",
+    description: "Adds flags to the API server, the controller manager, the scheduler and etcd. \
+        Each replaces the class's flag with the same name, except that \
+        `enable-admission-plugins` adds to the class's list. A flag is refused if another \
+        variable sets it, or if the Kubernetes version has removed it. If a flag's value is the \
+        path of one of the Cluster's `files`, that file is mounted into the component. The \
+        directory of `audit-log-path` is mounted too.",
     runs: Runs::WhenSet,
     reads: &[
         API_SERVER_ARGS.definition,
@@ -77,8 +78,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     check_plugins(item, &node)
 }
 
-/// A static Pod sees little of its machine. Mounts the path that a flag names, if that is one of the
-/// Cluster's files or the audit log.
+/// Mounts the path that a flag names into the static Pod, if the path is one of the Cluster's files
+/// or the audit log.
 fn mount(
     item: &Item,
     node: &mut Node,
@@ -135,7 +136,8 @@ fn mount(
     node.upsert(&volumes, &["name"], volume)
 }
 
-/// Setting the flag displaces kubeadm's own value, which keeps kubelets to their own Nodes.
+/// Setting the flag replaces kubeadm's default, `NodeRestriction`, which limits kubelets to their
+/// own Nodes.
 fn enabled<'a>(node: &'a Node) -> impl Iterator<Item = &'a str> {
     plugins(node.arg(ARGS, ENABLE).unwrap_or("NodeRestriction"))
 }

@@ -6,8 +6,9 @@ use crate::engine::variables::registries::IMAGE_REPOSITORY;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "image-repository",
-    description: "Sets the repository that kubeadm takes the images of the control plane and \
-                  kube-proxy from, and those of etcd and CoreDNS unless they name their own.",
+    description: "Sets the repository from which kubeadm pulls the images of the control plane \
+        and kube-proxy. It also applies to etcd and CoreDNS, unless they have their own \
+        repository.",
     runs: Runs::WhenSet,
     reads: &[IMAGE_REPOSITORY.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],

@@ -6,10 +6,10 @@ use crate::engine::variables::control_plane::{KUBE_PROXY, KubeProxyMode};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "kube-proxy",
-    description: "With `disabled`, makes `kubeadm init` skip kube-proxy. With another mode, adds a \
-                  script that puts the mode into the configuration of `kubeadm init`, keeping the \
-                  rest of any `KubeProxyConfiguration` there. Either takes effect only when the \
-                  cluster is created.",
+    description: "If the mode is `disabled`, makes `kubeadm init` skip kube-proxy. For any other \
+        mode, it adds a script that writes the mode into the configuration of `kubeadm init` and \
+        keeps the other fields of any `KubeProxyConfiguration` there. The mode takes effect only \
+        when the cluster is created.",
     runs: Runs::WhenSet,
     reads: &[KUBE_PROXY.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -35,7 +35,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     };
     let mut skipped = node.list(SKIP_PHASES)?.iter();
     if skipped.any(|phase| phase == PHASE || phase == "addon") {
-        let message = "must be disabled, because the class has kubeadm skip kube-proxy";
+        let message = "must be disabled, because the class makes kubeadm skip kube-proxy";
         return Err(item.refuse(&KUBE_PROXY, "mode", message));
     }
     if node.file(CONFIGURATION)?.is_none() {

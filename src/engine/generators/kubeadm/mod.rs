@@ -26,7 +26,7 @@ use super::Generator;
 
 /// In running order. `argument_order` is not here, as it follows every other family.
 pub(crate) const ALL: &[&Generator] = &[
-    // These come first, since those after them keep the flags that they find.
+    // These come first, because later generators keep the flags that are already set.
     &extra_args::GENERATOR,
     &audit::GENERATOR,
     &audit_policy::GENERATOR,

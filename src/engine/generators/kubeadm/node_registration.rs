@@ -10,9 +10,9 @@ use crate::engine::variables::node::NODE_REGISTRATION;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "node-registration",
-    description: "Adds to the preflight checks whose failure kubeadm ignores, without repeats. If \
-                  the class or the variable has `all`, that is the whole list, since kubeadm \
-                  refuses it beside other names.",
+    description: "Adds to the list of kubeadm preflight checks whose failures are ignored, and \
+        removes duplicates. If the class or the variable lists `all`, the result is only `all`, \
+        because kubeadm refuses it together with other names.",
     runs: Runs::WhenSet,
     reads: &[NODE_REGISTRATION.definition],
     targets: Target::KUBEADM_NODES,
@@ -21,7 +21,7 @@ pub(crate) const GENERATOR: Generator = Generator {
 
 const ALL: &str = "all";
 
-/// Whether the `spec` of a kubeadm control plane's template has every machine ignore `check`.
+/// Whether the `spec` of a kubeadm control plane's template makes every machine ignore `check`.
 pub(crate) fn is_ignored(spec: &Value, check: &str) -> bool {
     ["initConfiguration", "joinConfiguration"].iter().all(|configuration| {
         let listed = &spec["kubeadmConfigSpec"][configuration]["nodeRegistration"]["ignorePreflightErrors"];
@@ -51,7 +51,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     ignore(&mut Node::of(template), &checks)
 }
 
-/// Has kubeadm go on if one of `checks` fails.
+/// Makes kubeadm continue if one of `checks` fails.
 pub(crate) fn ignore(node: &mut Node, checks: &[&str]) -> Result<(), Finding> {
     for configuration in node.kubeadm_configurations() {
         let field = &format!("{configuration}.nodeRegistration.ignorePreflightErrors");

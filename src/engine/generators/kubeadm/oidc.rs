@@ -67,7 +67,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     node.set_arg(ARGS, FILE_ARG, CONFIGURATION)
 }
 
-/// Refuses what no API server takes, on EKS or elsewhere.
+/// Refuses settings that no API server accepts, on EKS or elsewhere.
 pub(crate) fn check(item: &Item, oidc: &Oidc) -> Result<(), Finding> {
     for (field, prefix) in [
         ("usernamePrefix", &oidc.username_prefix),
@@ -93,7 +93,7 @@ pub(crate) fn check(item: &Item, oidc: &Oidc) -> Result<(), Finding> {
     Ok(())
 }
 
-/// The flags' defaults are spelt out, so that an upgrade to 1.30 renames nobody.
+/// The flags' defaults are written out, so that an upgrade to 1.30 changes no user's name.
 fn authenticator(oidc: &Oidc) -> Value {
     let issuer = oidc.issuer_url.0.as_str();
     let claim = text(oidc.username_claim.as_ref()).unwrap_or("sub");

@@ -11,9 +11,10 @@ use crate::engine::variables::control_plane::POD_SECURITY_ADMISSION;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "pod-security-admission",
-    description: "Sets the cluster's default Pod Security Standards and their exemptions. The \
-                  plugin is added to the class's admission file, whose other content is kept, or \
-                  to a new one. The variable replaces a `PodSecurity` configuration of the class.",
+    description: "Sets the cluster's default Pod Security Standards and their exemptions. It adds \
+        the `PodSecurity` plugin to the class's admission file and keeps the rest of that file, \
+        or creates the file if the class has none. The variable replaces any `PodSecurity` \
+        configuration in the class.",
     runs: Runs::WhenSet,
     reads: &[POD_SECURITY_ADMISSION.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],

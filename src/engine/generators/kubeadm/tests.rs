@@ -119,7 +119,7 @@ fn encryption_keys_of_the_class_are_never_displaced() {
         with_arg("encryption-provider-config", ENCRYPTION),
     ];
     for class in classes {
-        assert_refused("encryptionAtRest: {}", class, "other keys");
+        assert_refused("encryptionAtRest: {}", class, "keys other than");
     }
 }
 

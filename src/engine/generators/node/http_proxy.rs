@@ -9,10 +9,11 @@ use crate::engine::variables::node::PROXY;
 pub(crate) const GENERATOR: Generator = Generator {
     name: "http-proxy",
     description: "Gives containerd and the kubelet a systemd drop-in with `HTTP_PROXY`, \
-                  `HTTPS_PROXY` and `NO_PROXY`, each in lower case too. `NO_PROXY` holds loopback, \
-                  the Cluster's networks and service names, the cloud's metadata service and \
-                  `additionalNo`. From `-v2`, it also holds the control plane endpoint, and for the \
-                  kubelet of a control plane machine its own addresses. On EKS nodes it also reloads systemd and restarts containerd.",
+        `HTTPS_PROXY` and `NO_PROXY`, each in lower case too. `NO_PROXY` holds loopback, the \
+        Cluster's networks and service names, the cloud's metadata service and `additionalNo`. \
+        From `-v2`, `NO_PROXY` also holds the control plane endpoint and, for the kubelet of a \
+        control plane machine, that machine's own addresses. On EKS nodes the generator also \
+        reloads systemd and restarts containerd.",
     runs: Runs::WhenSet,
     reads: &[PROXY.definition],
     targets: Target::NODES,
@@ -20,7 +21,8 @@ pub(crate) const GENERATOR: Generator = Generator {
 };
 
 pub(crate) const KUBELET_DROP_IN: &str = "/etc/systemd/system/kubelet.service.d/http-proxy.conf";
-/// A control plane machine's kubelet talks to the API server beside it, at an address that no patch knows.
+/// A control plane machine's kubelet talks to the API server on the same machine, at an address
+/// that no patch knows.
 const OWN_ADDRESSES: File = File {
     path: "/etc/topopatch/no-proxy-for-own-addresses.sh",
     permissions: "0700",
@@ -38,7 +40,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     if proxy.http.is_none() && proxy.https.is_none() && proxy.additional_no.is_empty() {
         return Ok(());
     }
-    // The variable's own text has been checked, which leaves the Cluster's.
+    // The variable's own text has been checked already, so an error comes from the Cluster's
+    // network settings.
     let no_proxy = no_proxy::entries(item, proxy).join(",").try_into();
     let no_proxy = no_proxy.map_err(|error| {
         let message = format!("cannot be applied: the Cluster's spec.clusterNetwork {error}");

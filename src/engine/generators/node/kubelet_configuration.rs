@@ -10,14 +10,14 @@ use crate::engine::variables::kubelet::{KUBELET, MAX_PARALLEL_IMAGE_PULLS};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "kubelet-configuration",
-    description: "Lays kubelet settings over the class's: as a patch under kubeadm, in \
-                  `kubelet.config` under nodeadm, and as flags on an EKSConfig, which refuses \
-                  those that have no flag. A flag of the class that would hide a setting takes \
-                  its value too. Eviction signals that the variable leaves out keep their \
-                  thresholds. `maxParallelImagePullsPerNode` applies where \
-                  `maxParallelImagePulls` is not set. From `-v2`, a kubeadm node gets the kernel \
-                  settings that `protectKernelDefaults` demands, and where a reservation is \
-                  enforced, the kubelet and containerd run in `runtime.slice`.",
+    description: "Merges kubelet settings into the class's settings. They are written as a \
+        kubeadm patch under kubeadm, into `kubelet.config` under nodeadm, and as flags in an \
+        EKSConfig, where a setting that has no flag is refused. If the class has a flag that \
+        would override a setting, that flag gets the new value too. Eviction signals that the \
+        variable leaves out keep their thresholds. `maxParallelImagePullsPerNode` applies where \
+        `maxParallelImagePulls` is not set. From `-v2`, a kubeadm node gets the kernel settings \
+        that `protectKernelDefaults` requires, and if a reservation is enforced, the kubelet and \
+        containerd run in `runtime.slice`.",
     runs: Runs::WhenSet,
     reads: &[KUBELET.definition, MAX_PARALLEL_IMAGE_PULLS.definition],
     targets: Target::NODES,
@@ -28,7 +28,7 @@ pub(crate) const PATCH: &str = "kubeletconfiguration99+strategic.json";
 const PULLS: &str = "maxParallelImagePulls";
 const ENFORCED: &str = "enforceNodeAllocatable";
 
-/// The signals in [`EVICTION_DEFAULTS_CONTENT`] are all but this one.
+/// [`EVICTION_DEFAULTS_CONTENT`] has a default for every signal except this one.
 const SIGNAL_WITHOUT_DEFAULT: &str = "pid.available";
 const SIGNALS_WITH_DEFAULT: usize = 5;
 
@@ -55,7 +55,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     }
 }
 
-/// What the variables mean, wherever it is then put.
+/// The kubelet settings that the variables ask for, whichever bootstrap provider delivers them.
 fn settings(item: &Item) -> Settings {
     let mut settings = match json!(item.get(&KUBELET)) {
         Value::Object(settings) => settings,
@@ -74,7 +74,7 @@ fn settings(item: &Item) -> Settings {
         .map(|limit| limit.0.into());
     if let Some(limit) = settings.remove(PULLS).or(deprecated) {
         settings.insert("serializeImagePulls".into(), false.into());
-        // To the kubelet 0 is an error, and no limit is no field.
+        // The kubelet refuses 0. To have no limit, the field must be left out.
         if limit != 0 {
             settings.insert(PULLS.into(), limit);
         }

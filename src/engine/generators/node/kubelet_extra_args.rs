@@ -7,9 +7,9 @@ use crate::engine::variables::flags::KUBELET_ARGS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "kubelet-extra-args",
-    description: "Gives the kubelet flags, each in place of the class's flag of that name. A flag \
-                  that another variable sets is refused, and so is one that the Kubernetes version \
-                  has removed.",
+    description: "Adds flags to the kubelet. Each replaces the class's flag with the same name. A \
+        flag is refused if another variable sets it, or if the Kubernetes version has removed \
+        it.",
     runs: Runs::WhenSet,
     reads: &[KUBELET_ARGS.definition],
     targets: Target::NODES,
@@ -22,8 +22,9 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         flags::check(item, &KUBELET_ARGS, KUBELET, flag)?;
         let value = value.as_str();
         if !stays_text(value) {
-            let message = "cannot hold white space, a quote, a backslash, $, ` or a % before anything but a \
-                           comma, or end in a colon, because it is pasted into a systemd unit";
+            let message = "cannot hold white space, a quote, a backslash, $, ` or a % before \
+                anything but a comma, or end in a colon, because it is pasted into a systemd \
+                unit";
             return Err(item.refuse(&KUBELET_ARGS, FieldPath::default().key(flag), message));
         }
         node.update_kubelet_flag(flag, |_| Some(value.to_owned()))?;

@@ -1,6 +1,7 @@
 //! Kubelet settings as flags.
 //!
-//! A flag beats the configuration file, and one that holds a map replaces the file's whole map.
+//! A flag overrides the configuration file, and a flag that holds a map replaces the file's whole
+//! map.
 
 use serde_json::Value;
 
@@ -45,8 +46,8 @@ pub(crate) fn setting(flag: &str) -> Option<&'static str> {
     found.map(|(setting, _)| *setting)
 }
 
-/// Lays a setting over the class's flag, which would otherwise hide it. EKSConfig has nothing but
-/// flags, so there it also adds one.
+/// Merges a setting into the class's flag, which would otherwise override it. An EKSConfig has only
+/// flags, so there the flag is added if it is missing.
 pub(super) fn write(node: &mut Node, flag: &str, value: &Value) -> Result<(), Finding> {
     let fallback = match (node.bootstrap(), flag) {
         (Bootstrap::EksConfig, "eviction-hard") => Some(EKS_CONFIG_EVICTION),
@@ -72,7 +73,7 @@ pub(super) fn write(node: &mut Node, flag: &str, value: &Value) -> Result<(), Fi
     })
 }
 
-/// Adds entries to a comma-separated list, each in place of the one with the same identity.
+/// Adds entries to a comma-separated list. Each replaces the entry with the same [`identity`].
 pub(crate) fn merge(list: &str, additions: impl Iterator<Item = String>) -> String {
     let given = list.split(',').map(str::trim).filter(|e| !e.is_empty());
     let mut entries: Vec<String> = Vec::new();

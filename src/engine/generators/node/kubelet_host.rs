@@ -1,4 +1,5 @@
-//! What a kubeadm node needs before its kubelet starts with certain settings. The EKS images have it.
+//! What a kubeadm node needs before its kubelet starts with certain settings. The EKS images
+//! already have all of this.
 
 use crate::base::finding::Finding;
 use crate::engine::template::{File, Node};
@@ -7,7 +8,8 @@ use crate::engine::template::{File, Node};
 pub(super) const RUNTIME_SLICE: &str = "/runtime.slice";
 
 const IN_SLICE: &str = "[Service]\nSlice=runtime.slice\n";
-/// The kubelet wants both slices under every controller of cgroups v1, and systemd makes only some.
+/// The kubelet wants both slices under every controller of cgroups v1, and systemd creates only
+/// some.
 const MAKE_CGROUPS: &str = "CPUAccounting=true\nMemoryAccounting=true\n\
     ExecStartPre=/bin/sh -c 'for tasks in /sys/fs/cgroup/*/tasks; do \
     [ ! -e $$tasks ] || mkdir -p $$(dirname $$tasks)/runtime.slice $$(dirname $$tasks)/system.slice; done'\n";
@@ -21,7 +23,7 @@ pub(crate) const KERNEL_SETTINGS: File = File {
 };
 
 /// Moves the kubelet and containerd out of the system's slice, so that each reservation limits what
-/// it is meant for. The drop-in for containerd makes `containerd-apply` restart that.
+/// it is meant for. The drop-in for containerd makes `containerd-apply` restart containerd.
 pub(super) fn use_runtime_slice(node: &mut Node, cause: &str) -> Result<(), Finding> {
     for (unit, more) in [("containerd", ""), ("kubelet", MAKE_CGROUPS)] {
         let path = format!("/etc/systemd/system/{unit}.service.d/runtime-slice.conf");

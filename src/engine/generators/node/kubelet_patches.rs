@@ -12,7 +12,8 @@ const DEFAULT_DIRECTORY: &str = "/etc/kubernetes/patches";
 pub(super) const EVICTION_DEFAULTS: &str = "kubeletconfiguration!defaults+strategic.json";
 pub(super) const EVICTION_DEFAULTS_CONTENT: &str = include_str!("eviction_defaults.json");
 
-/// The directories that kubeadm reads patches from, after giving it one where it has none.
+/// Returns the directories that kubeadm reads patches from, after setting a default wherever none
+/// is set.
 pub(super) fn directories(node: &mut Node) -> Result<Vec<String>, Finding> {
     let mut directories = Vec::new();
     for configuration in node.kubeadm_configurations() {
@@ -31,7 +32,7 @@ pub(super) fn directories(node: &mut Node) -> Result<Vec<String>, Finding> {
     Ok(directories)
 }
 
-/// Adds a patch. One of the class's own under that name is not ours to replace.
+/// Adds a patch. It fails if the class has a different patch with that name.
 pub(super) fn put(
     node: &mut Node,
     variable: &str,

@@ -10,9 +10,9 @@ use crate::engine::variables::kubelet::{KUBELET, ReservationProfile};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "kubelet-reservations",
-    description: "With `automaticReservations`, adds a script that works out `kubeReserved` from \
-                  the machine's CPUs and memory at boot, and writes it as a kubeadm patch. The \
-                  EKS images compute their own, so their templates refuse it.",
+    description: "With `automaticReservations`, adds a script that calculates `kubeReserved` from \
+        the machine's CPUs and memory at boot, and writes it as a kubeadm patch. The EKS images \
+        calculate their own reservations, so the setting is refused for EKS nodes.",
     runs: Runs::WhenSet,
     reads: &[KUBELET.definition],
     targets: Target::NODES,
@@ -22,7 +22,7 @@ pub(crate) const GENERATOR: Generator = Generator {
 const VARIABLE: &str = "kubeletConfiguration.automaticReservations";
 /// The threshold in the script's patch, as the flag `eviction-hard` spells it.
 const MEMORY_THRESHOLD: &str = "memory.available<100Mi";
-/// What the script writes.
+/// The file that the script writes.
 const PATCH: &str = "kubeletconfiguration50+strategic.json";
 const DEFAULTS: File = File {
     path: "/etc/topopatch/eviction-defaults.json",
@@ -52,7 +52,8 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         return Err(finding.help("remove it: the EKS images work out their own reservations"));
     }
     if node.kubelet_flag("kube-reserved").is_some() {
-        let finding = refuse("would be hidden by the class's kubelet flag kube-reserved".into());
+        let finding =
+            refuse("would be overridden by the class's kubelet flag kube-reserved".into());
         return Err(finding.help("remove one of the two"));
     }
 

@@ -24,7 +24,7 @@ pub(crate) const ALL: &[&Generator] = &[
     &ntp::GENERATOR,
     &taints::GENERATOR,
     &node_labels::GENERATOR,
-    // Before `kubelet-configuration`, which goes by the flags that it finds.
+    // Runs before `kubelet-configuration`, which reads the flags that are already set.
     &kubelet_extra_args::GENERATOR,
     &kubelet_configuration::GENERATOR,
     &kubelet_reservations::GENERATOR,

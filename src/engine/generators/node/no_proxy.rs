@@ -1,4 +1,4 @@
-//! What a node reaches without its proxy.
+//! The addresses that a node reaches without its proxy.
 
 use std::net::IpAddr;
 

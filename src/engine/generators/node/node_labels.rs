@@ -9,15 +9,16 @@ use crate::engine::variables::node::NODE_LABELS;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "node-labels",
-    description: "Merges the labels into the kubelet's `node-labels` flag. A label that a kubelet \
-                  may not give its own Node is refused.",
+    description: "Merges the labels into the kubelet's `node-labels` flag. A label is refused if \
+        Kubernetes does not allow a kubelet to set it on its own Node.",
     runs: Runs::WhenSet,
     reads: &[NODE_LABELS.definition],
     targets: Target::NODES,
     apply,
 };
 
-/// The labels in Kubernetes' own domains that a kubelet may set, beside two whole subdomains.
+/// The labels in Kubernetes' own domains that a kubelet may set, in addition to two whole
+/// subdomains.
 const ALLOWED: [&str; 10] = [
     "beta.kubernetes.io/arch",
     "beta.kubernetes.io/instance-type",
@@ -63,9 +64,12 @@ fn check(item: &Item, key: &str, value: &str) -> Result<(), Finding> {
     {
         return Ok(());
     }
-    Err(refuse("is a label that a kubelet may not set").help(if reaches_nodes(key) {
-        "put it in metadata.labels of the pool or the control plane, from where Cluster API copies it to the Nodes"
-    } else {
-        "use a domain of your own, or node.kubernetes.io"
-    }))
+    Err(
+        refuse("is a label that a kubelet may not set").help(if reaches_nodes(key) {
+            "put it in metadata.labels of the pool or the control plane, from where Cluster API \
+             copies it to the Nodes"
+        } else {
+            "use a domain of your own, or node.kubernetes.io"
+        }),
+    )
 }

@@ -7,8 +7,8 @@ use crate::engine::variables::node::NTP;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "ntp",
-    description: "Turns time synchronisation on, with the variable's servers in place of the \
-                  class's.",
+    description: "Turns on time synchronisation. The variable's servers replace any servers that \
+        the class sets.",
     runs: Runs::WhenSet,
     reads: &[NTP.definition],
     targets: Target::NODES,

@@ -9,10 +9,10 @@ use crate::engine::variables::node::{TAINTS, Taint};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "taints",
-    description: "Adds taints after those of the class, replacing one with the same key and \
-                  effect. Under kubeadm any list, even an empty one, displaces the default \
-                  control plane taint. On EKS nodes they join the class's in one \
-                  `--register-with-taints` flag, and an empty list changes nothing.",
+    description: "Adds taints after those of the class. A taint replaces the class's taint with \
+        the same key and effect. Under kubeadm, setting any list, even an empty one, removes the \
+        default control plane taint. On EKS nodes, all taints go into one \
+        `--register-with-taints` flag, and an empty list changes nothing.",
     runs: Runs::WhenSet,
     reads: &[TAINTS.definition],
     targets: Target::NODES,
@@ -32,7 +32,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         return Ok(());
     }
 
-    // The flag displaces both kubeadm's list and the one in nodeadm's configuration.
+    // The flag overrides both kubeadm's list and the list in nodeadm's configuration.
     let configured = node.list("kubelet.config.registerWithTaints")?;
     let configured: Vec<_> = configured.iter().map(flag_entry).collect();
     let configured = configured.join(",");

@@ -9,10 +9,10 @@ use crate::engine::variables::node::{USERS, User};
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "users",
-    description: "Adds accounts after those of the class. Where the class has one of the same \
-                  name, the variable alone decides its password, keys and sudo rule, and its \
-                  groups, shell and other fields stay. Password logins are locked unless there is \
-                  a `hashedPassword`. Text that YAML would misread is quoted.",
+    description: "Adds accounts after those of the class. If the class has an account with the \
+        same name, the variable replaces its password, keys and sudo rule, and the account keeps \
+        its groups, shell and other fields. Password logins are locked unless there is a \
+        `hashedPassword`. Text that YAML would misread is quoted.",
     runs: Runs::WhenSet,
     reads: &[USERS.definition],
     targets: Target::NODES,
@@ -31,7 +31,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         let sudo = user.sudo.as_ref().map_or("", PastedText::as_str);
         if sudo.trim_start().starts_with(['[', '"', '\'']) {
             let message = "must not start with a bracket or a quote, which would end up in sudoers";
-            let help = "give one rule as sudoers takes it, such as ALL=(ALL) NOPASSWD:ALL";
+            let help = "give one rule in the syntax of sudoers, such as ALL=(ALL) NOPASSWD:ALL";
             return Err(item.refuse(&USERS, field("sudo"), message).help(help));
         }
         if users
@@ -39,13 +39,15 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
             .take(index)
             .any(|other| other.name == user.name)
         {
-            return Err(refuse("is the name of an earlier user too"));
+            return Err(refuse("is already used by an earlier user"));
         }
         let name = user.name.as_yaml_scalar();
-        // For Ignition the name is pasted into YAML and into sudoers, and quotes suit only one.
+        // Under Ignition the name is pasted into both YAML and sudoers, and quotes would break
+        // sudoers.
         if node.is_ignition() && name != user.name.as_str() {
             return Err(refuse(
-                "must read as a string in YAML without quotes, under Ignition",
+                "must be text that YAML reads as a string without quotes, because the class uses \
+                 Ignition",
             ));
         }
         let of_class = node.list("users")?.iter().find(|u| u["name"] == *name);

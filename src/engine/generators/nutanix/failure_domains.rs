@@ -9,8 +9,8 @@ use crate::engine::variables::nutanix::FAILURE_DOMAINS;
 pub(crate) const GENERATOR: Generator = Generator {
     name: "failure-domains",
     description: "Replaces `controlPlaneFailureDomains` with the given names, in order. An empty \
-                  list changes nothing. Workers take theirs from the MachineDeployment's \
-                  `failureDomain`.",
+        list changes nothing. Workers take their failure domain from the MachineDeployment's \
+        `failureDomain`.",
     runs: Runs::WhenSet,
     reads: &[FAILURE_DOMAINS.definition],
     targets: &[Target::NUTANIX_CLUSTER],

@@ -9,12 +9,12 @@ use crate::engine::variables::nutanix::ENDPOINT;
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "kube-vip",
-    description: "With `virtualIP`, renders the class's file \
-                  `/etc/kubernetes/manifests/kube-vip.yaml` as a Go template over `.Address` and \
-                  `.Port`. From Kubernetes 1.29 it adds a script that maps the name `kubernetes` \
-                  to 127.0.0.1 and, during `kubeadm init`, lends kube-vip `super-admin.conf`. For \
-                  an endpoint without `virtualIP` the file is removed. With no endpoint it is \
-                  removed only if it still needs rendering.",
+    description: "If `virtualIP` is set, renders the class's file \
+        `/etc/kubernetes/manifests/kube-vip.yaml` as a Go template with `.Address` and `.Port`. \
+        From Kubernetes 1.29 it also adds a script that maps the name `kubernetes` to 127.0.0.1 \
+        and lets kube-vip use `super-admin.conf` during `kubeadm init`. If the endpoint has no \
+        `virtualIP`, the file is removed. If no endpoint is set, the file is removed only if it \
+        is still an unrendered template.",
     runs: Runs::AsNeeded,
     reads: &[ENDPOINT.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -54,7 +54,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     Ok(())
 }
 
-/// A manifest that the class completed itself is not ours to remove.
+/// If the class's manifest is already complete and not a template, we must not remove it.
 fn is_template(file: &Value) -> bool {
     let content = file["content"].as_str().unwrap_or_default();
     let mut actions = content.split("{{").skip(1);
@@ -78,7 +78,7 @@ fn render(node: &Node, data: &Value) -> Result<Value, Finding> {
         .and_then(|manifest| manifest.render(data))
         .map_err(|error| {
             let finding = node.fault(field(), format!("cannot be rendered: {error}"));
-            finding.help("the manifest is a Go template over .Address and .Port")
+            finding.help("the manifest must be a Go template that uses only .Address and .Port")
         })?;
     let mut file = file.clone();
     file["content"] = rendered.into();

@@ -12,11 +12,11 @@ use crate::engine::variables::nutanix::{MACHINE_DETAILS, MachineDetails, ONE_IMA
 pub(crate) const GENERATOR: Generator = Generator {
     name: "machine-details",
     description: "Sets the size, image, placement, categories, GPUs and data disks of control \
-                  plane and worker machines. Of `image` and `imageLookup`, only the given one \
-                  remains. With neither `cluster` nor `subnets`, the class's `cluster` and \
-                  `subnet` are removed, so that a failure domain places the machine. Quantities \
-                  are written in canonical form, so `4096Mi` for `4Gi` replaces no machine. From \
-                  `-v2`, each of several data disks gets an index of its own on its bus.",
+        plane and worker machines. Setting `image` removes the class's `imageLookup`, and the \
+        other way round. If neither `cluster` nor `subnets` is set, the class's `cluster` and \
+        `subnet` are removed, so that a failure domain places the machine. Quantities are \
+        written in canonical form, so changing `4Gi` to `4096Mi` does not replace machines. From \
+        `-v2`, data disks on the same bus get different indexes.",
     runs: Runs::WhenSet,
     reads: &[MACHINE_DETAILS.definition],
     targets: &[Target::NUTANIX_MACHINE],
@@ -32,7 +32,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     })
 }
 
-/// `refuse` makes the finding about a field of `details`.
+/// Writes `details` into the template. `refuse` builds the finding for a faulty field of `details`.
 pub(crate) fn write(
     item: &Item,
     details: &MachineDetails,
@@ -84,8 +84,8 @@ pub(crate) fn write(
     Ok(())
 }
 
-/// Gives each disk without an index the lowest that is free on its bus. The Nutanix provider's own
-/// count starts with the same number twice, and takes an index of 0 for none.
+/// Gives each disk without an index the lowest free index on its bus. The Nutanix provider's own
+/// numbering uses its first number twice, and treats an index of 0 as unset.
 fn numbered(mut disks: Vec<Value>) -> Vec<Value> {
     const INDEX: &str = "deviceProperties.deviceIndex";
     let position = |disk: &Value| {

@@ -7,9 +7,10 @@ use crate::engine::variables::etcd::{ANNOTATION, EXTERNAL, MANAGED, PLACEHOLDER,
 
 pub(crate) const GENERATOR: Generator = Generator {
     name: "managed-etcd",
-    description: "As `external-etcd`, with the endpoints that the reconcile loop publishes in the \
-                  Cluster's annotation `topopatch.io/etcd-endpoints`. While that is `pending` it \
-                  writes `https://etcd.invalid:2379`, and only to a paused control plane.",
+    description: "Works like `external-etcd`, but takes the endpoints from the Cluster's \
+        annotation `topopatch.io/etcd-endpoints`, which the controller writes. While the \
+        annotation is `pending`, it writes the placeholder `https://etcd.invalid:2379`, provided \
+        that the control plane is paused.",
     runs: Runs::WhenSet,
     reads: &[MANAGED.definition],
     targets: &[Target::KUBEADM_CONTROL_PLANE],
@@ -18,9 +19,10 @@ pub(crate) const GENERATOR: Generator = Generator {
 
 pub(crate) const ETCD_NOT_PUBLISHED: Code = Code::error(
     "etcd-not-published",
-    "A Cluster with `etcd.managed` lacks a usable annotation `topopatch.io/etcd-endpoints`, or that \
-     is `pending` and the control plane is not paused. Its objects stay as they are until the \
-     reconcile loop has put that right, so that no API server gets a placeholder.",
+    "A Cluster with `etcd.managed` has no usable annotation `topopatch.io/etcd-endpoints`, or the \
+     annotation is `pending` while the control plane is not paused. The Cluster's objects are not \
+     updated until topopatch's controller has corrected this, so that no API server is given a \
+     placeholder endpoint.",
 );
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
@@ -43,6 +45,7 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
         None => "is not set",
     };
     let place = cluster.place(FieldPath::from("metadata.annotations").key(ANNOTATION));
-    let help = "leave it to topopatch's reconcile loop; if this lasts, see the Cluster's Events";
+    let help = "topopatch's controller sets this annotation; if the error persists, see the \
+        Cluster's Events";
     Err(ETCD_NOT_PUBLISHED.of_field(place, message).help(help))
 }

@@ -7,14 +7,15 @@ use crate::engine::variables::aws::AMI;
 
 const CODE: Code = Code::error(
     "invalid-ami-lookup",
-    "An image lookup cannot find the right image. Its `org` is an organisation's ID, where EC2 \
-     wants the owner's account. Or, on EKS, it lacks `format` or `org`: any lookup field turns off \
-     the lookup of EKS images, and the gaps default to Ubuntu images made for kubeadm.",
+    "An image lookup cannot find the right image, for one of two reasons. Its `org` is the ID of \
+     an AWS organisation, but EC2 needs the ID of the account that owns the image. Or, on EKS, \
+     `format` or `org` is missing: setting any lookup field turns off the lookup of EKS images, \
+     and the missing fields default to Ubuntu images built for kubeadm.",
 );
 
 const UNUSED: Code = Code::warning(
     "ami-lookup-not-used",
-    "`ami` has both `id` and `lookup`. The AWS provider boots the ID, so the image does not follow \
+    "`ami` has both `id` and `lookup`. The AWS provider uses the ID, so the image does not follow \
      the Kubernetes version.",
 );
 
@@ -31,7 +32,7 @@ pub(super) enum Image<'a> {
         format: Option<&'a str>,
         org: Option<&'a str>,
     },
-    /// Under EKS, Amazon's own image of this `eksLookupType`.
+    /// Under EKS, Amazon's own image for this `eksLookupType`.
     Default(&'a str),
 }
 
@@ -99,7 +100,7 @@ fn check_unused(topology: &Topology, findings: &mut Vec<Finding>) {
             .is_some_and(|ami| ami.id.is_some() && ami.lookup.is_some())
         {
             let place = item.place(&AMI.of(item).definition, "lookup");
-            let finding = UNUSED.of_field(place, "has no effect beside id");
+            let finding = UNUSED.of_field(place, "has no effect when id is set");
             findings.push(finding.affecting(&item.owner));
         }
     }

@@ -11,16 +11,17 @@ use crate::engine::variables::aws::eks::AMI_TYPE;
 
 const CODE: Code = Code::error(
     "bootstrap-mismatch",
-    "A node could never join with its kind of bootstrap template. Both EKS kinds need an \
-     AWSManagedControlPlane. EKSConfig needs Amazon Linux 2, which has no images from Kubernetes \
-     1.33. NodeadmConfig needs Amazon Linux 2023 and `cloudInit.insecureSkipSecretsManager`. The \
-     family of an image chosen by ID or by lookup is unknown, and is not checked.",
+    "A node could never join the cluster with the kind of bootstrap template that it has. \
+     EKSConfig and NodeadmConfig both need an AWSManagedControlPlane. EKSConfig also needs Amazon \
+     Linux 2, which has no images for Kubernetes 1.33 or later. NodeadmConfig also needs Amazon \
+     Linux 2023 and `cloudInit.insecureSkipSecretsManager`. An image chosen by ID or by lookup is \
+     not checked, because its operating system is unknown.",
 );
 
 const NEEDS_SCRIPT: Code = Code::warning(
     "ami-needs-bootstrap-script",
-    "Workers on Kubernetes 1.33 or later use EKSConfig with an image of their own. They join only \
-     if that image has a working `/etc/eks/bootstrap.sh`, which Amazon's no longer have.",
+    "Workers on Kubernetes 1.33 or later use EKSConfig with a custom image. They join only if \
+     that image has a working `/etc/eks/bootstrap.sh`, which Amazon's images no longer have.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -42,7 +43,7 @@ impl Workers<'_> {
         matches!(self.machine, Some((_, _, Image::Id | Image::Lookup { .. })))
     }
 
-    /// Goes by the workers' own version, which lags behind the Cluster's in an upgrade.
+    /// Uses the workers' own Kubernetes version, which lags behind the Cluster's during an upgrade.
     fn outlive_amazon_linux_2(&self) -> bool {
         self.bootstrap.version().is_ok_and(|v| v.at_least(1, 33))
     }
@@ -107,7 +108,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     }
     for workers in &script {
         if workers.outlive_amazon_linux_2() && !workers.has_custom_image() {
-            let message = "needs Amazon Linux 2, which has no images from Kubernetes 1.33";
+            let message = "needs Amazon Linux 2, which has no images for Kubernetes 1.33 or later";
             findings.push(workers.report(&CODE, message).help(USE_NODEADM));
         } else {
             findings.extend(workers.wrong_family(["AmazonLinux", "AmazonLinuxGPU"]));

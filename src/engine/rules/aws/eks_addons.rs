@@ -51,8 +51,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The numbers that start a version such as `v1.10.2-eksbuild.1`. Semantic versioning would put
-/// that one before 1.10.2.
+/// The numbers that start a version such as `v1.10.2-eksbuild.1`. Semantic versioning would sort
+/// that example before 1.10.2.
 fn numbers(version: &str) -> Vec<u64> {
     let parts = version.trim_start_matches('v').split(['.', '-', '+']);
     parts.map_while(|part| part.parse().ok()).collect()

@@ -4,9 +4,10 @@ use crate::engine::template::{self, Target};
 
 const CODE: Code = Code::warning(
     "shared-eks-name",
-    "`eksClusterName` does not hold the Cluster's name, so it is probably fixed in the class. Every \
-     Cluster of the class in one account and region would then claim the same EKS cluster. It is \
-     only a warning because another patch may have set the name for this Cluster alone.",
+    "`eksClusterName` does not contain the Cluster's name, so the class probably sets a fixed \
+     name. All Clusters of the class in one account and region would then claim the same EKS \
+     cluster. This is only a warning, because another patch may have set the name for this \
+     Cluster alone.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -20,7 +21,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         {
             let place = template::place(&item.id, "eksClusterName");
             let message = format!("{name:?} may be shared by every Cluster of the class");
-            let help = "remove it, and each new Cluster gets a name of its own";
+            let help = "remove the field, so that each new Cluster gets its own name";
             findings.push(CODE.at(place, message).help(help));
         }
     }

@@ -12,14 +12,15 @@ use crate::engine::variables::aws::eks::AMI_TYPE;
 
 const NO_DRIVERS: Code = Code::warning(
     "gpu-without-drivers",
-    "An EKS pool has an instance type with an NVIDIA GPU, and boots one of Amazon's images that lack \
-     the drivers. Its nodes join, and Pods cannot use the GPU. Setting `eks.amiType` says that this is meant.",
+    "An EKS pool has an instance type with an NVIDIA GPU, and boots one of Amazon's images that \
+     lack the drivers. Its nodes join, but Pods cannot use the GPU. If that is intended, set \
+     `eks.amiType` explicitly.",
 );
 
 const UNUSABLE: Code = Code::error(
     "unusable-ami-type",
-    "`eks.amiType` cannot take effect. The GPU images that the AWS provider looks up are for x86 only, \
-     and an image lookup on the class's control plane wins over any type.",
+    "`eks.amiType` cannot take effect. The GPU images that the AWS provider looks up are for x86 \
+     only, and an image lookup on the class's control plane takes precedence over the type.",
 );
 
 pub(super) const DRIVERS: Rule = Rule {
@@ -57,11 +58,11 @@ fn check_drivers(topology: &Topology, findings: &mut Vec<Finding>) {
         {
             let place = item.blame(&INSTANCE_TYPE.eks.definition, "", "instanceType");
             let message = format!(
-                "{} has a GPU, and the image {family} has no drivers for it",
+                "{} has a GPU, but the image {family} has no drivers for it",
                 instance.0
             );
             let help = if instance.is_arm() {
-                "name an image for ARM with the drivers in eks.ami".to_owned()
+                "set eks.ami to an ARM image that has the drivers".to_owned()
             } else {
                 format!("set eks.amiType to {family}GPU")
             };
@@ -81,7 +82,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     {
         let message = match image {
             Image::Default(family) if family.ends_with("GPU") && instance.is_arm() => {
-                format!("is an image for x86, and {} is ARM", instance.0)
+                format!("is an image for x86, but {} is ARM", instance.0)
             }
             Image::Default(_) => continue,
             Image::Id | Image::Lookup { .. } => {

@@ -8,8 +8,8 @@ use crate::engine::variables::aws::INSTANCE_TYPE;
 const CODE: Code = Code::error(
     "invalid-aws-machine",
     "The AWS provider would refuse a machine template: it has no instance type, a security group \
-     with both an ID and filters, a field that belongs to one machine, or `cloudInit` settings that \
-     conflict with each other or with `ignition`.",
+     with both an ID and filters, a field that is allowed only on an individual machine, or \
+     `cloudInit` settings that conflict with each other or with `ignition`.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -54,12 +54,12 @@ fn conflicts(spec: &Value) -> impl Iterator<Item = (&'static str, &'static str)>
         (
             skips && has_backend,
             "cloudInit.secureSecretsBackend",
-            "cannot be set beside insecureSkipSecretsManager",
+            "cannot be set together with insecureSkipSecretsManager",
         ),
         (
             !spec["ignition"].is_null() && (has_prefix || has_count || has_backend || skips),
             "cloudInit",
-            "cannot be set beside ignition",
+            "cannot be set together with ignition",
         ),
     ];
     all.into_iter()

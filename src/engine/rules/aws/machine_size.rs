@@ -19,7 +19,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             .filter(|(check, _)| !is_ignored(bootstrap, check));
         if let Some((_, needed)) = failed.next().filter(|_| !node.r#type.role.is_worker()) {
             let message =
-                format!("kubeadm needs {needed} on a control plane machine, and {name} has less");
+                format!("kubeadm needs {needed} on a control plane machine, but {name} has less");
             let place = item.blame(&INSTANCE_TYPE.of(item).definition, "", "instanceType");
             findings.push(TOO_SMALL.at(place, message).affecting(&item.owner).since(2));
         }
@@ -34,7 +34,7 @@ fn failed_checks(instance_type: &str) -> &'static [(&'static str, &'static str)]
         Some(("t1" | "t2", "nano" | "micro")) => &[CPU, MEMORY],
         Some((_, "nano" | "micro")) => &[MEMORY],
         Some(("t2" | "m1", "small")) => &[CPU],
-        // Only these have two CPUs at that size.
+        // Only these families have two CPUs at that size.
         Some((family, "medium")) if !family.starts_with('t') && family != "c1" => &[CPU],
         _ => &[],
     }

@@ -1,7 +1,7 @@
 //! Rules for self-managed AWS clusters and for EKS.
 //!
-//! Most repeat a check of the AWS provider's, which it makes only once the object is created, and
-//! in a message that names no variable.
+//! Most rules repeat a check that the AWS provider makes only when the object is created, with a
+//! message that names no variable.
 
 mod ami;
 mod bootstrap;

@@ -7,8 +7,9 @@ use crate::engine::variables::aws::NETWORK;
 
 const CODE: Code = Code::error(
     "invalid-aws-network",
-    "A subnet is listed twice, an existing VPC has no subnets, or an EKS cluster has only one. EKS \
-     also needs them to be in two zones, which only AWS can tell.",
+    "A subnet is listed twice, an existing VPC has no subnets, or an EKS cluster has only one \
+     subnet. EKS also needs the subnets to be in two availability zones, but topopatch cannot \
+     check that.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -16,7 +17,7 @@ pub(super) const RULE: Rule = Rule { code: &CODE, check };
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in super::clusters(topology) {
         let network = &spec["network"];
-        // The variable's positions are not the template's, which has no empty IDs.
+        // Indexes in the variable differ from those in the template, which has no empty IDs.
         let mut report = |field: &str, message: String, wording| {
             let in_template = FieldPath::from("network").join(field);
             let place = item.blame(&NETWORK.of(item).definition, field, in_template);

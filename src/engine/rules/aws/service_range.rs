@@ -4,9 +4,9 @@ use crate::engine::template::Target;
 
 const CODE: Code = Code::warning(
     "no-service-range",
-    "A Cluster with nodeadm workers names no range for Services. The AWS provider then tells nodes \
-     172.20.0.0/16 while EKS chooses a range by itself. If the two differ, Pods are given the wrong \
-     address for DNS.",
+    "A Cluster with nodeadm workers sets no range for Services. The AWS provider then configures \
+     the nodes with 172.20.0.0/16, while EKS chooses its own range. If the two differ, Pods are \
+     given the wrong address for DNS.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -20,6 +20,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             .builtin
             .place("spec.clusterNetwork.services.cidrBlocks");
         let finding = CODE.of_field(place, "is not set, so nodeadm assumes 172.20.0.0/16");
-        findings.push(finding.help("set it; for an existing cluster, to the range that EKS chose"));
+        findings.push(
+            finding.help("set the range; for an existing cluster, use the range that EKS chose"),
+        );
     }
 }

@@ -6,9 +6,10 @@ use crate::engine::variables::aws::{CLUSTER_TAGS, MACHINE_TAGS};
 
 const CODE: Code = Code::error(
     "invalid-tags",
-    "An object has more than 50 `additionalTags`, the class's included, or a tag that the AWS \
-     provider refuses. A key has 1 to 128 characters and does not start with `aws:`, and a value has \
-     at most 256. Both hold only ASCII letters, digits, white space and `_ . : / = + - @`.",
+    "An object has more than 50 `additionalTags`, including those from the class, or a tag that \
+     the AWS provider refuses. A key has 1 to 128 characters and does not start with `aws:`, and \
+     a value has at most 256. Both may contain only ASCII letters, digits, white space and `_ . : \
+     / = + - @`.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -22,7 +23,10 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             findings.push(CODE.at(blame(item, &field), message).affecting(&item.owner));
         };
         if tags.len() > 50 {
-            let message = format!("makes {} tags in all, and the limit is 50", tags.len());
+            let message = format!(
+                "brings the number of tags to {}, but the limit is 50",
+                tags.len()
+            );
             report(FieldPath::default(), &message);
         }
         for (key, value) in tags {

@@ -6,8 +6,8 @@ use crate::engine::variables::aws::{INSTANCE_TYPE, REGION};
 
 const CODE: Code = Code::warning(
     "unlikely-aws-name",
-    "A region does not end in a dash and a number, or an instance type has no dot. Nothing but \
-     AWS checks either, and a region cannot be changed afterwards.",
+    "A region does not end in a dash and a number, or an instance type has no dot. Only AWS \
+     itself checks these names, and a region cannot be changed afterwards.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };

@@ -8,8 +8,9 @@ use crate::engine::variables::aws::VOLUMES;
 const CODE: Code = Code::error(
     "invalid-volume",
     "An EBS volume is under 8 GiB, is `io1` or `io2` without `iops`, has a `throughput` without \
-     being `gp3`, or is not the root and has no `deviceName`. A root volume's throughput is 125 to \
-     2000: the AWS provider accepts any other in the template, and then refuses each machine.",
+     being `gp3`, or is not the root and has no `deviceName`. A root volume's throughput must be \
+     from 125 to 2000. The AWS provider accepts other values in the template, but then refuses \
+     every machine.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };

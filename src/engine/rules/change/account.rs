@@ -11,8 +11,8 @@ pub(super) const CODE: Code = Code::error(
     "account-changed",
     "An update gives a running cluster another Prism Central or another AWS identity. If the \
      provider does not find the cluster's machines there, it reports them as failed, and health \
-     checks then delete their Nodes. If both lead to the same machines, the annotation \
-     `topopatch.io/allow-change` allows it.",
+     checks then delete their Nodes. If the new setting reaches the same machines, you can allow \
+     the change with the annotation `topopatch.io/allow-change`.",
 );
 
 /// The identity that the AWS provider gives a cluster that names none.
@@ -41,7 +41,7 @@ fn prism_central(old: &State, new: &State) -> Option<Finding> {
     let (from, to) = from.zip(to).filter(|(from, to)| from != to)?;
     let message = format!("a running cluster cannot move from Prism Central {from} to {to}");
     let refusal = CODE.at(new.blame(&before, after), message);
-    let precondition = "if that one manages the cluster's machines";
+    let precondition = "if the new Prism Central manages the cluster's machines";
     consent::require(new, ("prism-central", &to), precondition, refusal)
 }
 
@@ -52,12 +52,12 @@ fn aws_identity(old: &State, new: &State) -> Option<Finding> {
         let [kind, name] = ["kind", "name"].map(|key| json::text(&identity[key]));
         Some(format!("{kind}/{name}"))
     });
-    // `immutable-field` judges a removal.
+    // The rule `immutable-field` checks a removal.
     let (from, to) = (from.unwrap_or(DEFAULT_IDENTITY.to_owned()), to?);
     (from != to).then_some(())?;
     let [before, after] = [old, new].map(|state| state.variable(&variable, ""));
     let message = format!("a running cluster cannot move from {from} to {to}");
     let refusal = CODE.at(new.blame(&before, after), message);
-    let precondition = "if both are in the same AWS account";
+    let precondition = "if both identities are in the same AWS account";
     consent::require(new, ("aws-identity", &to), precondition, refusal)
 }

@@ -12,16 +12,17 @@ use crate::engine::variables::registries::REGISTRY_ADDON;
 
 pub(super) const CODE: Code = Code::error(
     "addon-changed",
-    "An update asks for a change that an installed add-on cannot make: another network plugin, a \
-     mode of kube-proxy that the plugin would follow alone, another \
-     chart or namespace for a `custom` release, another size for the registry's volumes, or a change to \
-     a StorageClass that Kubernetes holds immutable. Or it removes the default StorageClass, which would \
-     then stay a default beside the new one.",
+    "An update asks for a change that an installed add-on cannot make. These changes are refused: \
+     switching the network plugin; changing the kube-proxy mode so that the plugin would change \
+     and kube-proxy would not; changing the chart or the namespace of a `custom` release; \
+     resizing the registry's volumes; and changing an immutable field of a StorageClass. Removing \
+     the default StorageClass is refused too, because the cluster would keep it as a second \
+     default.",
 );
 
 const WHOLE_CLUSTER: (&Owner, Group) = (&Owner::Cluster, Group(&Value::Null));
 
-/// For two states whose handlers install add-ons.
+/// Checks a change between two states whose handlers both install add-ons.
 pub(crate) fn check(old: &State, new: &State) -> Vec<Finding> {
     if !old.may_be_running() {
         return Vec::new();
@@ -84,7 +85,7 @@ fn kube_proxy_mode(old: &State, new: &State) -> Option<Finding> {
             "Cilium would stop forwarding Services, and the cluster has no kube-proxy"
         }
         "Calico" if [from, to].contains(&"nftables") => {
-            "Calico would change its data plane, and kube-proxy would not"
+            "Calico would change its data plane, but kube-proxy would keep its mode"
         }
         _ => return None,
     };
@@ -142,9 +143,10 @@ fn storage(old: &State, new: &State, findings: &mut Vec<Finding>) {
                 if before["defaultStorage"]["storageClassConfig"] == *key {
                     let finding =
                         CODE.of_field(place(field), "cannot be removed while it is the default");
-                    findings.push(
-                        finding.help("move the default first, and remove this in a later update"),
-                    );
+                    findings.push(finding.help(
+                        "make another StorageClass the default first, and remove this one in a \
+                         later update",
+                    ));
                 }
                 continue;
             };

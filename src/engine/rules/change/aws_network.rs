@@ -20,15 +20,15 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The provider has made one by now. A live object shows which, and then another is refused.
+/// The provider has already created a VPC. If a live object shows its ID, any other VPC is refused.
 fn first_vpc(old: &State, new: &State) -> Option<Finding> {
     let (variable, objects) = aws_clusters(old, new, &NETWORK)?;
     let [from, to] = objects.map(|object| json::text_at(object, "spec.network.vpc.id"));
     (from.is_empty() && !to.is_empty()).then_some(())?;
     let [before, after] = [old, new].map(|state| state.variable(&variable, "vpc.id"));
-    let message = format!("a running cluster cannot move to {to} from the VPC that it has");
+    let message = format!("a running cluster cannot move from its current VPC to {to}");
     let refusal = CHANGED.at(new.blame(&before, after), message);
-    let precondition = "if that is the VPC which the provider made for it";
+    let precondition = "if that is the VPC that the provider created for this cluster";
     consent::require(new, ("vpc", to), precondition, refusal)
 }
 
@@ -46,7 +46,7 @@ fn subnets(old: &State, new: &State) -> Option<Finding> {
     let [before, after] = [old, new].map(|state| state.variable(&variable, "subnets"));
     let message = "a running cluster cannot lose all of its subnets at once";
     let refusal = CHANGED.at(new.blame(&before, after), message);
-    let precondition = "add the new subnets first; or, if nothing runs in the old ones";
+    let precondition = "add the new subnets first, or, if nothing runs in the old subnets";
     consent::require(new, ("subnets", first), precondition, refusal)
 }
 

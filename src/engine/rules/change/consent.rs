@@ -1,4 +1,5 @@
-//! The annotation that allows a change which cuts a running cluster off unless it is prepared for.
+//! The annotation that allows a change which would break a running cluster unless the user has
+//! prepared for it.
 
 use super::State;
 use crate::base::finding::Finding;
@@ -11,8 +12,8 @@ const ANNOTATION: &str = "topopatch.io/allow-change";
 /// The target of a change that removes something.
 pub(super) const NONE: &str = "none";
 
-/// `refusal`, unless the Cluster allows `subject` to become `target`. `precondition` says when that
-/// is safe, as in "once a load balancer serves the endpoint".
+/// Returns `refusal` unless the Cluster's annotation allows `subject` to become `target`.
+/// `precondition` says when that is safe, as in "once a load balancer serves the endpoint".
 pub(super) fn require(
     new: &State,
     (subject, target): (&str, &str),

@@ -13,25 +13,26 @@ use crate::engine::variables::control_plane::CORE_DNS;
 
 pub(super) const REFUSED: Code = Code::error(
     "coredns-refused",
-    "An update lowers the tag of CoreDNS, or changes it from or to a version whose Corefile Cluster \
-     API cannot migrate. Neither its control plane nor its workers would be \
-     updated until the tag was taken back. The annotation \
-     `controlplane.cluster.x-k8s.io/skip-coredns` on the control plane leaves CoreDNS to you.",
+    "An update lowers the CoreDNS tag, or changes it from or to a version whose Corefile Cluster \
+     API cannot migrate. Cluster API would then update neither the control plane nor the workers \
+     until you restored the old tag. To manage CoreDNS yourself, put the annotation \
+     `controlplane.cluster.x-k8s.io/skip-coredns` on the control plane.",
 );
 
 pub(super) const RISKY: Code = Code::warning(
     "coredns-change-risky",
-    "An update may ask for a change of CoreDNS that Cluster API cannot make: a version is newer \
-     than v1.14.0 of Cluster API knows; the old one may never have run, as in a paused Cluster; or \
-     a running cluster gets its first tag, which is unknown or lower than kubeadm's own. Without a \
-     tag, a cluster keeps the CoreDNS that it was made with.",
+    "An update asks for a change of CoreDNS that Cluster API may be unable to make. There are \
+     three cases. One of the versions is newer than any that Cluster API v1.14.0 knows. Or the \
+     old version may never have run, as in a paused Cluster. Or a running cluster gets its first \
+     explicit tag, and that tag is unknown or lower than the one that kubeadm installs. Without a \
+     tag, a cluster keeps the CoreDNS version that it was created with.",
 );
 
 const SKIP: &str = "controlplane.cluster.x-k8s.io/skip-coredns";
 const TAG: &str = "spec.kubeadmConfigSpec.clusterConfiguration.dns.imageTag";
 
-/// The patch releases of each minor of CoreDNS 1 that Cluster API can migrate. The conformance suite
-/// compares them with its library.
+/// The patch releases of each minor of CoreDNS 1 that Cluster API can migrate. The conformance
+/// suite compares them with its library.
 const KNOWN: [(u64, &[u64]); 14] = [
     (1, &[3, 4]),
     (2, &[0, 1, 2, 3, 4, 5, 6]),
@@ -64,7 +65,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     // A live object's annotation may have come from kubectl, and then it stays.
     let has_skip = |object: &Value| Object(object).annotation(SKIP).is_some();
     let is_skipped = has_skip(is) || is_live && has_skip(was);
-    // A failing state may never have been applied, and then the change is the way back.
+    // A failing state may never have been applied, in which case this change undoes it.
     if !old.may_be_running() || is_skipped || Cluster(old.cluster).is_failing() && !is_live {
         return;
     }
@@ -73,7 +74,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         [None, Some(to)] => first_tag(was, to),
         _ => None,
     };
-    // Then the old tag may never have been applied, and the change may be the way back.
+    // In a paused Cluster the old tag may never have been applied, so this change may undo it.
     let is_uncertain = !is_live && Cluster(old.cluster).is_paused();
     findings.extend(fault.map(|mut fault| {
         if is_uncertain {
@@ -89,10 +90,10 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
 fn between(from: ImageVersion, to: ImageVersion, is_live: bool) -> Option<Fault> {
     let keep = format!("keep {from}, or put {SKIP} into the control plane's metadata.annotations");
     let start = match unknown("from", from) {
-        // Then this may be the way back from a tag that was refused.
+        // This change may undo a tag that was refused.
         Some(fault) if !is_live => Some(Fault {
             code: &RISKY,
-            help: format!("go on if the cluster has never run {from}"),
+            help: format!("ignore this warning if the cluster has never run {from}"),
             ..fault
         }),
         _ if to < from => Some(Fault {
@@ -109,8 +110,9 @@ fn between(from: ImageVersion, to: ImageVersion, is_live: bool) -> Option<Fault>
     faults.min_by_key(|fault| fault.code != &REFUSED)
 }
 
-/// The provider's webhook lets any first tag pass, and its controller then compares that with what
-/// runs. kubeadm chose that when the cluster was made, perhaps at an older Kubernetes.
+/// The provider's webhook accepts any first tag, and its controller then compares the tag with the
+/// running CoreDNS. kubeadm chose that version when the cluster was created, perhaps with an older
+/// Kubernetes.
 fn first_tag(was: &Value, to: ImageVersion) -> Option<Fault> {
     let kubernetes = json::text_at(was, "spec.version").parse().ok()?;
     let running = kubeadm_tag(&kubernetes).and_then(ImageVersion::of_tag);
@@ -119,9 +121,11 @@ fn first_tag(was: &Value, to: ImageVersion) -> Option<Fault> {
         .map(|running| Fault {
             code: &RISKY,
             message: format!(
-                "CoreDNS cannot go back to {to}, and kubeadm {kubernetes} installs {running}"
+                "CoreDNS cannot go back to {to} from {running}, which kubeadm {kubernetes} installs"
             ),
-            help: "name no lower tag than the Deployment coredns in the cluster has".to_owned(),
+            help:
+                "use a tag that is at least that of the Deployment coredns in the workload cluster"
+                    .to_owned(),
         });
     let fault = lower.or_else(|| unknown("to", to))?;
     Some(Fault {
@@ -130,7 +134,8 @@ fn first_tag(was: &Value, to: ImageVersion) -> Option<Fault> {
     })
 }
 
-/// Later releases of Cluster API learn later versions, so only a gap is sure to be refused.
+/// Later releases of Cluster API know later versions, so only a gap among the known versions is
+/// certain to be refused.
 fn unknown(direction: &str, version: ImageVersion) -> Option<Fault> {
     let known = KNOWN.iter().flat_map(|&(minor, patches)| {
         let patches = patches.iter();
@@ -143,7 +148,10 @@ fn unknown(direction: &str, version: ImageVersion) -> Option<Fault> {
         (Some(below), None) => (
             &RISKY,
             "Cluster API v1.14.0",
-            format!("it knows none after {below}; check that yours does"),
+            format!(
+                "it knows no CoreDNS version after {below}; check that your version of Cluster \
+                 API does"
+            ),
         ),
         _ => {
             let nearest = below.into_iter().chain(above).join(" or ");

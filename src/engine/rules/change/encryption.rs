@@ -10,10 +10,11 @@ use crate::engine::variables::control_plane::{
 
 pub(super) const CODE: Code = Code::error(
     "encryption-changed",
-    "An update adds, drops or switches encryption at rest. While the control plane rolls, old API \
-     servers cannot read what new ones write, and after a drop nothing can read what is stored. \
-     The annotation `topopatch.io/allow-encryption-change` allows it, with the cipher being moved \
-     to as its value, or `none`, or `class` for a class with keys of its own.",
+    "An update adds or removes encryption at rest, or changes its cipher. During the control \
+     plane's rollout, the old API servers cannot read what the new ones write. After encryption \
+     is removed, nothing can read the stored data. To allow the change, set the annotation \
+     `topopatch.io/allow-encryption-change` to the new cipher, to `none`, or to `class` if the \
+     class has its own keys.",
 );
 
 const CONTROL_PLANE: &str = "KubeadmControlPlane";
@@ -63,12 +64,12 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         let place = new.blame(&variable(old), variable(new));
         let first = match (from, to) {
             (Encryption::Cipher(_), Encryption::Cipher(_)) => {
-                "the key's Secret decides the cipher; once you have changed that"
+                "the cipher is chosen in the encryption Secret; once you have changed that Secret"
             }
             (Encryption::OfClass, Encryption::Cipher(_)) => {
-                "once you have put the class's keys into the key's Secret"
+                "once you have put the class's keys into the encryption Secret"
             }
-            _ => "once you have planned for the stored data",
+            _ => "once you have planned how the stored data stays readable",
         };
         let help = format!("{first}, annotate the Cluster with {ALLOW_ENCRYPTION_CHANGE}={needed}");
         findings.push(CODE.at(place, message).help(help));

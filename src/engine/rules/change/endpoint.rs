@@ -10,22 +10,23 @@ use crate::engine::variables::nutanix::ENDPOINT;
 
 pub(super) const CHANGED: Code = Code::error(
     "endpoint-changed",
-    "An update changes, removes or blanks the control plane endpoint of a Cluster that has one. \
+    "An update changes, removes or empties the control plane endpoint of a Cluster that has one. \
      The kubeconfig, the certificates and every worker would keep the old address, while the \
      virtual IP moved. Setting the variable back to the Cluster's own endpoint is always allowed.",
 );
 
 pub(super) const MISMATCH: Code = Code::error(
     "endpoint-mismatch",
-    "The Cluster's `spec.controlPlaneEndpoint` is not the endpoint of its variables or its class. \
-     Cluster API never corrects that field, so nodes would join at an address that nothing serves.",
+    "The Cluster's `spec.controlPlaneEndpoint` differs from the endpoint in its variables or its \
+     class. Cluster API never corrects that field, so nodes would join at an address that nothing \
+     serves.",
 );
 
 pub(super) const EXAMPLE: Code = Code::error(
     "example-endpoint",
-    "A new Cluster still has the control plane endpoint of one of topopatch's examples. No network has \
-     that address, and it could never be changed. Only the webhook refuses it, so that the examples \
-     can be tried offline.",
+    "A new Cluster still has the control plane endpoint of one of topopatch's examples. That \
+     address exists on no real network, and the endpoint cannot be changed later. Only the \
+     webhook refuses it, so that the examples can be tried offline.",
 )
 .at_admission();
 
@@ -64,7 +65,7 @@ impl Endpoint {
         Self::of(state.variable(&ENDPOINT.definition, "").value?)
     }
 
-    /// What the infrastructure cluster is told.
+    /// The endpoint that the topology gives the infrastructure cluster.
     fn wanted(state: &State) -> Option<Self> {
         match state.infrastructure() {
             Some(infrastructure) => Self::of_object(infrastructure),
@@ -95,7 +96,8 @@ pub(super) fn check(old: Option<&State>, new: &State, findings: &mut Vec<Finding
     findings.extend(changes);
 }
 
-/// A finding about a Cluster that is being created, unless it runs already and is only being moved.
+/// Reports a new Cluster that has an example's endpoint, unless the cluster already runs and is
+/// only being moved.
 pub(crate) fn example_endpoint(cluster: &Value) -> Option<Finding> {
     let state = State {
         cluster,
@@ -103,7 +105,7 @@ pub(crate) fn example_endpoint(cluster: &Value) -> Option<Finding> {
     };
     let host = state.variable(&ENDPOINT.definition, "host");
     let address = text(host.value?).filter(|host| EXAMPLE_HOSTS.contains(host))?;
-    let message = format!("is still the example's address, {address}, and could never be changed");
+    let message = format!("is still the example's address, {address}, and cannot be changed later");
     let help = "give a free address in the control plane's subnet";
     (!Cluster(cluster).has_objects()).then(|| EXAMPLE.of_field(host.place, message).help(help))
 }

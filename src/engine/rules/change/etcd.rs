@@ -11,15 +11,16 @@ pub(super) const CODE: Code = Code::error(
     "etcd-changed",
     "An update switches a running cluster between stacked etcd, `etcd.external` and \
      `etcd.managed`, which would leave its data behind. Or it sets the annotation \
-     `topopatch.io/etcd-endpoints` back to `pending`, as a copy of the Cluster from before etcd \
-     was ready does.",
+     `topopatch.io/etcd-endpoints` back to `pending`, which happens when you apply a copy of the \
+     Cluster from before etcd was ready.",
 );
 
 pub(super) const ENDPOINTS_REPLACED: Code = Code::error(
     "etcd-endpoints-replaced",
     "An update replaces every endpoint of a running cluster's external etcd at once. If the new \
-     ones lead to another etcd, new API servers start on an empty or a foreign store. Keep one \
-     endpoint in each step, or allow the change with the annotation `topopatch.io/allow-change`.",
+     ones lead to another etcd, new API servers start with no data, or with another cluster's \
+     data. Keep one endpoint in each step, or allow the change with the annotation \
+     `topopatch.io/allow-change`.",
 );
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +40,7 @@ impl Mode {
         if external {
             return Some(Self::External);
         }
-        // Without a variable only the class can say.
+        // Without a variable, the mode comes from the class.
         Some(if state.has_stacked_etcd()? {
             Self::Stacked
         } else {
@@ -67,8 +68,8 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
             id: ObjectId::of(new.cluster),
             field: FieldPath::from("metadata.annotations").key(ANNOTATION),
         };
-        let help = "remove it from the manifest, and cluster.x-k8s.io/paused from \
-                    spec.topology.controlPlane.metadata.annotations";
+        let help = "remove this annotation from the manifest, and remove cluster.x-k8s.io/paused \
+            from spec.topology.controlPlane.metadata.annotations";
         findings.push(CODE.of_field(place, "cannot go back to pending").help(help));
     }
 
@@ -78,7 +79,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     if (from, to) == (Mode::External, Mode::External) {
         findings.extend(replaced_endpoints(old, new));
     }
-    // A failing state may never have been applied, and then the change is the way back.
+    // A failing state may never have been applied, in which case this change undoes it.
     if from == to || (Cluster(old.cluster).is_failing() && !was_ready) {
         return;
     }
@@ -87,7 +88,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
     let place = changed.map_or_else(|| new.place("spec.topology"), |(_, after)| after.place);
     let (from, to) = (from.name(), to.name());
     let message = format!("a running cluster cannot switch from {from} to {to} etcd");
-    let help = "make a new Cluster, and move the workloads to it";
+    let help = "create a new Cluster, and move the workloads to it";
     findings.push(CODE.at(place, message).help(help));
 }
 
@@ -105,7 +106,8 @@ fn replaced_endpoints(old: &State, new: &State) -> Option<Finding> {
         .filter(|_| !from.is_empty() && from.is_disjoint(&to))?;
     let message = "a running cluster cannot replace every endpoint of its etcd at once";
     let refusal = ENDPOINTS_REPLACED.at(new.blame(&before, after), message);
-    let precondition = "keep one endpoint in each step; or, if the new ones lead to the same etcd";
+    let precondition =
+        "keep one old endpoint in each step, or, if the new endpoints lead to the same etcd";
     consent::require(new, ("etcd-endpoints", first), precondition, refusal)
 }
 

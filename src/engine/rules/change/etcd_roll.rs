@@ -23,9 +23,9 @@ pub(super) const ONLY_MEMBER: Code = Code::error(
 
 pub(super) const RISKY: Code = Code::warning(
     "etcd-roll-risky",
-    "An update gives managed etcd a lower minor version, whose members cannot join unless it takes \
-     back an upgrade that never finished. For stacked etcd, it warns of an `etcd.image.tag` that \
-     goes back or skips a minor version.",
+    "An update lowers the minor version of managed etcd. Members with the lower version cannot \
+     join, unless the update undoes an upgrade that never finished. For stacked etcd, this \
+     warning appears if `etcd.image.tag` goes back or skips a minor version.",
 );
 
 pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
@@ -43,7 +43,8 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
             findings.push(finding.help("upgrade one minor version at a time"));
         } else if to < from {
             let finding = RISKY.at(place("version"), format!("etcd cannot go back {step}"));
-            findings.push(finding.help("go on only to take back an upgrade that never finished"));
+            findings
+                .push(finding.help("make this change only to undo an upgrade that never finished"));
         }
     }
     let settings = machine_settings(new);
@@ -51,21 +52,22 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         let message = "the only etcd member cannot be replaced, since etcd would stop if its \
                        replacement failed to start";
         let target = fingerprint(settings.to_string().as_bytes());
-        let precondition = "first raise replicas to 3 by itself; or, once you have a snapshot";
+        let precondition =
+            "first raise replicas to 3 in a separate update, or, once you have a snapshot";
         let refusal = ONLY_MEMBER.at(place(""), message);
         let change = ("etcd-member", target.as_str());
         findings.extend(consent::require(new, change, precondition, refusal));
     }
 }
 
-/// Only a warning, since a tag need not be the version of what it names.
+/// This gives only a warning, because a tag need not be the image's real version.
 fn stacked(old: &State, new: &State) -> Option<Finding> {
     let [before, after] = [old, new].map(|state| state.of_control_plane(&IMAGE.definition, "tag"));
     let (from, to) = (minor(before.value?)?, minor(after.value?)?);
     let can_join = (from..=(from.0, from.1.saturating_add(1))).contains(&to);
     (old.may_be_running() && !can_join).then(|| {
         let message = format!(
-            "a member of etcd {}.{} cannot join those of {}.{}",
+            "a member that runs etcd {}.{} cannot join members that run {}.{}",
             to.0, to.1, from.0, from.1
         );
         RISKY
@@ -74,7 +76,7 @@ fn stacked(old: &State, new: &State) -> Option<Finding> {
     })
 }
 
-/// All that reaches etcd's machines, with one spelling for the version and for each size.
+/// All the settings that reach etcd's machines, with the version and each size in canonical form.
 fn machine_settings(state: &State) -> Value {
     let own = ["version", "releaseURL", "etcdadmInstallCommands", "nutanix"];
     let own = own.map(|field| (MANAGED.definition, field));

@@ -11,12 +11,13 @@ use crate::engine::variables::nutanix::MACHINE_DETAILS;
 
 pub(super) const CODE: Code = Code::warning(
     "image-not-upgraded",
-    "The Kubernetes version changes, and `machineDetails.image`, `ami.id` or `customImage` does \
-     not. An image holds one version of kubeadm and the kubelet, so the new machines would boot the \
-     old one. Or managed etcd's `version` changes, and its `releaseURL` does not.",
+    "The Kubernetes version changes, but `machineDetails.image`, `ami.id` or `customImage` does \
+     not. An image holds one version of kubeadm and the kubelet, so the new machines would run \
+     the old version. Or managed etcd's `version` changes, but its `releaseURL` does not.",
 );
 
-/// Each variable that names one image, the field that does, and what follows the version instead.
+/// Each entry has a variable that selects a fixed image, the field that names the image, and the
+/// alternative that follows the Kubernetes version.
 const IMAGES: [(Definition, &str, &str); 4] = [
     (MACHINE_DETAILS.definition, "image", "use imageLookup"),
     (AMI.aws.definition, "id", "use lookup"),
@@ -65,6 +66,6 @@ fn etcd_archive(old: &State, new: &State) -> Option<Finding> {
             is.place,
             format!("is unchanged, while etcd goes from {from} to {to}"),
         );
-        finding.help(format!("name the archive of {to}"))
+        finding.help(format!("set it to the archive of etcd {to}"))
     })
 }

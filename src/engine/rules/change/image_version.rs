@@ -1,4 +1,5 @@
-//! No hook can judge this: in an upgrade, a pool is patched with its old version and the new image.
+//! Compares the version in an image's name with the Cluster's. No hook can check this, because
+//! during an upgrade a pool is patched with its old version and the new image.
 
 use std::sync::LazyLock;
 
@@ -14,9 +15,9 @@ use crate::engine::variables::nutanix::MACHINE_DETAILS;
 
 pub(super) const CODE: Code = Code::error(
     "image-of-another-version",
-    "The name of a machine's image gives another minor version of Kubernetes than the Cluster has. \
-     kubeadm would refuse to run, or the node would run the wrong kubelet. A pool whose upgrade is held \
-     back by an annotation is not checked.",
+    "The name of a machine's image contains a minor version of Kubernetes that differs from the \
+     Cluster's. kubeadm would refuse to run, or the node would run the wrong kubelet. A pool \
+     whose upgrade is held back by an annotation is not checked.",
 )
 .at_admission();
 
@@ -50,7 +51,7 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
                 .unwrap_or_default();
             if let Some(other) = named.first().filter(|_| !named.contains(&minor)) {
                 let message = format!(
-                    "the image's name gives Kubernetes 1.{other}, and the Cluster has 1.{minor}"
+                    "the image's name says Kubernetes 1.{other}, but the Cluster has 1.{minor}"
                 );
                 let help = format!("name an image that holds {version}");
                 findings.push(CODE.at(image.place, message).help(help).affecting(&owner));
@@ -59,8 +60,8 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The minor of each version of Kubernetes in a name. A number that no word announces may be the image's
-/// own version, so it counts only if it is near the Cluster's `minor`.
+/// Returns the minor of each Kubernetes version in a name. A number with no keyword before it may
+/// be the image's own version, so it counts only if it is near the Cluster's `minor`.
 pub(crate) fn minors(name: &str, minor: u64) -> Vec<u64> {
     static VERSION: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let announced = r"(?:kube|kubernetes|k8s)[-_]?v?1[.-]([2-9][0-9])(?:$|[^0-9])";

@@ -11,23 +11,25 @@ use crate::engine::variables::aws::{IDENTITY, LOAD_BALANCER, NETWORK, REGION};
 
 pub(super) const CODE: Code = Code::error(
     "immutable-field",
-    "An update changes a field that cannot change on a running AWSCluster, \
-     AWSManagedControlPlane or KubeadmControlPlane. Most are refused by that object's own \
-     webhook, which then blocks every other update to the Cluster's topology. A changed VPC on \
-     EKS is not, and a removed `identityRef` moves the cluster to the controller's own account.",
+    "An update changes a field that cannot change on a running AWSCluster, AWSManagedControlPlane \
+     or KubeadmControlPlane. That object's own webhook refuses most such changes, which then \
+     blocks every other update to the Cluster's topology. Two changes would pass that webhook but \
+     are harmful: changing the VPC on EKS, and removing `identityRef`, which moves the cluster to \
+     the AWS provider's own account.",
 );
 
 const DEFAULT_IDENTITY: &str = "AWSClusterControllerIdentity";
 
-/// What may become of a field.
+/// How a field is allowed to change.
 #[derive(Clone, Copy)]
 enum Policy {
     Fixed,
-    /// It has this value when it is not set.
+    /// The field cannot change, and has this value when it is not set.
     FixedWithDefault(&'static str),
-    /// Unless the load balancer is a classic one, as it is by default.
+    /// The field cannot change, unless the load balancer is a classic one, as it is by default.
     FixedUnlessClassic,
-    /// The provider fills it in, so a first value may only spell that out.
+    /// The field cannot change once it is set. A first value is allowed, because it may only repeat
+    /// what the provider filled in.
     FixedOnceSet,
     /// Its content may change, but it can be neither added nor removed.
     Presence,
@@ -38,7 +40,7 @@ enum Policy {
 }
 
 struct Field {
-    /// Below `spec`.
+    /// The field's path below `spec`.
     path: &'static str,
     policy: Policy,
     /// The variable, and the field in it, that is written here.
@@ -101,7 +103,7 @@ const KUBEADM_CONTROL_PLANE: &[Field] = &[
     Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.controlPlaneEndpoint"),
     Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.certificatesDir"),
     Policy::Fixed.at("kubeadmConfigSpec.clusterConfiguration.caCertificateValidityPeriodDays"),
-    // The provider lets each of their fields go, but not the last.
+    // The provider allows removing any of their fields, except the last one.
     Policy::Kept.at("kubeadmConfigSpec.clusterConfiguration"),
     Policy::Kept.at("kubeadmConfigSpec.initConfiguration"),
     Policy::Kept.at("kubeadmConfigSpec.joinConfiguration"),
@@ -122,7 +124,7 @@ pub(super) fn check_control_plane(old: &State, new: &State, findings: &mut Vec<F
 }
 
 fn check(kind: &str, fields: &[Field], old: &State, new: &State) -> Vec<Finding> {
-    // A failing state may never have been applied, and then the change is the way back.
+    // A failing state may never have been applied, in which case this change undoes it.
     if !old.may_be_running() || Cluster(old.cluster).is_failing() {
         return Vec::new();
     }
@@ -159,9 +161,13 @@ impl Field {
             None => new.place("spec.topology"),
         };
         let help = match (self.policy, self.variable) {
-            (Policy::Kept, Some(_)) => Some("the AWS provider would leave the entries in force; keep one, without groups or policies".to_owned()),
+            (Policy::Kept, Some(_)) => Some(
+                "the AWS provider would leave the entries in force; keep one, without groups or \
+                 policies"
+                    .to_owned(),
+            ),
             (Policy::Kept, None) => {
-                Some("keep one field in it, if only with its default value".to_owned())
+                Some("keep at least one of its fields, even at its default value".to_owned())
             }
             _ => None,
         };
@@ -173,7 +179,7 @@ impl Field {
 }
 
 impl Policy {
-    /// What the change does, if it is not allowed.
+    /// Describes the change if this policy forbids it.
     fn judge(self, before: Option<&Value>, after: Option<&Value>) -> Option<String> {
         let default = match self {
             Self::FixedWithDefault(default) => Some(Value::from(default)),

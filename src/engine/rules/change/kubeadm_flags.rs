@@ -1,4 +1,5 @@
-//! What Cluster API passes on to kubeadm, and a program then refuses. It holds for any class.
+//! Settings that Cluster API passes on to kubeadm, but that a component then refuses. These checks
+//! apply to any class.
 
 use serde_json::Value;
 
@@ -12,19 +13,19 @@ use crate::engine::generators::flags::{
 
 pub(super) const CODE: Code = Code::error(
     "component-never-starts",
-    "The class or a variable gives a control plane component or the kubelet a flag that the Cluster's version of \
-     Kubernetes has removed, or a volume whose name a Pod cannot have. Cluster API accepts both, and \
-     the program then never starts.",
+    "The class or a variable gives a control plane component or the kubelet a flag that the \
+     Cluster's version of Kubernetes has removed, or a volume whose name a Pod cannot have. \
+     Cluster API accepts both, and the program then never starts.",
 )
 .at_admission();
 
 pub(super) const IN_OTHER_CLASS: Code = Code::warning(
     "component-would-not-start",
-    "It is `component-never-starts` in a class that does not name topopatch. Nothing refuses such a \
-     Cluster, so it is rendered as Cluster API would create it.",
+    "This is the same fault as `component-never-starts`, in a class that does not use topopatch. \
+     Nothing refuses such a Cluster, so it is rendered as Cluster API would create it.",
 );
 
-/// For a Cluster whose class is someone else's.
+/// Softens a finding for a Cluster whose class does not use topopatch.
 pub(crate) fn soften(finding: &mut Finding) {
     if *finding.code == CODE {
         finding.code = &IN_OTHER_CLASS;
@@ -61,7 +62,8 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
             for (flag, minor) in removed(component, &version) {
                 if has(args, flag) {
                     report(format!(
-                        "{component} is given the flag {flag}, which Kubernetes 1.{minor} has removed"
+                        "{component} is given the flag {flag}, which Kubernetes 1.{minor} has \
+                         removed"
                     ));
                 }
             }
@@ -72,7 +74,8 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
                 .map(|volume| json::text(&volume["name"]));
             for name in names.filter(|name| !is_dns_label(name)) {
                 report(format!(
-                    "{component} is given the volume {name:?}, but a name can have only lower-case letters, digits and dashes"
+                    "{component} is given the volume {name:?}, but a name can have only \
+                     lower-case letters, digits and dashes"
                 ));
             }
         }

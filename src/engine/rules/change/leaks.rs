@@ -31,15 +31,17 @@ pub(super) const CCM_SHARES_ACCOUNT: Code = Code::error(
 pub(super) const OVER_HTTP: Code = Code::error(
     "login-over-http",
     "A registry or a mirror has a login and an `http://` URL, so the password would cross the \
-     network unencrypted. A registry on the node's own loopback address may have one.",
+     network unencrypted. A registry on the node's own loopback address may use `http://` with a \
+     login.",
 )
 .at_admission();
 
 pub(super) const IN_USER_DATA: Code = Code::error(
     "login-in-user-data",
-    "A registry's or a proxy's login, or a file from a Secret, goes into EC2 user data as plain text, and the machine \
-     template lets any Pod read that from the instance metadata service. Only `httpTokens: \
-     required` with a hop limit of 1 keeps Pods out, apart from those on the host's network.",
+    "A registry's or a proxy's login, or a file from a Secret, goes into EC2 user data as plain \
+     text, and the machine template lets any Pod read that from the instance metadata service. \
+     Only `httpTokens: required` with a hop limit of 1 keeps Pods out, apart from those on the \
+     host's network.",
 )
 .at_admission();
 
@@ -65,11 +67,12 @@ pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
 /// `place` names the CCM's Secret.
 pub(crate) fn shared_account(place: Place) -> Finding {
     let message = "the CCM cannot use the Prism Central account that manages machines";
-    let help = "name a Secret with a read-only account: it is copied to the cluster's kube-system";
+    let help = "name a Secret with a read-only account, because the Secret is copied to \
+        kube-system in the workload cluster";
     CCM_SHARES_ACCOUNT.at(place, message).help(help)
 }
 
-/// One account in two Secrets is found where the Secrets are read.
+/// The same account in two different Secrets is detected by the code that reads the Secrets.
 fn ccm(state: &State) -> Option<Finding> {
     let [ccm, machines] = [NUTANIX_CCM.definition, PRISM_CENTRAL.definition]
         .map(|variable| state.variable(&variable, "credentials.secretRef.name"));
@@ -79,7 +82,7 @@ fn ccm(state: &State) -> Option<Finding> {
 }
 
 /// Each registry of a group that has a login, and the place that names its Secret. A Secret that
-/// the Cluster's record does not list yet is taken to hold one.
+/// the Cluster's annotation does not list yet is assumed to hold a login.
 fn registry_logins<'a>(state: &State<'a>, group: (&Owner, Group<'a>)) -> Vec<(RegistryUrl, Place)> {
     let record = Object(state.cluster)
         .annotation(ANNOTATION)
@@ -158,8 +161,8 @@ fn templates<'a>(state: &State<'a>, owner: &Owner) -> Option<(&'a Value, &'a Val
     (machine["kind"] == "AWSMachineTemplate").then_some((follow(machine)?, bootstrap))
 }
 
-/// Whether the user data is plain, and within reach of Pods. The hop limit holds back only a
-/// token, which the AWS provider does not require by default.
+/// Whether the user data is plain text that Pods can read. The hop limit only stops Pods from
+/// getting a token, and by default the AWS provider does not require a token.
 fn is_open(machine: &Value) -> bool {
     let options = &machine["instanceMetadataOptions"];
     let is_closed = options["httpEndpoint"] == "disabled"

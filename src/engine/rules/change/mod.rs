@@ -1,10 +1,10 @@
-//! Rules about change: pure checks of a Cluster against its previous state, which no hook sees.
-//! Checks of one state stand here too if they read a field that no hook is sent, or if they must
+//! Rules about change: pure checks of a Cluster against its previous state, which no hook sees. A
+//! check of a single state is here too if it reads a field that hooks do not receive, or if it must
 //! refuse an edit without stopping a Cluster that already runs with the fault.
 //!
-//! They compare what the two states render, so that a rebase or a default of the class counts too.
-//! Where either cannot be rendered they compare variables, and say nothing of what those leave
-//! open.
+//! The rules compare the objects that the two states render, so they also see the effect of a
+//! rebase or of a default in the class. If either state cannot be rendered, they compare the
+//! variables, and report nothing that the variables alone cannot show.
 
 mod account;
 mod addons;
@@ -74,13 +74,13 @@ pub(crate) const CODES: &[&Code] = &[
     &virtual_ip::CODE,
 ];
 
-/// Those that the webhook never reports.
+/// The codes that the webhook never reports.
 pub(crate) const OFFLINE_CODES: &[&Code] = &[
     &kubeadm_flags::IN_OTHER_CLASS,
     &neighbours::UNKNOWN_FAILURE_DOMAIN,
 ];
 
-/// The errors that protect etcd, beside the control plane.
+/// The errors that protect etcd, as distinct from the rest of the control plane.
 pub(crate) const OF_ETCD: [&Code; 3] = [&etcd::CODE, &etcd_roll::ONLY_MEMBER, &etcd_roll::SKIPPED];
 
 /// The findings about a Cluster that becomes `new`. Without `old`, it is being created.
@@ -88,7 +88,7 @@ pub(crate) fn check(old: Option<&State>, new: &State) -> Vec<Finding> {
     normalise([of_infrastructure(old, new), of_control_plane(old, new)].concat())
 }
 
-/// Those of [`check`] that protect the infrastructure cluster.
+/// The checks of [`check`] that protect the infrastructure cluster.
 pub(crate) fn of_infrastructure(old: Option<&State>, new: &State) -> Vec<Finding> {
     let mut findings = Vec::new();
     endpoint::check(old, new, &mut findings);
@@ -135,7 +135,8 @@ pub(crate) fn of_control_plane(old: Option<&State>, new: &State) -> Vec<Finding>
     normalise(findings)
 }
 
-/// The object of each state that describes an AWS or an EKS cluster, and that provider's `variable`.
+/// The object of each state that describes an AWS or an EKS cluster, and that provider's
+/// `variable`.
 fn aws_clusters<'a, T>(
     old: &State<'a>,
     new: &State<'a>,

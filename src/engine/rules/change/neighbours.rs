@@ -1,4 +1,4 @@
-//! What a Cluster cannot share with the others of its management cluster.
+//! Finds what a Cluster shares with other Clusters of its management cluster, but must not.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,34 +13,36 @@ use crate::engine::variables::nutanix::{ENDPOINT, FAILURE_DOMAINS, PRISM_CENTRAL
 
 pub(super) const ADDRESS_TAKEN: Code = Code::error(
     "address-taken",
-    "Two Clusters have the same control plane endpoint, or one has the other's virtual IP. Their nodes \
-     would reach the wrong API server. Commands take all Clusters of their input to be in one \
-     management cluster.",
+    "Two Clusters have the same control plane endpoint, or one has the other's virtual IP. Their \
+     nodes would reach the wrong API server. The commands assume that all Clusters in their input \
+     are in the same management cluster.",
 )
 .at_admission();
 
 pub(super) const SECRET_SHARED: Code = Code::error(
     "prism-secret-shared",
-    "Two Clusters of one namespace name the same Secret for Prism Central. The Nutanix provider lets \
-     only one own it, so the second is never provisioned, and deletes it with the first.",
+    "Two Clusters of one namespace name the same Secret for Prism Central. The Nutanix provider \
+     lets only one Cluster own the Secret, so the second Cluster is never provisioned. The \
+     provider also deletes the Secret together with the first Cluster.",
 )
 .at_admission();
 
 pub(super) const UNKNOWN_FAILURE_DOMAIN: Code = Code::warning(
     "unknown-failure-domain",
     "The input has NutanixFailureDomains in the Cluster's namespace, but not one that the Cluster \
-     names. No machine is created there unless the management cluster has it.",
+     names. No machine is created in that failure domain unless it exists in the management \
+     cluster.",
 );
 
 const POOLS: &str = "spec.topology.workers.machineDeployments";
 
 #[derive(Default)]
 pub(crate) struct Neighbours {
-    /// Who has each host, and at which port. A virtual IP takes all ports.
+    /// The Clusters that use each host, with their ports. A virtual IP takes all ports.
     hosts: BTreeMap<String, BTreeSet<(ObjectId, Option<u64>)>>,
-    /// By namespace and name.
+    /// The Clusters that use each Prism Central Secret, by its namespace and name.
     secrets: BTreeMap<(String, String), BTreeSet<ObjectId>>,
-    /// By namespace.
+    /// The names of the failure domains in each namespace.
     failure_domains: BTreeMap<String, BTreeSet<String>>,
 }
 
@@ -51,7 +53,7 @@ struct Claim {
 }
 
 impl Neighbours {
-    /// Of two Clusters with one name, the later counts.
+    /// Indexes `objects`. If two Clusters have the same name, the later one is used.
     pub(crate) fn among<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Self {
         let (mut all, mut clusters) = (Self::default(), BTreeMap::new());
         for object in objects {
@@ -115,7 +117,10 @@ impl Neighbours {
             let clashes =
                 |other: Option<u64>| port.zip(other).is_none_or(|(own, other)| own == other);
             if let Some((other, _)) = holders.find(|(other, port)| *other != id && clashes(*port)) {
-                let finding = ADDRESS_TAKEN.at(place, format!("{} has {host} too", named(other)));
+                let finding = ADDRESS_TAKEN.at(
+                    place,
+                    format!("{} also uses the address {host}", named(other)),
+                );
                 findings.push(finding.help("give each Cluster an address of its own"));
             }
         }
@@ -130,7 +135,7 @@ impl Neighbours {
                     place,
                     format!("{} names the Secret {name:?} too", named(other)),
                 );
-                findings.push(finding.help("give each Cluster a copy of its own"));
+                findings.push(finding.help("give each Cluster its own copy of the Secret"));
             }
         }
         findings

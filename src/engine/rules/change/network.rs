@@ -9,17 +9,19 @@ use crate::engine::rules::text;
 
 pub(super) const CHANGED: Code = Code::error(
     "network-changed",
-    "An update changes the network under a running cluster: a range or the domain in \
-     `spec.clusterNetwork`, and on AWS the API server's port, the VPC, every subnet at once, the \
-     rules that let Calico's traffic pass, or EKS's kube-proxy. Pods, Services and old nodes keep \
-     what they have, while new nodes and the provider follow the edit. If the change is prepared \
-     for, the annotation `topopatch.io/allow-change` allows it.",
+    "An update changes the network of a running cluster: a range or the domain in \
+     `spec.clusterNetwork`, or, on AWS, the API server's port, the VPC, all subnets at once, the \
+     rules that allow Calico's traffic, or EKS's kube-proxy. Existing Pods, Services and nodes \
+     keep the old settings, while new nodes and the provider use the new ones. If you have \
+     prepared for the change, allow it with the annotation `topopatch.io/allow-change`.",
 );
 
 pub(super) const OVERLAP: Code = Code::error(
     "networks-overlap",
-    "The range for Pods overlaps the range for Services, so a Pod can get the address of a Service.",
-).at_admission();
+    "The range for Pods overlaps the range for Services, so a Pod can get the address of a \
+     Service.",
+)
+.at_admission();
 
 const PODS: &str = "spec.clusterNetwork.pods.cidrBlocks";
 const SERVICES: &str = "spec.clusterNetwork.services.cidrBlocks";
@@ -27,7 +29,7 @@ const SERVICES: &str = "spec.clusterNetwork.services.cidrBlocks";
 /// A field of `spec.clusterNetwork`.
 struct Field {
     path: &'static str,
-    /// Its name in the annotation, and in a message.
+    /// The field's name in the annotation, and its name in a message.
     names: (&'static str, &'static str),
     /// The field of kubeadm's `networking` with which a v1beta1 class overrules it.
     of_kubeadm: &'static str,
@@ -82,7 +84,8 @@ impl Field {
             let given = of_class.map(|list| normalised(list.split(',')));
             given.or(written.clone()).or(default.map(str::to_owned))
         });
-        // Where nothing shows what the cluster has, a first value may only spell that out.
+        // If the cluster's current value is unknown, a first value may only repeat it, so it is
+        // allowed.
         let from = from.filter(|from| Some(from) != to.as_ref())?;
         let (subject, name) = self.names;
         let fate = to.as_ref().map_or("be removed".to_owned(), |to| {
@@ -95,7 +98,8 @@ impl Field {
         });
         let refusal = CHANGED.at(place, format!("a running cluster's {name} cannot {fate}"));
         let change = (subject, to.as_deref().unwrap_or(consent::NONE));
-        let precondition = "make a new Cluster; or, once you have moved the cluster itself";
+        let precondition =
+            "create a new Cluster, or, once you have made this change inside the workload cluster";
         consent::require(new, change, precondition, refusal)
     }
 
@@ -106,7 +110,7 @@ impl Field {
     }
 }
 
-/// One spelling for each range and domain, with a `+` between the ranges of two IP families.
+/// Puts each range and domain in canonical form, and joins the ranges of two IP families with `+`.
 fn normalised<'a>(values: impl Iterator<Item = &'a str>) -> String {
     let spell = |value: &str| match value.parse::<IpNet>() {
         Ok(range) => range.trunc().to_string(),

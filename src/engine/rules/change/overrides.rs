@@ -7,10 +7,11 @@ use crate::engine::variables::control_plane::{ENCRYPTION_AT_REST, POD_SECURITY_A
 
 pub(super) const CODE: Code = Code::error(
     "override-drops-protection",
-    "The Cluster's `clusterConfig` asks for encryption at rest or for Pod security, and the control \
-     plane's override of that variable leaves it out. An override replaces the whole variable, so \
-     the API servers would run without it.",
-).at_admission();
+    "The Cluster's `clusterConfig` asks for encryption at rest or for Pod security, but the \
+     control plane's override of that variable leaves the setting out. An override replaces the \
+     whole variable, so the API servers would run without the setting.",
+)
+.at_admission();
 
 pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {
     let protections = [

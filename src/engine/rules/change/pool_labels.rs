@@ -7,9 +7,10 @@ use crate::engine::variables::node::NODE_LABELS;
 
 pub(super) const CODE: Code = Code::warning(
     "label-not-on-nodes",
-    "A pool has a label in `metadata.labels` that stays on its Machines. Cluster API copies to Nodes only \
-     the labels in the domains `node-role.kubernetes.io`, `node-restriction.kubernetes.io` and \
-     `node.cluster.x-k8s.io`, and those that its flag `--additional-sync-machine-labels` names.",
+    "A pool has a label in `metadata.labels` that reaches its Machines but not its Nodes. Cluster \
+     API copies to Nodes only the labels in the domains `node-role.kubernetes.io`, \
+     `node-restriction.kubernetes.io` and `node.cluster.x-k8s.io`, and those that its flag \
+     `--additional-sync-machine-labels` names.",
 );
 
 pub(super) fn check(state: &State, findings: &mut Vec<Finding>) {

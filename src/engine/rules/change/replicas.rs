@@ -7,8 +7,9 @@ use crate::base::json;
 pub(super) const CODE: Code = Code::error(
     "control-plane-replicas",
     "The control plane's provider would refuse `spec.topology.controlPlane.replicas`, after \
-     Cluster API has admitted the Cluster. Stacked etcd needs an odd number of machines, other etcd \
-     at least one, and a rollout without a surge three. An EKS control plane has none.",
+     Cluster API has admitted the Cluster. With stacked etcd, the number of replicas must be odd. \
+     With external or managed etcd, it must be at least 1. With a `maxSurge` of 0, it must be at \
+     least 3. An EKS control plane has no replicas.",
 );
 
 pub(super) fn check(new: &State, findings: &mut Vec<Finding>) {
@@ -22,7 +23,10 @@ pub(super) fn check(new: &State, findings: &mut Vec<Finding>) {
             "use 1, 3 or 5",
         )
     } else if count == 0 && new.object("KubeadmControlPlane").is_some() {
-        ("a control plane needs a machine", "use 1 or more")
+        (
+            "a control plane needs at least one replica",
+            "use 1 or more",
+        )
     } else if count < 3 && new.object("KubeadmControlPlane").is_some_and(has_no_surge) {
         (
             "a control plane with a maxSurge of 0, or of a percentage, needs 3 replicas",

@@ -11,7 +11,7 @@ use crate::engine::variables::{Definition, Root, Section};
 /// A Cluster and what it renders. Only fields that v1beta1 and v1beta2 share are read.
 #[derive(Clone, Copy)]
 pub(crate) struct State<'a> {
-    /// As it was given, with any `metadata.uid` and `status`.
+    /// The Cluster as it was given, with any `metadata.uid` and `status`.
     pub(crate) cluster: &'a Value,
     /// The Cluster with its defaults, then its objects. Empty if it cannot be rendered.
     pub(crate) objects: &'a [Value],
@@ -22,13 +22,14 @@ impl<'a> State<'a> {
         !self.objects.is_empty()
     }
 
-    /// If not, the class is someone else's and cannot be rendered, so a setting that is not seen
-    /// may still be there.
+    /// Whether all settings are visible. They are not if the class does not use topopatch and
+    /// cannot be rendered.
     pub(super) fn shows_settings(&self) -> bool {
         self.is_rendered() || self.view().variables().get(Root::Cluster.name()).is_some()
     }
 
-    /// A manifest cannot say that nothing was made of it, so it is taken to be running.
+    /// A manifest cannot show that its cluster was never created, so the cluster is assumed to be
+    /// running.
     pub(super) fn may_be_running(&self) -> bool {
         !Object(self.cluster).is_stored() || Cluster(self.cluster).has_objects()
     }
@@ -76,7 +77,7 @@ impl<'a> State<'a> {
         if let (Section::Worker, above @ (.., Some(pool))) = (section, of(POOL_CONFIG)) {
             let mut merged = root.cloned().unwrap_or_default();
             pool::merge("", &mut merged, pool);
-            // It may also have taken the field away, in favour of an alternative.
+            // `poolConfig` may also have removed the field, by setting an alternative.
             if field.find(pool).is_some() || field.find(&merged).is_none() {
                 (name, set_by, root) = above;
             }
@@ -98,8 +99,8 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Who is to blame for a change to a rendered field: its variable if that changed, and
-    /// otherwise the class.
+    /// Returns where to report a change to a rendered field: at its variable if that changed, and
+    /// otherwise at the class.
     pub(super) fn blame(&self, old: &Setting, new: Setting) -> Place {
         if old.value == new.value {
             self.place("spec.topology")
@@ -129,7 +130,7 @@ pub(super) struct Setting<'a> {
     pub(super) place: Place,
 }
 
-/// The value at `field`, unless it is null or Go's unset string.
+/// The value at `field`, unless it is null or an empty string, which is how Go writes an unset one.
 pub(super) fn given<'a>(object: &'a Value, field: &FieldPath) -> Option<&'a Value> {
     let value = field.find(object)?;
     (!value.is_null() && value != "").then_some(value)

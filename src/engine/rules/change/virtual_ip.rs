@@ -12,9 +12,9 @@ use crate::engine::variables::nutanix::{ENDPOINT, MACHINE_DETAILS};
 pub(super) const CODE: Code = Code::error(
     "virtual-ip-changed",
     "An update adds, removes or moves the virtual IP of a running cluster, or moves the machines \
-     that hold it to another subnet. Once the control plane has rolled, nothing answers at the \
-     endpoint, or two things do. If the change is prepared for, the annotation \
-     `topopatch.io/allow-change` allows it.",
+     that hold it to another subnet. After the control plane's rollout, either nothing answers at \
+     the endpoint or two servers do. If you have prepared for the change, allow it with the \
+     annotation `topopatch.io/allow-change`.",
 );
 
 #[derive(PartialEq)]
@@ -54,7 +54,7 @@ pub(super) fn check(old: &State, new: &State, findings: &mut Vec<Finding>) {
         let variable = state.variable(&ENDPOINT.definition, "").value?;
         Some([variable["host"].clone(), variable["port"].clone()])
     };
-    // `endpoint-changed` judges that, and lets it return to the endpoint in use.
+    // The rule `endpoint-changed` checks that case, and allows a return to the endpoint in use.
     let endpoint_moves = (endpoint(old).zip(endpoint(new))).is_some_and(|(a, b)| a != b);
     if !old.may_be_running() || endpoint_moves {
         return;

@@ -5,8 +5,8 @@ use crate::engine::variables::control_plane::AUTO_RENEW_CERTIFICATES;
 
 const CODE: Code = Code::error(
     "endless-certificate-renewal",
-    "Control plane machines are replaced at least as many days before their certificates expire \
-     as those are valid, so each new machine is due at once and the rollout never ends.",
+    "`daysBeforeExpiry` is at least as long as the certificates are valid. Each new control plane \
+     machine is then due for replacement at once, and the rollout never ends.",
 )
 .since(2);
 
@@ -27,7 +27,9 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             if days.is_some_and(|days| days >= validity) {
                 let variable = &AUTO_RENEW_CERTIFICATES.definition;
                 let place = item.blame(variable, "daysBeforeExpiry", field);
-                let message = format!("must be below {validity}, the days that certificates last");
+                let message = format!(
+                    "must be below {validity}, the number of days that the certificates are valid"
+                );
                 findings.push(CODE.of_field(place, message).affecting(&item.owner));
             }
         }

@@ -27,7 +27,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             && !version.at_least(1, 31)
             && !(version.at_least(1, 29) && mentions(spec, GATE) && !is_of_variable)
         {
-            let message = format!("nftables needs Kubernetes 1.31, and this is {version}");
+            let message =
+                format!("nftables needs Kubernetes 1.31 or later, but the Cluster has {version}");
             let finding = CODE.at(item.place(&KUBE_PROXY.definition, "mode"), message);
             findings.push(finding.affecting(&item.owner));
         }

@@ -6,9 +6,10 @@ use crate::engine::variables::control_plane::{POD_SECURITY_ADMISSION, PodSecurit
 const CODE: Code = Code::error(
     "system-pods-refused",
     "A Pod Security Standard is enforced, and `kube-system` is not exempt. Unless the class \
-     labels that namespace `privileged`, the API server refuses kube-proxy and the mirror Pods by which Cluster \
-     API judges the control plane's health.",
-).since(2);
+     labels that namespace `privileged`, the API server refuses kube-proxy and the mirror Pods \
+     that Cluster API uses to check the control plane's health.",
+)
+.since(2);
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
@@ -24,7 +25,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         {
             let place = item.place(&POD_SECURITY_ADMISSION.definition, "exemptions.namespaces");
             let finding = CODE.of_field(place, "must list kube-system");
-            let help = "a list of your own replaces the default";
+            let help = "add kube-system to your list, which replaces the default list";
             findings.push(finding.help(help).affecting(&item.owner));
         }
     }

@@ -19,8 +19,13 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         if matches!(kubelet.cpu_manager_policy, Some(CpuManagerPolicy::Static))
             && !reserves_cpu(item, kubelet)
         {
-            let finding = about(&CODE, item, "cpuManagerPolicy", "static needs reserved CPU")
-                .worded(Wording::Sentence);
+            let finding = about(
+                &CODE,
+                item,
+                "cpuManagerPolicy",
+                "the policy static needs reserved CPU",
+            )
+            .worded(Wording::Sentence);
             findings.push(finding.help("set cpu above 0 in systemReserved or kubeReserved"));
         }
     }

@@ -19,15 +19,17 @@ use crate::engine::variables::registries::IMAGE_REPOSITORY;
 
 const CODE: Code = Code::notice(
     "fixed-in-v2",
-    "The class names the `-v1` handlers, and the Cluster meets one of their faults. Their output cannot \
-     change, since that would replace machines, so the fault is fixed only in the `-v2` handlers.",
+    "The class names the `-v1` handlers, and one of their known faults affects this Cluster. \
+     Changing their output would replace machines, so the fault is fixed only in the `-v2` \
+     handlers.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
-pub(crate) const MOVE: &str = "move to a class that names the -v2 handlers; `topopatch diff` shows which machines that replaces";
+pub(crate) const MOVE: &str = "move to a class that names the -v2 handlers; `topopatch diff` \
+    shows which machines that replaces";
 
-/// Takes the place of a fault, and what goes wrong.
+/// A callback that takes the place of a fault and a description of what goes wrong.
 type Report<'a> = &'a mut dyn FnMut(Place, &str);
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
@@ -58,13 +60,15 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             report(item.place(&NUTANIX_CCM.definition, ""), fault);
         }
         if item.sees_variables() && !item.is_set(&NUTANIX_CCM.definition) {
-            let fault = "a Cluster without addons.ccm is accepted, although its control plane stays at one machine until you install a CCM";
+            let fault = "a Cluster without addons.ccm is accepted, although its control plane \
+                stays at one machine until you install a CCM";
             report(item.place(&NUTANIX_CCM.definition, ""), fault);
         }
     }
 }
 
-/// What every Cluster of the class has is placed at the class's patch, and so reported once.
+/// Faults that every Cluster of the class has are placed at the class's patch, so that they are
+/// reported once.
 fn defaults(spec: &Value, report: Report) {
     for file in files(spec) {
         let fault = match json::text(&file["content"]) {
@@ -85,8 +89,8 @@ fn kubelet(item: &Item, report: Report) {
         return;
     };
     if kubelet.protect_kernel_defaults == Some(true) {
-        let fault =
-            "the kubelet starts only if the node image has the kernel settings that it demands";
+        let fault = "the kubelet starts only if the node image already has the kernel settings \
+            that the kubelet requires";
         report(
             item.place(&KUBELET.definition, "protectKernelDefaults"),
             fault,
@@ -97,7 +101,8 @@ fn kubelet(item: &Item, report: Report) {
         .iter()
         .any(Enforcement::is_of_system)
     {
-        let fault = "enforcing system-reserved limits the kubelet and containerd too, and stops the kubelet on cgroups v1";
+        let fault = "enforcing system-reserved limits the kubelet and containerd too, and stops \
+            the kubelet on cgroups v1";
         report(
             item.place(&KUBELET.definition, "enforceNodeAllocatable"),
             fault,
@@ -116,13 +121,15 @@ fn logins(item: &Item, is_kubeadm: bool, report: Report) {
         if registry.logs_in() && registry.is_mirror {
             report(
                 registry.place("url"),
-                "the mirror's login is also sent to the registry of any image that the mirror lacks",
+                "the mirror's login is also sent to the registry of any image that the mirror \
+                 lacks",
             );
         }
         if registry.logs_in() && is_kubeadm && (registry.is_mirror || has_system_images) {
             report(
                 registry.place("url"),
-                "kubeadm's images and pause are pulled without this login, so the node image must have them",
+                "kubeadm's images and pause are pulled without this login, so the node image must \
+                 have them",
             );
         }
         if registry.ca.is_some() {

@@ -7,10 +7,11 @@ use crate::engine::variables::kubelet::{Enforcement, Kubelet};
 
 const CODE: Code = Code::error(
     "kubelet-impossible-value",
-    "`kubeletConfiguration` has a value that the kubelet does not start with, whatever the class \
-     sets: a negative reservation or grace period, a shutdown period below a second or with a \
-     longer one for critical Pods, image thresholds that cannot be in order, or `-compressible` \
-     enforcement before Kubernetes 1.32.",
+    "`kubeletConfiguration` has a value that stops the kubelet from starting, whatever the class \
+     sets. Such values are a negative reservation or grace period, a shutdown period below one \
+     second or shorter than the period for critical Pods, image garbage collection thresholds \
+     whose low value cannot be below the high one, and `-compressible` enforcement before \
+     Kubernetes 1.32.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -93,7 +94,7 @@ fn enforcement(item: &Item, kubelet: &Kubelet, report: Report) {
         ) && let Ok(version) = item.version()
             && !version.at_least(1, 32)
         {
-            let message = format!("needs Kubernetes 1.32, and these nodes get {version}");
+            let message = format!("needs Kubernetes 1.32 or later, but these nodes get {version}");
             report(
                 FieldPath::from("enforceNodeAllocatable").index(index),
                 &message,

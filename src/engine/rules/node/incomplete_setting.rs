@@ -14,9 +14,10 @@ use crate::engine::variables::kubelet::{
 
 const CODE: Code = Code::error(
     "kubelet-incomplete-setting",
-    "A setting in `kubeletConfiguration` needs another that neither the variable nor the class gives. \
-     The kubelet would not start.",
-).since(2);
+    "A setting in `kubeletConfiguration` depends on a second setting that neither the variable \
+     nor the class provides. The kubelet would not start.",
+)
+.since(2);
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 
@@ -24,7 +25,8 @@ pub(super) const RULE: Rule = Rule { code: &CODE, check };
 const DEFAULT_LOW: u8 = 80;
 const DEFAULT_HIGH: u8 = 85;
 
-/// Takes a field, the setting that it needs, and that in words.
+/// A callback that takes a field, the setting that the field needs, and a description of that
+/// setting.
 type Needs<'a> = &'a mut dyn FnMut(FieldPath, &str, &str);
 
 fn check(topology: &Topology, findings: &mut Vec<Finding>) {
@@ -64,8 +66,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-/// `needed` is a setting, or `setting/key` for an entry of a map. A file whose content is out of sight
-/// may set anything.
+/// `needed` is a setting, or `setting/key` for an entry of a map. A file whose content is not
+/// visible may set anything.
 fn may_be_set_by_class(item: &Item, spec: &Value, needed: &str) -> bool {
     let (setting, entry) = needed.split_once('/').unwrap_or((needed, ""));
     let sets_it = |file: &Value| {
@@ -105,7 +107,7 @@ fn soft_eviction(kubelet: &Kubelet, needs: Needs) {
 fn enforcement(item: &Item, kubelet: &Kubelet, needs: Needs) {
     let is_set = |reserved: Option<&Reserved>| reserved.is_some_and(|map| !map.0.is_empty());
     let has_system = is_set(kubelet.system_reserved.as_ref());
-    // The EKS images work out their own.
+    // The EKS images calculate their own reservations.
     let has_kube = is_set(kubelet.kube_reserved.as_ref())
         || kubelet.automatic_reservations.is_some()
         || Target::NODEADM.matches(&item.r#type)
@@ -130,7 +132,7 @@ fn enforcement(item: &Item, kubelet: &Kubelet, needs: Needs) {
     }
 }
 
-/// A high threshold of 0 and a low one of 100 are errors, which no other setting mends.
+/// A high threshold of 0 and a low one of 100 are errors, which no other setting can fix.
 fn image_thresholds(kubelet: &Kubelet, needs: Needs) {
     match (
         kubelet.image_gc_low_threshold_percent,

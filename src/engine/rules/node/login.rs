@@ -4,14 +4,14 @@ use crate::engine::variables::node::{USERS, User, Users};
 
 const CODE: Code = Code::warning(
     "unlikely-login",
-    "An entry of `sshAuthorizedKeys` names no type of key. It reaches the machines as it is, and lets \
-     nobody in.",
+    "An entry of `sshAuthorizedKeys` has no key type, such as `ssh-ed25519`. It is written to the \
+     machines unchanged, but nobody can log in with it.",
 );
 
 const PLAIN_PASSWORD: Code = Code::error(
     "plain-password",
-    "A `hashedPassword` is not a hash. It would let nobody in, and anyone who can read the Cluster or a \
-     machine's user data could read it.",
+    "A `hashedPassword` is not a hash. Nobody could log in with it, and anyone who can read the \
+     Cluster or a machine's user data could read it.",
 )
 .since(2);
 
@@ -26,7 +26,7 @@ pub(super) const PASSWORD_RULE: Rule = Rule {
 
 /// `crypt`'s prefix, or a mark that locks the password.
 const HASH_STARTS: [char; 3] = ['$', '!', '*'];
-/// What OpenSSH's types of key start with. Options may stand before the type.
+/// The prefixes of OpenSSH's key types. Options may come before the type.
 const KEY_TYPES: [&str; 4] = ["ssh-", "ecdsa-", "sk-", "rsa-"];
 
 fn check_passwords(topology: &Topology, findings: &mut Vec<Finding>) {
@@ -35,7 +35,7 @@ fn check_passwords(topology: &Topology, findings: &mut Vec<Finding>) {
             .is_some_and(|hash| !hash.as_str().starts_with(HASH_STARTS))
         {
             let finding = PLAIN_PASSWORD.of_field(place("hashedPassword".into()), "is not a hash");
-            findings.push(finding.help("give what `openssl passwd -6` prints"));
+            findings.push(finding.help("use the output of `openssl passwd -6`"));
         }
     }
 }
@@ -53,7 +53,8 @@ fn check_keys(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Each user of each kind of node, with what gives the place of one of its fields.
+/// Each user of each kind of node, with a function that gives the place of one of the user's
+/// fields.
 fn users<'a>(
     topology: &Topology<'a>,
 ) -> impl Iterator<Item = (&'a User, impl Fn(FieldPath) -> Place)> {

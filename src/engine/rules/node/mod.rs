@@ -34,10 +34,10 @@ pub(crate) const RULES: &[Rule] = &[
     serving_certificates::RULE,
 ];
 
-/// Takes a field of `kubeletConfiguration`, and what a rule has to say about it.
+/// A callback that takes a field of `kubeletConfiguration` and a rule's message about it.
 type Report<'a> = &'a mut dyn FnMut(FieldPath, &str);
 
-/// Each kind of node that has a `kubeletConfiguration`, with it.
+/// Each kind of node that has a `kubeletConfiguration`, together with that configuration.
 fn kubelets<'a>(topology: &Topology<'a>) -> impl Iterator<Item = (&'a Item, &'a Kubelet)> {
     topology
         .nodes()

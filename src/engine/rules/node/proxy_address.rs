@@ -6,8 +6,9 @@ use crate::engine::variables::node::PROXY;
 
 const CODE: Code = Code::error(
     "invalid-proxy",
-    "The address of a proxy is neither `host:port` nor a URL with the scheme `http`, `https`, `socks5` \
-     or `socks5h`. containerd and the kubelet would ignore it or fail with it, and pull no image.",
+    "The address of a proxy is neither `host:port` nor a URL with the scheme `http`, `https`, \
+     `socks5` or `socks5h`. containerd and the kubelet would ignore it or fail with it, and pull \
+     no image.",
 )
 .since(2);
 
@@ -27,7 +28,10 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
                     item.place(&PROXY.definition, field),
                     "is not the address of a proxy",
                 );
-                findings.push(finding.help("write http://HOST:PORT, and in a login %23 for #, %2F for /, %3F for ? and %25 for %"));
+                findings.push(finding.help(
+                    "write http://HOST:PORT; in a username or password, write %23 for #, %2F for \
+                     /, %3F for ? and %25 for %",
+                ));
             }
         }
     }

@@ -17,7 +17,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         if kubelet.max_parallel_image_pulls.is_some() && item.is_set(deprecated) {
             let message = "is ignored, as kubeletConfiguration.maxParallelImagePulls is set";
             let finding = CODE.of_field(item.place(deprecated, ""), message);
-            let help = "set maxParallelImagePulls for every node, and remove this";
+            let help = "set maxParallelImagePulls for every node, and remove this variable";
             findings.push(finding.help(help).affecting(&item.owner));
         }
     }

@@ -10,7 +10,8 @@ use crate::engine::variables::Root;
 const CODE: Code = Code::warning(
     "registry-http-ignored",
     "An entry of `imageRegistries` starts with `http://`. An entry gives a registry its login and \
-     its CA, but containerd still pulls from it over HTTPS. Only a mirror is asked over HTTP.",
+     its CA, but containerd still pulls from it over HTTPS. containerd uses HTTP only for a \
+     mirror.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -41,7 +42,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-/// Whether the mirror's file or one of the class's says so, or has content that is out of sight.
+/// Whether the mirror's `hosts.toml` or one from the class selects HTTP, or has content that is not
+/// visible.
 fn is_asked_over_http(spec: &Value, url: &RegistryUrl) -> bool {
     let origin = format!("http://{}", url.host());
     files(spec).iter().any(|file| {

@@ -7,8 +7,9 @@ use crate::engine::variables::kubelet::KUBELET;
 
 const CODE: Code = Code::error(
     "kubelet-cgroup-missing",
-    "A kubeadm node enforces `kube-reserved` under the `-v1` handlers. They name a cgroup that the \
-     kubelet's systemd driver cannot find, so the kubelet does not start. The `-v2` handlers make one.",
+    "A kubeadm node enforces `kube-reserved` under the `-v1` handlers. They name a cgroup that \
+     the kubelet's systemd driver cannot find, so the kubelet does not start. The `-v2` handlers \
+     make one.",
 )
 .since(2);
 

@@ -7,9 +7,11 @@ use crate::engine::variables::aws::EKS;
 
 const CODE: Code = Code::warning(
     "kubelet-certificates-need-approval",
-    "With `serverTLSBootstrap`, each kubelet asks for its serving certificate, and Kubernetes never \
-     approves such a request. Until something does, `kubectl logs`, `kubectl exec` and the node's metrics \
-     fail, and a control plane can neither grow nor upgrade. EKS approves them itself. There is no warning if `addons.custom` has a chart with `approver` in its name.",
+    "With `serverTLSBootstrap`, each kubelet asks for its serving certificate, and Kubernetes \
+     never approves such a request. Until something does, `kubectl logs`, `kubectl exec` and the \
+     node's metrics fail, and a control plane can be neither scaled up nor upgraded. EKS approves \
+     the requests itself. There is no warning if `addons.custom` has a chart with `approver` in \
+     its name.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -28,8 +30,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
             && item.cluster.provider.name != EKS
         {
             let message = "needs something in the cluster that approves the kubelets' certificates";
-            let help = "install an approver such as kubelet-csr-approver, or run `kubectl certificate approve` \
-                        for each new node and at each renewal";
+            let help = "install an approver such as kubelet-csr-approver, or run `kubectl \
+                certificate approve` for each new node and at each renewal";
             findings.push(about(&CODE, item, "serverTLSBootstrap", message).help(help));
         }
     }

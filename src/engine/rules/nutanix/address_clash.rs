@@ -44,7 +44,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The endpoint and the virtual IP, where they are addresses.
+/// The endpoint and the virtual IP, if they are IP addresses.
 pub(super) fn own_addresses(item: &Item, spec: &Value) -> Vec<(IpAddr, Place)> {
     let host = ip(&spec["controlPlaneEndpoint"]["host"]);
     let host = host.map(|host| {

@@ -1,4 +1,5 @@
-//! Without a cloud controller manager (CCM) no node gets its provider ID, and Cluster API waits for that.
+//! Without a cloud controller manager (CCM) no node gets its provider ID, and Cluster API waits for
+//! that.
 
 use serde_json::Value;
 
@@ -12,17 +13,18 @@ use crate::engine::variables::node::TAINTS;
 
 const MISSING: Code = Code::error(
     "ccm-missing",
-    "A Nutanix Cluster under the `-v2` handlers has no `addons.ccm`. Without a cloud controller manager \
-     its control plane stays at one machine, and health checks keep replacing its workers. If you \
-     install one yourself, say so with `install: false`.",
+    "A Nutanix Cluster under the `-v2` handlers has no `addons.ccm`. Without a cloud controller \
+     manager its control plane stays at one machine, and health checks keep replacing its \
+     workers. If you install a cloud controller manager yourself, set `addons.ccm.install` to \
+     `false`.",
 )
 .since(2);
 
 const NOT_TOLERATED: Code = Code::error(
     "ccm-not-tolerated",
-    "The control plane has a taint that the CCM of the `-v1` handlers does not tolerate. The CCM would \
-     never be scheduled, so the control plane would stay at one machine. The CCM of the `-v2` handlers \
-     tolerates the control plane's taints.",
+    "The control plane has a taint that the CCM of the `-v1` handlers does not tolerate. The CCM \
+     would never be scheduled, so the control plane would stay at one machine. The CCM of the \
+     `-v2` handlers tolerates the control plane's taints.",
 )
 .since(2);
 
@@ -35,7 +37,8 @@ pub(super) const TAINT_RULE: Rule = Rule {
     check: check_taints,
 };
 
-/// The CCM's Deployment tolerates these under every version, with the effect `NoSchedule`.
+/// The CCM's Deployment tolerates these taints, with the effect `NoSchedule`, under every version
+/// of the handlers.
 const TOLERATED: [&str; 3] = [
     "node-role.kubernetes.io/control-plane",
     "node.cloudprovider.kubernetes.io/uninitialized",
@@ -50,9 +53,11 @@ fn check_missing(topology: &Topology, findings: &mut Vec<Finding>) {
             && !item.is_set(variable)
             && !item.is_faulty(variable)
         {
-            let message = "the Cluster has no cloud controller manager, so its control plane would stay at one machine";
-            let help = "set addons.ccm.credentials.secretRef.name to a Secret with a read-only Prism Central \
-                        account, or addons.ccm.install to false if you install one yourself";
+            let message = "the Cluster has no cloud controller manager, so its control plane \
+                would stay at one machine";
+            let help = "set addons.ccm.credentials.secretRef.name to a Secret with a read-only \
+                Prism Central account, or addons.ccm.install to false if you install one \
+                yourself";
             findings.push(MISSING.at(item.place(variable, ""), message).help(help));
         }
     }
@@ -77,8 +82,8 @@ fn check_taints(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The taints in the `spec` of a kubeadm control plane that keep the CCM off its nodes, unless that is
-/// given more tolerations.
+/// The taints in the `spec` of a kubeadm control plane that keep the CCM off its nodes, unless the
+/// CCM is given more tolerations.
 pub(crate) fn blocking_taints(spec: &Value) -> impl Iterator<Item = &Value> {
     let lists = [
         "kubeadmConfigSpec.initConfiguration.nodeRegistration.taints",

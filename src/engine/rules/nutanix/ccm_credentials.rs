@@ -5,8 +5,8 @@ use crate::engine::variables::addons::NUTANIX_CCM;
 
 const CODE: Code = Code::error(
     "ccm-credentials",
-    "`addons.ccm` names no Secret. The account that creates and deletes machines is not used in \
-     its place, because the Secret is copied into the workload cluster.",
+    "`addons.ccm` names no Secret. topopatch does not fall back to the account that creates and \
+     deletes machines, because the Secret is copied into the workload cluster.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -23,5 +23,8 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
 /// `place` is that of `addons.ccm`.
 pub(crate) fn not_named(place: Place) -> Finding {
     CODE.of_field(place, "must have credentials.secretRef.name")
-        .help("name a Secret with a read-only account: it is copied to the cluster's kube-system")
+        .help(
+            "name a Secret with a read-only account, because the Secret is copied to kube-system \
+             in the workload cluster",
+        )
 }

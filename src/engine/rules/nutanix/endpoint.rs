@@ -8,8 +8,8 @@ use crate::engine::variables::nutanix::ENDPOINT;
 const CODE: Code = Code::error(
     "incomplete-endpoint",
     "The NutanixCluster would lack a usable host or port in its control plane endpoint, or an \
-     override on the control plane names another endpoint than the Cluster. Nutanix provides no \
-     endpoint itself, so the control plane would never come up.",
+     override on the control plane names a different endpoint from the Cluster's. Nutanix \
+     provides no endpoint itself, so the control plane would never come up.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -51,7 +51,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
     }
 }
 
-/// `0.0.0.0` is a placeholder by another name.
+/// `0.0.0.0` counts as a placeholder.
 fn is_reachable(host: &str) -> bool {
     let host = host.parse::<Host>();
     host.is_ok_and(|host| !host.ip().is_some_and(|ip| ip.is_unspecified()))

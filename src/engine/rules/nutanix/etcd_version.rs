@@ -7,8 +7,9 @@ use crate::engine::variables::etcd::MANAGED;
 
 const CODE: Code = Code::error(
     "etcd-too-old",
-    "The version of managed etcd is below the minimum that kubeadm has for external etcd in the \
-     Cluster's version of Kubernetes. etcd would come up, and kubeadm would then refuse to use it.",
+    "The version of managed etcd is below the minimum that kubeadm requires of external etcd in \
+     the Cluster's version of Kubernetes. etcd would come up, and kubeadm would then refuse to \
+     use it.",
 )
 .since(2);
 

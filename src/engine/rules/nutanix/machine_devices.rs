@@ -12,7 +12,8 @@ use crate::engine::variables::nutanix::MACHINE_DETAILS;
 const CODE: Code = Code::error(
     "invalid-machine-details",
     "A machine repeats a subnet, has a GPU or a category that lacks a value, a CD-ROM on a bus \
-     that takes none, or two data disks at one position. The Nutanix provider would refuse it.",
+     that does not support one, or two data disks at one position. The Nutanix provider would \
+     refuse it.",
 );
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
@@ -91,22 +92,32 @@ fn data_disks(spec: &Value) -> Vec<(FieldPath, String, Wording)> {
     faults
 }
 
-/// The Nutanix provider numbers the disks that have no index. On each bus it counts 1, 1, 2, or where
-/// the machine has no disk of its own 0, 0, 1, and it takes no notice of the indexes that are given.
+/// Reports disks that the Nutanix provider would give the same index. The provider numbers the
+/// disks that have no index. On each bus it counts 1, 1, 2, or 0, 0, 1 if the machine has no disk
+/// of its own on that bus, and it ignores the indexes that are given.
 fn miscounted(item: &Item, spec: &Value) -> Option<Finding> {
     let (mut seen, mut taken) = (BTreeMap::<_, u64>::new(), BTreeMap::new());
     entries(&spec["dataDisks"]).find_map(|(index, disk)| {
         let device = &disk["deviceProperties"];
         let adapter = text(&device["adapterType"]).unwrap_or("SCSI");
-        let before = *seen.entry(adapter).and_modify(|count| *count += 1).or_default();
+        let before = *seen
+            .entry(adapter)
+            .and_modify(|count| *count += 1)
+            .or_default();
         let counted = u64::from(matches!(adapter, "SCSI" | "IDE")) + before.saturating_sub(1);
         let given = device["deviceIndex"].as_u64().filter(|at| *at != 0);
         let position = given.unwrap_or(counted);
         let (first, was_given) = taken.insert((adapter, position), (index, given.is_some()))?;
         (!was_given || given.is_none()).then(|| {
-            let message = format!("the Nutanix provider would put this disk at {adapter} index {position}, like dataDisks[{first}]");
+            let message = format!(
+                "the Nutanix provider would put this disk at {adapter} index {position}, where it \
+                 also puts dataDisks[{first}]"
+            );
             let help = "give each disk a deviceProperties.deviceIndex, as the -v2 handlers do";
-            CODE.at(blame_machine(item, entry("dataDisks", index)), message).help(help).affecting(&item.owner).since(2)
+            CODE.at(blame_machine(item, entry("dataDisks", index)), message)
+                .help(help)
+                .affecting(&item.owner)
+                .since(2)
         })
     })
 }

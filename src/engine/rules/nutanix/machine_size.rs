@@ -37,7 +37,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         let count = |field| spec[field].as_i64().unwrap_or_default();
         let cpus = count("vcpuSockets").saturating_mul(count("vcpusPerSocket"));
         if cpus == 1 && !node.r#type.role.is_worker() && !is_ignored(bootstrap, "NumCPU") {
-            let message = "kubeadm needs 2 CPUs on a control plane machine, and this has 1";
+            let message = "kubeadm needs 2 CPUs on a control plane machine, but this machine has 1";
             let finding = CODE.at(blame_machine(machine, "vcpuSockets"), message);
             findings.push(finding.affecting(&machine.owner).since(2));
         }

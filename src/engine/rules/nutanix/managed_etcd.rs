@@ -10,7 +10,8 @@ use crate::engine::variables::etcd::{MANAGED, MANAGED_DETAILS};
 const NAME_TOO_LONG: Code = Code::error(
     "etcd-name-too-long",
     "A Cluster with `etcd.managed` has a name of more than 58 characters. `<cluster>-etcd` is the \
-     value of a label on each etcd Machine, so none could be made.",
+     value of a label on each etcd Machine, and would be too long for a label, so no etcd Machine \
+     could be created.",
 );
 
 const BLOCKS_MOVE: Code = Code::warning(
@@ -20,7 +21,7 @@ const BLOCKS_MOVE: Code = Code::warning(
      being moved.",
 );
 
-/// It also gives the findings of other machines' rules, under their codes.
+/// This rule also runs the rules for other machines, and reports their findings under their codes.
 pub(super) const RULE: Rule = Rule {
     code: &NAME_TOO_LONG,
     check,
@@ -53,8 +54,8 @@ fn is_ours(place: &Place) -> bool {
     matches!(place, Place::Variable { field, .. } if field.segments().starts_with(ours.segments()))
 }
 
-/// What is wrong with the machines in themselves. The loop asks too: it acts on the variable
-/// whatever Cluster API makes of the topology.
+/// Returns the faults of the etcd machines themselves. The controller calls this too, because it
+/// acts on the variable whether or not Cluster API accepts the topology.
 pub(crate) fn faults(machines: &Machines) -> Vec<Finding> {
     let alone = Topology {
         items: vec![(&machines.item, &machines.machine)],
@@ -67,7 +68,7 @@ pub(crate) fn faults(machines: &Machines) -> Vec<Finding> {
     for finding in &mut findings {
         if let Place::Object { field, .. } = &finding.place {
             finding.place = machines.place(in_variable(field));
-            // Any help is about filling in a class's template.
+            // The help text is about editing a class's template, which etcd machines do not have.
             finding.help = None;
         }
     }
@@ -121,7 +122,8 @@ fn warn_of_move(topology: &Topology, findings: &mut Vec<Finding>) {
         if item.is_set(&MANAGED.definition) {
             let message = "clusterctl move will refuse every Cluster in this namespace";
             let finding = BLOCKS_MOVE.at(item.place(&MANAGED.definition, ""), message);
-            findings.push(finding.help("give it a namespace of its own, or use etcd.external"));
+            findings
+                .push(finding.help("give this Cluster its own namespace, or use etcd.external"));
         }
     }
 }

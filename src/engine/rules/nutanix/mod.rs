@@ -47,7 +47,7 @@ pub(crate) const RULES: &[Rule] = &[
     virtual_ip_port::RULE,
 ];
 
-/// Blames a field that has the same name in `machineDetails` and in the template.
+/// Returns where to report a field that has the same name in `machineDetails` and in the template.
 fn blame_machine(item: &Item, field: impl Into<FieldPath>) -> Place {
     let field = field.into();
     item.blame(&MACHINE_DETAILS.definition, field.clone(), field)

@@ -8,11 +8,12 @@ use crate::engine::variables::nutanix::MACHINE_DETAILS;
 
 pub(crate) const CODE: Code = Code::error(
     "machine-placement",
-    "A machine is placed either by a failure domain or by `cluster` and `subnets`. With both, the \
-     Nutanix provider silently overwrites the two fields; with neither, it fails the machine. To \
-     mix placed and unplaced pools, give one sort a complete `workerConfig` override. A \
-     MachineDeployment's failure domain may come from its class. Hook requests do not hold it, so \
-     ValidateTopology reads it from the management cluster, and without that access catches only \
+    "A machine must be placed either by a failure domain or by `cluster` and `subnets`. If it has \
+     both, the Nutanix provider silently overwrites the two fields. If it has neither, the \
+     provider marks the machine as failed. To mix pools with and without failure domains, give \
+     the pools of one sort a complete `workerConfig` override. A MachineDeployment may get its \
+     failure domain from its class. Hook requests do not include the failure domain, so \
+     ValidateTopology reads it from the management cluster. Without that access, it detects only \
      `cluster` without `subnets`, or the reverse.",
 );
 

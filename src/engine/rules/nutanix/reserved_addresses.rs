@@ -10,9 +10,10 @@ use crate::engine::variables::nutanix::PRISM_CENTRAL;
 
 const CODE: Code = Code::error(
     "address-in-range",
-    "The control plane endpoint, its virtual IP or Prism Central has an address in the Cluster's range \
-     for Pods or for Services, or a load balancer range overlaps one of those or holds the endpoint. \
-     Traffic for that address would go to a Pod or a Service. DNS names are not resolved.",
+    "The control plane endpoint, its virtual IP or Prism Central has an address in the Cluster's \
+     range for Pods or for Services, or a load balancer range overlaps one of those ranges or \
+     contains the endpoint. Traffic for that address would go to a Pod or a Service. DNS names \
+     are not resolved.",
 )
 .since(2);
 

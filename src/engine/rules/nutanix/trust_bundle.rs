@@ -8,17 +8,17 @@ use crate::engine::variables::nutanix::PRISM_CENTRAL;
 
 const UNCHECKED: Code = Code::warning(
     "prism-central-not-verified",
-    "Prism Central has a trust bundle. With any, the Nutanix provider (v1.10) does not check Prism \
-     Central's certificate in its v4 calls, and so sends its password to an unverified server. To keep \
-     the check, leave the bundle out, add the CA to the provider's Pod with `SSL_CERT_FILE`, and \
-     install a CCM that trusts it too.",
+    "Prism Central has a trust bundle. With any trust bundle, the Nutanix provider (v1.10) does \
+     not check Prism Central's certificate in its v4 calls, and so sends its password to an \
+     unverified server. To keep the check, leave the bundle out, add the CA to the provider's Pod \
+     with `SSL_CERT_FILE`, and install a CCM that trusts it too.",
 );
 
 const SHARED: Code = Code::warning(
     "shared-trust-bundle",
-    "The class takes Prism Central's trust bundle from a ConfigMap. The Nutanix provider lets only one \
-     Cluster own that, and deletes it with that Cluster, so a second Cluster in the namespace is never \
-     provisioned.",
+    "The class takes Prism Central's trust bundle from a ConfigMap. The Nutanix provider lets \
+     only one Cluster own the ConfigMap, and deletes it with that Cluster, so a second Cluster in \
+     the namespace is never provisioned.",
 );
 
 pub(super) const UNCHECKED_RULE: Rule = Rule {
@@ -36,7 +36,8 @@ fn check_unchecked(topology: &Topology, findings: &mut Vec<Finding>) {
     for (item, spec) in topology.templates(&Target::NUTANIX_CLUSTER) {
         if !bundle(spec).is_null() && spec["prismCentral"]["insecure"] != true {
             let message = "makes the Nutanix provider stop checking Prism Central's certificate";
-            let help = "if the network to Prism Central is not trusted, put the CA into the provider's own Pod instead";
+            let help = "if the network to Prism Central is not trusted, put the CA into the \
+                provider's own Pod instead";
             findings.push(UNCHECKED.of_field(place(item), message).help(help));
         }
     }
@@ -51,7 +52,7 @@ fn check_shared(topology: &Topology, findings: &mut Vec<Finding>) {
             findings.push(
                 SHARED
                     .of_field(place(item), message)
-                    .help("write it with kind: String and data"),
+                    .help("put the bundle in the class itself, with kind: String and data"),
             );
         }
     }

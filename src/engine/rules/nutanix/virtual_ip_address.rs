@@ -7,7 +7,7 @@ use crate::engine::variables::nutanix::ENDPOINT;
 const CODE: Code = Code::error(
     "virtual-ip-address-missing",
     "The endpoint is a DNS name, and its `virtualIP` gives no address. The CCM must be told that \
-     address, or it may take it for the own address of the node that holds it.",
+     address, or it may mistake the virtual IP for the address of the node that holds it.",
 )
 .since(2);
 

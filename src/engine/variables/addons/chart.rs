@@ -1,4 +1,4 @@
-//! What a Cluster may say of any Helm chart.
+//! The settings that a Cluster can give for any Helm chart.
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
@@ -15,14 +15,15 @@ pub(crate) const CUSTOM: Variable<CustomCharts> = Variable::cluster("addons.cust
 const EXACT_VERSION: &str = r"^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$";
 const DNS_LABEL: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
-// Its fields stand beside those of each add-on.
+// The settings that every add-on has. They are flattened into the add-on's own fields.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ChartSettings {
-    /// With `false`, topopatch leaves it to you. One that it has installed stays.
+    /// Set to `false` to manage the add-on yourself. If topopatch has already installed it, it
+    /// stays installed.
     #[schemars(extend("x-since" = 2))]
     install: Option<bool>,
-    /// The exact version of the chart, in place of the handlers' own.
+    /// The exact version of the chart. By default, the version of the handlers decides it.
     #[schemars(length(max = 128), pattern(EXACT_VERSION))]
     #[schemars(extend("x-since" = 2))]
     pub(crate) version: Option<String>,
@@ -42,8 +43,9 @@ impl ChartSettings {
     }
 }
 
-/// Values for the chart, which are merged last. Maps merge, lists replace, and `null` removes a
-/// default of the chart. Anyone who can read the Cluster can read them, so give no password here.
+/// Values for the chart, which are merged last. Maps are merged, lists are replaced, and `null`
+/// removes a default of the chart. Anyone who can read the Cluster can read them, so do not put a
+/// password here.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct ExtraValues(#[schemars(schema_with = "any_object")] pub(crate) Value);
 
@@ -51,7 +53,7 @@ fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
-/// How the add-on is delivered. Both values mean a Helm release.
+/// How the add-on is delivered. With either value, topopatch installs a Helm release.
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[schemars(extend("default" = "HelmAddon"))]
 pub(crate) enum Strategy {
@@ -62,7 +64,7 @@ pub(crate) enum Strategy {
 /// A Helm repository. In `addons`, it replaces the repository of every built-in chart.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct ChartRepository {
-    /// Its `https://` or `oci://` URL, without a login.
+    /// The `https://` or `oci://` URL of the repository, without a login.
     #[schemars(length(max = 2048), pattern(r"^(https|oci)://[A-Za-z0-9\[][^@?#\s]*$"))]
     pub(crate) url: String,
     /// For `oci://` only: a Secret with a Docker configuration in the key `config.json`.
@@ -71,7 +73,7 @@ pub(crate) struct ChartRepository {
     pub(crate) ca: Option<Credentials>,
 }
 
-/// Any other Helm charts. They are installed once the network add-on is.
+/// Additional Helm charts. They are installed after the network add-on.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct CustomCharts(#[schemars(length(max = 32))] pub(crate) Vec<CustomChart>);
 
@@ -81,7 +83,7 @@ pub(crate) struct CustomChart {
     /// The name of the Helm release.
     #[schemars(length(max = 52), pattern(DNS_LABEL))]
     pub(crate) name: String,
-    /// Where the chart is. The default is `addons.chartRepository`.
+    /// The repository of the chart. The default is `addons.chartRepository`.
     pub(crate) chart_repository: Option<ChartRepository>,
     /// The name of the chart. It cannot change.
     #[schemars(length(max = 128), pattern("^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"))]
@@ -89,7 +91,7 @@ pub(crate) struct CustomChart {
     /// The exact version of the chart.
     #[schemars(length(max = 128), pattern(EXACT_VERSION))]
     pub(crate) version: String,
-    /// The namespace of the release, which is created if need be. It cannot change.
+    /// The namespace of the release, which is created if it does not exist. It cannot change.
     #[schemars(length(max = 63), pattern(DNS_LABEL))]
     pub(crate) namespace: String,
     pub(crate) extra_values: Option<ExtraValues>,

@@ -27,10 +27,10 @@ pub(crate) const NUTANIX_CCM: Variable<NutanixCcm> = Variable::cluster("addons.c
 pub(crate) const SERVICE_LOAD_BALANCER: Variable<ServiceLoadBalancer> =
     Variable::cluster("addons.serviceLoadBalancer");
 
-/// What a Cluster on any infrastructure may hold.
+/// The add-ons that a Cluster can have on any infrastructure.
 pub(crate) const ANY: &[Definition] = &[CHART_REPOSITORY.definition, CUSTOM.definition];
 
-/// What a Cluster of each provider below may hold too.
+/// The further add-ons that all the providers below accept.
 pub(crate) const COMMON: &[Definition] = &[
     AUTOSCALER.definition,
     NFD.definition,
@@ -65,7 +65,7 @@ pub(crate) const DOCKER: &[Definition] = &[
     storage::ON_DOCKER.definition,
 ];
 
-/// EKS and Docker need no cloud controller manager, and CAREN lets their Clusters name one.
+/// EKS and Docker need no cloud controller manager, but CAREN lets their Clusters name one.
 pub(crate) const NEEDLESS: &[Definition] = &[AWS_CCM.definition];
 
 /// The cloud controller manager, without which nodes on EC2 stay tainted. EKS and Docker need none.
@@ -81,14 +81,16 @@ pub(crate) struct Ccm {
 /// through a ClusterResourceSet, whatever `strategy` says.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct NutanixCcm {
-    /// Its Prism Central account, which should be read-only: the Secret's key `credentials` is
-    /// copied into the cluster's `kube-system`.
+    /// The CCM's Prism Central account. It should be read-only, because the Secret's key
+    /// `credentials` is copied to `kube-system` in the workload cluster.
     pub(crate) credentials: Option<Credentials>,
-    /// Its image, in place of `ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.7.0`,
-    /// or under the `-v1` handlers of `v0.6.1`.
+    /// The CCM's image. The default is
+    /// `ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.7.0`, or the tag `v0.6.1`
+    /// under the `-v1` handlers.
     #[schemars(length(max = 512), pattern(REFERENCE))]
     pub(crate) image: Option<String>,
-    /// With `false`, topopatch leaves it to you. One that it has delivered stays in the cluster.
+    /// Set to `false` to manage the add-on yourself. If topopatch has already installed it, it
+    /// stays installed.
     install: Option<bool>,
     #[expect(dead_code, reason = "there is one way to deliver it")]
     strategy: Strategy,
@@ -100,12 +102,13 @@ impl NutanixCcm {
     }
 }
 
-/// The cluster autoscaler. It runs in the management cluster, so only the flags of `topopatch serve`
-/// choose its chart and its values.
+/// The cluster autoscaler. It runs in the management cluster, so only the flags of `topopatch
+/// serve` choose its chart and its values.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct ClusterAutoscaler {
     pub(crate) strategy: Strategy,
-    /// With `false`, topopatch leaves it to you. One that it has installed stays.
+    /// Set to `false` to manage the add-on yourself. If topopatch has already installed it, it
+    /// stays installed.
     #[schemars(extend("x-since" = 2))]
     pub(crate) install: Option<bool>,
 }
@@ -137,7 +140,7 @@ enum HelmOnly {
 /// The ingress controller.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Ingress {
-    /// The controller program.
+    /// The ingress controller to install.
     #[expect(dead_code, reason = "there is only one")]
     provider: IngressProvider,
     #[serde(flatten)]
@@ -151,7 +154,7 @@ enum IngressProvider {
 }
 
 /// The agent that registers the cluster with Prism Central. Its Secret has the keys `username` and
-/// `password`, and is copied into the cluster.
+/// `password`, and is copied into the workload cluster.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct KonnectorAgent {
@@ -184,7 +187,7 @@ enum LoadBalancerProvider {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct LoadBalancerConfiguration {
-    /// The addresses to hand out. Prism Central's must not be among them.
+    /// The address ranges for Services. They must not include the address of Prism Central.
     #[schemars(length(min = 1, max = 10))]
     pub(crate) address_ranges: Vec<AddressRange>,
 }

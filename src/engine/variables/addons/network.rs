@@ -23,10 +23,11 @@ pub(crate) struct Cni {
     pub(crate) provider: CniProvider,
     pub(crate) strategy: Strategy,
     pub(crate) values: Option<HelmValues>,
-    /// For Flow: a Secret of the type `kubernetes.io/dockerconfigjson` for its images.
+    /// For Flow only: a Secret of the type `kubernetes.io/dockerconfigjson` with which to pull its
+    /// images.
     pub(crate) image_pull_credentials: Option<Credentials>,
-    /// Whether Multus gives Pods further networks. By default it does on Nutanix and EKS, with Cilium
-    /// or Flow.
+    /// Whether to install Multus, which attaches Pods to additional networks. By default it is
+    /// installed on Nutanix and EKS if the plugin is Cilium or Flow.
     #[schemars(extend("x-since" = 2))]
     pub(crate) multus: Option<bool>,
     #[serde(flatten)]
@@ -52,20 +53,21 @@ pub(crate) enum CniProvider {
     Flow,
 }
 
-/// For Cilium and Flow: values that replace topopatch's own.
+/// For Cilium and Flow only: Helm values that replace topopatch's own values.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct HelmValues {
     source_ref: Option<SourceRef>,
 }
 
-/// The object in the Cluster's namespace that holds them, as a Go template in the key `values.yaml`.
+/// The object in the Cluster's namespace that holds the values, as a Go template in the key
+/// `values.yaml`.
 #[derive(Debug, Deserialize, JsonSchema)]
 struct SourceRef {
-    /// Its kind.
+    /// The kind of the object.
     #[expect(dead_code, reason = "there is only one")]
     kind: SourceKind,
-    /// Its name.
+    /// The name of the object.
     #[schemars(length(min = 1, max = 253))]
     name: String,
 }

@@ -42,7 +42,8 @@ pub(crate) struct Csi {
 }
 
 impl Csi {
-    /// Each provider's schema has exactly one. It comes with its key in `providers`.
+    /// Returns the driver and its key in `providers`. Each provider's schema has exactly one
+    /// driver.
     pub(crate) fn driver(&self) -> Option<(&'static str, &CsiProvider)> {
         let drivers = [
             ("nutanix", &self.providers.nutanix),
@@ -77,10 +78,10 @@ struct Drivers {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CsiProvider {
-    /// Its StorageClasses. Each is named `<provider>-<key>`.
+    /// The driver's StorageClasses. Each is named `<provider>-<key>`.
     pub(crate) storage_class_configs: BTreeMap<String, StorageClassConfig>,
-    /// For Nutanix: a Secret whose key `key` holds `host:port:user:password` for Prism Central. It is
-    /// copied into the cluster, so give it an account that cannot manage machines.
+    /// For Nutanix: a Secret whose key `key` holds `host:port:user:password` for Prism Central. It
+    /// is copied into the workload cluster, so give it an account that cannot manage machines.
     pub(crate) credentials: Option<Credentials>,
     pub(crate) strategy: Strategy,
     #[serde(flatten)]
@@ -92,7 +93,7 @@ pub(crate) struct CsiProvider {
 pub(crate) struct StorageClassConfig {
     /// Whether volumes can grow.
     pub(crate) allow_expansion: Option<bool>,
-    /// Parameters for the driver, on top of its defaults. They cannot change.
+    /// Parameters for the driver, which are merged into its defaults. They cannot change.
     pub(crate) parameters: Option<BTreeMap<String, String>>,
     /// What happens to a volume when its claim is deleted. It cannot change.
     #[schemars(extend("default" = "Delete"))]

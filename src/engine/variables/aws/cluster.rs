@@ -25,9 +25,9 @@ pub(crate) struct Region(#[schemars(length(min = 4, max = 16))] pub(crate) Strin
 /// The identity whose credentials the AWS provider uses for this cluster.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Identity {
-    /// Its kind.
+    /// The kind of the identity.
     pub(crate) kind: IdentityKind,
-    /// Its name.
+    /// The name of the identity.
     #[schemars(length(min = 1))]
     pub(crate) name: String,
 }
@@ -46,7 +46,8 @@ pub(crate) enum IdentityKind {
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Network {
     pub(crate) vpc: Option<Vpc>,
-    /// Subnets of that VPC, in place of the class's. EKS needs two or more, in two zones.
+    /// Subnets of the VPC, which replace the class's subnets. EKS needs at least two, in two
+    /// availability zones.
     #[serde(default)]
     #[schemars(length(max = 10))]
     pub(crate) subnets: Vec<Subnet>,
@@ -55,20 +56,20 @@ pub(crate) struct Network {
 /// The VPC. It needs `subnets`, and cannot change.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Vpc {
-    /// Its ID, such as `vpc-0123456789abcdef0`.
+    /// The VPC's ID, such as `vpc-0123456789abcdef0`.
     pub(crate) id: VpcId,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Subnet {
-    /// Its ID, such as `subnet-0123456789abcdef0`.
+    /// The subnet's ID, such as `subnet-0123456789abcdef0`.
     pub(crate) id: SubnetId,
 }
 
 /// The load balancer in front of the API servers.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct LoadBalancer {
-    /// Whether it has a public address. It cannot change.
+    /// Whether the load balancer has a public address. It cannot change.
     #[schemars(extend("default" = "internet-facing"))]
     pub(crate) scheme: Scheme,
 }
@@ -83,7 +84,7 @@ pub(crate) enum Scheme {
 /// The kube-proxy that EKS installs.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct EksKubeProxy {
-    /// `disabled` if the network plugin forwards Services. It cannot change.
+    /// Set to `disabled` if the network plugin forwards Services. It cannot change.
     #[schemars(extend("x-kubernetes-validations" = [
         {"rule": "self == oldSelf", "message": "cannot change once it is set"},
     ]))]

@@ -17,16 +17,18 @@ pub(crate) const OIDC_PROVIDER: Variable<OidcProvider> =
 
 const ARN: &str = "^arn:aws[-a-z]*:[-a-z0-9]+:[-a-z0-9]*:(aws|[0-9]{12}):[!-~]+$";
 
-/// From where the API server can be reached.
+/// Where the API server can be reached from.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct EndpointAccess {
-    /// Whether it answers on the internet, which is EKS's default.
+    /// Whether the API server can be reached from the internet, which is EKS's default.
     pub(crate) public: Option<bool>,
-    /// The only ranges that it answers there. Include the management cluster's.
+    /// The only address ranges that may use the public endpoint. Include the management cluster's
+    /// range.
     #[serde(default, rename = "publicCIDRs")]
     #[schemars(length(max = 40), inner(length(max = 43)))]
     pub(crate) public_cidrs: Vec<String>,
-    /// Whether it answers inside the VPC. Without this field, it does once public access is limited.
+    /// Whether the API server can be reached from inside the VPC. If this is not set, private
+    /// access is turned on when public access is limited.
     pub(crate) private: Option<bool>,
 }
 
@@ -38,19 +40,19 @@ impl EndpointAccess {
     }
 }
 
-/// The logs of the control plane that EKS sends to AWS. One that is left out stays as the class has it.
+/// The control plane logs that EKS sends to AWS. A field that is left out keeps the class's value.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Logging {
-    /// The API server's.
+    /// The API server's log.
     api_server: Option<bool>,
     /// The audit log.
     audit: Option<bool>,
-    /// The IAM authenticator's.
+    /// The IAM authenticator's log.
     authenticator: Option<bool>,
-    /// The controller manager's.
+    /// The controller manager's log.
     controller_manager: Option<bool>,
-    /// The scheduler's.
+    /// The scheduler's log.
     scheduler: Option<bool>,
 }
 
@@ -62,12 +64,13 @@ pub(crate) struct Encryption {
     pub(crate) provider: String,
 }
 
-/// Registers the cluster with IAM as an identity provider, so that service accounts can assume roles.
+/// Registers the cluster with IAM as an identity provider, so that service accounts can assume
+/// roles.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct OidcProvider(pub(crate) bool);
 
-/// The IAM roles and users that may use the cluster, beside the class's. The last entry cannot be
-/// removed, so take its groups and policies away instead.
+/// The IAM roles and users that may use the cluster, in addition to those in the class. The last
+/// entry cannot be removed, so remove its groups and policies instead.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct AccessEntries(
     #[schemars(length(min = 1, max = 100))] pub(crate) Vec<AccessEntry>,
@@ -80,15 +83,15 @@ pub(crate) struct AccessEntry {
     #[serde(rename = "principalARN")]
     #[schemars(length(max = 2048), pattern(ARN))]
     pub(crate) principal_arn: String,
-    /// Its name in Kubernetes, in place of one that EKS makes up.
+    /// The principal's user name in Kubernetes. By default, EKS generates one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 255))]
     username: Option<String>,
-    /// Its groups in Kubernetes.
+    /// The principal's groups in Kubernetes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 30), inner(length(min = 1, max = 63)))]
     pub(crate) kubernetes_groups: Vec<String>,
-    /// What EKS lets it do.
+    /// The EKS access policies that the principal gets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 20))]
     pub(crate) access_policies: Vec<AccessPolicy>,
@@ -107,9 +110,9 @@ pub(crate) struct AccessPolicy {
 /// Where the policy applies.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct AccessScope {
-    /// The whole cluster, or some namespaces.
+    /// Whether the policy applies to the whole cluster or to some namespaces.
     pub(crate) r#type: ScopeType,
-    /// Those namespaces.
+    /// The namespaces that the policy applies to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100), inner(length(min = 1, max = 63)))]
     pub(crate) namespaces: Vec<String>,
@@ -129,27 +132,27 @@ pub(crate) struct Addons(#[schemars(length(max = 50))] pub(crate) Vec<Addon>);
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Addon {
-    /// Its name, such as `eks-pod-identity-agent`.
+    /// The add-on's name, such as `eks-pod-identity-agent`.
     #[schemars(length(min = 2, max = 100))]
     pub(crate) name: String,
-    /// Its version, such as `v1.3.9-eksbuild.3`.
+    /// The add-on's version, such as `v1.3.9-eksbuild.3`.
     #[schemars(length(min = 1, max = 100))]
     version: String,
-    /// Its settings, as JSON or YAML.
+    /// The add-on's settings, as JSON or YAML.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 16384))]
     configuration: Option<String>,
-    /// What becomes of fields that were edited in the cluster. Without it, they are overwritten.
+    /// What happens to fields that were edited in the cluster. By default, they are overwritten.
     #[serde(skip_serializing_if = "Option::is_none")]
     conflict_resolution: Option<ConflictResolution>,
-    /// The IAM role of its service account, which needs `associateOIDCProvider`.
+    /// The IAM role for the add-on's service account. This needs `associateOIDCProvider`.
     #[serde(
         rename = "serviceAccountRoleARN",
         skip_serializing_if = "Option::is_none"
     )]
     #[schemars(length(max = 2048), pattern(ARN))]
     service_account_role_arn: Option<String>,
-    /// Leaves its objects in the cluster when it is removed.
+    /// Keeps the add-on's objects in the cluster when the add-on is removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     preserve_on_delete: Option<bool>,
 }
@@ -162,7 +165,8 @@ enum ConflictResolution {
     Preserve,
 }
 
-/// Which of Amazon's images the machines boot, in place of the class's. It excludes `ami`.
+/// Which of Amazon's images the machines boot. It replaces the class's image, and cannot be set
+/// together with `ami`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) enum AmiType {
     #[serde(rename = "AmazonLinux")]

@@ -13,7 +13,8 @@ macro_rules! resource_id {
         pub(crate) struct $name(String);
 
         impl $name {
-            /// An empty ID, which an unset substitution leaves behind, names nothing.
+            /// Returns the ID unless it is empty, as it is after the substitution of an unset
+            /// variable.
             pub(crate) fn given(&self) -> Option<&str> {
                 Some(self.0.as_str()).filter(|id| !id.is_empty())
             }

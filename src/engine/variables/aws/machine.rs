@@ -57,10 +57,10 @@ pub(crate) struct InstanceProfile(#[schemars(length(min = 1, max = 128))] String
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct InstanceType(#[schemars(length(min = 1, max = 32))] String);
 
-/// The image to boot, in place of the class's.
+/// The image to boot, which replaces the class's image.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Ami {
-    /// One image, such as `ami-0123456789abcdef0`. It wins over `lookup`.
+    /// The ID of an image, such as `ami-0123456789abcdef0`. It takes precedence over `lookup`.
     #[schemars(length(min = 1))]
     pub(crate) id: Option<AmiId>,
     pub(crate) lookup: Option<Lookup>,
@@ -70,8 +70,8 @@ pub(crate) struct Ami {
 /// keeps the class's value. EKS needs `format` and `org`.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Lookup {
-    /// A Go template over `.BaseOS` and `.K8sVersion` (without its `v`). The result may hold the
-    /// wildcards `*` and `?`.
+    /// The image's name, as a Go template that can use `.BaseOS` and `.K8sVersion` (without its
+    /// `v`). The result may contain the wildcards `*` and `?`.
     #[schemars(length(min = 1, max = 128))]
     pub(crate) format: Option<String>,
     /// The 12-digit ID of the account that owns the image.
@@ -83,14 +83,14 @@ pub(crate) struct Lookup {
     pub(crate) base_os: Option<String>,
 }
 
-/// Existing security groups to add the machines to, in place of the class's additional ones. An
-/// empty list removes those.
+/// Existing security groups to add the machines to. They replace the class's additional security
+/// groups, and an empty list removes those.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct SecurityGroups(#[schemars(length(max = 32))] pub(crate) Vec<SecurityGroup>);
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct SecurityGroup {
-    /// Its ID, such as `sg-0123456789abcdef0`. It must be given.
+    /// The group's ID, such as `sg-0123456789abcdef0`. It must be set.
     #[schemars(length(min = 1))]
     pub(crate) id: Option<SecurityGroupId>,
 }
@@ -98,16 +98,16 @@ pub(crate) struct SecurityGroup {
 /// An existing placement group to launch the machines in.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct PlacementGroup {
-    /// Its name.
+    /// The name of the placement group.
     #[schemars(length(min = 1, max = 255))]
     pub(crate) name: String,
 }
 
-/// Makes the machines Spot Instances. With `{}`, they cost at most the price on demand.
+/// Makes the machines Spot Instances. With `{}`, they cost at most the On-Demand price.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Spot {
-    /// The highest price for an hour in US dollars, in quotes.
+    /// The maximum hourly price in US dollars, as a quoted string.
     #[schemars(length(max = 16), pattern(r"^[0-9]+(\.[0-9]+)?$"))]
     pub(crate) max_price: Option<String>,
 }
@@ -115,9 +115,9 @@ pub(crate) struct Spot {
 /// The EBS volumes of each machine.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Volumes {
-    /// The boot volume, laid over the class's.
+    /// The boot volume. Its fields are merged into the class's boot volume.
     pub(crate) root: Option<Volume>,
-    /// Further volumes, in place of the class's. Each needs `deviceName` and `size`.
+    /// Additional volumes, which replace those of the class. Each needs `deviceName` and `size`.
     #[serde(default)]
     pub(crate) nonroot: Vec<Volume>,
 }
@@ -138,6 +138,6 @@ pub(crate) struct Volume {
     pub(crate) throughput: Option<i64>,
     /// Whether the volume is encrypted.
     pub(crate) encrypted: Option<bool>,
-    /// The ID or ARN of the KMS key, in place of the account's default.
+    /// The ID or ARN of the KMS key. The default is the account's default key.
     pub(crate) encryption_key: Option<String>,
 }

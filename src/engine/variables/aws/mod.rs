@@ -45,6 +45,7 @@ impl<T: DeserializeOwned + JsonSchema + 'static> AwsVariable<T> {
     }
 }
 
-/// Tags for AWS resources, laid over those of the class. A machine's tags win over the cluster's.
+/// Tags for AWS resources, which are merged into the class's tags. A machine's tags take precedence
+/// over the cluster's.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Tags(pub(crate) BTreeMap<String, String>);

@@ -1,4 +1,4 @@
-//! Disks beside the boot disk, in the shape and with the defaults of the Nutanix provider.
+//! Disks in addition to the boot disk, in the shape and with the defaults of the Nutanix provider.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -22,8 +22,8 @@ pub(crate) struct Endpoint {
     pub(crate) virtual_ip: Option<VirtualIp>,
 }
 
-/// Lets the control plane machines hold the endpoint's address themselves; `{}` is enough. Leave
-/// it out if a load balancer serves the endpoint.
+/// Lets the control plane machines hold the endpoint's address themselves. To use the defaults,
+/// write `{}`. Leave it out if a load balancer serves the endpoint.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct VirtualIp {
     /// The program that holds the address.
@@ -45,7 +45,7 @@ struct VirtualIpConfiguration {
     /// An IPv4 address. The default is the endpoint's host.
     #[schemars(with = "Option<String>", length(min = 1), extend("format" = "ipv4"))]
     address: Option<Host>,
-    /// The default is the endpoint's port.
+    /// The port. The default is the endpoint's port.
     #[schemars(range(min = 1))]
     port: Option<u16>,
 }

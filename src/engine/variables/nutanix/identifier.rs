@@ -36,8 +36,8 @@ enum Kind {
     Name,
 }
 
-const NAME_RULE: &str = "name must be set when type is name, and only then";
-const UUID_RULE: &str = "uuid must be set when type is uuid, and only then";
+const NAME_RULE: &str = "name must be set if type is name, and must not be set otherwise";
+const UUID_RULE: &str = "uuid must be set if type is uuid, and must not be set otherwise";
 
 impl TryFrom<Fields> for Identifier {
     type Error = &'static str;

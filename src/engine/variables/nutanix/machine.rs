@@ -22,11 +22,12 @@ pub(crate) struct FailureDomains(
 );
 
 pub(crate) const ONE_IMAGE: &str = "exactly one of image and imageLookup must be set";
-/// The Nutanix provider's own.
+/// The Nutanix provider's own default.
 pub(crate) const DEFAULT_LOOKUP: &str = "capx-{{.BaseOS}}-{{.K8sVersion}}-*";
 
-/// The virtual machines. Give `cluster` and `subnets` unless a failure domain places them. Any
-/// other optional field keeps the class's value if it is left out, and an empty list clears it.
+/// The virtual machines. Set `cluster` and `subnets`, unless a failure domain places the machines.
+/// Any other optional field keeps the class's value if it is left out. An empty list removes the
+/// class's value.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("x-kubernetes-validations" = [{
@@ -63,7 +64,7 @@ pub(crate) struct MachineDetails {
     /// The GPUs to attach to each machine.
     #[schemars(length(max = 32))]
     pub(crate) gpus: Option<Vec<Gpu>>,
-    /// Further disks to attach to each machine. They are deleted with it.
+    /// Additional disks to attach to each machine. They are deleted with the machine.
     #[schemars(length(max = 256))]
     pub(crate) data_disks: Option<Vec<DataDisk>>,
 }
@@ -75,8 +76,8 @@ pub(crate) struct ImageLookup {
     #[serde(rename = "baseOS")]
     #[schemars(length(min = 1))]
     base_os: String,
-    /// A Go template over `.BaseOS` and `.K8sVersion` (without its `v`). The result is a regular
-    /// expression, not a glob, and may match anywhere in the name.
+    /// The image's name, as a Go template that can use `.BaseOS` and `.K8sVersion` (without its
+    /// `v`). The result is a regular expression, not a glob, and may match anywhere in the name.
     #[serde(skip_serializing_if = "String::is_empty")]
     #[schemars(extend("default" = DEFAULT_LOOKUP))]
     format: String,
@@ -94,7 +95,7 @@ pub(crate) struct Category {
     /// The name of the category.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) key: String,
-    /// One of its values.
+    /// A value of that category.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) value: String,
 }

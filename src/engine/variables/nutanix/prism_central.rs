@@ -18,7 +18,7 @@ pub(crate) const PRISM_CENTRAL: Variable<PrismCentral> =
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct PrismCentral {
-    /// Its `https://` URL. The default port is 9440, and a path is dropped.
+    /// The `https://` URL of Prism Central. The default port is 9440, and a path is dropped.
     #[schemars(with = "String", pattern("^https://"), extend("format" = "uri"))]
     pub(crate) url: PrismUrl,
     /// The account that creates and deletes machines. The Nutanix provider deletes this Secret
@@ -26,8 +26,8 @@ pub(crate) struct PrismCentral {
     pub(crate) credentials: Credentials,
     /// Skips the check of Prism Central's certificate. If unset, the class's value stays.
     pub(crate) insecure: Option<bool>,
-    /// CA certificates to trust for Prism Central: a PEM file, encoded as base64. With any, the Nutanix
-    /// provider stops checking the certificate in some of its calls.
+    /// CA certificates to trust for Prism Central: a PEM file, encoded as base64. If this is set,
+    /// the Nutanix provider stops checking the certificate in some of its calls.
     #[schemars(with = "Option<String>", length(min = 1, max = 1_048_576))]
     #[schemars(extend("format" = "byte"))]
     pub(crate) additional_trust_bundle: Option<TrustBundle>,

@@ -8,10 +8,10 @@ use crate::resources::addons::release::merge;
 
 pub(super) const CHART: Chart = Chart {
     title: "The cluster autoscaler",
-    description: "Scales the pools that have Cluster API's annotations for a least and a greatest \
-                  size. It runs in the management cluster, in the Cluster's namespace, as the release \
-                  `ca-<id>`. So it needs `topopatch serve --management-cluster`, and only flags choose \
-                  its chart and values.",
+    description: "Scales the pools that have Cluster API's annotations for a minimum and a \
+        maximum size. It runs in the management cluster, in the Cluster's namespace, as the \
+        release `ca-<id>`. It therefore needs `topopatch serve --management-cluster`, and only \
+        the flags of `serve` can set its chart and values.",
     variable: "addons.clusterAutoscaler",
     providers: EVERYWHERE,
     name: "cluster-autoscaler",
@@ -28,7 +28,8 @@ pub(super) const CHART: Chart = Chart {
     fill,
 };
 
-/// What the operator of the management cluster has chosen. No tenant can set any of it.
+/// The autoscaler settings that the operator of the management cluster has chosen. A tenant cannot
+/// set any of them.
 #[derive(Clone, Default)]
 pub(crate) struct Autoscaler {
     pub(crate) management_cluster: Option<ManagementCluster>,
@@ -48,7 +49,8 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
     let subject = site.subject;
     let chosen = &subject.autoscaler;
     if chosen.management_cluster.is_none() && !subject.is_offline {
-        let message = "the autoscaler runs in the management cluster, and topopatch was not told which Cluster that is";
+        let message = "the autoscaler runs in the management cluster, but topopatch does not know \
+            which Cluster represents the management cluster";
         let help = "set the chart's autoscaler.managementCluster, or serve's --management-cluster";
         return Err(WITHHELD
             .at(release.place.clone(), message)
@@ -73,7 +75,7 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
         "cloudProvider": "clusterapi",
         "tolerations": [tolerations::plain_control_plane()],
         "extraArgs": {"enforce-node-group-min-size": true},
-        // The chart's own, 1.35.0, fails with Cluster API's v1beta2.
+        // The chart's default image, 1.35.0, fails with Cluster API's v1beta2.
         "image": {"tag": "v1.34.3"},
         "autoDiscovery": {"clusterName": name, "labels": [{"namespace": namespace}]},
         "clusterAPIMode": "kubeconfig-incluster",
@@ -86,7 +88,7 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
         }},
         "rbac": {
             "clusterScoped": false,
-            // To scale a pool up from zero, it must know the size of its machines.
+            // To scale a pool up from zero, the autoscaler must know the size of its machines.
             "additionalRules": [{
                 "apiGroups": ["infrastructure.cluster.x-k8s.io"],
                 "resources": [templates],

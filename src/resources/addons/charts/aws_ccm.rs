@@ -10,9 +10,9 @@ use crate::engine::variables::addons::AWS_CCM;
 
 pub(super) const CHART: Chart = Chart {
     title: "The AWS cloud controller manager",
-    description: "Initialises the nodes, and makes a load balancer for each Service that asks for one. \
-                  Its image follows the version that the control plane runs, and it tolerates the \
-                  control plane's taints.",
+    description: "Initialises the nodes, and makes a load balancer for each Service that asks for \
+        one. Its image follows the version that the control plane runs, and it tolerates the \
+        control plane's taints.",
     variable: "addons.ccm",
     providers: &["aws"],
     name: "aws-cloud-controller-manager",
@@ -30,7 +30,8 @@ const KNOWN_TAGS: [&str; 3] = ["v1.33.2", "v1.34.0", "v1.35.0"];
 fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
     release.carens_set = Some("aws-ccm");
     let plane = site.control_plane(Kind::CONTROL_PLANE)?;
-    // In an upgrade, the status has the lowest version that runs. The CCM must not be ahead of that.
+    // During an upgrade, the status has the lowest running version. The CCM must not be newer than
+    // that.
     let mut versions = ["status", "spec"].into_iter();
     let version =
         versions.find_map(|part| plane[part]["version"].as_str()?.parse::<Version>().ok());
@@ -55,7 +56,7 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
         .into_iter()
         .chain(further);
     release.values = json!({
-        // Otherwise it and Calico wait for each other.
+        // Otherwise the CCM and Calico wait for each other.
         "hostNetworking": true,
         "args": ["--v=2", "--cloud-provider=aws", "--configure-cloud-routes=false"],
         "tolerations": tolerated.unique().collect::<Value>(),

@@ -4,10 +4,10 @@ use super::{Chart, Halt, Release, Role, Site, storage_classes, tolerations};
 
 pub(super) const CHART: Chart = Chart {
     title: "The EBS CSI driver",
-    description: "Volumes of the type `gp3`, formatted with ext4 unless `parameters` says otherwise. \
-                  Its controller needs the right to manage volumes. On EC2 it uses the node's instance \
-                  profile. The shipped EKS class keeps Pods from that, so give it a role of its own \
-                  there.",
+    description: "Provides EBS volumes of the type `gp3`, formatted with ext4 unless `parameters` \
+        says otherwise. The driver's controller needs IAM permissions to manage volumes. On EC2 \
+        it uses the node's instance profile. The EKS class that ships with topopatch blocks Pods \
+        from using the instance profile, so on EKS give the controller its own IAM role.",
     variable: "addons.csi.providers.aws-ebs",
     providers: &["aws", "eks"],
     name: "aws-ebs-csi-driver",

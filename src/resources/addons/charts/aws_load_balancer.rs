@@ -8,9 +8,9 @@ use crate::resources::addons::site::UNKNOWN;
 
 pub(super) const CHART: Chart = Chart {
     title: "The AWS load balancer controller",
-    description: "Makes load balancers for Ingresses and Services, and tags them so that the AWS \
-                  provider removes any that are left. It is installed after the network, since its \
-                  webhook blocks new Services until its Pods run.",
+    description: "Creates load balancers for Ingresses and Services, and tags them so that the \
+        AWS provider deletes any that are left over. It is installed after the network add-on, \
+        because its webhook blocks new Services until its Pods run.",
     variable: "addons.ingress",
     providers: &["aws", "eks"],
     name: "aws-load-balancer-controller",

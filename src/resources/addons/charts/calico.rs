@@ -6,9 +6,9 @@ use crate::engine::variables::addons::{CNI, CniProvider};
 
 pub(super) const CHART: Chart = Chart {
     title: "Calico",
-    description: "The Pod network, routed with BGP, with one pool for each of the Cluster's Pod ranges. On \
-                  EC2 it uses IP-in-IP, and elsewhere no encapsulation. It needs kube-proxy, and follows it \
-                  into the mode `nftables`.",
+    description: "Provides the Pod network, routed with BGP, with one IP pool for each of the \
+        Cluster's Pod ranges. It uses IP-in-IP on EC2, and no encapsulation elsewhere. It needs \
+        kube-proxy, and uses nftables if kube-proxy's mode is `nftables`.",
     variable: "addons.cni",
     providers: &["nutanix", "aws", "docker"],
     name: "tigera-operator",

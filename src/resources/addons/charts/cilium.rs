@@ -9,12 +9,12 @@ use crate::resources::addons::release::merge;
 
 pub(crate) const CHART: Chart = Chart {
     title: "Cilium",
-    description: "The Pod network, with Hubble. With `kubeProxy.mode: disabled` it replaces kube- \
-                  proxy, and topopatch deletes one that still runs. On EKS, Pods get addresses of the \
-                  VPC, and Amazon's own plugin is removed. Before a new version is installed, each \
-                  node pulls its images. `values.sourceRef` is given `.Provider`, \
-                  `.ControlPlaneEndpoint.Host`, `.ControlPlaneEndpoint.Port` and \
-                  `.EnableKubeProxyReplacement`.",
+    description: "Provides the Pod network, with Hubble. With `kubeProxy.mode: disabled` it \
+        replaces kube-proxy, and topopatch deletes any kube-proxy that still runs. On EKS, Pods \
+        get addresses from the VPC, and Amazon's own plugin is removed. Before a new version is \
+        installed, each node pulls its images. The template in `values.sourceRef` can use \
+        `.Provider`, `.ControlPlaneEndpoint.Host`, `.ControlPlaneEndpoint.Port` and \
+        `.EnableKubeProxyReplacement`.",
     variable: "addons.cni",
     providers: EVERYWHERE,
     name: "cilium",
@@ -92,7 +92,7 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
     Ok(())
 }
 
-/// Of the finished values.
+/// Checks the final values, after the user's values have been merged in.
 pub(super) fn check(site: &Site, release: &Release) -> Option<Finding> {
     let is_broken = site.config.kube_proxy_mode() == "disabled" && !replaces_kube_proxy(release);
     let message = "must give Cilium kubeProxyReplacement: true, since kube-proxy is disabled";

@@ -3,8 +3,8 @@ use crate::engine::variables::addons::COSI;
 
 pub(super) const CHART: Chart = Chart {
     title: "The object storage controller",
-    description: "The controller of the Container Object Storage Interface (COSI). The repository of \
-                  the chart's source grants no licence.",
+    description: "The controller of the Container Object Storage Interface (COSI). The chart's \
+        source repository has no licence.",
     variable: "addons.cosi",
     providers: &["nutanix", "docker"],
     name: "cosi",

@@ -5,9 +5,9 @@ use crate::engine::variables::addons::{CNI, Cni, CniProvider};
 
 pub(super) const CHART: Chart = Chart {
     title: "Flow",
-    description: "Nutanix's Pod network. `imagePullCredentials` is copied into the namespaces that run \
-                  it. `values.sourceRef` is given `.ControlPlaneEndpoint`, `.PodCIDR`, `.ServiceCIDR` \
-                  and `.ImagePullSecretName`.",
+    description: "Nutanix's Pod network. The Secret in `imagePullCredentials` is copied into the \
+        namespaces that run it. The template in `values.sourceRef` can use \
+        `.ControlPlaneEndpoint`, `.PodCIDR`, `.ServiceCIDR` and `.ImagePullSecretName`.",
     variable: "addons.cni",
     providers: &["nutanix"],
     name: "nutanix-flow-cni",

@@ -11,10 +11,10 @@ use crate::resources::addons::release::merge;
 
 pub(crate) const CHART: Chart = Chart {
     title: "The Konnector agent",
-    description: "Registers the cluster with Prism Central, and is uninstalled before the cluster is \
-                  deleted, which deregisters it. Unlike CAREN, topopatch has it check Prism Central's \
-                  certificate unless `insecure` is set. The repository of the chart's source grants no \
-                  licence.",
+    description: "Registers the cluster with Prism Central. topopatch uninstalls the agent before \
+        the cluster is deleted, which deregisters the cluster. The agent checks Prism Central's \
+        certificate unless `insecure` is set, which differs from CAREN. The chart's source \
+        repository has no licence.",
     variable: "addons.konnectorAgent",
     providers: &["nutanix"],
     name: "konnector-agent",
@@ -27,7 +27,7 @@ pub(crate) const CHART: Chart = Chart {
     fill,
 };
 
-/// Prism Central takes no longer name.
+/// The longest name that Prism Central accepts.
 const LONGEST_NAME: usize = 40;
 
 fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {

@@ -4,7 +4,7 @@ use super::{Chart, Halt, Release, Role, Site, storage_classes, tolerations};
 
 pub(super) const CHART: Chart = Chart {
     title: "The local path provisioner",
-    description: "Volumes that are folders on a node, for tests.",
+    description: "Provides volumes that are directories on a node. It is meant for tests.",
     variable: "addons.csi.providers.local-path",
     providers: &["docker"],
     name: "local-path-provisioner",

@@ -9,8 +9,8 @@ use crate::engine::variables::addons::SERVICE_LOAD_BALANCER;
 pub(super) const CHART: Chart = Chart {
     title: "MetalLB",
     description: "Gives each Service of the type `LoadBalancer` an address from \
-                  `configuration.addressRanges`, and announces it on the nodes' subnet. Uninstalling \
-                  it deletes its CRDs, and with them every pool.",
+        `configuration.addressRanges`, and announces it on the nodes' subnet. Uninstalling it \
+        deletes its CRDs, and with them every address pool.",
     variable: "addons.serviceLoadBalancer",
     providers: EVERYWHERE,
     name: "metallb",

@@ -1,7 +1,7 @@
 //! The add-ons that are Helm releases, one to a file.
 //!
-//! Versions and values belong to the handlers' version, as patches do. They are CAREN's, down to the
-//! order of lists, so that taking a release over makes no new revision of it.
+//! Versions and values belong to the handlers' version, as patches do. They are CAREN's, down to
+//! the order of lists, so that taking a release over makes no new revision of it.
 
 mod autoscaler;
 mod aws_ccm;
@@ -64,12 +64,12 @@ pub(crate) const CODES: &[&Code] = &[&site::VALUES_NOT_GIVEN, &WITHHELD];
 
 pub(crate) const WITHHELD: Code = Code::warning(
     "addon-withheld",
-    "The Cluster asks for an add-on, and topopatch leaves it, or a part of it, alone. CAREN or someone \
-     else's HelmChartProxy installs it, the change would uninstall a release, or `topopatch serve` lacks \
-     `--management-cluster` for the autoscaler.",
+    "The Cluster asks for an add-on, but topopatch does not install or update it, or a part of \
+     it. Either CAREN or another HelmChartProxy already installs the add-on, or the change would \
+     uninstall a release, or the autoscaler needs `topopatch serve --management-cluster`.",
 );
 
-/// For an add-on whose variable has no settings for its chart.
+/// The settings for an add-on whose variable has no chart settings.
 const DEFAULTS: &ChartSettings = &ChartSettings::NONE;
 
 pub(crate) struct Chart {
@@ -87,7 +87,7 @@ pub(crate) struct Chart {
     pub(crate) release: &'static str,
     pub(crate) namespace: &'static str,
     pub(crate) role: Role,
-    /// `None` if the Cluster does not ask for it.
+    /// Returns the add-on's settings, or `None` if the Cluster does not ask for the add-on.
     asked: for<'a> fn(&Site<'a>) -> Option<&'a ChartSettings>,
     /// Gives the release its values, and whatever else it needs.
     fill: fn(&Site, &mut Release) -> Result<(), Halt>,
@@ -95,7 +95,8 @@ pub(crate) struct Chart {
 
 const EVERYWHERE: &[&str] = &["nutanix", "aws", "eks", "docker"];
 
-/// The releases that a Cluster asks for. One that has a fault is listed too, with its [`Release::halt`].
+/// The releases that a Cluster asks for. A release that has a fault is listed too, with its
+/// [`Release::halt`].
 pub(crate) fn releases(
     subject: &Subject,
     observed: &Observed,
@@ -142,7 +143,7 @@ pub(crate) fn releases(
             findings.push(fault.clone());
         }
     }
-    // Offline, the rule has reported them.
+    // Offline, the add-on rule has already reported these faults.
     findings.extend(faults.into_iter().filter(|_| !subject.is_offline));
     releases
 }
@@ -199,7 +200,7 @@ impl Chart {
     }
 }
 
-/// A release that still lacks its chart.
+/// Returns a release whose chart is not filled in yet.
 fn blank(site: &Site, name: &str, namespace: &str, field: FieldPath) -> Release {
     Release {
         addon: name.to_owned(),

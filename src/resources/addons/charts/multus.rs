@@ -7,8 +7,9 @@ use crate::engine::variables::aws::EKS;
 
 pub(super) const CHART: Chart = Chart {
     title: "Multus",
-    description: "Gives Pods further networks. It waits for the socket of Cilium or Flow. On Nutanix \
-                  and EKS it is installed with either, unless `multus` is false.",
+    description: "Attaches Pods to additional networks. It starts once the socket of Cilium or \
+        Flow exists. On Nutanix and EKS it is installed with either plugin, unless `multus` is \
+        false.",
     variable: "addons.cni.multus",
     providers: EVERYWHERE,
     name: "multus",
@@ -37,7 +38,7 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
         _ => "/run/cilium/cilium.sock",
     };
     release.values = json!({
-        // Under the chart's limit, it is killed when many Pods start at once.
+        // With the chart's memory limit, Multus is killed when many Pods start at once.
         "resources": {"limits": {"memory": null}},
         "daemonConfig": {"readinessIndicatorFile": socket},
         "volumes": [{"name": VOLUME, "hostPath": {"path": socket, "type": "Socket"}}],

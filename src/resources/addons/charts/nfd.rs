@@ -8,8 +8,9 @@ use crate::engine::variables::addons::NFD;
 
 pub(super) const CHART: Chart = Chart {
     title: "Node Feature Discovery",
-    description: "Labels each node with its hardware, such as its GPUs. Taking it over from CAREN \
-                  upgrades it once, to give its Pods the priority that CAREN means them to have.",
+    description: "Labels each node with its hardware, such as its GPUs. When topopatch takes the \
+        release over from CAREN, it upgrades the release once, to give its Pods the priority \
+        that CAREN intends for them.",
     variable: "addons.nfd",
     providers: EVERYWHERE,
     name: "node-feature-discovery",

@@ -6,9 +6,9 @@ use crate::resources::addons::nutanix_ccm as ccm;
 
 pub(super) const CHART: Chart = Chart {
     title: "The Nutanix cloud controller manager",
-    description: "topopatch delivers its own manifests for this add-on. The chart is used only where \
-                  it has taken over CAREN's release, whose values it keeps. With a trust bundle, that \
-                  release does not check Prism Central's certificate.",
+    description: "topopatch delivers its own manifests for this add-on. The chart is used only if \
+        topopatch has taken over CAREN's release, and the values of that release are kept. With \
+        a trust bundle, that release does not check Prism Central's certificate.",
     variable: "addons.ccm",
     providers: &["nutanix"],
     name: "nutanix-cloud-provider",

@@ -7,8 +7,8 @@ use crate::resources::secrets;
 
 pub(super) const CHART: Chart = Chart {
     title: "The Nutanix CSI driver",
-    description: "Volumes from Nutanix Volumes, formatted with XFS unless `parameters` says otherwise. \
-                  The Secret in `credentials` is copied into the cluster.",
+    description: "Provides volumes from Nutanix Volumes, formatted with XFS unless `parameters` \
+        says otherwise. The Secret in `credentials` is copied into the workload cluster.",
     variable: "addons.csi.providers.nutanix",
     providers: &["nutanix"],
     name: "nutanix-csi-storage",
@@ -34,9 +34,9 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
         if key.starts_with(b"${") {
             Ok(())
         } else if key.contains(&b'\n') {
-            Err("has a line break in key")
+            Err("has a line break in the value of `key`")
         } else if key.split(|byte| *byte == b':').count() < 4 {
-            Err("has something other than host:port:user:password in key")
+            Err("must have host:port:user:password as the value of `key`")
         } else {
             Ok(())
         }

@@ -13,10 +13,10 @@ use crate::engine::variables::registries::REGISTRY_ADDON;
 pub(super) const CHART: Chart = Chart {
     title: "The registry",
     description: "An image registry on the control plane machines, which nodes use as a mirror. \
-                  topopatch makes a CA for each Cluster in the Secret `<cluster>-registry-addon- \
-                  signer`, and renews the registry's certificate when a third of its two years is \
-                  left. If `<cluster>-registry-addon-ca` exists without that Secret, it issues \
-                  nothing.",
+        topopatch creates a CA for each Cluster in the Secret `<cluster>-registry-addon-signer`, \
+        and renews the registry's certificate when a third of its two years is left. If \
+        `<cluster>-registry-addon-ca` exists without that Secret, topopatch issues no \
+        certificate.",
     variable: "addons.registry",
     providers: EVERYWHERE,
     name: "docker-registry",
@@ -81,7 +81,7 @@ fn resources(requests: [&str; 2], limits: [&str; 2]) -> Value {
     json!({"requests": amounts(requests), "limits": amounts(limits)})
 }
 
-/// All that nodes and the replicas call the registry by.
+/// Every name by which nodes and replicas reach the registry.
 fn names(address: IpAddr) -> Vec<String> {
     let (service, namespace) = (format!("{}-{}", CHART.release, CHART.name), CHART.namespace);
     let pods = (0..REPLICAS).map(|number| format!("{service}-{number}"));

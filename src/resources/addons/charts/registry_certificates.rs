@@ -1,4 +1,4 @@
-//! The CA of a Cluster's registry, and the certificate that it serves.
+//! The CA of a Cluster's registry, and the registry's serving certificate.
 
 use k8s_openapi::jiff::tz::TimeZone;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -18,8 +18,8 @@ use crate::resources::secrets::{self, REDACTED};
 const CA_DAYS: i64 = 3650;
 const SERVER_DAYS: i64 = 730;
 
-/// The `type` and `data` of the registry's Secret, or `None` if its CA is someone else's. What is
-/// missing or due goes into [`Release::issued`].
+/// The `type` and `data` of the registry's Secret, or `None` if its CA is someone else's. Any
+/// Secret that is missing or due for renewal goes into [`Release::issued`].
 pub(super) fn keep(
     site: &Site,
     release: &mut Release,
@@ -83,9 +83,11 @@ pub(super) fn keep(
 
 fn foreign_ca(release: &Release, secret: &str) -> Finding {
     let message = format!(
-        "topopatch did not make the CA in {secret}, so it cannot issue or renew the registry's certificate"
+        "topopatch did not create the CA in {secret}, so it cannot issue or renew the registry's \
+         certificate"
     );
-    let help = "keep the Secret registry-tls in the cluster's registry-system current yourself";
+    let help = "renew the Secret registry-tls yourself, in the namespace registry-system of the \
+        workload cluster";
     WITHHELD.at(release.place.clone(), message).help(help)
 }
 
@@ -93,7 +95,7 @@ fn pem(secret: &Value, key: &str) -> String {
     String::from_utf8_lossy(&secrets::entry(secret, key).unwrap_or_default()).into_owned()
 }
 
-/// Whether less than a third of its life is left, or it cannot be read.
+/// Whether the certificate has less than a third of its lifetime left, or cannot be read.
 fn is_due(certificate: &str, now: Timestamp) -> bool {
     let end = parse_x509_pem(certificate.as_bytes())
         .ok()
@@ -130,7 +132,7 @@ fn ca_parameters() -> CertificateParams {
     parameters
 }
 
-/// From yesterday, for a node whose clock is behind.
+/// Validity starts yesterday, in case a node's clock is behind.
 fn valid_for(mut parameters: CertificateParams, now: Timestamp, life: i64) -> CertificateParams {
     [parameters.not_before, parameters.not_after] = [-1, life].map(|offset| {
         let date = TimeZone::UTC.to_datetime(now + days(offset)).date();

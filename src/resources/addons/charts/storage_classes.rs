@@ -1,4 +1,4 @@
-//! What the storage drivers share.
+//! Code that the storage drivers share.
 
 use serde_json::{Value, json};
 

@@ -20,7 +20,7 @@ pub(super) fn control_plane() -> Value {
     json!({"key": CONTROL_PLANE_ROLE, "operator": "Exists", "effect": "NoSchedule"})
 }
 
-/// As [`control_plane`], for a taint without a value.
+/// Like [`control_plane`], for a taint without a value.
 pub(super) fn plain_control_plane() -> Value {
     json!({"key": CONTROL_PLANE_ROLE, "effect": "NoSchedule"})
 }

@@ -11,10 +11,10 @@ const KEY: &str = PrismLogin::KEY;
 pub(crate) struct Credentials(PrismLogin);
 
 impl Credentials {
-    /// The error says what is wrong with the Secret, in words that hold none of it.
+    /// Reads the account from `secret`. The error says what is wrong without quoting the Secret.
     pub(super) fn of(secret: &Value) -> Result<Self, &'static str> {
         let login = PrismLogin::of(secret)?;
-        // Only a name shows that this is not the account that manages machines.
+        // Without a username, we cannot tell that this is not the account that manages machines.
         login.username.as_ref().ok_or(PrismLogin::NOT_BASIC)?;
         Ok(Self(login))
     }

@@ -21,10 +21,10 @@ static DEPLOYMENT: LazyLock<Value> =
 
 pub(super) struct Settings<'a> {
     pub(super) image: &'a str,
-    /// It tolerates these beside those that every new control plane node has.
+    /// The taints that the CCM tolerates, in addition to those of every new control plane node.
     pub(super) taints: Vec<&'a Value>,
-    /// Whether the trust bundle goes to Go's own trust. Given in the CCM's configuration, it turns the
-    /// check of certificates off.
+    /// Whether the trust bundle goes into Go's system trust store. If it is in the CCM's
+    /// configuration instead, the CCM stops checking certificates.
     pub(super) verifies: bool,
     /// The `spec` of the NutanixCluster. It has what the class set, as well as the variables.
     pub(super) infrastructure: &'a Value,
@@ -33,7 +33,8 @@ pub(super) struct Settings<'a> {
     pub(super) virtual_ip: Option<IpAddr>,
 }
 
-/// Everything but the Secret, by file name. Cluster API applies them in the order of those.
+/// Every manifest except the Secret, by file name. Cluster API applies them in the order of their
+/// names.
 pub(super) fn all(settings: &Settings) -> Result<Value, yaml::Error> {
     let config = format!("{:#}\n", config(settings));
     let ca = settings
@@ -98,7 +99,8 @@ fn config(settings: &Settings) -> Value {
     })
 }
 
-/// Those that are no node's own. The CCM does not start if one is a DNS name.
+/// The addresses that the CCM must not treat as a node's own. It does not start if one is a DNS
+/// name.
 pub(crate) fn ignored_addresses(infrastructure: &Value, virtual_ip: Option<IpAddr>) -> Vec<IpAddr> {
     let host = infrastructure["controlPlaneEndpoint"]["host"].as_str();
     let host = host.and_then(|host| host.parse().ok());

@@ -35,12 +35,14 @@ pub(super) const ADDON: Addon = Addon {
 
 const CCM_WITHHELD: Code = Code::warning(
     "ccm-withheld",
-    "The Cluster asks for the Nutanix cloud controller manager, and topopatch does not deliver it: \
-     a HelmChartProxy installs it already, or the NutanixCluster lacks something that it needs.",
+    "The Cluster asks for the Nutanix cloud controller manager, but topopatch does not install \
+     it. Either a HelmChartProxy installs it already, or the NutanixCluster lacks a field that \
+     the CCM needs.",
 );
 
 const IMAGE: &str = "ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.7.0";
-/// It initialises no node if the name of Prism Central or a Prism Element is no label value.
+/// This version initialises no node if the name of Prism Central or a Prism Element is not a valid
+/// label value.
 const FIRST_IMAGE: &str = "ghcr.io/nutanix-cloud-native/cloud-provider-nutanix/controller:v0.6.1";
 
 /// The name of the CCM's Helm chart.
@@ -72,8 +74,8 @@ fn plan(subject: &Subject, observed: &Observed, findings: &mut Vec<Finding>) -> 
     if let Some(proxy) = installing_proxy(subject, observed) {
         let proxy = Object(proxy).name();
         let message = format!("HelmChartProxy {proxy} installs this cluster's CCM");
-        let help =
-            "to hand the CCM over, delete the HelmChartProxy; to keep it, set install: false";
+        let help = "to let topopatch manage the CCM, delete the HelmChartProxy; to keep the \
+            HelmChartProxy, set install: false";
         findings.push(CCM_WITHHELD.at(place(config, ""), message).help(help));
         return Desired::Stopped;
     }
@@ -97,7 +99,7 @@ pub(super) fn is_adopted(subject: &Subject, observed: &Observed) -> bool {
     subject.since(2) && installing_proxy(subject, observed).is_some_and(is_ours)
 }
 
-/// The CCM's account, unless that is the one which manages machines.
+/// Returns the CCM's account, or an error if it is the account that manages machines.
 pub(super) fn credentials(subject: &Subject, observed: &Observed) -> Result<Credentials, Finding> {
     let named =
         asked_for(&subject.configs).and_then(|(config, variable)| own_secret(config, variable));
@@ -138,7 +140,7 @@ fn deliver(
     let name = Cluster(subject.object).infrastructure_name();
     let Some(infrastructure) = name.and_then(|name| observed.get(Kind::NUTANIX_CLUSTER, name))
     else {
-        // Until it exists, neither does a cluster to deliver to.
+        // Until this object exists, there is no cluster to deliver to.
         return Ok(Desired::Unchanged);
     };
     let infrastructure = &infrastructure["spec"];
@@ -181,7 +183,7 @@ fn own_secret<'a>(config: &Config, variable: &'a NutanixCcm) -> Option<(&'a str,
     Some((name, place(config, "credentials.secretRef.name")))
 }
 
-/// Those of the control plane's nodes, be they from the class or from a variable.
+/// The taints of the control plane's nodes, whether from the class or from a variable.
 fn taints<'o>(subject: &Subject, observed: &'o Observed) -> Vec<&'o Value> {
     let planes = observed.labelled(
         Kind::CONTROL_PLANE,
@@ -193,7 +195,7 @@ fn taints<'o>(subject: &Subject, observed: &'o Observed) -> Vec<&'o Value> {
         .collect()
 }
 
-/// A cluster has one CCM, so no override counts.
+/// A cluster has one CCM, so overrides are ignored.
 fn asked_for(configs: &[Rc<Config>]) -> Option<(&Config, &NutanixCcm)> {
     let mut own = configs.iter().filter(|c| c.set_by == Owner::Cluster);
     own.find_map(|config| Some((&**config, config.cluster_value(&NUTANIX_CCM)?)))
@@ -220,7 +222,7 @@ pub(super) fn trust_bundle(
         .then(|| observed.get(Kind::CONFIG_MAP, name))
         .flatten();
     let pem = found.and_then(|config_map| {
-        // A ConfigMap's two maps are a Secret's under other names.
+        // A ConfigMap has the same two maps as a Secret, under other names.
         let maps = json!({"stringData": config_map["data"], "data": config_map["binaryData"]});
         String::from_utf8(secrets::entry(&maps, "ca.crt")?).ok()
     });

@@ -1,4 +1,4 @@
-//! What a Cluster's API servers use, or may be about to.
+//! The etcd endpoints that a Cluster's API servers use, or may be about to use.
 
 use serde_json::Value;
 
@@ -14,10 +14,11 @@ use crate::resources::plan::{Observed, Subject};
 const CONFIGURATION: &str = "controlplane.cluster.x-k8s.io/kubeadm-cluster-configuration";
 
 pub(super) struct ControlPlane<'a> {
-    /// Whether the Cluster names one. A restore may not have brought it back yet.
+    /// Whether the Cluster refers to a control plane. A restore may not have brought that back yet.
     is_named: bool,
     pub(super) object: Option<&'a Value>,
-    /// Those being deleted too, whose API servers may still run.
+    /// The control plane's Machines, including those being deleted, whose API servers may still
+    /// run.
     machines: &'a [Value],
 }
 
@@ -40,7 +41,7 @@ impl<'a> ControlPlane<'a> {
         }
     }
 
-    /// What the KubeadmControlPlane's `spec` has.
+    /// The endpoints in the KubeadmControlPlane's `spec`.
     pub(super) fn configured(&self) -> Option<Published> {
         Published::of_kubeadm(configuration(self.object?))
     }

@@ -1,4 +1,4 @@
-//! Making etcd, and giving it up. Neither happens once a control plane may have stored anything.
+//! Creates etcd, or abandons it. Neither happens once a control plane may have stored anything.
 
 use serde_json::Value;
 
@@ -17,14 +17,16 @@ use crate::resources::plan::{Observed, Subject, Verb, Write};
 pub(in crate::resources::plan) const NOT_INSTALLED: Code = Code::error(
     "etcdadm-not-installed",
     "A Cluster has `etcd.managed`, and the management cluster lacks etcdadm-controller or \
-     etcdadm-bootstrap-provider. The Cluster waits, and goes on by itself once they are installed.",
+     etcdadm-bootstrap-provider. The Cluster waits, and continues automatically once they are \
+     installed.",
 );
 
 pub(in crate::resources::plan) const LOST: Code = Code::error(
     "etcd-missing",
-    "A Cluster has `etcd.managed` and a control plane that has started without its EtcdadmCluster: \
-     that was deleted or is not restored yet, or the variable was added later. topopatch makes no \
-     new one, since the API servers would move to an empty etcd.",
+    "A Cluster has `etcd.managed` and its control plane has started, but its EtcdadmCluster is \
+     missing. Either the EtcdadmCluster was deleted or has not been restored yet, or the variable \
+     was added later. topopatch does not create a new one, because the API servers would move to \
+     an empty etcd.",
 );
 
 const PROVIDERS: [(Kind, &str); 2] = [
@@ -35,7 +37,7 @@ const PROVIDERS: [(Kind, &str); 2] = [
     ),
 ];
 
-/// For a Cluster that has no EtcdadmCluster that it could use.
+/// Creates etcd for a Cluster that has no usable EtcdadmCluster.
 pub(super) fn create(
     subject: &Subject,
     observed: &Observed,
@@ -51,7 +53,7 @@ pub(super) fn create(
     }
     if control_plane.may_run() {
         let message =
-            format!("the control plane has started, and EtcdadmCluster {name} is missing");
+            format!("the control plane has started, but EtcdadmCluster {name} is missing");
         let help = "restore it and its Machines, or remove the variable if it was added later";
         return Err(LOST.at(wanted.place.clone(), message).help(help));
     }
@@ -59,7 +61,7 @@ pub(super) fn create(
     if let Some(write) = endpoints::hold(subject) {
         return Ok(vec![write]);
     }
-    // The controller would keep a Secret that it finds, although its CA is another.
+    // etcdadm-controller would keep an existing Secret, even though that has a different CA.
     let ca = observed.get(Kind::SECRET, &name);
     if ca.is_some_and(|secret| !has_etcdadm_owner(secret)) {
         return Err(subject.name_taken(Kind::SECRET.name, &name));
@@ -73,7 +75,7 @@ pub(super) fn create(
     if let Some(secret) = ca_key.filter(is_foreign) {
         return Err(subject.name_taken(Kind::SECRET.name, Object(secret).name()));
     }
-    // What an earlier attempt left would be collected from under this one.
+    // Garbage collection of an earlier attempt's objects would also remove what this attempt uses.
     if ca.or(etcdadm_cluster(subject, observed)).is_some()
         || ca_key.is_some_and(has_etcdadm_owner)
         || !members::machines(&name, observed).is_empty()
@@ -90,7 +92,7 @@ pub(super) fn create(
     Ok(writes)
 }
 
-/// The Secret with the CA and its key, which the controller makes unless it finds one.
+/// The Secret with the CA and its key, which etcdadm-controller creates unless it finds one.
 fn ca_key<'a>(subject: &Subject, observed: &'a Observed) -> Option<&'a Value> {
     observed.get(
         Kind::SECRET,
@@ -112,8 +114,8 @@ fn check_installed(observed: &Observed, wanted: &Objects) -> Result<(), Finding>
 }
 
 /// Deletes an etcd that has never been ready and is no longer what is wanted, as after a mistyped
-/// image name. The controller could not roll it: until the first member runs, every further Machine
-/// would found an etcd of its own.
+/// image name. etcdadm-controller could not roll it out: until the first member runs, every further
+/// Machine would start a separate etcd cluster.
 pub(super) fn start_over(
     subject: &Subject,
     observed: &Observed,
@@ -127,18 +129,18 @@ pub(super) fn start_over(
     let is_outdated = !wanted.is_template(etcd.template()) || wanted.replicas < etcd.replicas();
     let has_two_founders = etcd.owned.len() > 1 && etcd.object["status"]["initialized"] != true;
     (is_unused && (is_outdated || has_two_founders)).then_some(())?;
-    // The controller keeps its client for as long as the Cluster lives, and would never trust a
+    // etcdadm-controller keeps its client for as long as the Cluster lives, and would never trust a
     // second CA.
     let keep = ca_key(subject, observed).filter(|secret| has_etcdadm_owner(secret));
     Some(
         match keep.and_then(|secret| Write::take_over(secret, subject.object)) {
             Some(write) => write.in_order_to("keep etcd's CA"),
-            None => Write::delete(etcd.object).in_order_to("make etcd afresh"),
+            None => Write::delete(etcd.object).in_order_to("create etcd again"),
         },
     )
 }
 
-/// For a Cluster that lost `etcd.managed` while it waited for etcd.
+/// Cleans up for a Cluster whose `etcd.managed` was removed while it waited for etcd.
 pub(super) fn abandon(subject: &Subject, observed: &Observed) -> Option<Write> {
     let control_plane = ControlPlane::of(subject, observed);
     let is_unused = control_plane.is_stacked() || !control_plane.may_run();

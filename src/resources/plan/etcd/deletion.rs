@@ -1,7 +1,7 @@
-//! Lets the deletion of a Cluster with managed etcd end.
+//! Lets the deletion of a Cluster with managed etcd finish.
 //!
-//! Cluster API takes the etcd Machines for workers and waits for them, while their EtcdadmCluster
-//! would be collected only after the Cluster.
+//! Cluster API treats the etcd Machines as workers and waits for them to go, but their
+//! EtcdadmCluster would be garbage-collected only after the Cluster.
 
 use serde_json::{Value, json};
 
@@ -29,7 +29,8 @@ pub(in crate::resources::plan) fn step(subject: &Subject, observed: &Observed) -
     match etcdadm_cluster(subject, observed).filter(|object| subject.claim(object).is_ok()) {
         Some(object) if Object(object).is_deleting() => finish(subject, observed, object),
         Some(object) => (!has_workers(subject, observed)).then(|| Write::delete(object)),
-        // Last, since the pause keeps the Cluster there until etcd is gone.
+        // This comes last, because the pause keeps the Cluster from disappearing until etcd is
+        // gone.
         None => unpause(subject, observed),
     }
 }
@@ -45,9 +46,10 @@ fn has_workers(subject: &Subject, observed: &Observed) -> bool {
     })
 }
 
-/// The controller drops its finalizer only while the Cluster exists and its infrastructure is
-/// ready, and neither waits for it. Once it has nothing left to delete, or cannot act, the finalizer
-/// could only strand the object. Garbage collection deletes any Machine that is left.
+/// etcdadm-controller removes its finalizer only while the Cluster exists and its infrastructure is
+/// ready, and neither of those waits for it. Once it has nothing left to delete, or cannot act, the
+/// finalizer could only block the deletion forever. Garbage collection deletes any Machine that is
+/// left.
 fn finish(subject: &Subject, observed: &Observed, object: &Value) -> Option<Write> {
     let finalizers = || items(&object["metadata"]["finalizers"]).iter();
     finalizers().find(|finalizer| *finalizer == FINALIZER)?;
@@ -64,8 +66,8 @@ fn finish(subject: &Subject, observed: &Observed, object: &Value) -> Option<Writ
     Some(write.in_order_to("finish its deletion"))
 }
 
-/// A control plane that still waits for etcd is paused, and so would keep its finalizer. The
-/// topology is no longer applied. Once it is being deleted itself, it makes no Machine.
+/// Unpauses a control plane that still waits for etcd, which would otherwise keep its finalizer.
+/// The topology is no longer applied, and a control plane that is being deleted creates no Machine.
 fn unpause(subject: &Subject, observed: &Observed) -> Option<Write> {
     let control_plane = ControlPlane::of(subject, observed);
     let object = control_plane

@@ -1,8 +1,9 @@
 //! The Cluster's annotation, and the pause that goes with it while it is `pending`.
 //!
 //! One write changes both, so Cluster API gives the KubeadmControlPlane its first real endpoints in
-//! the write that lets it start. Anyone may drop or overwrite the annotation, by replacing the
-//! Cluster for one. It is then worked out again, and never as `pending` once etcd has been ready.
+//! the write that lets it start. Anyone may drop or overwrite the annotation, for example by
+//! replacing the Cluster. The annotation is then computed again, and never as `pending` once etcd
+//! has been ready.
 
 use serde_json::{Value, json};
 
@@ -33,7 +34,7 @@ pub(super) fn publish(
     }
 }
 
-/// `None` if nothing is known that would be safe.
+/// Chooses the annotation's value. Returns `None` if no safe value is known.
 fn choose(
     current: Option<&Published>,
     wanted: &Objects,
@@ -69,7 +70,7 @@ fn choose(
 
 pub(super) fn hold(subject: &Subject) -> Option<Write> {
     let write = write(subject, Some(&Published::Pending))?;
-    Some(write.in_order_to("hold the control plane until etcd is ready"))
+    Some(write.in_order_to("pause the control plane until etcd is ready"))
 }
 
 pub(super) fn release(subject: &Subject) -> Option<Write> {

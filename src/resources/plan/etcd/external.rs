@@ -1,6 +1,6 @@
 //! The two Secrets with which API servers reach the user's own etcd.
 //!
-//! Cluster API never makes them, and does not notice a missing key.
+//! Cluster API never creates them, and does not notice a missing key.
 
 use std::rc::Rc;
 
@@ -28,7 +28,7 @@ pub(crate) struct Certificate {
 }
 
 impl Certificate {
-    /// Stands for either Secret, where that cannot be read.
+    /// A stand-in for either Secret, for when the real one cannot be read.
     pub(crate) fn assumed_secret() -> Value {
         json!({"stringData": Value::from_iter([CERTIFICATE, KEY])})
     }
@@ -48,7 +48,8 @@ impl Certificate {
     }
 }
 
-/// None unless the control plane has `etcd.external`.
+/// The Secrets that external etcd needs. There are none unless the control plane has
+/// `etcd.external`.
 pub(crate) fn certificates(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> Vec<Certificate> {
     let config = Config::of_control_plane(configs);
     let Some(config) = config.filter(|c| c.cluster_value(&EXTERNAL).is_some()) else {
@@ -61,11 +62,15 @@ pub(crate) fn certificates(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> 
         help,
     };
     vec![
-        certificate("etcd", &[CERTIFICATE], "give it etcd's CA as tls.crt"),
+        certificate(
+            "etcd",
+            &[CERTIFICATE],
+            "put etcd's CA certificate in tls.crt",
+        ),
         certificate(
             "apiserver-etcd-client",
             &[CERTIFICATE, KEY],
-            "give it the API servers' client certificate as tls.crt, and its key as tls.key",
+            "put the API servers' client certificate in tls.crt, and its key in tls.key",
         ),
     ]
 }

@@ -1,7 +1,8 @@
 //! Tells the etcdadm controllers that etcd exists, so that further Machines join it.
 //!
-//! Without the Cluster's condition, the bootstrap provider has a Machine found a second etcd. A
-//! restore loses every status, so all of this is checked for as long as the Cluster lives.
+//! Without the Cluster's condition, the bootstrap provider makes a new Machine start a second etcd
+//! cluster. A restore loses every status, so all of this is checked for as long as the Cluster
+//! lives.
 
 use serde_json::json;
 
@@ -16,7 +17,8 @@ use crate::resources::secrets;
 const CONDITION: &str = "ManagedEtcdInitialized";
 const PURPOSE: &str = "let etcd members join";
 
-/// In the order in which they are needed: the last write has the controller make more Machines.
+/// Returns the writes in the order in which they are needed. The last one lets etcdadm-controller
+/// create more Machines.
 pub(super) fn enable(
     subject: &Subject,
     observed: &Observed,
@@ -26,7 +28,7 @@ pub(super) fn enable(
     let name = secret_name(subject);
     let existing = observed.get(Kind::SECRET, &name);
     let mut writes = Vec::new();
-    // An address alone comes before etcd is downloaded, and a join that fails is not repeated.
+    // A Machine has an address before it has downloaded etcd, and a failed join is not retried.
     let address = etcd.staying().find_map(Member::answering_address);
     if let Some(address) = address.filter(|_| existing.is_none()) {
         let secret = json!({
@@ -57,14 +59,14 @@ pub(super) fn enable(
         ));
     }
     if has_secret {
-        // Despite its name, the field holds the Secret's.
+        // Despite its name, this field holds the Secret's name.
         let status = json!({"status": {"initialized": true, "initMachineAddress": name}});
         writes.extend(Write::merge(Verb::PatchStatus, etcd.object, status));
     }
     writes.into_iter().map(|w| w.in_order_to(PURPOSE)).collect()
 }
 
-/// Undoes [`enable`], so that the first Machine of a new EtcdadmCluster founds etcd.
+/// Undoes [`enable`], so that the first Machine of a new EtcdadmCluster starts a new etcd cluster.
 pub(super) fn disable(subject: &Subject, observed: &Observed) -> Result<Vec<Write>, Finding> {
     let secret = observed.get(Kind::SECRET, &secret_name(subject));
     secret.map_or(Ok(()), |secret| subject.claim(secret))?;

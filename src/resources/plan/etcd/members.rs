@@ -10,18 +10,18 @@ use crate::capi::labels::CLONED_FROM_NAME;
 use crate::engine::variables::etcd::{Endpoint, Endpoints, MEMBER_LABEL, Published};
 use crate::resources::plan::{Observed, condition};
 
-/// Has the controller pick a Machine when it scales down.
+/// Makes etcdadm-controller pick this Machine when it scales down.
 pub(super) const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
-/// The controller sets this label once a member has answered it, and never removes it.
+/// etcdadm-controller sets this label once a member has answered it, and never removes it.
 const HAS_ANSWERED: &str = "cluster.x-k8s.io/etcd-ready";
-/// In the controller's order of preference.
+/// The address types, in etcdadm-controller's order of preference.
 const ADDRESS_TYPES: [&str; 4] = ["ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"];
 
 pub(super) struct Etcd<'a> {
     pub(super) object: &'a Value,
     /// The members that count towards `replicas`.
     pub(super) owned: Vec<Member<'a>>,
-    /// Those that a rollout has replaced. They keep running for the old API servers.
+    /// The members that a rollout has replaced. They keep running for the old API servers.
     pub(super) disowned: Vec<Member<'a>>,
 }
 
@@ -66,7 +66,8 @@ impl<'a> Etcd<'a> {
         Published::parse(text(&self.object["status"]["endpoints"]))
     }
 
-    /// Whether the controller has no Machine to make, disown or delete for its spec.
+    /// Whether etcdadm-controller has no Machine left to create, disown or delete to match its
+    /// spec.
     pub(super) fn is_complete(&self) -> bool {
         let is_current = |member: &Member| {
             !Object(member.machine).is_deleting()
@@ -78,7 +79,7 @@ impl<'a> Etcd<'a> {
             && self.owned.iter().all(is_current)
     }
 
-    /// `status.ready` alone does not do: a reconcile that fails early sets it, and the observed
+    /// `status.ready` alone is not enough: a reconcile that fails early sets it, and the observed
     /// generation, for Machines that it is about to replace.
     pub(super) fn is_ready(&self) -> bool {
         self.is_complete()
@@ -87,7 +88,8 @@ impl<'a> Etcd<'a> {
     }
 
     /// Splits the owned members into `count` that stay and those that go, the same way each time.
-    /// Those that stay are in use, not marked by the user, and spread over the failure domains.
+    /// It prefers to keep members that are in use, not marked by the user, and spread over the
+    /// failure domains.
     pub(super) fn split(&self, count: usize, in_use: Option<&Endpoints>) -> [Vec<&Member<'a>>; 2] {
         let (mut stay, mut go) = (Vec::<&Member>::new(), Vec::from_iter(&self.owned));
         while stay.len() < count {
@@ -155,7 +157,7 @@ pub(super) fn has_etcdadm_owner(object: &Value) -> bool {
     owners.any(|owner| owner["kind"] == Kind::ETCDADM_CLUSTER.name)
 }
 
-/// Of several addresses of one type, the controller takes the last.
+/// Of several addresses of one type, etcdadm-controller takes the last.
 fn address(machine: &Value) -> Option<&str> {
     let addresses = machine["status"]["addresses"].as_array()?;
     ADDRESS_TYPES.into_iter().find_map(|r#type| {

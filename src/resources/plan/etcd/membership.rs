@@ -1,8 +1,8 @@
 //! Changes to the set of members.
 //!
-//! The controller removes a healthy member in two cases: any that it has disowned while it sees
-//! [`RETIRE`], and at once when `replicas` drops. So each of those two writes waits until no API
-//! server lists the members that will go.
+//! etcdadm-controller removes a healthy member in two cases. It removes the members that it has
+//! disowned when it sees [`RETIRE`], and it removes members at once when `replicas` drops. So each
+//! of those two writes waits until no API server lists the members that will be removed.
 
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ use crate::engine::variables::etcd::{Endpoints, MEMBER_LABEL, Published};
 use crate::resources::plan::write::is_owned_by;
 use crate::resources::plan::{Observed, Subject, Verb, Write};
 
-/// The controller removes the annotation once it has removed the members.
+/// etcdadm-controller removes the annotation once it has removed the members.
 const RETIRE: &str = "controlplane.cluster.x-k8s.io/upgrade-complete";
 
 pub(super) fn step(
@@ -30,7 +30,8 @@ pub(super) fn step(
     if let Some(write) = Write::adopt(etcd.object, &wanted.etcdadm_cluster(), subject.object) {
         return Ok(vec![write]);
     }
-    // Under the annotation, a new rollout's first victim would be removed instead of disowned.
+    // While the annotation is set, the first member that a new rollout replaces would be removed
+    // instead of disowned.
     if Object(etcd.object).annotation(RETIRE).is_some() {
         return Ok(Vec::new());
     }
@@ -84,7 +85,7 @@ pub(super) fn step(
     Ok(writes)
 }
 
-/// When a change is taken back, the members that it disowned match the spec again. The controller
+/// When a change is undone, the members that it disowned match the spec again. etcdadm-controller
 /// counts them against its limit on Machines and stalls, so the template then gets a new name.
 fn template_name(wanted: &Objects, etcd: &Etcd) -> String {
     let name = &wanted.template_name;
@@ -97,8 +98,8 @@ fn template_name(wanted: &Objects, etcd: &Etcd) -> String {
     }
 }
 
-/// `None` if the spec has all that is in `spec`. A default that is added to it is no difference,
-/// and a setting that is dropped changes the template's name.
+/// Returns `None` if the object's spec already has everything in `spec`. Added defaults do not
+/// count as a difference, and a dropped setting is noticed because it changes the template's name.
 fn set_spec(etcd: &Etcd, spec: &Value) -> Option<Write> {
     let mut write = Write::merge(Verb::Patch, etcd.object, json!({"spec": spec}))?;
     remove_others(write.body.get_mut("spec")?, &etcd.object["spec"]);
@@ -118,5 +119,5 @@ fn mark(member: &Member, goes: bool) -> Option<Write> {
     (member.is_marked() != goes).then_some(())?;
     let metadata = json!({"annotations": {DELETE_MACHINE: goes.then_some("")}});
     let write = Write::patch(member.machine, &metadata)?;
-    Some(write.in_order_to("choose the etcd members that go"))
+    Some(write.in_order_to("mark the etcd members to remove"))
 }

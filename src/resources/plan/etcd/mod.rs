@@ -100,7 +100,8 @@ pub(super) fn writes(
     if let Some(write) = first {
         return Ok(vec![write]);
     }
-    // Before the EtcdadmCluster gets its owner back after a restore, and so starts to work.
+    // This must happen before the EtcdadmCluster gets its owner back after a restore and starts to
+    // work.
     let mut writes = join::enable(subject, observed, &etcd, &control_plane);
     if writes
         .iter()

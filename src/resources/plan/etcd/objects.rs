@@ -12,11 +12,12 @@ use crate::resources::plan::{Observed, Subject, Verb, Write};
 use crate::resources::secrets;
 
 pub(in crate::resources::plan) struct Objects {
-    /// Its hash covers the bootstrap settings too. So a Machine is up to date exactly if it was
-    /// made from a template of this name, which is all that the loop has to look at.
+    /// The template's name, whose hash also covers the bootstrap settings. A Machine is therefore
+    /// up to date exactly if it was created from a template with this name, and our controller need
+    /// check nothing else.
     pub(super) template_name: String,
     pub(super) replicas: usize,
-    /// The variable.
+    /// Where the variable is set.
     pub(super) place: Place,
     cluster: ClusterBuiltin,
     machine: Value,
@@ -70,7 +71,7 @@ impl Objects {
         })
     }
 
-    /// A template's `spec` never changes, so one that exists is only adopted.
+    /// A template's `spec` never changes, so an existing template is only adopted.
     pub(super) fn ensure_template(
         &self,
         subject: &Subject,

@@ -1,4 +1,5 @@
-//! Keeps out of CAREN's way, and takes its add-ons over when the Cluster says so.
+//! Avoids conflicts with CAREN, and takes over its add-ons when the Cluster's annotation allows
+//! that.
 
 use serde_json::Value;
 
@@ -10,13 +11,13 @@ use crate::resources::addons::proxies::{self, ADOPT};
 use crate::resources::addons::release::{Release, Role};
 use crate::resources::plan::{Observed, Query, Scope, Select, Subject, Write};
 
-/// The start of the names of its handlers that apply add-ons before each upgrade.
+/// The prefix of the names of CAREN's handlers that apply add-ons before each upgrade.
 const HANDLER: &str = "caren-bcu";
-/// A proxy's name labels its releases, so one with a longer name has none.
+/// A proxy's name is used as a label on its releases, so a proxy with a longer name has no release.
 const LONGEST_LABEL: usize = 63;
 
-/// Whether Cluster API still calls CAREN for this Cluster, as it does whatever the class. CAREN would
-/// then put its own repository back into a proxy, which uninstalls the release.
+/// Whether Cluster API still calls CAREN for this Cluster, as it does whatever the class. CAREN
+/// would then put its own repository back into a proxy, which uninstalls the release.
 pub(super) fn can_act(subject: &Subject, observed: &Observed) -> bool {
     let ask = |query: Query| observed.ask(query.within(Scope::Namespace(String::new())));
     let is_carens = |config: &&Value| {
@@ -46,7 +47,8 @@ pub(super) fn still_active(release: &Release) -> Lag {
 }
 
 impl<'a> Rollout<'_, 'a> {
-    /// For an add-on that has no proxy of ours. `rival` is another that installs it.
+    /// Takes over an add-on that has no proxy of ours. `rival` is someone else's proxy that
+    /// installs it.
     pub(super) fn take_over(
         &mut self,
         release: &Release,
@@ -70,11 +72,12 @@ impl<'a> Rollout<'_, 'a> {
         };
         if !is_allowed {
             let help = format!(
-                "to take over what CAREN made, annotate the Cluster with {ADOPT}=true; to keep it as it is, set install: false"
+                "to let topopatch take over what CAREN installed, annotate the Cluster with \
+                 {ADOPT}=true; to leave it as it is, set install: false"
             );
             return Err(withheld(
                 release,
-                format!("{kind} {name} installs it already"),
+                format!("{kind} {name} already installs this add-on"),
                 help,
             ));
         }
@@ -82,7 +85,7 @@ impl<'a> Rollout<'_, 'a> {
             return Ok(rival);
         }
         // Deleting a set leaves what it has applied.
-        let deletion = Write::delete(other).in_order_to("take its add-on over");
+        let deletion = Write::delete(other).in_order_to("take over its add-on");
         self.chain
             .extend((!Object(other).is_deleting()).then_some(deletion));
         Err(Lag::waiting_for(&format!("the deletion of {kind} {name}")))

@@ -14,9 +14,10 @@ pub(super) const NAME: &str = cilium::CHART.release;
 pub(super) const PREFLIGHT: &str = "cilium-preflight";
 const PREFLIGHT_CHECK: &str = "cilium-pre-flight-check";
 const SKIP_PREFLIGHT: &str = "caren.nutanix.com/skip-cilium-preflight";
-/// On the proxy, once the cluster has been seen without kube-proxy.
+/// An annotation on the proxy, set once the cluster has been seen without kube-proxy.
 const REPLACED: &str = "topopatch.io/kube-proxy-replaced";
-/// On Cilium's Pods, with the uid of the kube-proxy that they were restarted to replace.
+/// An annotation on Cilium's Pods, with the uid of the kube-proxy that they were restarted to
+/// replace.
 const RESTARTED: &str = "topopatch.io/replaces-kube-proxy";
 
 /// Holds back values with which nothing would forward Services.
@@ -33,8 +34,8 @@ pub(super) fn keep_forwarding(release: &Release, proxy: &Value) -> Result<(), La
 }
 
 impl<'a> Rollout<'_, 'a> {
-    /// A node has no network from when its agent stops until the new image is pulled. So a new version
-    /// lags until a second release has pulled that everywhere.
+    /// A node has no network from when its agent stops until the new image is pulled. So an upgrade
+    /// waits until a second release has pulled the new image on every node.
     pub(super) fn pull_images_first(
         &mut self,
         release: &Release,

@@ -1,7 +1,7 @@
-//! Brings a Cluster's add-ons to what its plan says, through the Helm add-on provider (CAAPH).
+//! Makes a Cluster's add-ons match its plan, through the Helm add-on provider (CAAPH).
 //!
-//! CAAPH uninstalls a release when its proxy is deleted, stops selecting the Cluster, or gets another
-//! chart, name, namespace or repository. Nothing here does any of that to an add-on.
+//! CAAPH uninstalls a release when its proxy is deleted, stops selecting the Cluster, or gets
+//! another chart, name, namespace or repository. Nothing here does any of that to an add-on.
 
 mod caren;
 mod cilium;
@@ -34,8 +34,8 @@ pub(super) const NO_PROVIDER: Code = Code::error(
 
 pub(super) const LEFT_INSTALLED: Code = Code::warning(
     "addon-left-installed",
-    "The Cluster no longer asks for an add-on that topopatch installed. It stays as it is, since \
-     uninstalling some charts deletes their CRDs, and with them your objects.",
+    "The Cluster no longer asks for an add-on that topopatch installed. The add-on stays \
+     installed, because uninstalling some charts deletes their CRDs, and with them your objects.",
 );
 
 const CONDITION: &str = "AddonsReady";
@@ -51,7 +51,7 @@ pub(super) struct Outcome {
 
 /// Why an add-on is not ready.
 enum Lag {
-    /// It follows the add-on's name, as in "waits for the network".
+    /// The add-on is on its way. The text follows the add-on's name, as in "waits for the network".
     Pending(String),
     /// Someone else installs it, or a change of ours would uninstall it.
     Withheld(Finding),
@@ -88,7 +88,7 @@ impl<'w, 'a> Rollout<'w, 'a> {
         }
     }
 
-    /// For an add-on that needs no Helm.
+    /// Delivers an add-on that needs no Helm.
     pub(super) fn deliver(&mut self, addon: &Addon, desired: Desired) {
         let state = match desired {
             Desired::Stopped => None,
@@ -117,7 +117,7 @@ impl<'w, 'a> Rollout<'w, 'a> {
             .collect();
         let is_carens = releases.iter().any(|release| release.role != Role::Custom)
             && caren::can_act(self.subject, self.observed);
-        // A proxy shows that its provider is there.
+        // If a proxy exists, the Helm add-on provider is installed.
         let has_provider = !ours.is_empty()
             || releases.is_empty()
             || self.observed.is_installed(Kind::HELM_CHART_PROXY);
@@ -131,7 +131,7 @@ impl<'w, 'a> Rollout<'w, 'a> {
                 self.poll(rest);
             }
         }
-        // Its variables cannot be read, so they ask for nothing.
+        // The Cluster's variables cannot be read, so they do not show which add-ons it wants.
         if self.subject.is_faulty() {
             return self.outcome;
         }
@@ -189,7 +189,8 @@ impl<'w, 'a> Rollout<'w, 'a> {
             .and_then(|()| self.readiness(proxy));
         self.chain
             .extend(proxy::settle_version(proxy).filter(|_| installed.is_ok()));
-        // What has been delivered follows each change, even while Helm is busy.
+        // Configuration that has already been delivered is kept up to date, even while Helm is
+        // busy.
         let config = objects::config(self.subject, release);
         let is_due = |[_, (_, set)]: &Set| {
             installed.is_ok()
@@ -204,7 +205,8 @@ impl<'w, 'a> Rollout<'w, 'a> {
         self.replace_kube_proxy(release, proxy)
     }
 
-    /// Writes a Secret that holds a new key. Its precondition keeps two replicas from each making one.
+    /// Writes a Secret that holds a new key. Its precondition keeps two replicas from each making
+    /// one.
     fn issue(&mut self, secret: &Value) -> Result<(), Lag> {
         let mut write = Write::make(Verb::Create, secret.clone(), self.subject.object);
         if let Some(existing) = self.observed.get(Kind::SECRET, write.name()) {
@@ -260,7 +262,8 @@ impl<'w, 'a> Rollout<'w, 'a> {
             let message =
                 format!("the Cluster no longer asks for the add-on {addon}, which stays installed");
             let help = format!(
-                "deleting HelmChartProxy {} uninstalls it; removing its label {ADDON_LABEL} makes it yours",
+                "to uninstall it, delete HelmChartProxy {}; to manage it yourself, remove the \
+                 label {ADDON_LABEL} from that object",
                 proxy.name()
             );
             let finding = LEFT_INSTALLED.at(
@@ -286,7 +289,7 @@ impl<'w, 'a> Rollout<'w, 'a> {
         self.lags.push(lag);
     }
 
-    /// A Cluster that has never had an add-on has none.
+    /// Returns the add-ons' condition. A Cluster that has never had an add-on gets no condition.
     fn condition(&self) -> Option<Condition> {
         let lags: Vec<_> = self.lags.iter().flatten().map(String::as_str).collect();
         let is_relevant =
@@ -295,13 +298,14 @@ impl<'w, 'a> Rollout<'w, 'a> {
         is_relevant.then(|| Condition::new(CONDITION, lags.is_empty(), reason, lags.join("; ")))
     }
 
-    /// Has the loop come back, since no watch tells of what this waits for.
+    /// Schedules another reconcile, because no watch reports what this add-on waits for.
     fn poll(&mut self, delay: Duration) {
         self.outcome.recheck = self.outcome.recheck.into_iter().chain([delay]).min();
     }
 }
 
-/// The objects beside `proxy`, which for the autoscaler is in another namespace.
+/// The objects in the namespace of `proxy`. For the autoscaler, that is not the Cluster's
+/// namespace.
 fn beside<'o>(
     subject: &Subject,
     observed: &'o Observed,

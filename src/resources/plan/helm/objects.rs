@@ -13,7 +13,7 @@ use crate::resources::secrets::{self, DesiredSecret, MOVE_LABEL, REDACTED, escap
 /// A ConfigMap or a Secret with manifests, and the ClusterResourceSet that applies them.
 pub(super) type Set = [(Kind, Value); 2];
 
-/// What `render` prints of a release.
+/// The objects that `render` prints for a release.
 pub(in crate::resources::plan) fn shown(subject: &Subject, release: &Release) -> Vec<Value> {
     if release.halt.is_some() {
         return Vec::new();
@@ -26,7 +26,7 @@ pub(in crate::resources::plan) fn shown(subject: &Subject, release: &Release) ->
         .collect()
 }
 
-/// It becomes the value of a label, so it has at most 63 characters.
+/// The proxy's name. It becomes the value of a label, so it has at most 63 characters.
 fn name(subject: &Subject, release: &Release) -> String {
     match release.role {
         Role::Autoscaler => release.name.clone(),

@@ -13,14 +13,16 @@ use crate::resources::addons::{charts, proxies};
 use crate::resources::plan::write::{is_owned_by, owner};
 use crate::resources::plan::{Observed, Query, Scope, Select, Subject, Verb, Write};
 
-/// The fields that CAAPH follows by uninstalling the release.
+/// The fields whose change makes the Helm add-on provider (CAAPH) uninstall the release.
 const IDENTITY: [&str; 3] = ["chartName", "releaseName", "namespace"];
-/// On a proxy whose new version Helm has not installed yet: the one before it.
+/// An annotation on a proxy whose new version Helm has not installed yet. It holds the previous
+/// version.
 const VERSION_BEFORE: &str = "topopatch.io/version-before";
 /// Helm's errors can quote whole manifests.
 const LONGEST_MESSAGE: usize = 300;
 
-/// A higher version than the handlers' own stays, since few charts can go back.
+/// An installed version that is higher than the handlers' default is kept, since few charts can be
+/// downgraded.
 pub(super) fn version<'v>(release: &'v Release, proxy: &'v Value) -> &'v str {
     let before = Object(proxy).annotation(VERSION_BEFORE);
     let installed = before.unwrap_or_else(|| text(&proxy["spec"]["version"]));
@@ -33,7 +35,7 @@ pub(super) fn version<'v>(release: &'v Release, proxy: &'v Value) -> &'v str {
     }
 }
 
-/// For a proxy that is ready.
+/// Removes [`VERSION_BEFORE`] from a proxy that is ready.
 pub(super) fn settle_version(proxy: &Value) -> Option<Write> {
     Object(proxy).annotation(VERSION_BEFORE)?;
     Write::patch(proxy, &json!({"annotations": {VERSION_BEFORE: null}}))
@@ -46,7 +48,7 @@ pub(super) fn of_addon<'a>(ours: &[&'a Value], addon: &str) -> Option<&'a Value>
 }
 
 impl<'a> Rollout<'_, 'a> {
-    /// The proxy that is ours to change, or `None` if one is to be made.
+    /// Returns the proxy that we may change, or `None` if one must be created.
     pub(super) fn claim(
         &mut self,
         release: &Release,
@@ -76,7 +78,8 @@ impl<'a> Rollout<'_, 'a> {
                 return Err(withheld(
                     release,
                     message,
-                    "name that plugin, or delete the proxy, which uninstalls it",
+                    "name that plugin in the Cluster, or delete the HelmChartProxy, which \
+                     uninstalls the plugin",
                 ));
             }
         }
@@ -100,7 +103,8 @@ impl<'a> Rollout<'_, 'a> {
         };
         let query = Query::named(Kind::CLUSTER, &home.name)
             .within(Scope::Namespace(home.namespace.clone()));
-        // The proxy selects it by this label, which Cluster API gives only a Cluster with a topology.
+        // The proxy selects the Cluster by this label, which Cluster API sets only on a Cluster
+        // with a topology.
         let is_selected =
             |cluster: &&Value| Object(cluster).label(CLUSTER_NAME_LABEL) == Some(&home.name);
         self.observed
@@ -120,7 +124,8 @@ impl<'a> Rollout<'_, 'a> {
             })
     }
 
-    /// CAAPH would upgrade a release of the same name that someone installed with Helm, and drop its values.
+    /// CAAPH would upgrade a release of the same name that someone installed with Helm, and drop
+    /// its values.
     pub(super) fn spare_unmanaged(&mut self, release: &Release) -> Result<(), Lag> {
         let may_have_one =
             Cluster(self.subject.object).is_initialized() && release.role != Role::Autoscaler;
@@ -141,7 +146,8 @@ impl<'a> Rollout<'_, 'a> {
                     release.namespace, release.name
                 );
                 let help = format!(
-                    "to keep it, set install: false; to replace its version and values, annotate the Cluster with {}=true",
+                    "to keep it, set install: false; to replace its version and values, annotate \
+                     the Cluster with {}=true",
                     proxies::ADOPT
                 );
                 Err(withheld(release, message, help))
@@ -178,7 +184,7 @@ impl<'a> Rollout<'_, 'a> {
         Err(Lag::waiting_for("Helm"))
     }
 
-    /// It lags until the proxy says what `release` does.
+    /// Updates the proxy. The add-on counts as not ready until the proxy matches `release`.
     pub(super) fn update(
         &mut self,
         release: &Release,
@@ -193,7 +199,7 @@ impl<'a> Rollout<'_, 'a> {
         }
         if Object(proxy).annotation(PAUSED).is_some() && !repository::is_moving(proxy) {
             return Err(Lag::waiting_for(&format!(
-                "the end of the pause on HelmChartProxy {name}"
+                "HelmChartProxy {name} to be unpaused"
             )));
         }
         let mut wanted = objects::proxy(self.subject, release);
@@ -202,12 +208,13 @@ impl<'a> Rollout<'_, 'a> {
             .find(|field| wanted["spec"][field] != proxy["spec"][field])
         {
             let message = format!(
-                "HelmChartProxy {name} has another {field}, and changing that would uninstall its release"
+                "HelmChartProxy {name} has a different {field}, and changing that would uninstall \
+                 its release"
             );
             return Err(withheld(
                 release,
                 message,
-                "undo the change, or delete the proxy, which uninstalls it",
+                "undo the change, or delete the HelmChartProxy, which uninstalls the release",
             ));
         }
         let mut spec = wanted["spec"].take();
@@ -254,7 +261,8 @@ impl<'a> Rollout<'_, 'a> {
         }
     }
 
-    /// Whether Helm has done what `proxy` says. The proxy's own `Ready` is also true with no release.
+    /// Whether Helm has done what `proxy` says. The proxy's own `Ready` is also true with no
+    /// release.
     pub(super) fn readiness(&self, proxy: &Value) -> Result<(), Lag> {
         let is_current = |release: &&Value| {
             release["spec"]["version"] == proxy["spec"]["version"]

@@ -1,8 +1,9 @@
 //! Moves a release to another repository, which CAAPH would do by uninstalling it.
 //!
-//! The write that gives a proxy its new repository also pauses it. Its HelmReleaseProxy then loses its
-//! finalizer and is deleted, so Helm is never asked. Once the pause ends, CAAPH makes a new one, which
-//! finds the release and leaves it alone. Each step can be told from the objects, so any may be cut short.
+//! The write that gives a proxy its new repository also pauses it. Its HelmReleaseProxy then loses
+//! its finalizer and is deleted, so Helm is never asked. Once the pause ends, CAAPH makes a new
+//! one, which finds the release and leaves it alone. The objects show which step is next, so the
+//! move can be interrupted at any point.
 
 use std::time::Duration;
 
@@ -20,7 +21,8 @@ const MOVING: &str = "topopatch.io/moving-repository";
 /// CAAPH may still be acting on the proxy as it was, and make one more.
 const QUIET: Duration = Duration::from_secs(10);
 
-/// Of two `spec`s. CAAPH takes new credentials only along with new values, so those count too.
+/// Whether two `spec`s have the same repository. CAAPH applies new credentials only together with
+/// new values, so credentials are compared too.
 pub(super) fn is_same(one: &Value, other: &Value) -> bool {
     ["repoURL", "credentials", "tlsConfig"]
         .iter()
@@ -56,7 +58,7 @@ pub(in crate::resources::plan) fn finish_move(
         Some(old) if !items(&old["metadata"]["finalizers"]).is_empty() => Vec::from_iter(
             Write::patch(old, &json!({"finalizers": null, "annotations": pause(now)})),
         ),
-        // If CAAPH puts it back all the same, the deletion's precondition fails.
+        // If CAAPH puts the finalizer back anyway, the deletion's precondition fails.
         Some(old) => {
             let restart = Write::patch(proxy, &json!({"annotations": pause(now)}));
             restart.into_iter().chain([Write::delete(old)]).collect()

@@ -1,7 +1,7 @@
 use super::*;
 use crate::resources::plan::cleanup::is_awaited;
 
-const DONE: &str = "patch the metadata of Cluster demo, to let its deletion go on";
+const DONE: &str = "patch the metadata of Cluster demo, to let its deletion continue";
 
 fn deleted(addons: &Value, is_initialized: bool) -> World {
     let mut world = World::with_addons(addons).in_management_cluster();

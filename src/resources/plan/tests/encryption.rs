@@ -20,7 +20,7 @@ impl World {
         self.put("Secret", KEY, key_secret(providers));
     }
 
-    /// The status and the reason of the Cluster's condition, once the loop is at rest.
+    /// The status and the reason of the Cluster's condition, once the controller is at rest.
     fn condition(&mut self) -> String {
         self.reconcile();
         let cluster = self.cluster();

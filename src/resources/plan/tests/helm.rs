@@ -1,4 +1,4 @@
-//! `tests/conformance/addons` has the same steps with the real provider, and with their usual outcome.
+//! `tests/conformance/addons` has the same steps with the real provider and the usual outcome.
 
 use super::*;
 use crate::capi::Object;
@@ -30,7 +30,7 @@ impl World {
         self
     }
 
-    /// Runs the loop, Cluster API and its Helm add-on provider until all are at rest.
+    /// Runs the controller, Cluster API and its Helm add-on provider until all are at rest.
     pub(super) fn install(&mut self) -> Vec<String> {
         let mut writes = Vec::new();
         for _ in 0..4 {
@@ -177,7 +177,7 @@ fn a_custom_chart_that_got_past_the_webhook_keeps_its_release() {
     world.edit("clusterConfig.addons", &own("second"));
     assert_eq!(world.install(), NONE);
     assert!(
-        world.lags().contains("has another namespace"),
+        world.lags().contains("has a different namespace"),
         "{}",
         world.lags()
     );
@@ -192,8 +192,8 @@ fn values_from_a_config_map_must_work() {
     world.edit("clusterConfig.kubeProxy", &json!({"mode": "disabled"}));
     for (template, lag) in [
         ("a: {{ .Missing }}", "has a template that fails"),
-        ("a: [", "gives no YAML"),
-        ("- a", "gives no mapping"),
+        ("a: [", "output is not YAML"),
+        ("- a", "output is not a YAML mapping"),
         ("a: b", "kubeProxyReplacement: true"),
         (
             "kubeProxyReplacement: {{ .EnableKubeProxyReplacement }}",

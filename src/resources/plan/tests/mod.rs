@@ -130,7 +130,7 @@ impl World {
             .extend((write.verb != Verb::Delete).then_some(object));
     }
 
-    /// Runs the loop until it is at rest, and names its writes, less the Cluster's bookkeeping.
+    /// Reconciles until nothing changes, and names the writes, except the Cluster's bookkeeping.
     fn reconcile(&mut self) -> Vec<String> {
         let mut names = Vec::new();
         for _ in 0..8 {

@@ -1,4 +1,5 @@
-//! The keys of an `EncryptionConfiguration`, by name and fingerprint, and the Cluster's record of them.
+//! The keys of an `EncryptionConfiguration`, by name and fingerprint, and the Cluster's annotation
+//! that records them.
 //!
 //! Nothing shows which keys the data in etcd still needs. So every key that a running cluster has
 //! had counts as in use, until an annotation on the Secret retires it.
@@ -36,8 +37,8 @@ const IDENTITY: &str = "identity";
 pub(crate) struct Keyring(BTreeMap<String, Vec<String>>);
 
 impl Keyring {
-    /// The error says why an API server would not start with this Secret, in words that hold none
-    /// of its content.
+    /// Reads the keyring in `secret`. The error says why an API server would not start with this
+    /// Secret, without quoting its content.
     pub(crate) fn of(secret: &Value) -> Result<Self, String> {
         let bytes = entry(secret, SECRET_KEY).filter(|bytes| !bytes.is_empty());
         let bytes = bytes.ok_or(format!("has nothing under the key {SECRET_KEY}"))?;
@@ -48,8 +49,8 @@ impl Keyring {
             .map_err(|fault| format!("holds a configuration that API servers refuse: {fault}"))
     }
 
-    /// `None` if the Cluster has none. One that cannot be read is empty, and still shows that the
-    /// cluster has had a key.
+    /// Reads the keyring in the Cluster's annotation, if there is one. An unreadable annotation
+    /// gives an empty keyring, which still shows that the cluster has had a key.
     pub(crate) fn recorded(cluster: &Value) -> Option<Self> {
         let record = Object(cluster).annotation(RECORD)?;
         Some(serde_json::from_str(record).unwrap_or_default())
@@ -60,8 +61,9 @@ impl Keyring {
         Cluster(cluster).control_plane_name().is_some() || Self::recorded(cluster).is_some()
     }
 
-    /// Whether topopatch made the key in `secret` for this very Cluster, which has had no machine.
-    /// If its CA is there all the same, it is being restored, and its own key may yet follow.
+    /// Whether topopatch created the key in `secret` for this exact Cluster, and the Cluster has
+    /// never had a machine. If its CA exists anyway, the Cluster is being restored, and its real
+    /// key may still arrive.
     pub(crate) fn is_unused(cluster: &Value, secret: &Value) -> bool {
         Object(secret).annotation(MADE_FOR) == Some(Object(cluster).uid())
             && !Cluster(cluster).is_infrastructure_ready()
@@ -79,7 +81,8 @@ impl Keyring {
             .any(|ids| ids.first().is_some_and(|first| first == id))
     }
 
-    /// The keys that read some resource here and not in `next`, unless its `secret` retires them.
+    /// The keys that can read some resource in this keyring but not in `next`, except those that
+    /// the annotation on `secret` retires.
     pub(crate) fn dropped<'a>(&'a self, next: &'a Self, secret: &Value) -> BTreeSet<&'a str> {
         let retired = Object(secret).annotation(RETIRED).unwrap_or_default();
         let pairs = self.resources_with(next).flat_map(|resource| {
@@ -90,7 +93,8 @@ impl Keyring {
         pairs.filter(is_needed).collect()
     }
 
-    /// A key that `next` writes some resource with, and that cannot read it here.
+    /// A key that `next` encrypts some resource with, and that this keyring lacks for that
+    /// resource.
     pub(crate) fn unknown_writer<'a>(&'a self, next: &'a Self) -> Option<&'a str> {
         self.resources_with(next).find_map(|resource| {
             let writer = next.keys_for(resource).next()?;
@@ -99,12 +103,12 @@ impl Keyring {
     }
 
     fn resources_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
-        // An empty record says nothing, not that everything is plain text.
+        // An empty keyring means that the keys are unknown, not that everything is plain text.
         let all = self.0.keys().chain(other.0.keys());
         all.filter(|_| !self.0.is_empty()).map(String::as_str)
     }
 
-    /// As an API server looks them up: by name, by group, and then under `*.*`.
+    /// Looks up the keys as an API server does: by name, by group, and then under `*.*`.
     fn keys_for(&self, resource: &str) -> impl Iterator<Item = &str> + use<'_> {
         let group = format!("*.{}", resource.split_once('.').map_or("", |(_, g)| g));
         let mut patterns = [resource, &group, "*.*"].into_iter();
@@ -118,7 +122,9 @@ impl Keyring {
         if header != ["apiserver.config.k8s.io/v1", "EncryptionConfiguration"]
             && header != ["v1", "EncryptionConfig"]
         {
-            return Err("it is no EncryptionConfiguration of apiserver.config.k8s.io/v1".into());
+            return Err(
+                "it is not an EncryptionConfiguration of apiserver.config.k8s.io/v1".into(),
+            );
         }
         only_fields(configuration, "it", &["apiVersion", "kind", "resources"])?;
         let mut keyring = Self::default();
@@ -154,7 +160,7 @@ fn provider_ids(provider: &Value, at: &str) -> Result<Vec<String>, String> {
     };
     let lengths: &[usize] = match cipher.as_str() {
         IDENTITY => return Ok(vec![IDENTITY.to_owned()]),
-        // The keys are in the plugin, which stored data knows by name and version.
+        // The keys are in the KMS plugin, which stored data refers to by name and version.
         "kms" => {
             let version = settings["apiVersion"].as_str().unwrap_or("v1");
             return Ok(vec![id(

@@ -42,14 +42,14 @@ pub const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// The argument, at a higher price than a plain read: each character takes several look-ups.
+/// Reads the argument and charges the budget extra, because each character takes several look-ups.
 fn paid_text<'a>(call: &Call<'a>) -> Result<&'a str> {
     let text = call.str(0)?;
     call.heap.budget.step(text.len() / 4)?;
     Ok(text)
 }
 
-/// Changes each character in view of the one before it, which is a space at the start.
+/// Maps each character, given the character before it. The first character is given a space.
 fn map(call: &Call, change: fn(char, char) -> char) -> Result<Value> {
     let text = paid_text(call)?;
     let before = std::iter::once(' ').chain(text.chars());

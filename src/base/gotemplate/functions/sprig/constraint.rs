@@ -12,7 +12,7 @@ pub fn allows(constraint: &str, version: &Version, budget: &Budget) -> Result<bo
     // Each term may read the whole version.
     budget.scan(constraint.len().saturating_mul(version.original.len()))?;
     budget.step(constraint.len())?;
-    // Go rewrites ranges as text, with odd results unless they stand well apart.
+    // Go rewrites ranges as text, with odd results unless they are clearly separated.
     let has_range = constraint.split(SPACE).any(|word| word == "-");
     let odd_range = || Fault::unsupported(format!("the version range in {}", excerpt(constraint)));
     if has_range
@@ -71,7 +71,7 @@ struct Term<'a> {
     operator: &'a str,
     /// The version, with zeros for the parts that are wild or left out.
     bound: Version,
-    /// How many parts come before those.
+    /// How many parts come before the first one that is wild or left out.
     given: usize,
 }
 

@@ -64,12 +64,12 @@ pub fn atoi(text: &str) -> i64 {
     } else {
         i64::MAX
     };
-    // Go meets a bad character only if the digits before it fit in 64 bits without a sign.
+    // Go notices a bad character only if the digits before it fit in an unsigned 64-bit integer.
     let overflows = !digits.is_empty() && (digits == unsigned || digits.parse::<u64>().is_err());
     text.parse().unwrap_or(if overflows { bound } else { 0 })
 }
 
-/// A `[]string` stays the same list. Anything else is printed, less its nulls.
+/// A `[]string` stays the same list. Anything else is printed, without its nulls.
 pub fn to_strings(value: &Value, heap: &Heap) -> Result<Value> {
     let print = |items: &[Value]| {
         heap.budget.step(items.len())?;

@@ -28,7 +28,8 @@ pub const FUNCTIONS: &[Function] = &[
     variadic("pick", 1, pick),
     variadic("omit", 1, omit),
     variadic("dig", 3, dig),
-    // Go gives these two in a random order. Ours, by key, is one of the possible ones.
+    // Go returns keys and values in a random order. We sort by key, which is one of the possible
+    // orders.
     variadic("keys", 0, |c| {
         let dicts = c.each(0, Call::dict)?;
         let entries: Vec<_> = dicts.iter().map(Map::entries).collect();

@@ -48,7 +48,8 @@ pub const TABLES: &[&[Function]] = &[
     duration::FUNCTIONS,
 ];
 
-/// Replaces a failure that sprig swallows. Our own gaps and limits are never swallowed.
+/// Replaces a failure that sprig swallows with `fallback`. Unsupported features and exceeded limits
+/// are never swallowed.
 fn forgive(result: Result<Value>, fallback: impl FnOnce() -> Result<Value>) -> Result<Value> {
     match result {
         Err(fault) if fault.is_invalid() => fallback(),

@@ -1,8 +1,8 @@
 //! Rewrites a pattern from Go's syntax into the `regex` crate's.
 //!
 //! The engines match alike, but read patterns differently. In Go `\d`, `\w`, `\s` and `\b` are
-//! ASCII, a stray `{` is a literal, classes have no nesting or set operators, and `a**` is an error.
-//! So each literal is written as a code point, and nothing is passed through unread.
+//! ASCII, a stray `{` is a literal, classes have no nesting or set operators, and `a**` is an
+//! error. So each literal is written as a code point, and nothing is passed through unread.
 
 use crate::base::gotemplate::error::{Fault, Result, excerpt};
 use crate::base::gotemplate::{strconv, unicode};
@@ -12,7 +12,7 @@ const MOST_REPEATS: usize = 1000;
 const MOST_BYTES: usize = 16 * 1024;
 const MOST_GROUPS: usize = 64;
 const DEEPEST: usize = 16;
-/// The steps that it takes to build a class from the Unicode tables.
+/// The cost in steps of building a class from the Unicode tables.
 const WIDE_CLASS: usize = 4000;
 /// What such a class adds to a pattern's size, as it compiles to many states.
 const WIDE_SIZE: usize = 50;
@@ -247,7 +247,7 @@ impl<'a> Reader<'a> {
             }
         }
         self.emit("]");
-        // However many members it has, a search takes it in one go.
+        // A search matches a class in one step, however many members it has.
         self.out.class_steps += 4 * (self.out.size - size);
         self.out.size = size + 2;
         Ok(())

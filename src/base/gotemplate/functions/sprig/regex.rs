@@ -74,7 +74,8 @@ impl<'a> Search<'a> {
         Ok(search)
     }
 
-    /// At worst, a search tries every part of the pattern at every byte, and carries its groups along.
+    /// At worst, a search tries every part of the pattern at every byte, and carries its groups
+    /// along.
     fn pay(&self, bytes: usize) -> Result<()> {
         let effort = self.pattern.size * (1 + self.pattern.names.len() / 2);
         self.budget.step(1 + bytes.saturating_mul(effort) / 128)

@@ -1,4 +1,5 @@
-//! How large and how many a schema lets values be. What it leaves open, the size of a request bounds.
+//! The largest size and number of values that a schema allows. Where the schema sets no limit, the
+//! maximum size of a request applies.
 
 use serde_json::Value;
 
@@ -6,19 +7,19 @@ use super::price::{Kind, Operand};
 use crate::base::json;
 
 const REQUEST_BYTES: u64 = 3 << 20;
-/// Less the quotes or the brackets around a value.
+/// The size of a request, minus the quotes or brackets around a value.
 const CONTENT_BYTES: u64 = REQUEST_BYTES - 2;
 /// Kubernetes sizes a string in bytes, and `maxLength` counts characters.
 const BYTES_PER_CHARACTER: u64 = 4;
 
-/// How many values a part of a schema may have, if every list and map above it says.
+/// How many values a part of a schema may have, if every list and map above it has a limit.
 #[derive(Clone, Copy)]
 pub struct Occurrences(Option<u64>);
 
 impl Occurrences {
     pub const ROOT: Self = Self(Some(1));
 
-    /// Those of the items or the values of `collection`.
+    /// The occurrences of the items or the values of `collection`.
     pub fn within(self, collection: &Value) -> Self {
         let each = stated_length(collection);
         Self(self.0.zip(each).map(|(all, each)| all.saturating_mul(each)))
@@ -64,7 +65,8 @@ fn stated_length(collection: &Value) -> Option<u64> {
     collection["maxProperties"].as_u64()
 }
 
-/// In bytes. `None` for a schema without a type, whose values no rule can see.
+/// The size in bytes of the shortest JSON value. `None` for a schema without a type, whose values
+/// no rule can see.
 fn shortest_json(schema: &Value) -> Option<u64> {
     match (json::text(&schema["type"]), json::text(&schema["format"])) {
         _ if is_int_or_string(schema) => Some(1),

@@ -1,4 +1,4 @@
-//! The most that an expression can cost on one value, going by the value's schema.
+//! The most that an expression can cost on one value, based on the value's schema.
 
 use kube_cel::cel::IdedExpr;
 use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, LiteralValue, operators};
@@ -9,21 +9,21 @@ use super::price::{Kind, LIST_COST, MAP_COST, Operand, price, scan, shared_kind,
 use crate::base::openapi::cel::syntax::{self, map_entries};
 use crate::base::openapi::cel::values::property;
 
-/// Kubernetes takes every named format for a pattern of 128 characters.
+/// Kubernetes treats every named format as a pattern of 128 characters.
 const FORMAT_PATTERN_COST: u64 = 32;
 
-/// What is known of a result. The default is nothing, which costs least.
+/// What is known about a result. By default nothing is known, which gives the lowest cost.
 #[derive(Clone, Copy, Default)]
 struct Shape<'a> {
     largest: Operand,
-    /// For a part of `self`.
+    /// The schema, if the result is a part of `self`.
     schema: Option<&'a Value>,
 }
 
 struct Estimator<'a> {
     /// The innermost comes last.
     variables: Vec<(&'a str, Shape<'a>)>,
-    /// Of all that has been visited.
+    /// The cost of everything that has been visited.
     cost: u64,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Estimator<'a> {
         self.cost = self.cost.saturating_add(cost);
     }
 
-    /// The cost of `node`, which is not added, and its result.
+    /// Returns the cost and the result of `node`, without adding the cost to the total.
     fn apart(&mut self, node: &'a IdedExpr) -> (u64, Shape<'a>) {
         let before = std::mem::take(&mut self.cost);
         let shape = self.visit(node);

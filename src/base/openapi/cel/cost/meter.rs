@@ -1,8 +1,8 @@
-//! What the rules on one value have spent as they ran.
+//! Tracks what the rules on one value have cost as they ran.
 //!
-//! Beside Kubernetes' cost it counts our own work, in steps and in values copied or compared. Some
-//! operations are free to Kubernetes however large they get, such as joining two lists, so the cost
-//! alone bounds neither time nor memory.
+//! In addition to Kubernetes' cost, it counts our own work, in steps and in values copied or
+//! compared. Some operations are free to Kubernetes however large they get, such as joining two
+//! lists, so the cost alone bounds neither time nor memory.
 
 use kube_cel::cel::objects::OptionalValue;
 use kube_cel::cel::{ExecutionError, Value};
@@ -10,9 +10,10 @@ use kube_cel::cel::{ExecutionError, Value};
 use super::price::{Kind, LIST_COST, Operand, price, scan, visits_items};
 
 const BYTES_PER_WORK: usize = 16;
-/// Compiling a pattern.
+/// The work of compiling a pattern.
 const PATTERN_WORK: u64 = 1000;
-/// So that no rule can ask for more digits than Rust's formatting has, which is 65,535.
+/// The work of one digit. It keeps a rule from asking for more digits than Rust can format, which
+/// is 65,535.
 const DIGIT_WORK: u64 = 100;
 
 #[derive(Clone, Copy, Default)]
@@ -21,12 +22,12 @@ struct Amount {
     work: u64,
 }
 
-/// For one run of one expression.
+/// The limit for one run of one expression.
 const PER_RUN: Amount = Amount {
     cost: 1_000_000,
     work: 5_000_000,
 };
-/// For all the rules in and below one value.
+/// The limit for all the rules in and below one value.
 const PER_VALUE: Amount = Amount {
     cost: 10_000_000,
     work: 50_000_000,
@@ -38,10 +39,11 @@ pub enum Exhausted {
     RunCost,
     #[error("the rules together cost more than Kubernetes' budget of {}", PER_VALUE.cost)]
     ValueCost,
-    #[error("it takes more steps or memory than topopatch gives a rule")]
+    #[error("it takes more steps or memory than topopatch allows for one rule")]
     RunWork,
     #[error(
-        "the rules up to it take all the steps that topopatch gives a value, so none after it ran"
+        "this rule and the earlier ones use all the steps that topopatch allows for one value, so \
+         later rules were not run"
     )]
     ValueWork,
 }
@@ -76,9 +78,10 @@ impl Meter {
         self.exhausted().is_some_and(|by| by != Exhausted::RunWork)
     }
 
-    /// Once it has failed it fails for the rest of the run, whatever `||` makes of the error.
+    /// Spends from the budget. After one failure it keeps failing for the rest of the run, even if
+    /// `||` discards the error.
     fn spend(&mut self, cost: u64, work: u64) -> Spent {
-        // One rule takes no more than its own share from those that follow.
+        // A rule is charged at most its own limit, so that later rules keep their share.
         let work = work.min(PER_RUN.work.saturating_sub(self.run.work) + 1);
         for amount in [&mut self.run, &mut self.total] {
             amount.cost = amount.cost.saturating_add(cost);
@@ -109,7 +112,8 @@ impl Meter {
         })
     }
 
-    /// As [`Self::touch`], for all of it. It pays as it goes: a list may hold another many times.
+    /// Like [`Self::touch`], for the whole value. It pays as it goes, because a list may hold
+    /// another list many times.
     pub fn traverse(&mut self, value: &Value) -> Spent {
         self.touch(value)?;
         match value {

@@ -33,7 +33,8 @@ impl Estimates {
         self.0.push((expression, cost));
     }
 
-    /// Each expression that costs too much or, failing that, the dearest if together they do.
+    /// Reports each expression that costs too much. If only their total is too high, it reports the
+    /// most expensive one.
     pub fn faults(self) -> Vec<Violation> {
         let total = (self.0.iter()).fold(0, |sum: u64, (_, cost)| sum.saturating_add(*cost));
         let (over, within): (Vec<_>, Vec<_>) =
@@ -41,7 +42,7 @@ impl Estimates {
         if over.is_empty() && total > SCHEMA_ESTIMATE {
             let dearest = within.into_iter().max_by_key(|(_, cost)| *cost);
             let subject =
-                "the estimated cost of all the schema's rules, of which this is the dearest,";
+                "the estimated cost of all the schema's rules, of which this rule costs the most,";
             let fault = |(field, _)| fault(field, subject, total, SCHEMA_ESTIMATE);
             return dearest.map(fault).into_iter().collect();
         }

@@ -3,7 +3,7 @@
 
 use kube_cel::cel::common::ast::operators;
 
-/// What it costs to build one.
+/// The cost of building a list.
 pub const LIST_COST: u64 = 10;
 pub const MAP_COST: u64 = 30;
 
@@ -12,7 +12,7 @@ pub enum Kind {
     /// A string, or bytes.
     Text,
     List,
-    /// Or an object.
+    /// A map or an object.
     Map,
     Scalar,
     #[default]
@@ -22,7 +22,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Operand {
     pub kind: Kind,
-    /// In characters, items or entries.
+    /// The size in characters, items or entries.
     pub size: u64,
 }
 

@@ -109,7 +109,7 @@ fn what_is_cheap_to_kubernetes_and_dear_to_us_is_skipped() {
         "[self.map(a, 'ten letters').join()].all(s, s.replace('', s + s).size() > 0)".to_owned(),
     ] {
         let verdict = run(&[&rule, "false"], 1000);
-        let skipped = "it takes more steps or memory than topopatch gives a rule";
+        let skipped = "it takes more steps or memory than topopatch allows for one rule";
         assert_eq!(
             messages(&verdict),
             ["must satisfy the rule `false`", skipped],

@@ -193,7 +193,7 @@ impl Simulator {
         findings.map(|finding| finding.code.name).collect()
     }
 
-    /// Runs the loop until it rests, and names its writes, less the Cluster's name and any hash.
+    /// Reconciles until nothing changes, and names the writes, without the Cluster's name or a hash.
     pub(super) fn reconcile(&mut self) -> Vec<String> {
         let names = regex::Regex::new(r" managed-etcd|-[0-9a-f]{10}\b").unwrap();
         let mut made = Vec::new();

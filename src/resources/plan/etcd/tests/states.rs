@@ -1,4 +1,4 @@
-//! States, and the writes that the loop makes in each.
+//! States, and the writes that the controller makes in each.
 
 use serde_json::{Value, json};
 
@@ -9,7 +9,7 @@ use crate::capi::Object;
 use crate::capi::labels::PAUSED;
 use crate::engine::variables::etcd::ANNOTATION;
 
-const HOLD: &str = "patch Cluster, to hold the control plane until etcd is ready";
+const HOLD: &str = "patch Cluster, to pause the control plane until etcd is ready";
 const UNPAUSE: &str = "patch Cluster, to publish etcd's endpoints";
 const PUBLISH: &str = "patch the metadata of Cluster, to publish etcd's endpoints";
 const TEMPLATE: &str = "create NutanixMachineTemplate etcd";
@@ -119,7 +119,7 @@ fn a_change_rolls_etcd_then_the_control_plane_then_retires() {
 
 #[test]
 fn scaling_down_waits_for_the_control_plane() {
-    let mark = "patch the metadata of Machine etcd-n, to choose the etcd members that go";
+    let mark = "patch the metadata of Machine etcd-n, to mark the etcd members to remove";
     let shrink = "patch EtcdadmCluster etcd, to remove the surplus members";
     let mut simulator = play(
         running(),
@@ -215,7 +215,7 @@ fn a_copy_of_another_cluster_does_not_use_its_etcd() {
 
 #[test]
 fn a_mistyped_image_is_mended_by_starting_again() {
-    let afresh = "delete EtcdadmCluster etcd, to make etcd afresh";
+    let afresh = "delete EtcdadmCluster etcd, to create etcd again";
     play(
         Simulator::new(),
         &[
@@ -244,7 +244,7 @@ fn starting_again_keeps_the_ca_that_the_controller_trusts() {
     resize(&mut simulator);
     let writes = simulator.reconcile();
     assert!(writes[0].ends_with("to keep etcd's CA"), "{writes:?}");
-    assert!(writes[1].ends_with("to make etcd afresh"), "{writes:?}");
+    assert!(writes[1].ends_with("to create etcd again"), "{writes:?}");
     let owners = &simulator.get("Secret", CA_KEY).unwrap()["metadata"]["ownerReferences"];
     assert_eq!(
         (&owners[0]["kind"], &owners[1]),
