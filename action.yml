@@ -1,14 +1,14 @@
 name: topopatch diff
-description: Says which machines a pull request would replace, in one comment that it keeps up to date
+description: Reports which machines a pull request would replace, in a comment that stays up to date
 inputs:
   paths:
     description: The files and folders to compare, one on each line
     required: true
   base:
-    description: The revision to compare with. By default, the base that the pull request was merged into.
+    description: The revision to compare with. The default is the pull request's base.
     default: HEAD^1
   fail-on:
-    description: roll, scale-down or change. If it is empty, only a refused change fails the step.
+    description: The effect that fails the step (roll, scale-down or change). If it is empty, the step fails only for a change that would be refused.
     default: roll
   arguments:
     description: More arguments for `topopatch diff`, one on each line
@@ -17,10 +17,10 @@ inputs:
     description: The image to take the topopatch binary from. If it is empty, topopatch must be on the PATH.
     default: ""
   token:
-    description: A token that may write to pull requests. If it is empty, there is no comment.
+    description: A token that may write to pull requests. If it is empty, no comment is posted.
     default: ${{ github.token }}
   author:
-    description: The login that the token comments as
+    description: The GitHub login that the token's comments are posted under
     default: github-actions[bot]
 runs:
   using: composite

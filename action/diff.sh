@@ -5,7 +5,7 @@ set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# The lines of a text that are not blank, less the spaces around them.
+# Prints the non-blank lines of a text, without the spaces around them.
 lines() {
   sed -e 's/^[[:space:]]*//' -e 's/[[:space:]]*$//' -e '/^$/d' <<<"$1"
 }
@@ -18,7 +18,7 @@ api() {
     --request "$1" "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues/$2" "${@:3}"
 }
 
-# Prints the id of our earlier comment, if there is one. Anyone can copy the mark, so the author counts too.
+# Prints the id of our earlier comment, if there is one. Anyone can copy the marker, so the author must match too.
 find_comment() {
   local page
   for ((page = 1; ; page++)); do

@@ -1,4 +1,4 @@
-//! The class of each Cluster on one side, with its templates.
+//! Finds the ClusterClass and the templates of each Cluster on one side of a change.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -9,25 +9,25 @@ use crate::base::json;
 use crate::capi::{Cluster, Object, is_cluster};
 use crate::simulator;
 
-/// An object, and whether the later side brought it.
+/// An object, and whether it comes from the manifests of the later side.
 type Found<'a> = (&'a Value, bool);
 
 pub(crate) struct Classes<'a> {
     /// Classes and templates by kind and name, and then by namespace, which may be empty.
     all: HashMap<[&'a str; 2], BTreeMap<&'a str, Found<'a>>>,
-    /// By the namespace and the name that a Cluster asks for.
+    /// The classes in use, by the namespace and the name that a Cluster references.
     used: HashMap<(String, String), Arc<Class<'a>>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Class<'a> {
-    /// As it is written, unless it is not there.
+    /// The ClusterClass as written, or `None` if it is missing.
     pub(crate) object: Option<&'a Value>,
-    /// In v1beta2.
+    /// The ClusterClass converted to v1beta2.
     pub(crate) normalised: Option<Value>,
-    /// All that a Cluster needs to be rendered, or to be told what is missing.
+    /// The objects needed to render a Cluster of this class, or to report what is missing.
     pub(crate) objects: Vec<&'a Value>,
-    /// Whether the later side has any of that.
+    /// Whether any of `objects` comes from the later side.
     pub(crate) is_changed: bool,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Classes<'a> {
                 continue;
             }
             let namesakes = all.entry([kind, name]).or_default();
-            // An object without a namespace replaces its namesake wherever it is applied.
+            // An object without a namespace replaces one of the same name in any namespace.
             if namespace.is_empty() {
                 namesakes.retain(|place, (other, was_later)| {
                     *place != "default" && *was_later == is_later && !Object(other).is_stored()
@@ -71,7 +71,7 @@ impl<'a> Classes<'a> {
         classes
     }
 
-    /// For the Clusters among `objects`.
+    /// Finds the classes of the Clusters in `objects`.
     pub(crate) fn among(objects: &'a [Value]) -> Self {
         Self::new(
             &[],
@@ -85,7 +85,7 @@ impl<'a> Classes<'a> {
         Some(self.used.get(&(namespace.to_owned(), name.to_owned()))?)
     }
 
-    /// Whether this side has just this object.
+    /// Whether this side has an identical object.
     pub(crate) fn holds(&self, object: &Value) -> bool {
         let [kind, name, namespace] = identity(object);
         (self.find(kind, name, namespace)).is_some_and(|(found, _)| found == object)
@@ -123,7 +123,7 @@ impl<'a> Classes<'a> {
         }
     }
 
-    /// Follows a reference as the stand-in for Cluster API will.
+    /// Resolves a reference in the same way as the simulator.
     fn find(&self, kind: &str, name: &str, namespace: &str) -> Option<Found<'a>> {
         let all: &HashMap<[&str; 2], _> = &self.all;
         simulator::pick_namesake(all.get(&[kind, name])?, namespace).copied()
@@ -135,7 +135,8 @@ pub(crate) fn identity(object: &Value) -> [&str; 3] {
     ["kind", "metadata.name", "metadata.namespace"].map(|field| json::text_at(object, field))
 }
 
-/// The copies that Cluster API makes for a Cluster are neither.
+/// Whether `object` is a ClusterClass or a template. Cluster API's per-Cluster copies of templates
+/// do not count.
 pub(crate) fn is_class_or_template(object: &Value) -> bool {
     let kind = json::text_at(object, "kind");
     (kind == "ClusterClass" || kind.ends_with("Template")) && !Object(object).is_generated()

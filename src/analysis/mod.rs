@@ -1,4 +1,4 @@
-//! Questions about rendered Clusters.
+//! The analyses of rendered Clusters: validation, diffs, provenance, golden tests and rollouts.
 
 pub(crate) mod classes;
 pub(crate) mod diff;

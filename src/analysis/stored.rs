@@ -23,7 +23,7 @@ pub(crate) struct Class {
     pub(crate) object: Value,
     /// Its templates and our ExtensionConfig, as far as they could be read.
     pub(crate) context: Vec<Value>,
-    /// Whether the API server said of a template that it does not exist, and gave all else.
+    /// Whether a template does not exist, and everything else was read successfully.
     pub(crate) lacks_template: bool,
 }
 
@@ -40,13 +40,14 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Its reads fail once `patience` has passed.
+    /// Creates a reader whose reads fail once `patience` has passed.
     pub(crate) fn new(live: &'a dyn Live, patience: Duration) -> Self {
         let deadline = Instant::now() + patience;
         Self { live, deadline }
     }
 
-    /// Asks the API server, since one `kubectl apply` often holds both a class and its Cluster.
+    /// Reads the class from the API server and not from a cache, because one `kubectl apply` often
+    /// holds both a class and its Cluster.
     pub(crate) async fn class(&self, cluster: &Value) -> Result<Option<Value>> {
         let Some((namespace, name)) = Cluster(cluster).class() else {
             return Ok(None);
@@ -58,7 +59,7 @@ impl<'a> Reader<'a> {
         fetched.or_else(|error| cached.map(|class| Some((*class).clone())).ok_or(error))
     }
 
-    /// What cannot be read is left out.
+    /// Adds the class's templates, skipping those that cannot be read.
     pub(crate) async fn with_templates(&self, class: Value) -> Class {
         let namespace = Object(&class).namespace();
         let templates = simulator::template_references(&class);
@@ -78,7 +79,9 @@ impl<'a> Reader<'a> {
             fetched.push(self.get(version, kind.name, "", EXTENSION_NAME).await);
         }
         let readable = fetched.into_iter().filter_map(|result| {
-            let report = |error: &anyhow::Error| warn!("judging without an object: {error:#}");
+            let report = |error: &anyhow::Error| {
+                warn!("checking without an object that cannot be read: {error:#}")
+            };
             result.inspect_err(report).ok().flatten()
         });
         Class {

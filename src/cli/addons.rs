@@ -25,7 +25,7 @@ enum Command {
         helm pull \"$name\" --version \"$version\" --repo \"$url\"\n  done"
     )]
     Charts {
-        /// List only the charts that this provider can install
+        /// List only the charts that topopatch can install for this provider
         #[arg(value_parser = ["nutanix", "aws", "eks", "docker"])]
         provider: Option<String>,
     },

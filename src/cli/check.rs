@@ -1,4 +1,4 @@
-//! What `render` and `validate` share: their flags, the run, and its verdict.
+//! The flags, the rendering and the exit code that `render` and `validate` share.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -32,14 +32,14 @@ pub(super) struct Args {
     pub(super) warnings: Warnings,
 }
 
-/// Whether a command is after the objects, or after the findings alone.
+/// Whether a command needs the rendered objects, or only the findings.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Show,
     Check,
 }
 
-/// The extensions other than ours.
+/// The flags that name runtime extensions other than topopatch.
 #[derive(clap::Args)]
 pub(super) struct Remotes {
     /// Call the runtime extension whose ExtensionConfig is NAME at this HTTPS address
@@ -63,7 +63,7 @@ impl Args {
         self.run_on(extension, purpose, || Ok(self.paths.read(previous)), keep)
     }
 
-    /// The same for the files that `read` gives.
+    /// Renders and checks the files that `read` returns.
     pub(super) fn run_on<Kept: Send>(
         &self,
         extension: &Arc<Extension>,
@@ -124,7 +124,7 @@ impl Args {
         let (code, verdict) = match (run.was_readable, errors) {
             (false, _) => (
                 USAGE,
-                format!("nothing was checked because of {totals} in reading the input"),
+                format!("nothing was checked, because reading the input gave {totals}"),
             ),
             (true, 1..) => (FOUND_ERRORS, format!("found {totals}")),
             (true, 0) if self.warnings.deny(&run.report) => (
@@ -155,7 +155,7 @@ impl Remotes {
     }
 }
 
-/// It shows only on a terminal, and leaves no trace.
+/// Starts a spinner that shows only on a terminal, and is erased when it ends.
 pub(super) fn spinner() -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})")?;
     let spinner = ProgressBar::new_spinner()

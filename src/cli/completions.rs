@@ -13,7 +13,7 @@ use super::{Cli, Command, output};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  source <(topopatch completions bash)")]
 pub(super) struct Args {
-    /// The shell to write it for
+    /// The shell to write the script for
     shell: Shell,
 }
 

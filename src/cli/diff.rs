@@ -17,11 +17,12 @@ use crate::engine::hooks::Extension;
 use crate::input::report;
 use crate::input::repository::SOURCE_CHANGED;
 
-/// Say what a change will do, and which machines it will replace
+/// Show what a change will do, and which machines it will replace
 ///
-/// Renders both sides, and gives a verdict for the infrastructure cluster, the control plane, etcd
-/// and each pool of each Cluster. Where the earlier side has live objects, those are compared.
-/// Exits with 1 if a change is refused, or if --fail-on or --deny-warnings is met.
+/// Renders each Cluster before and after the change, and reports what happens to its infrastructure
+/// cluster, control plane, etcd and worker pools. If the state before includes live objects, the
+/// result is compared with those objects. Exits with 1 if the change would be refused or lacks an
+/// approval, or if --fail-on or --deny-warnings applies.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   topopatch diff --git origin/main clusters/ --fail-on roll --output markdown
@@ -35,18 +36,19 @@ pub(super) struct Args {
     #[command(flatten)]
     remotes: check::Remotes,
 
-    /// How to print the verdicts
+    /// How to print the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
-    /// Exit with 1 on this too, and not only on a refusal
+    /// Also exit with 1 if the change has this effect
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     fail_on: Vec<FailOn>,
 
     #[command(flatten)]
     warnings: Warnings,
 
-    /// Read the state before from a management cluster. Nothing is written, and no Secret read
+    /// Read the state before the change from a management cluster. This writes nothing, and reads
+    /// no Secret
     #[arg(long, help_heading = live::HEADING)]
     from_cluster: bool,
 
@@ -54,12 +56,12 @@ pub(super) struct Args {
     cluster: live::Args,
 }
 
-/// Each includes those before it.
+/// Each value also covers the values above it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 enum FailOn {
     /// Machines are replaced, or may be, or a pool or a Cluster is deleted
     Roll,
-    /// That, or the control plane or a pool gets fewer machines
+    /// The same as roll, or the control plane or a pool is scaled down
     ScaleDown,
     /// Anything changes
     Change,
@@ -78,7 +80,8 @@ pub(super) fn check_order(matches: &ArgMatches) -> Result<()> {
         };
         ensure!(
             !(has_any(from.min(to)..from.max(to)) && has_any(from.max(to)..usize::MAX)),
-            "--{flag} applies to both sides, wherever it stands; for one side, use --from-{flag} or --to-{flag}"
+            "--{flag} applies both before and after the change, wherever you put it; for one side \
+             only, use --from-{flag} or --to-{flag}"
         );
     }
     Ok(())
@@ -118,16 +121,19 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     let is_unseen = has(&SOURCE_CHANGED);
     let denied = args.warnings.deny(&preview.report);
     let failure = failure(&fleet, args.fail_on.iter().copied().max())
-        .or(has(&NOT_APPROVED).then_some("the change needs an approval, which it lacks"))
+        .or(has(&NOT_APPROVED)
+            .then_some("the change needs an approval; add the annotation that the findings show"))
         .or((is_unseen && !args.fail_on.is_empty())
-            .then_some("a roll cannot be ruled out, and --fail-on is set"))
+            .then_some("the change may replace machines, and --fail-on is set"))
         .or(denied.then_some("there are warnings, and --deny-warnings is set"));
     Ok(failure.map_or(ExitCode::SUCCESS, |reason| fail(FOUND_ERRORS, reason)))
 }
 
 fn failure(fleet: &Fleet, fail_on: Option<FailOn>) -> Option<&'static str> {
     match fail_on {
-        _ if fleet.any(|verdict| verdict == Verdict::Refused) => Some("the change is refused"),
+        _ if fleet.any(|verdict| verdict == Verdict::Refused) => {
+            Some("the change would be refused")
+        }
         Some(FailOn::Roll) if fleet.any(Verdict::rolls) => {
             Some("machines are replaced or deleted, and --fail-on roll is set")
         }

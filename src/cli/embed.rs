@@ -14,7 +14,7 @@ use crate::engine::rules::Rule;
 
 /// A set of handlers that runs one of topopatch's providers, and then your generators and rules.
 ///
-/// Give it to [`run_with`]. `examples/banner.rs` is a whole program.
+/// Pass it to [`run_with`]. `examples/banner.rs` is a whole program.
 #[derive(Debug)]
 pub struct Handlers {
     name: &'static str,
@@ -42,8 +42,8 @@ impl Handlers {
         }
     }
 
-    /// Builds on that version of `nutanix`, `aws`, `eks`, `docker` or `generic`, whose output no
-    /// later topopatch changes.
+    /// Builds on the given version of `nutanix`, `aws`, `eks`, `docker` or `generic`. Later
+    /// releases of topopatch do not change that version's output.
     #[must_use]
     pub fn on(mut self, provider: &'static str, version: u32) -> Self {
         self.base = Base {
@@ -53,7 +53,8 @@ impl Handlers {
         self
     }
 
-    /// Runs `generator` after those before it. The variables that it reads join the schema.
+    /// Runs `generator` after the generators added so far, and adds the variables that it reads to
+    /// the schema.
     #[must_use]
     pub fn generator(mut self, generator: &'static Generator) -> Self {
         self.generators.push(generator);
@@ -76,7 +77,7 @@ impl Handlers {
         );
         ensure!(
             ours.iter().all(|provider| provider.name != self.name),
-            "the name belongs to topopatch, whose later versions need it"
+            "this name is reserved for topopatch's own handlers; choose another"
         );
         let mut provider = registry::of(self.base);
         for generator in self.generators {
@@ -96,7 +97,7 @@ impl Handlers {
     }
 }
 
-/// Refuses a generator that would hide another, or whose variable would never reach it.
+/// Refuses a generator whose name is taken, or whose variables are missing or clash with others.
 fn check(generator: &Generator, provider: &Provider) -> Result<()> {
     let name = generator.name;
     let is_new = provider.generators.iter().all(|other| other.name != name);
@@ -129,7 +130,8 @@ pub fn run() -> ExitCode {
     run_with([])
 }
 
-/// As [`run`], with more handlers beside topopatch's own. Deploy the binary in topopatch's place.
+/// Like [`run`], but also serves the `added` handlers. Deploy the resulting binary instead of
+/// topopatch.
 #[must_use]
 pub fn run_with(added: impl IntoIterator<Item = Handlers>) -> ExitCode {
     cli::run(extension(added))
@@ -186,7 +188,7 @@ mod tests {
         let cases = [
             (vec![acme(), acme()], "two handlers named acme-variables-v1"),
             (vec![Handlers::new("Acme", 1)], "lower-case"),
-            (vec![Handlers::new("aws", 2)], "belongs to topopatch"),
+            (vec![Handlers::new("aws", 2)], "reserved for topopatch"),
             (vec![acme().on("aws", 99)], r#"no version 99 of "aws""#),
             (vec![acme().generator(&BROKEN)], "the schema is not valid"),
             (vec![acme().generator(&NAMESAKE)], "named ntp already"),

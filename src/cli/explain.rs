@@ -23,13 +23,15 @@ use crate::input::files::{File, Recipe, is_manifest};
 use crate::input::report::{Format, headline};
 use crate::simulator::Random;
 
-/// Say who set each rendered field, or print an entry of the manual
+/// Show what set each rendered field, or describe a variable, generator or finding
 ///
-/// With -f, prints each object as `git blame` would: every field with the template, patch or
-/// generator that wrote it, the variable behind it, the line to edit, and what it overwrote. A
-/// FIELD that leads to a single value gets its whole history. Credentials are masked.
+/// With -f, prints each object like `git blame`. Every field shows the template, patch or generator
+/// that wrote it, the variable that it came from, the line to edit, and the value that it
+/// overwrote. If FIELD matches a single value, prints the whole history of that value. Credentials
+/// are masked.
 ///
-/// Without -f, describes the variable, generator or finding called NAME, or lists them all.
+/// Without -f, describes the variable, generator or finding called NAME. With no NAME, lists them
+/// all.
 #[derive(clap::Args)]
 #[command(
     override_usage = "topopatch explain -f <PATH>... [OBJECT [FIELD]]\n       topopatch explain --from-cluster [OBJECT [FIELD]]\n       topopatch explain [NAME]",
@@ -41,16 +43,17 @@ use crate::simulator::Random;
     mut_arg("files", |files| files.required(false))
 )]
 pub(super) struct Args {
-    /// A kind, a name, a pool or control-plane, or several joined by /; without -f, the NAME
+    /// The object to explain: a kind, a name, a pool or control-plane, or several of these joined
+    /// by /. Without -f, this is the NAME
     object: Option<String>,
 
-    /// A field's path, or any part of it; a list's entry goes by position, name or path
+    /// The path of a field, or any part of the path. Select a list entry by its index, name or path
     field: Option<String>,
 
     #[command(flatten)]
     check: check::Args,
 
-    /// Explain the Clusters of a management cluster. Nothing is written, and no Secret read
+    /// Explain the Clusters of a management cluster. This writes nothing, and reads no Secret
     #[arg(long, help_heading = live::HEADING)]
     from_cluster: bool,
 
@@ -65,14 +68,14 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
         match &words[..] {
             [] => lookup::index(&manual),
             [name] => lookup::entries(&manual, name)?,
-            _ => bail!("OBJECT and FIELD need the manifests: name them with -f"),
+            _ => bail!("to explain an OBJECT and a FIELD, give the manifests with -f"),
         }
     } else {
         let taken: Vec<_> = args.check.paths.lists().flat_map(trailing_words).collect();
         words.extend(taken.iter().cloned());
         ensure!(
             words.len() <= 2,
-            "{words:?} are no files, and more than an OBJECT and a FIELD"
+            "{words:?} are not files, and only an OBJECT and a FIELD may follow the files"
         );
         let (object, field) = (words.first().map(|w| &**w), words.get(1).map(|w| &**w));
         // In a fleet, one that is named spares the work on the others.
@@ -92,7 +95,8 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
                 .run_on(extension, Purpose::Show, read, |rendered| rendered)?;
         if let Some(failure) = args.check.report(&run, Format::Text)? {
             if let Some(word) = taken.first() {
-                let note = format!("there is no file {word:?}, so it was not read as one");
+                let note =
+                    format!("there is no file {word:?}, so it was taken as the OBJECT or FIELD");
                 output::to_stderr(|to| writeln!(to, "{}", headline(Severity::Notice, &note)));
             }
             return Ok(failure);
@@ -100,7 +104,7 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
         let rendered = run.clusters.iter().filter(|c| !c.objects.is_empty());
         ensure!(
             rendered.count() > 0,
-            "no Cluster of the input renders anything"
+            "no Cluster in the input renders any object"
         );
         let names_none = !run.clusters.iter().any(|c| is_named(&c.cluster));
         let is_wanted = |id: &ObjectId| names_none || is_named(id);
@@ -117,8 +121,8 @@ pub(super) fn run(mut args: Args, extension: &Arc<Extension>) -> Result<ExitCode
     Ok(ExitCode::SUCCESS)
 }
 
-/// Puts the `live` Clusters before the files, with their classes. If one is named, the others are
-/// left out, so that their faults do not stand in the way.
+/// Puts the `live` Clusters and their classes before the files. If the user named a Cluster, the
+/// other Clusters are left out, so that their errors do not fail the command.
 fn add_live(files: &mut Files, live: &[Value], is_named: impl Fn(&ObjectId) -> bool) {
     let all: Vec<_> = live
         .iter()
@@ -147,8 +151,9 @@ fn add_live(files: &mut Files, live: &[Value], is_named: impl Fn(&ObjectId) -> b
         .splice(..0, of_kind("CustomResourceDefinition").map(file));
 }
 
-/// A flag that takes many paths also takes the OBJECT and FIELD that follow it. They are the last
-/// one or two values, from the first on that is no path and does not look like one.
+/// Removes OBJECT and FIELD from `paths`. A flag that takes many paths also consumes these
+/// arguments, so they are recognised as the last one or two values that do not exist as paths and
+/// do not look like paths.
 fn trailing_words(paths: &mut Vec<PathBuf>) -> Vec<String> {
     let is_path = |path: &PathBuf| {
         let top = path.components().next();

@@ -15,11 +15,11 @@ pub(super) const HEADING: &str = "Management cluster";
 #[derive(clap::Args)]
 #[group(id = "live", multiple = true, requires = "from_cluster")]
 pub(super) struct Args {
-    /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
+    /// The management cluster's kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     kubeconfig: Option<PathBuf>,
 
-    /// The kubeconfig's context [default: the current one]
+    /// The kubeconfig context to use [default: the current context]
     #[arg(long, value_name = "NAME", help_heading = HEADING)]
     context: Option<String>,
 
@@ -29,19 +29,20 @@ pub(super) struct Args {
 }
 
 impl Args {
-    /// The Clusters with all that belongs to them, and whatever else `given` refers to.
+    /// Reads the Clusters, the objects that belong to them, and any other objects that `given`
+    /// references.
     pub(super) fn read(&self, given: &[Value]) -> Result<Vec<Value>> {
         let namespace = self.namespace.as_deref();
         ensure!(
             namespace.is_none_or(is_dns_label),
-            "--namespace is not the name of a namespace"
+            "--namespace is not a valid namespace name"
         );
         let (kubeconfig, context) = (self.kubeconfig.as_deref(), self.context.as_deref());
         let snapshot = fleet::snapshot(kubeconfig, context, namespace, given);
         block_on(snapshot).context("cannot read the management cluster")
     }
 
-    /// It must be called, and its result used, within one [`block_on`].
+    /// Call this and use its result within the same [`block_on`].
     pub(super) fn connect(&self) -> Result<ApiServer> {
         ApiServer::new(&Access::of_kubeconfig(
             self.kubeconfig.as_deref(),

@@ -16,7 +16,8 @@ pub(super) struct Args {
     #[arg(default_value = "text")]
     pub(super) log_format: Format,
 
-    /// error, warn, info, debug or trace; `topopatch=debug` shows what each generator did
+    /// The log level: error, warn, info, debug or trace. `topopatch=debug` shows what each
+    /// generator did
     #[arg(long, value_name = "FILTER", env = "TOPOPATCH_LOG_LEVEL")]
     #[arg(default_value = "info")]
     log_level: String,
@@ -24,9 +25,9 @@ pub(super) struct Args {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
-    /// For people
+    /// Plain text, for people to read
     Text,
-    /// One object on each line
+    /// One JSON object on each line
     Json,
 }
 
@@ -62,7 +63,7 @@ fn filter(text: &str) -> Result<EnvFilter> {
     Ok(EnvFilter::try_new(text)?)
 }
 
-/// A message that was formatted is left out, since it may quote a variable's value.
+/// Logs a panic. A formatted panic message is left out, because it may quote a variable's value.
 fn log_panic(panic: &PanicHookInfo) {
     let cause = panic.payload().downcast_ref::<&str>();
     let place = panic.location().map(tracing::field::display);

@@ -1,4 +1,5 @@
-//! The two output streams. `println!` would panic when the reader has gone, as `head` does.
+//! Writes to stdout and stderr. `println!` would panic on a closed pipe, as in `topopatch … |
+//! head`.
 
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 use std::process::ExitCode;
@@ -9,7 +10,7 @@ use anyhow::{Context, Result};
 use crate::base::finding::Severity;
 use crate::input::report::headline;
 
-/// A closed pipe is no error: the reader has all that it wants.
+/// Writes to stdout. A closed pipe is not an error, because the reader has all that it wants.
 pub(super) fn to_stdout(
     write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>,
 ) -> Result<()> {
@@ -36,7 +37,7 @@ pub(super) fn to_stderr(write: impl FnOnce(&mut AutoStream<Vec<u8>>) -> io::Resu
     let _ = write(&mut text).and_then(|()| io::stderr().write_all(&text.into_inner()));
 }
 
-/// Says why the command ends with `code`.
+/// Prints `reason` as an error, and returns `code` as the exit code.
 pub(super) fn fail(code: u8, reason: &str) -> ExitCode {
     to_stderr(|to| writeln!(to, "{}", headline(Severity::Error, reason)));
     code.into()

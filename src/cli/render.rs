@@ -17,8 +17,8 @@ use crate::input::report;
 
 /// Print the objects that Cluster API would create for each Cluster
 ///
-/// The input must hold the Clusters, their ClusterClasses and the classes' templates. No
-/// management cluster is needed. Findings go to stderr, and with any error nothing is printed.
+/// The input must hold the Clusters, their ClusterClasses and the classes' templates. No management
+/// cluster is needed. Findings go to stderr. If there is an error, no object is printed.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  topopatch render --env -f clusterclass.yaml -f cluster.yaml")]
 pub(super) struct Args {
@@ -60,7 +60,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     }
 }
 
-/// Writes what `keep` has made of each Cluster's objects, unless the run has failed.
+/// Prints each Cluster's objects as `keep` formats them, unless the run has failed.
 fn print<Kept: Send>(
     args: &Args,
     extension: &Arc<Extension>,

@@ -12,13 +12,16 @@ use crate::capi::Object;
 use crate::engine::hooks::Extension;
 use crate::input::report::Format;
 
-/// Print a JSON Schema with which an editor completes and checks a Cluster
+/// Print a JSON Schema that lets an editor complete and check a Cluster
 ///
-/// Save it, and start the Cluster's file with `# yaml-language-server: $schema=PATH`.
+/// Save the schema to a file, and start the Cluster's manifest with `# yaml-language-server:
+/// $schema=PATH`.
 #[derive(clap::Args)]
 #[command(
     override_usage = "topopatch schema <PROVIDER>\n       topopatch schema -f <PATH>...",
-    mut_arg("files", |files| files.required(false).help("A ClusterClass, whose own variables the schema is to have too"))
+    mut_arg("files", |files| files
+        .required(false)
+        .help("A ClusterClass, whose own variables are added to the schema"))
 )]
 pub(super) struct Args {
     /// The provider whose handlers the ClusterClass names: nutanix, eks, aws, docker or generic

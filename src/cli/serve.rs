@@ -30,9 +30,10 @@ use crate::server::http::{self, Phase, Routes, Signals, listener, ops};
 /// A Pod with no CPU limit sees every core of its node, and each thread keeps memory of its own.
 const MOST_THREADS: usize = 8;
 
-/// Answer Cluster API's hooks over HTTPS, and the same over gRPC
+/// Serve Cluster API's runtime hooks over HTTPS and gRPC
 ///
-/// Without a certificate, makes a self-signed one and prints the ExtensionConfig that trusts it.
+/// If you give no certificate, creates a self-signed one and prints an ExtensionConfig that trusts
+/// it.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The IP address and port to listen on; port 0 picks a free one
@@ -45,24 +46,27 @@ pub(super) struct Args {
     #[arg(value_parser = address)]
     ops_listen: Option<SocketAddr>,
 
-    /// After SIGTERM, fail /readyz but go on serving for this long, before calls in flight drain
+    /// After SIGTERM, fail /readyz but keep serving for this long, and then finish the calls in
+    /// flight
     #[arg(long, value_name = "SECONDS", env = "TOPOPATCH_SHUTDOWN_DELAY")]
     #[arg(default_value_t = 0)]
     shutdown_delay: u16,
 
-    /// Answer Render, Validate and Diff over gRPC, which run their callers' templates
+    /// Also serve Render, Validate and Diff over gRPC. These methods run templates that the caller
+    /// sends
     #[arg(long, env = "TOPOPATCH_GRPC_RENDER", value_parser = BoolishValueParser::new())]
     grpc_render: bool,
 
-    /// The management cluster to read and to write to; in a Pod, the default is the Pod's own
+    /// The kubeconfig of the management cluster, which the server reads and writes. In a Pod, the
+    /// default is the Pod's own cluster
     #[arg(long, value_name = "FILE", env = "TOPOPATCH_KUBECONFIG")]
     kubeconfig: Option<PathBuf>,
 
-    /// Use no API server, even in a Pod
+    /// Do not connect to a management cluster, even in a Pod
     #[arg(long, env = "TOPOPATCH_NO_MANAGEMENT_CLUSTER", value_parser = BoolishValueParser::new())]
     no_management_cluster: bool,
 
-    /// The server's certificate chain, as PEM; read again when it changes
+    /// The server's certificate chain, as PEM. The file is reloaded when it changes
     #[arg(long, value_name = "FILE", env = "TOPOPATCH_TLS_CERT_FILE")]
     #[arg(requires = "tls_key_file", help_heading = "TLS")]
     tls_cert_file: Option<PathBuf>,
@@ -72,12 +76,14 @@ pub(super) struct Args {
     #[arg(requires = "tls_cert_file", help_heading = "TLS")]
     tls_key_file: Option<PathBuf>,
 
-    /// Require a client certificate from one of these CAs on hooks and gRPC, but not on the webhook
+    /// Require a client certificate from one of these CAs for hooks and gRPC. The admission webhook
+    /// does not require one
     #[arg(long, value_name = "FILE", env = "TOPOPATCH_CLIENT_CA_FILE")]
     #[arg(help_heading = "TLS")]
     client_ca_file: Option<PathBuf>,
 
-    /// How many Clusters may be rolling after a release, before no more are released in their windows
+    /// The most Clusters that may have an unfinished release before the controller stops releasing
+    /// pins in maintenance windows
     #[arg(
         long,
         value_name = "N",
@@ -87,7 +93,7 @@ pub(super) struct Args {
     #[arg(help_heading = "Maintenance windows")]
     releases_at_once: NonZero<usize>,
 
-    /// The Cluster that describes the management cluster itself, where each autoscaler runs
+    /// The Cluster object that represents the management cluster itself, where the autoscalers run
     #[arg(
         long,
         value_name = "NAMESPACE/NAME",
@@ -96,7 +102,7 @@ pub(super) struct Args {
     #[arg(value_parser = cluster, help_heading = "Cluster autoscaler")]
     management_cluster: Option<ManagementCluster>,
 
-    /// The Helm repository of the autoscaler's chart, in place of the public one
+    /// The Helm repository to take the autoscaler's chart from, instead of the public one
     #[arg(long, value_name = "URL", env = "TOPOPATCH_AUTOSCALER_REPOSITORY")]
     #[arg(value_parser = repository, help_heading = "Cluster autoscaler")]
     autoscaler_repository: Option<String>,
@@ -199,8 +205,7 @@ async fn serve(args: &Args, extension: Arc<Extension>) -> Result<()> {
     let reconciling = OptionFuture::from(reconcile.transpose()?.map(tokio::spawn));
     let serving = tokio::spawn(http::serve(listener, tls, routes, lifecycle));
     // A loop that has panicked ends the process, so that it is started again.
-    let reconciling =
-        async { (reconciling.await.transpose()).context("the reconcile loop failed") };
+    let reconciling = async { (reconciling.await.transpose()).context("the controller failed") };
     let serving = async {
         serving.await.context("the server failed")?;
         OptionFuture::from(management.as_deref().map(Management::request_discovery)).await;
@@ -233,7 +238,10 @@ impl Args {
         }
         let management = Management::connect(self.kubeconfig.as_deref())?;
         if management.is_none() {
-            info!("no --kubeconfig and not in a Pod: no Secret is made, and no add-on installed");
+            info!(
+                "no --kubeconfig and not in a Pod, so topopatch will not create Secrets or \
+                 install add-ons"
+            );
         }
         Ok(management)
     }
@@ -252,7 +260,10 @@ impl Args {
 /// Makes a certificate, and prints the ExtensionConfig that trusts it.
 fn self_signed(mut address: SocketAddr) -> Result<Identity> {
     if address.ip().is_unspecified() {
-        warn!("the certificate is for loopback only: give --listen the address that is called");
+        warn!(
+            "the certificate is valid for loopback only; set --listen to the address that Cluster \
+             API will call"
+        );
         address.set_ip(match address {
             SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
             SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),

@@ -12,13 +12,17 @@ use crate::analysis::golden::{self, Results, Suites, Tools, junit, text};
 use crate::engine::hooks::Extension;
 use crate::input::report::Format;
 
-/// Compare what each Cluster file renders with the expectations beside it
+/// Run golden tests: compare what each Cluster renders with its expected files
 ///
-/// A case is a file that holds a Cluster. Beside it, FILE.expected-objects has its objects and
-/// FILE.expected-findings its errors and warnings. Instead of all objects, FILE.expected-fields can name
-/// a few fields, and FILE.expected-verdicts what diff says of the change from FILE.before.
+/// A case is a file that holds a Cluster. Its expected results are in the same folder:
 ///
-/// The cases of a folder share its other manifests, and whatever its topopatch-test.toml names:
+///   FILE.expected-objects    all of the rendered objects
+///   FILE.expected-findings   the errors and warnings
+///   FILE.expected-fields     a few fields, instead of all of the objects
+///   FILE.expected-verdicts   what diff reports for the change from FILE.before
+///
+/// All cases in a folder share the folder's other manifests, and the inputs that the folder's
+/// topopatch-test.toml lists:
 ///
 ///   files = ["../classes/small"]   # as -f
 ///   crds = ["../crds"]             # as --crds
@@ -31,11 +35,11 @@ use crate::input::report::Format;
     after_help = "Examples:\n  topopatch test tests/ --update\n  topopatch test --junit report.xml"
 )]
 pub(super) struct Args {
-    /// A folder with cases at any depth, or one case
+    /// One case, or a folder that is searched recursively for cases
     #[arg(value_name = "DIR", default_value = ".", value_hint = clap::ValueHint::AnyPath)]
     path: PathBuf,
 
-    /// Rewrite the expectations that differ, and remove those that have no case
+    /// Rewrite the expected files that differ, and remove those whose case no longer exists
     #[arg(long)]
     update: bool,
 
@@ -51,7 +55,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     // As in `--junit cluster.yaml`, from someone who takes the flag for a switch.
     if let Some(file) = args.junit.as_ref().filter(|file| golden::is_input(file)) {
         bail!(
-            "--junit would write over {}; give it the report's own file, such as junit.xml",
+            "--junit would overwrite {}; name a separate file for the report, such as junit.xml",
             file.display()
         );
     }

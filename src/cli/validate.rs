@@ -15,14 +15,15 @@ use crate::input::report::Format;
 
 /// Check Clusters and ClusterClasses, and print only what is wrong
 ///
-/// Runs all that `render` runs. A ClusterClass can be checked without a Cluster.
+/// Runs the same checks as `render`. You can check a ClusterClass without a Cluster.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  topopatch validate -f classes/ -f clusters/ --output github")]
 pub(super) struct Args {
     #[command(flatten)]
     check: check::Args,
 
-    /// The same Clusters before the change, or their classes, to refuse what would break them
+    /// The same Clusters or their ClusterClasses before the change. Changes that would break a
+    /// running Cluster are then errors
     #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
     previous: Vec<PathBuf>,
 

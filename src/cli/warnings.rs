@@ -1,4 +1,4 @@
-//! The flags that say which warnings count.
+//! The flags that decide which warnings are shown, and whether they fail the command.
 
 use anyhow::{Result, bail, ensure};
 
@@ -15,7 +15,8 @@ pub(super) struct Warnings {
     #[arg(long)]
     deny_warnings: bool,
 
-    /// Accept the warnings with this code. The annotation topopatch.io/allow does so for one object
+    /// Accept the warnings with this code. To accept them for one object only, use the annotation
+    /// topopatch.io/allow
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     allow: Vec<String>,
 }
@@ -42,7 +43,7 @@ impl Warnings {
         self.allow.iter().any(|name| name == CRD_REFUSAL.name)
     }
 
-    /// Takes the accepted findings out.
+    /// Removes the accepted findings from `report`.
     pub(super) fn sift(&self, report: &mut Report) {
         report.diagnostics.retain(|found| {
             let code = found.problem.code;

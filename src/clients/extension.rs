@@ -23,16 +23,16 @@ use crate::simulator::patch_entry;
 
 pub(crate) const UNKNOWN_EXTENSION: Code = Code::error(
     "unknown-extension",
-    "The ClusterClass names a handler, as `<handler>.<ExtensionConfig>`, that is neither \
-     topopatch's nor served by an extension given with `--extension`. Rendering without its \
-     patches would give a wrong result.",
+    "The ClusterClass names a handler (`<handler>.<ExtensionConfig>`) that does not belong to \
+     topopatch or to an extension given with `--extension`. The result would be wrong without \
+     that handler's patches, so pass the extension's address with `--extension`.",
 );
 
 pub(crate) const EXTENSION_UNREACHABLE: Code = Code::error(
     "extension-unreachable",
-    "A call to an extension given with `--extension` failed: there was no connection, no answer \
-     in time, a certificate that `--extension-ca` does not vouch for, or an answer that is not a \
-     hook response. This is an error even for a handler whose `failurePolicy` is `Ignore`.",
+    "A call to an extension given with `--extension` failed: the connection failed, the call \
+     timed out, the certificate is not trusted by `--extension-ca`, or the answer is not a hook \
+     response. This is an error even for a handler whose `failurePolicy` is `Ignore`.",
 );
 
 /// Cluster API's default and its highest timeout.
@@ -54,13 +54,13 @@ impl FromStr for Endpoint {
         let (name, url) = given
             .split_once('=')
             .filter(|(name, _)| !name.is_empty())
-            .ok_or("expected NAME=URL, where NAME is that of the ExtensionConfig")?;
+            .ok_or("expected NAME=URL, where NAME is the name of the ExtensionConfig")?;
         let url = Url::parse(url).map_err(|error| format!("the URL is not valid: {error}"))?;
         if url.scheme() != "https" {
             return Err("the URL must start with https://, as in an ExtensionConfig".into());
         }
         if !url.username().is_empty() || url.query().is_some() || url.fragment().is_some() {
-            return Err("the URL may have no user, query or fragment".into());
+            return Err("the URL must not have a user, a query or a fragment".into());
         }
         Ok(Self {
             name: name.into(),
@@ -72,10 +72,11 @@ impl FromStr for Endpoint {
 pub(crate) struct Remote {
     endpoint: Endpoint,
     client: Client<Full<Bytes>>,
-    /// Callers are threads that wait.
+    /// The runtime that makes the requests, while the calling threads block.
     runtime: Runtime,
     handlers: OnceLock<Result<Vec<ExtensionHandler>, Finding>>,
-    /// The first timeout. Waiting again for each Cluster of a fleet would take hours.
+    /// The first timeout, which later calls return at once. Waiting again for each Cluster of a
+    /// fleet would take hours.
     outage: OnceLock<Finding>,
 }
 
@@ -195,8 +196,8 @@ impl Remote {
             ));
         }
         let help = https::is_about_certificate(&**error).then(|| {
-            "the server's certificate must name the URL's host, and be in --extension-ca or signed \
-             by one that is"
+            "the server's certificate must name the URL's host, and --extension-ca must hold that \
+             certificate or its CA"
                 .to_owned()
         });
         self.failure(https::cause(&**error)).maybe_help(help)

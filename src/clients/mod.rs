@@ -1,4 +1,4 @@
-//! Everything that calls out.
+//! The clients for other servers: API servers and runtime extensions.
 
 pub(crate) mod extension;
 pub(crate) mod https;

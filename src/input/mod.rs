@@ -1,4 +1,4 @@
-//! Files in, findings out.
+//! Reads input files, and reports findings at their lines.
 
 pub(crate) mod files;
 pub(crate) mod report;

@@ -1,10 +1,12 @@
-//! Holds a new Cluster back until what it needs is there, and a deleted one until it is cleaned up.
+//! The lifecycle hooks. They hold back a new Cluster until its prerequisites exist, and a deleted
+//! Cluster until it is cleaned up.
 //!
-//! It only waits. The reconcile loop does the writing, and must make the encryption key before
-//! there is a control plane, after which it would refuse to.
+//! The hooks only wait, and the controller does the writing. The controller must create the
+//! encryption key before the control plane exists, because it refuses to create the key afterwards.
 //!
-//! Cluster API calls BeforeClusterCreate for everyone's Clusters, so it is told to ignore a call
-//! that fails. GeneratePatches, without which none of ours is made, therefore waits as well.
+//! Cluster API calls BeforeClusterCreate for every Cluster, including those that do not use
+//! topopatch, so it is told to ignore a failed call. GeneratePatches therefore waits too, since no
+//! Cluster that uses topopatch is created without it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,7 +33,8 @@ use crate::engine::variables::{Config, Root, etcd};
 use crate::resources::plan::{self, Changes, Observed, Query, Select, Subject};
 use crate::resources::secrets::keyring;
 
-/// For the loop, which needs moments, and for the user, whose wait fills Cluster API's log.
+/// The retry delays. The short one is for waiting on the controller, which needs only moments. The
+/// long one is for waiting on the user, where frequent retries would fill Cluster API's log.
 const SHORT_RETRY_SECONDS: u32 = 1;
 const LONG_RETRY_SECONDS: u32 = 5;
 /// Within the handler's timeout, so that the Cluster's condition names the cause.
@@ -85,7 +88,7 @@ pub(crate) async fn answer(
     }
 }
 
-/// Answers BeforeClusterDelete. The request's own Cluster decides, since nothing else is read of it.
+/// Answers BeforeClusterDelete, using only the Cluster in the request.
 pub(crate) async fn before_deletion(
     extension: &Extension,
     live: Option<&dyn Live>,
@@ -105,9 +108,10 @@ pub(crate) async fn before_deletion(
     };
     let wait = match in_time(engine(extension, live, &cluster)).await {
         Ok(Some(engine)) if engine.provider().base.version >= 2 => Wait {
-            message: "waiting for topopatch to delete what would outlive the cluster, such as its \
-                      load balancers"
-                .to_owned(),
+            message:
+                "waiting for topopatch to delete the resources that would outlive the cluster, \
+                 such as its load balancers"
+                    .to_owned(),
             seconds: LONG_RETRY_SECONDS,
         },
         Ok(_) => return respond(Vec::new()),
@@ -197,8 +201,9 @@ async fn in_time<T>(read: impl Future<Output = Result<T>>) -> Result<T> {
     read.context("the API server is slow").flatten()
 }
 
-/// Anyone may call a hook. So the request only says which Cluster is meant, and the stored one says
-/// which Secrets are looked at. `endpoints` is the request's annotation for managed etcd.
+/// Checks what a new Cluster still waits for. Anyone may call a hook, so the request only
+/// identifies the Cluster, and the stored Cluster determines which Secrets are read. `endpoints` is
+/// the request's annotation for managed etcd.
 async fn pending(
     extension: &Extension,
     live: &dyn Live,

@@ -1,4 +1,4 @@
-//! Everything that listens or watches.
+//! The server: its listeners, its webhooks and its controller.
 
 pub(crate) mod controller;
 pub(crate) mod grpc;

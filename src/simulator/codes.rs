@@ -6,9 +6,9 @@ use crate::base::openapi::Skipped;
 pub const INVALID_FIELD: Code = Code::error(
     "invalid-field",
     "The API server would refuse this field of a Cluster or ClusterClass, or this label or \
-     annotation of a template: it is unknown in the object's API version, is missing, has the wrong \
-     type or breaks a limit. In v1beta2 an empty object or list is refused too, so leave the field \
-     out instead.",
+     annotation of a template. The field is unknown in the object's API version, is missing, has \
+     the wrong type or exceeds a limit. v1beta2 also refuses an empty object or list, so leave \
+     such a field out.",
 );
 
 pub const WEBHOOK_REFUSAL: Code = Code::error(
@@ -26,8 +26,9 @@ pub const POOL_REFUSED: Code = Code::error(
 pub const MISSING_CLASS: Code = Code::error(
     "missing-class",
     "The Cluster names a ClusterClass that is not in the input, or a pool names a worker class \
-     that the ClusterClass does not define. A ClusterClass is looked for in the Cluster's \
-     namespace unless the reference names another; one with no namespace serves any.",
+     that the ClusterClass does not define. topopatch looks for the ClusterClass in the Cluster's \
+     namespace, unless the reference names another namespace. A ClusterClass without a namespace \
+     matches any namespace.",
 );
 
 pub const MISSING_TEMPLATE: Code = Code::error(
@@ -41,8 +42,8 @@ pub const INVALID_SCHEMA: Code = Code::error(
     "invalid-schema",
     "Cluster API would not accept this definition of a variable: its schema is not structural, a \
      default, example or enum value breaks it, a CEL rule does not compile or may cost more than \
-     Kubernetes allows, or two sources define the name differently. \
-     No Cluster of the class is reconciled until it is mended.",
+     Kubernetes allows, or two sources define the name differently. No Cluster of the class is \
+     reconciled until you fix the definition.",
 );
 
 pub const UNDEFINED_VARIABLE: Code = Code::error(
@@ -90,8 +91,9 @@ pub const INVALID_NAME: Code = Code::error(
 pub const CRD_REFUSAL: Code = Code::error(
     "crd-refusal",
     "A template, or an object made from it, breaks the provider's CustomResourceDefinition given \
-     with `--crds`. The finding points at the patch that wrote the field, if one did. If the webhook of \
-     a provider other than kubeadm mends the fault, accept it with `--allow crd-refusal`.",
+     with `--crds`. The finding points at the patch that wrote the field, if one did. If the \
+     webhook of a provider other than kubeadm fixes the field, accept this finding with `--allow \
+     crd-refusal`.",
 );
 
 pub const KUBEADM_SCHEMA: Code = Code::error(
@@ -104,29 +106,30 @@ pub const KUBEADM_SCHEMA: Code = Code::error(
 
 pub const DROPPED_WHEN_STORED: Code = Code::error(
     "dropped-when-stored",
-    "An inline patch needs an empty list, object or text of a v1beta1 kubeadm template. Cluster API \
-     stores the template in v1beta2, which drops those, and so the patch fails.",
+    "An inline patch depends on an empty list, object or string in a v1beta1 kubeadm template. \
+     Cluster API stores the template as v1beta2, which drops empty values, so the patch fails.",
 )
 .at_admission();
 
 pub(crate) const RENDERED_ANYWAY: Code = Code::warning(
     "rendered-anyway",
-    "What `validate` reports as `kubeadm-schema` or `dropped-when-stored`. `render` and `explain` go on, \
-     since the objects are the best way to see what a patch did.",
+    "`render` and `explain` report this warning where `validate` reports the error \
+     `kubeadm-schema` or `dropped-when-stored`. They still print the objects, so that you can see \
+     what a patch did.",
 );
 
 pub const MAY_NEED_WEBHOOK: Code = Code::warning(
     "may-need-webhook",
     "A template, or an object made from it, lacks a field that its CRD requires or that a patch \
-     needs. The provider's mutating webhook may supply it, and topopatch does not know what that \
-     webhook does. If it does not, a management cluster refuses the object or the patch.",
+     needs. The provider's mutating webhook may add the field, but topopatch cannot tell. If the \
+     webhook does not add it, a management cluster refuses the object or the patch.",
 );
 
 pub const KUBEADM_REFUSAL: Code = Code::error(
     "kubeadm-refusal",
-    "The webhook of the kubeadm bootstrap or control plane provider would refuse a template, or the \
-     object made from it, as for two files with one path. The finding points at the patch that wrote \
-     the field, if one did.",
+    "The webhook of the kubeadm bootstrap or control plane provider would refuse a template, or \
+     the object made from it, for example because two files have the same path. The finding \
+     points at the patch that wrote the field, if one did.",
 );
 
 pub const DUPLICATE_OBJECT: Code = Code::warning(
@@ -156,14 +159,14 @@ pub const OVERRIDE_DROPS_SETTINGS: Code = Code::warning(
 pub const LIST_OVERWRITTEN: Code = Code::warning(
     "list-overwritten",
     "An inline patch writes a whole list, and so drops entries that the template or an earlier \
-     patch had put there. To append, end the path with `/-`. Or an external patch replaces a list that \
-     an inline patch wrote before it.",
+     patch had put there. To append, end the path with `/-`. This finding also appears when an \
+     external patch replaces a list that an earlier inline patch wrote.",
 );
 
 pub const NEVER_ENABLED: Code = Code::warning(
     "never-enabled",
-    "Cluster API applies an inline patch only if its `enabledIf` prints exactly `true`. This one prints \
-     something else, such as the value of a variable, or lacks its `{{ }}`.",
+    "Cluster API applies an inline patch only if its `enabledIf` prints exactly `true`. This \
+     `enabledIf` prints something else, such as the value of a variable, or lacks its `{{ }}`.",
 );
 pub const HOW_TO_ENABLE: &str =
     "to apply it when a variable is set, write {{ if .name }}true{{ end }}";
@@ -175,8 +178,8 @@ pub const CONDITION_IGNORED: Code = Code::warning(
 
 pub const NEVER_SET: Code = Code::warning(
     "never-set",
-    "A Go template of an inline patch reads a variable, or a field of one, that `spec.variables` does not \
-     define. It is false in a condition, and prints as `<no value>`.",
+    "A Go template of an inline patch reads a variable, or a field of one, that `spec.variables` \
+     does not define. The missing value is false in a condition, and prints as `<no value>`.",
 );
 
 pub const MISPRINTED_VALUE: Code = Code::warning(
@@ -187,41 +190,45 @@ pub const MISPRINTED_VALUE: Code = Code::warning(
 
 pub const PATCH_DISCARDED: Code = Code::warning(
     "patch-discarded",
-    "An inline patch writes a field that Cluster API sets from the topology, such as a control plane's \
-     `version`, or one outside the part of a template that it takes. The write has no effect.",
+    "An inline patch writes a field that Cluster API sets from the topology, such as a control \
+     plane's `version`, or a field outside the part of the template that Cluster API uses. The \
+     write has no effect.",
 );
 
 pub(crate) const SCHEMA_NOT_CHECKED: Code = Code::notice(
     "schema-not-checked",
-    "`validate` has the schemas of Cluster API's and kubeadm's kinds. A misspelt or mistyped field in \
-     another provider's template passes, unless `--crds` has that provider's CRDs.",
+    "`validate` includes only the schemas of Cluster API's and kubeadm's kinds. To find misspelt \
+     fields and wrong types in another provider's templates, pass that provider's CRDs with \
+     `--crds`.",
 );
 
 pub const CONTRACT_GUESSED: Code = Code::notice(
     "contract-guessed",
     "A control plane's fields for its machines differ between Cluster API's v1beta1 and v1beta2 \
-     contracts. Only its CRD says which it follows, so without that its API version is taken to tell.",
+     contracts. Only the control plane's CRD says which contract it follows. Without the CRD, \
+     topopatch infers the contract from the API version.",
 );
 
 pub const RULES_NOT_ENFORCED: Code = Code::warning(
     "rules-not-enforced",
-    "The class names topopatch's patches without its validator, or has another patch after them. \
-     Offline, all rules run all the same. A management cluster would run none, or only those that \
-     need no variable.",
+    "The ClusterClass names topopatch's patch handler without its validation handler, or lists \
+     another patch after topopatch's. The command line still checks every rule. A management \
+     cluster would check no rule if the validation handler is missing, and only the rules that \
+     need no variable if the patch is not last.",
 );
 
 pub const UNUSED_VARIABLE: Code = Code::warning(
     "unused-variable",
-    "The Cluster sets a variable of the class's `spec.variables`, and no inline patch mentions it. \
-     External patches never receive such a variable, so it changes no object. Or a pool overrides one \
-     that only the patches of other templates read.",
+    "The Cluster sets a variable of the class's `spec.variables`, and no inline patch mentions \
+     it. External patches never receive such a variable, so it changes no object. This finding \
+     also appears when a pool overrides a variable that only the patches of other templates read.",
 );
 
 pub const NOT_SUBSTITUTED: Code = Code::warning(
     "not-substituted",
-    "A variable's value holds `${VAR}` and no white space, in a field where any text fits. It would \
-     reach the machines as it is. Only a Cluster's first is reported. With `--env` or \
-     `--env-file`, write one that is meant to stay as `$${VAR}`.",
+    "A variable's value contains `${VAR}` and no white space, in a field that accepts any text. \
+     The text would reach the machines unsubstituted. Only the first such value in a Cluster is \
+     reported. To keep a literal `${VAR}` when you use `--env` or `--env-file`, write `$${VAR}`.",
 );
 
 /// Every code of this module, for the manual.
@@ -273,7 +280,8 @@ pub fn is_shared(finding: &Finding) -> bool {
     .contains(&finding.code)
 }
 
-/// Whether it is an error that only the built-in knowledge of kubeadm's kinds shows.
+/// Whether the code is an error that comes only from the built-in schemas and rules for kubeadm's
+/// kinds.
 pub(crate) fn is_built_in(code: &Code) -> bool {
     [&KUBEADM_SCHEMA, &DROPPED_WHEN_STORED].contains(&code)
 }

@@ -25,14 +25,14 @@ pub enum Writer {
     Controller,
 }
 
-/// What an API server says to an object.
+/// The API server's response to an object.
 pub struct Admission {
     pub faults: Vec<(&'static Code, Violation)>,
     pub skipped: Vec<Skipped>,
 }
 
 struct Definition<'a> {
-    /// Whether its annotation makes its refusals warnings.
+    /// Whether the CRD's annotation turns its errors into warnings.
     is_waived: bool,
     labels: &'a Value,
     served: BTreeMap<&'a str, Served<'a>>,
@@ -111,7 +111,7 @@ impl<'a> Crds<'a> {
     /// Defaults and checks `object` as the API server would. Without its CRD, only the labels and
     /// annotations are checked, unless the kind is kubeadm's.
     ///
-    /// `is_waived` says that the user trusts a webhook to mend what the CRD refuses.
+    /// `is_waived` says that the user trusts a webhook to fix what the CRD refuses.
     pub fn admit(&self, object: &mut Value, writer: Writer, is_waived: bool) -> Admission {
         let Verdict {
             mut violations,
@@ -155,7 +155,8 @@ impl<'a> Crds<'a> {
             let is_unset = violation.field.find(object).is_none_or(Value::is_null);
             if is_waived || (is_unset && !webhooks::is_known(kind)) {
                 violation.help = Some(
-                    "the provider's webhook may supply this; if not, the API server refuses it"
+                    "the provider's webhook may add this field; otherwise the API server refuses \
+                     the object"
                         .to_owned(),
                 );
                 faults.push((&MAY_NEED_WEBHOOK, violation));
@@ -206,7 +207,8 @@ impl<'a> Crds<'a> {
     }
 }
 
-/// It adds no default, since golden files were rendered without any.
+/// Checks an object against the built-in schema. No defaults are added, because existing golden
+/// files were rendered without them.
 fn check_built_in(object: &mut Value, api_version: &str, kind: &str, writer: Writer) -> Verdict {
     let Some((schema, rules)) = kubeadm::schemas::of(api_version, kind) else {
         return Verdict::default();

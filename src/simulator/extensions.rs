@@ -1,4 +1,4 @@
-//! How the stand-in reaches runtime extensions.
+//! The interface through which the simulator calls runtime extensions.
 
 use std::collections::BTreeMap;
 
@@ -29,8 +29,9 @@ pub(crate) trait Extensions: Sync {
         cluster: Option<&ClusterContext>,
     ) -> Reply;
 
-    /// The validator that holds the rules of the extension behind `generator`, if those are to run
-    /// whether or not the class names it, and with that patch's own variables.
+    /// Returns the validator that holds the rules of the extension behind `generator`. It is
+    /// returned only if those rules must run even when the class does not name the validator, and
+    /// with that patch's own variables.
     fn rules_of(&self, _generator: &str) -> Option<String> {
         None
     }
@@ -104,7 +105,8 @@ impl Handler {
         EXTENSION_FAILED.at(self.place.clone(), message)
     }
 
-    /// A request is in no file, so a finding about it points at the entry that caused the call.
+    /// Moves a finding about a request to the patch entry that caused the call, because a request
+    /// has no file to point to.
     pub fn adopt(&self, mut finding: Finding) -> Finding {
         if let Place::Request(field) = &finding.place {
             if !field.segments().is_empty() {

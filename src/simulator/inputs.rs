@@ -15,7 +15,7 @@ use crate::capi::Object;
 pub struct Input<'a> {
     pub id: ObjectId,
     pub object: &'a Value,
-    /// The namespace as written. An object without one lands wherever it is applied.
+    /// The namespace as written. An object without one gets the namespace that it is applied to.
     pub namespace: Option<&'a str>,
     position: usize,
 }
@@ -68,7 +68,7 @@ impl<'a> Inputs<'a> {
         inputs
     }
 
-    /// The object of one of Cluster API's own kinds that has just this identity.
+    /// The object of one of Cluster API's own kinds that has exactly this identity.
     pub fn get(&self, id: &ObjectId) -> Option<&Input<'a>> {
         let (_, names) = self.0.iter().find(|(key, _)| **key == (GROUP, &id.kind))?;
         let namesakes = names.get(id.name.as_str())?;
@@ -80,7 +80,7 @@ impl<'a> Inputs<'a> {
         self.find((GROUP, "ClusterClass"), name, Some(namespace))
     }
 
-    /// Follows a reference into `namespace`, or returns the help for one that leads nowhere.
+    /// Follows a reference into `namespace`, or returns help if its target is missing.
     pub fn find(
         &self,
         (group, kind): (&str, &str),
@@ -105,11 +105,12 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// Which of the objects of one kind and name a reference from `namespace` leads to. They are keyed
-/// by their namespace as written, and both may be empty.
+/// Picks the object that a reference from `namespace` resolves to, among objects with the same kind
+/// and name. They are keyed by their namespace as written, and either namespace may be empty.
 ///
-/// Providers publish classes and templates without a namespace, to be applied beside the Cluster,
-/// so such an object is in any namespace, and a reference from one leads into any.
+/// Providers publish classes and templates without a namespace, to be applied in the Cluster's
+/// namespace. Such an object therefore matches any namespace, and its references may resolve to any
+/// namespace.
 pub(crate) fn pick_namesake<'m, T>(
     namesakes: &'m BTreeMap<&str, T>,
     namespace: &str,

@@ -25,9 +25,9 @@ pub(crate) struct Journal {
 #[derive(Debug)]
 pub(crate) struct Timeline {
     pub(crate) owner: Owner,
-    /// The owner's entry in the Cluster, and that in the class, by their v1beta2 paths.
+    /// The v1beta2 paths of the owner's entry in the Cluster, and of its entry in the class.
     pub(crate) entries: [FieldPath; 2],
-    /// The objects of Cluster API's own kinds have none.
+    /// The template that the object is made from. Objects of Cluster API's own kinds have none.
     pub(crate) source_template: Option<SourceTemplate>,
     pub(crate) snapshots: Vec<Snapshot>,
 }
@@ -58,7 +58,7 @@ pub(crate) enum Step {
         call: Arc<Call>,
         item: usize,
     },
-    /// The API server takes the object.
+    /// The API server stores the object.
     Stored,
 }
 
@@ -71,7 +71,8 @@ pub(crate) struct InlineWrite {
     pub(crate) target: FieldPath,
     /// The variable that it copied there, as `valueFrom.variable` spells it.
     pub(crate) copies: Option<String>,
-    /// The variables that its Go template and the patch's `enabledIf` name, spelt likewise.
+    /// The variables that its Go template and the patch's `enabledIf` name, in the same notation as
+    /// `copies`.
     pub(crate) reads: Vec<String>,
 }
 

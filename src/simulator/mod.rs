@@ -1,10 +1,10 @@
-//! An offline stand-in for Cluster API v1.14: its API server, its webhooks and its topology
+//! An offline simulator of Cluster API v1.14: its API server, its webhooks and its topology
 //! controller.
 //!
 //! Each class is prepared once ([`class`]). Each Cluster is then admitted ([`cluster`]), turned
 //! into objects ([`desired`]) and patched ([`patches`]). The module does no I/O, knows no
-//! generator, and reaches extensions only through the hook types. `docs/concepts/offline-rendering.md` says what is
-//! reproduced and what is not.
+//! generator, and reaches extensions only through the hook types.
+//! `docs/concepts/offline-rendering.md` says what is reproduced and what is not.
 
 mod api;
 mod class;
@@ -47,14 +47,14 @@ pub(crate) use naming::Random;
 pub(crate) use stored::{failure_domains, normalised, template_references};
 pub(crate) use webhooks::V1BETA1_STRUCTS;
 
-/// What becomes of one Cluster.
+/// The result of rendering one Cluster.
 #[derive(Debug)]
 pub(crate) struct Rendered {
     pub(crate) cluster: ObjectId,
     /// The Cluster as Cluster API leaves it, then what it creates. Empty if an error stops
     /// the Cluster or its class.
     pub(crate) objects: Vec<Value>,
-    /// What `objects` would be but for the errors, if rendering could go on to its end.
+    /// The objects that were rendered despite errors, if rendering could finish.
     pub(crate) draft: Vec<Value>,
     pub(crate) findings: Vec<Finding>,
     /// The full names of the GeneratePatches handlers that the class called, in order.
@@ -88,7 +88,7 @@ impl Rendered {
         }
     }
 
-    /// Makes the objects a draft, since the Cluster has an error.
+    /// Moves the objects to `draft`, because the Cluster has an error.
     pub(crate) fn refuse(&mut self) {
         self.draft.append(&mut self.objects);
     }
@@ -110,7 +110,7 @@ pub(crate) struct Outcome<Kept = Rendered> {
     pub(crate) findings: Vec<Finding>,
 }
 
-/// What stands around the objects in a management cluster.
+/// The parts of a management cluster that the objects depend on.
 struct Environment<'a> {
     inputs: Inputs<'a>,
     crds: Crds<'a>,
@@ -132,8 +132,8 @@ pub(crate) fn render(objects: &[Value], crds: &[Value], extensions: &dyn Extensi
     render_keeping(objects, crds, extensions, |rendered| rendered)
 }
 
-/// Holds only what `keep` makes of each Cluster, whose objects take ten times the memory of their
-/// text.
+/// Renders each Cluster, and stores only what `keep` returns for it. A Cluster's objects take ten
+/// times the memory of their text.
 pub(crate) fn render_keeping<Kept: Send>(
     objects: &[Value],
     crds: &[Value],
@@ -197,7 +197,7 @@ impl<'a> Prepared<'a> {
         let inputs = &environment.inputs;
         let clusters = inputs.core("Cluster");
 
-        // A dump holds classes that its Clusters do not use, often without their templates and
+        // Live objects include classes that no Cluster uses, often without their templates and
         // extensions. Those are only admitted, as `kubectl apply` would admit them.
         let wanted: BTreeSet<_> = clusters
             .iter()
@@ -246,8 +246,8 @@ impl<'a> Prepared<'a> {
             .0
     }
 
-    /// Also returns the warnings about its class that only a Cluster brings out. `None` if the
-    /// input has no such Cluster.
+    /// Renders one Cluster, and also returns the warnings about its class that appear only while
+    /// rendering. Returns `None` if the input has no such Cluster.
     ///
     /// `earlier` is its other state, if there is one. A value that passed the same checks there is
     /// not checked again, which saves `diff` a twentieth of its time.

@@ -12,15 +12,15 @@ const LONGEST_NAME: usize = 63;
 /// How the random parts of names are shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Random {
-    /// All as [`RANDOM`].
+    /// Every random part is [`RANDOM`].
     Alike,
-    /// Those of a part's templates apart from its own, since a patch that prints one name instead of
-    /// another changes its output.
+    /// A part's templates get different placeholders from the part itself, because a patch that
+    /// prints one name instead of another changes its output.
     Distinct,
 }
 
 impl Random {
-    /// For the templates of a bootstrap configuration and of machines.
+    /// Returns the placeholders for the bootstrap template and the machine template.
     pub(super) fn of_templates(self) -> [&'static str; 2] {
         match self {
             Self::Alike => [RANDOM; 2],

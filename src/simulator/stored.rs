@@ -8,7 +8,7 @@ use super::api::{self, ClassSpec, Reference, Role, Topology};
 use super::inputs::Inputs;
 use crate::base::finding::Owner;
 
-/// The object in v1beta2, without the fields that the stand-in does not know.
+/// The object in v1beta2, without the fields that the simulator does not know.
 pub(crate) fn normalised(object: &Value) -> Option<Value> {
     let inputs = Inputs::new(std::slice::from_ref(object), &mut Vec::new());
     let found = inputs.core(object["kind"].as_str()?);

@@ -1,14 +1,14 @@
-//! What the providers' mutating and conversion webhooks make of an object.
+//! Models how the providers' mutating and conversion webhooks change an object.
 //!
-//! Rendered objects leave that out, since golden files hold them. It decides only which paths a
-//! patch finds, and whether a schema is met.
+//! Rendered objects omit those changes, because golden files hold the rendered objects. The model
+//! only decides which paths a patch finds, and whether an object is valid under its schema.
 
 use serde_json::{Value, json};
 
 use super::kubeadm::config_root;
 use crate::base::json::{self, text};
 
-/// The structs of v1beta1's `KubeadmConfigSpec` that are no pointers, and so are written even when
+/// The non-pointer structs of v1beta1's `KubeadmConfigSpec`, which Go writes even when they are
 /// empty.
 pub(crate) const V1BETA1_STRUCTS: [&str; 11] = [
     "clusterConfiguration.apiServer",
@@ -31,7 +31,8 @@ pub fn is_known(kind: &str) -> bool {
         .any(|start| kind.starts_with(start))
 }
 
-/// Whether the provider's webhook is known to fill its templates in, with what is not known here.
+/// Whether the provider's webhook is known to add fields to its templates that are not modelled
+/// here.
 pub fn fills_templates(kind: &str) -> bool {
     ["Azure", "RKE2"]
         .iter()
@@ -71,7 +72,8 @@ pub fn supplies(kind: &str, field: &str) -> bool {
     kind == "KubeadmControlPlane" && field == "spec.rollout.strategy.type"
 }
 
-/// A v1beta1 template is stored in v1beta2, which has no empty lists, maps or structs.
+/// Models the conversion of a v1beta1 template to v1beta2 for storage, which drops empty lists,
+/// maps and structs.
 fn converted(template: &mut Value) {
     let root = config_root(text(&template["kind"])).unwrap_or_default();
     json::set_default(template, root, json!({}));
@@ -103,7 +105,7 @@ fn drop_empties(value: &mut Value) {
     }
 }
 
-/// What the AWS provider gives both of its kinds of cluster.
+/// Adds the defaults that the AWS provider gives both of its cluster kinds.
 fn aws(spec: &mut Value) {
     let rule = |description, protocol, from, to| json!({"description": description, "protocol": protocol, "fromPort": from, "toPort": to});
     let calico = [

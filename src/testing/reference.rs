@@ -33,8 +33,8 @@ fn the_page_of_generators_is_current() {
             writeln!(body, "- {fact}").unwrap();
         }
     }
-    let introduction = "Each generator maps a few variables onto a few templates. The paths that \
-                        it writes are below `spec.template.spec`.";
+    let introduction = "Each generator reads a few variables and patches a few templates. The \
+        paths that it writes are relative to `spec.template.spec`.";
     check_page("generators", "Generators", introduction, &body);
 }
 
@@ -44,9 +44,9 @@ fn the_page_of_findings_is_current() {
     for code in Manual(&Extension::new().unwrap()).codes() {
         writeln!(body, "\n## {}\n\n{}", code.name, describe(code)).unwrap();
     }
-    let introduction = "Every message starts with one of these codes. An error fails `validate`. Unless \
-                        its entry says otherwise, it also stops the Cluster from being reconciled. A \
-                        warning does neither.";
+    let introduction = "Every finding has one of these codes. An error fails `validate`, and \
+        also stops the Cluster from being reconciled unless its entry says otherwise. A warning \
+        does neither.";
     check_page("findings", "Findings", introduction, &body);
 }
 
@@ -79,10 +79,10 @@ fn the_page_of_variables_is_current() {
             writeln!(body, "| `{path}` | {kind} | {description} | {providers} |").unwrap();
         }
     }
-    let introduction = "A default applies only where the object around it is given. An override \
-                        replaces the whole variable, so a field that it leaves out gets its \
-                        default and not the Cluster's value. A third variable, `poolConfig`, has the \
-                        fields of `workerConfig` and is [merged over it](../how-to/production.md#change-a-few-fields-for-one-pool).";
+    let introduction = "A field gets its default only if its parent object is set. An override \
+        replaces the whole variable, so a field that it leaves out gets its default and not the \
+        Cluster's value. A third variable, `poolConfig`, has the fields of `workerConfig` and is \
+        [merged over it](../how-to/production.md#change-a-few-fields-for-one-pool).";
     check_page("variables", "Variables", introduction, &body);
 }
 
@@ -95,7 +95,8 @@ fn the_page_of_addons_is_current() {
             writeln!(body, "- {fact}").unwrap();
         }
     }
-    let introduction = "These are the charts that the `-v2` handlers install. [Add-ons](../how-to/manage-addons.md) \
-                        says how, and `topopatch render` prints the values that a Cluster's get.";
+    let introduction = "These are the charts that the `-v2` handlers install. \
+         [Add-ons](../how-to/manage-addons.md) explains how they are installed, and `topopatch \
+         render` prints the Helm values that each chart gets for a Cluster.";
     check_page("addons", "Add-ons", introduction, &body);
 }

@@ -136,9 +136,10 @@ fn a_wrong_word_gets_the_choices() {
     let choices =
         "choose from Cluster/edge, ExampleCluster/edge-xxxxx, ExampleControlPlane/control-plane";
     small("ExampleClustre").exits(2, &["did you mean \"ExampleCluster\"?", choices]);
-    small("ExampleCluster regoin").exits(2, &["is in no ExampleCluster", "mean \"region\"?"]);
+    small("ExampleCluster regoin")
+        .exits(2, &["no ExampleCluster has the field", "mean \"region\"?"]);
     small("more.yaml").exits(2, &["cannot read more.yaml"]);
-    manual("ExampleCluster spec").exits(2, &["name them with -f"]);
+    manual("ExampleCluster spec").exits(2, &["give the manifests with -f"]);
     let folder = Folder::with(CLASS, CLUSTER);
     let ran = folder.run("explain -f class.yaml clustres");
     ran.exits(2, &["holds no Cluster", "there is no file \"clustres\""]);

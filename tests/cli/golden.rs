@@ -93,7 +93,7 @@ fn a_failure_shows_the_field_its_cause_and_the_machines_and_writes_nothing() {
     folder.write("cluster.yaml", &edited(NUTANIX_CLUSTER, "16Gi", "32Gi"));
     let before = folder.contents();
     let parts = [
-        "FAILED  cluster.yaml: the objects differ, which would roll 2 machines\n",
+        "FAILED  cluster.yaml: the objects differ, which would replace 2 machines\n",
         "MachineDeployment md-0: 2 machines replaced",
         "- 16Gi\n      + 32Gi\n",
         "by generator machine-details, from workerConfig.nutanix.machineDetails.memorySize",
@@ -104,7 +104,7 @@ fn a_failure_shows_the_field_its_cause_and_the_machines_and_writes_nothing() {
 
     folder.write("cluster.yaml", NUTANIX_CLUSTER);
     folder.write(CONFIG, "env.WORKER_MACHINE_COUNT = '5'");
-    folder.test("--update", 0, &["would roll no machine", "md-0: scaled"]);
+    folder.test("--update", 0, &["would replace no machine", "md-0: scaled"]);
     folder.test(
         "",
         0,
@@ -117,7 +117,7 @@ fn a_difference_that_cluster_api_ignores_fails_too() {
     let folder = recorded(CLUSTER);
     folder.write("cluster.yaml", &edited(CLUSTER, "racks: 2", "racks: 3"));
     let field = "Cluster spec.topology.variables[0].value.racks\n      - 2\n      + 3\n";
-    folder.test("", 1, &["would roll no machine", field]);
+    folder.test("", 1, &["would replace no machine", field]);
 }
 
 #[test]
@@ -223,7 +223,7 @@ fn a_slip_in_the_setup_costs_no_file() {
         assert_eq!(folder.contents(), before);
     };
     for name in ["cluster.yaml", OBJECTS, CONFIG] {
-        stays(&format!("test --junit {name}"), 2, "would write over");
+        stays(&format!("test --junit {name}"), 2, "would overwrite");
     }
     folder.write("other.yaml", CLUSTER);
     for (right, wrong) in [("kind: Cluster", "kind: cluster"), ("x-k8s", "xk8s")] {

@@ -64,7 +64,7 @@ fn flags_give_the_site_and_stay_text() {
 #[test]
 fn it_names_the_examples_that_remain() {
     let said = [
-        "Replace these examples in a/cluster.yaml: 192.0.2.10, prism.example.com, pe-1, kubernetes, ubuntu-24.04-kube-v1.35.0, default-container.",
+        "Replace these example values in a/cluster.yaml: 192.0.2.10, prism.example.com, pe-1, kubernetes, ubuntu-24.04-kube-v1.35.0, default-container.",
     ];
     Folder::with(CLASS, CLUSTER)
         .run("init nutanix a --kubernetes-version 1.35.0")

@@ -17,7 +17,7 @@ const HOST: &str = "127.0.0.1";
 const SECRET: &str = "hunter2";
 const DIFF: &str = "diff --from-cluster --to class.yaml";
 /// What `diff` says once it has had an answer from [`bare`].
-const REACHED: &str = "this API server has no Cluster API";
+const REACHED: &str = "Cluster API is not installed on this API server";
 
 /// What an API server without Cluster API answers.
 fn bare() -> String {
@@ -130,9 +130,9 @@ fn a_certificate_that_is_wrong_gets_no_request() {
         (
             &twin,
             &own,
-            "is that of a CA, and is not itself among the trusted ones",
+            "is a CA certificate, and is not itself one of the trusted certificates",
         ),
-        (&ca.issue(HOST, as_ca), &ca, "is that of a CA"),
+        (&ca.issue(HOST, as_ca), &ca, "is a CA certificate"),
         (
             &ca.issue(HOST, |_| {}),
             &own,
@@ -195,7 +195,7 @@ fn a_server_that_gives_no_answer_is_named_with_the_cause() {
         ),
         (
             pair.serve(Some(&pair), bare()),
-            "it wants a client certificate",
+            "it requires a client certificate",
         ),
     ] {
         let ran = diff(
@@ -227,7 +227,7 @@ fn a_refused_connection_is_told_without_the_login_in_the_address() {
     );
     says(
         refused(json!({"proxy-url": format!("http://ann:{SECRET}@{closed}")})),
-        &format!("the proxy http://{closed} gave no connection: the connection was refused"),
+        &format!("cannot connect through the proxy http://{closed}: the connection was refused"),
     );
 }
 

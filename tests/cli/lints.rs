@@ -168,7 +168,7 @@ fn kubeadms_objects_are_checked_without_crds_and_still_render() {
     folder.write("old.yaml", CLASS);
     folder
         .run("diff -f cluster.yaml --from old.yaml --to class.yaml")
-        .exits(1, &["the change is refused"]);
+        .exits(1, &["the change would be refused"]);
 }
 
 #[test]

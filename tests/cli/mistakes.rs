@@ -105,7 +105,7 @@ fn a_field_that_is_one_level_off_is_told_where_it_belongs() {
         "  prismCentralEndpoint:",
         "  ntp: {}\n          prismCentralEndpoint:",
     );
-    ran.exits(1, &["it belongs one level up, beside nutanix"]);
+    ran.exits(1, &["it belongs one level up, next to nutanix"]);
 }
 
 #[test]

@@ -144,7 +144,7 @@ fn what_no_pin_can_hold_is_named() {
         ),
         (
             edited(NUTANIX_CLUSTER, "name: md-0", "name: md-1"),
-            "md-0 (2 machines): it is deleted",
+            "md-0 (2 machines): the change deletes it",
         ),
         (
             edited(
@@ -160,7 +160,7 @@ fn what_no_pin_can_hold_is_named() {
             .write("new.yaml", &cluster)
             .run("pin --env -f class.yaml --from cluster.yaml --to new.yaml");
         prints(
-            &ran.exits(1, &["pins do not hold the whole change back"]),
+            &ran.exits(1, &["pins cannot hold back the whole change"]),
             reason,
         );
     }

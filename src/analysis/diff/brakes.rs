@@ -1,5 +1,6 @@
-//! The ways in which Cluster API holds a roll back. A brake that stays on makes a change no roll,
-//! and lifting one starts whatever has piled up behind it.
+//! The ways in which Cluster API holds back a rollout, such as a pause. The code calls each of them
+//! a brake. A change replaces no machines while a brake stays on, and lifting a brake starts every
+//! rollout that was waiting.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +24,8 @@ pub(crate) enum Brake {
     ExtensionPaused,
     UpgradeHook,
     UpgradeDeferred,
-    /// A pool is upgraded after the control plane.
+    /// A paused control plane also holds back a pool's upgrade, which has to follow the control
+    /// plane's.
     ControlPlanePaused,
     Paused,
     OnDelete,
@@ -49,7 +51,8 @@ impl Brake {
         }
     }
 
-    /// Whether what waits behind it has not been written yet, and so shows as a difference.
+    /// Whether the brake stops Cluster API from writing, so that a waiting change still shows as a
+    /// difference.
     fn stops_writes(self) -> bool {
         matches!(
             self,
@@ -64,7 +67,8 @@ impl Brake {
 }
 
 impl Brakes {
-    /// `foreign` are the fields of the live object that others have set, and that therefore stay.
+    /// Finds a part's brakes. `foreign` lists the fields of the live object that other managers
+    /// set, which the change keeps.
     pub(super) fn of(id: &PartId, old: &Parts, new: &Parts, foreign: &[FieldPath]) -> Self {
         let [before, after] = [old, new].map(|parts| on_object(parts, id));
         let staying = before.iter().filter(|(_, field)| foreign.contains(field));
@@ -93,7 +97,8 @@ impl Brakes {
             && !matches!(brake, Brake::OnDelete | Brake::DeletionHook)
         {
             let reason = format!(
-                "{name} is lifted, and an upgrade may have been waiting that replaces each machine once for every minor version"
+                "{name} is lifted, so a pending upgrade may start, which replaces each machine \
+                 once for every minor version"
             );
             assume_the_worst(part, old, true, &reason);
             part.machines = None;
@@ -113,14 +118,17 @@ impl Brakes {
                 ));
             }
             _ => {
-                let reason =
-                    format!("{name} is lifted, and the input does not show what has been waiting");
+                let reason = format!(
+                    "{name} is lifted, and the input does not show which changes it has held \
+                         back"
+                );
                 assume_the_worst(part, old, true, &reason);
             }
         }
     }
 
-    /// The brake that keeps the part's roll from starting, in whatever order the objects are applied.
+    /// Returns the brake that prevents the part's rollout, regardless of the order in which the
+    /// objects are applied.
     fn holding(&self, part: &Part, old: &Parts, new: &Parts, edited: Edited) -> Option<Brake> {
         let [before, after] = &self.0;
         let main = old.object(&part.id, &Slot::Main).unwrap_or(&Value::Null);
@@ -148,7 +156,7 @@ impl Brakes {
         })
     }
 
-    /// Says what becomes of the machines that are outdated already.
+    /// Adds a reason that says what happens to the machines that are already outdated.
     fn note_outdated(&self, part: &mut Part, old: &Parts) {
         let Some(count @ 1..) = outdated::count(old, &part.id) else {
             return;
@@ -180,7 +188,8 @@ impl Brakes {
     }
 }
 
-/// Takes out of the roll each part that a brake holds. `parts` start with the Cluster's own.
+/// Cancels the rollout of each part that a brake holds back. The first of `parts` is the Cluster
+/// itself.
 pub(super) fn hold(
     parts: &mut [Part],
     brakes: &[Option<Brakes>],
@@ -200,7 +209,7 @@ pub(super) fn hold(
             {
                 *part = Part::new(part.id.clone());
                 part.reasons.push(format!(
-                    "it stays as it is until {} is removed",
+                    "it is not upgraded until {} is removed",
                     brake.name()
                 ));
             }
@@ -211,7 +220,7 @@ pub(super) fn hold(
                         "with {}, a machine is replaced only once you delete it",
                         brake.name()
                     ),
-                    _ => format!("the roll waits until {} is lifted", brake.name()),
+                    _ => format!("the rollout waits until {} is lifted", brake.name()),
                 });
             }
             None => {}
@@ -237,7 +246,7 @@ fn of_annotation(key: &str) -> Option<Brake> {
         .or(is_hook.then_some(Brake::DeletionHook))
 }
 
-/// Each with the field that holds it.
+/// Returns the brakes on a part's own object, each with the field that sets it.
 fn on_object(parts: &Parts, id: &PartId) -> Vec<(Brake, FieldPath)> {
     // A MachinePool's provider acts on objects of its own.
     let main = parts
@@ -317,7 +326,7 @@ fn is_live(parts: &Parts, id: &PartId) -> bool {
     main.is_some_and(|main| main.is_live)
 }
 
-/// Whether the change leaves alone what the topology asks of the part.
+/// Whether the part renders the same objects before and after the change.
 fn renders_alike(old: &Parts, new: &Parts, id: &PartId) -> bool {
     let [before, after] = [old, new].map(|parts| {
         let members = parts.all.get(id).into_iter().flatten();

@@ -14,7 +14,7 @@ use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::{self, text};
 use crate::capi::Object;
 
-/// What stands in a rendered object for a name or a uid, and the real one.
+/// Pairs of a placeholder name or uid in a rendered object, and the real value that it represents.
 pub(super) type Names = Vec<(String, String)>;
 
 pub(super) struct Context<'a> {
@@ -29,7 +29,7 @@ pub(super) struct Found {
     pub(super) changes: Vec<Change>,
     /// The fields of a live object that the topology controller does not manage.
     pub(super) foreign: Vec<FieldPath>,
-    /// Whether a field counts as removed only because nothing shows who set it.
+    /// Whether some field counts as removed only because its manager is unknown.
     pub(super) has_guessed: bool,
 }
 
@@ -119,7 +119,7 @@ fn change(
     }
 }
 
-/// The fields on `side` whose writers caused a difference. Those of a list's other items did not.
+/// Returns the fields on `side` that caused a difference, without the unchanged items of a list.
 fn written(difference: &Difference, paths: &[FieldPath; 2], side: usize) -> Vec<FieldPath> {
     let path = &paths[side];
     match [difference.values[side], difference.values[1 - side]] {
@@ -137,7 +137,7 @@ fn written(difference: &Difference, paths: &[FieldPath; 2], side: usize) -> Vec<
     }
 }
 
-/// A change that is of no field of the compared objects.
+/// Builds a change that does not correspond to a field of the compared objects.
 pub(super) fn plain(
     member: &Member,
     field: String,
@@ -159,8 +159,9 @@ pub(super) fn plain(
     }
 }
 
-/// The references that lead elsewhere now. Those to what the topology controller makes are left
-/// out: it keeps their names until their content changes, which is compared.
+/// Returns a change for each reference that now points to another object. References to objects
+/// that the topology controller creates are skipped, because those names change only when the
+/// content does, and the content is compared separately.
 pub(super) fn of_references(before: &Members, after: &Members, effect: Verdict) -> Vec<Change> {
     let Some((was, is)) = before.get(&Slot::Main).zip(after.get(&Slot::Main)) else {
         return Vec::new();
@@ -181,7 +182,7 @@ pub(super) fn of_references(before: &Members, after: &Members, effect: Verdict) 
     moved.collect()
 }
 
-/// An object that only the earlier (0) or the later (1) side has.
+/// Builds the change for an object that exists only on the earlier (0) or the later (1) side.
 pub(super) fn of_whole(member: &Member, slot: &Slot, side: usize) -> Change {
     let mut values = [None, None];
     values[side] = Some(match slot {
@@ -191,7 +192,8 @@ pub(super) fn of_whole(member: &Member, slot: &Slot, side: usize) -> Change {
     plain(member, "(object)".to_owned(), Verdict::Updated, values)
 }
 
-/// Objects keep their names, so a builtin variable that holds one keeps its value.
+/// Whether the values differ only in a placeholder name. Real objects keep their names, so a
+/// builtin variable that holds a name does not change.
 fn is_only_a_name(difference: &Difference, names: &Names) -> bool {
     fn is_renamed(old: &Value, new: &Value, names: &Names) -> bool {
         match (old, new) {
@@ -209,8 +211,8 @@ fn is_only_a_name(difference: &Difference, names: &Names) -> bool {
     matches!(difference.values, [Some(old), Some(new)] if is_renamed(old, new, names))
 }
 
-/// Takes `foreign` out of a live object, with the parents that this leaves empty. Its metadata
-/// stays, since an annotation can allow a change.
+/// Removes the `foreign` fields from a live object, and any parents that become empty. Metadata is
+/// kept, because an annotation can allow a change.
 pub(super) fn strip(object: &mut Value, foreign: &[FieldPath]) {
     let metadata = [Segment::Key("metadata".to_owned())];
     for path in foreign

@@ -1,4 +1,4 @@
-//! From the changes of a part's objects to its verdict.
+//! Derives each part's verdict from the changes to its objects.
 
 use std::collections::BTreeSet;
 
@@ -16,29 +16,32 @@ use crate::capi::Object;
 use crate::engine::generators::kubeadm::encryption_config::secret_name;
 use crate::simulator::NO_UID;
 
-const GUESSED: &str = "a field that only the live object has counts as removed, since nothing \
-    shows who set it; give the providers' --crds, and dump with --show-managed-fields";
+const GUESSED: &str = "a field that only the live object has counts as removed, because the \
+    input does not show who set it; pass the providers' CRDs with --crds, and run `kubectl get` \
+    with --show-managed-fields";
 
-/// What bears on the verdicts besides the objects.
+/// The facts other than the objects themselves that affect the verdicts.
 #[derive(Default)]
 pub(crate) struct Circumstances {
     pub(crate) edited: Edited,
-    /// Why machines may be replaced although the objects do not show it: those of one part, or all.
+    /// Reasons why machines may be replaced although the objects do not show it. Each applies to
+    /// one part, or with `None` to all parts.
     pub(crate) doubts: Vec<(Option<PartId>, String)>,
 }
 
-/// What a change edits. Several objects are applied one by one, and in any order.
+/// Which objects a change edits. Several objects are applied one at a time, in any order.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Edited {
-    /// The Cluster at most.
+    /// Only the Cluster, or nothing.
     Cluster,
-    /// The `spec` of the ClusterClass, and no template in place.
+    /// The `spec` of the ClusterClass, with no template edited in place.
     Class,
     #[default]
     Several,
 }
 
-/// Judges every part of either side, and takes the foreign fields out of the live objects.
+/// Computes the verdict for every part on either side. It also removes the fields of other managers
+/// from the live objects.
 pub(crate) fn all(old: &mut Parts, new: &Parts, circumstances: &Circumstances) -> Vec<Part> {
     let ids: BTreeSet<_> = old.all.keys().chain(new.all.keys()).cloned().collect();
     let judge = |id: PartId| {
@@ -107,8 +110,8 @@ fn changed(
     brakes
 }
 
-/// Gives the part its changes. Returns the foreign fields of its live object, and the reason if what
-/// it had before is not known.
+/// Adds the part's changes to it. Returns the fields that other managers set on its live object,
+/// and a reason if its earlier state is unknown.
 fn gather<'a>(
     part: &mut Part,
     old: &Parts<'a>,
@@ -173,7 +176,7 @@ fn gather<'a>(
     (foreign, doubt.filter(|_| is_unsure))
 }
 
-/// Whether it is the Secret with the encryption key, which is written once and stays.
+/// Whether the slot is the Secret with the encryption key, which is written once and never changed.
 fn is_key(slot: &Slot, parts: &Parts) -> bool {
     let cluster = Object(parts.cluster).name();
     matches!(slot, Slot::Added(kind, name) if kind == "Secret" && *name == secret_name(cluster))
@@ -185,7 +188,8 @@ pub(super) fn assume_the_worst(part: &mut Part, old: &Parts, has_machines: bool,
         PartKind::MachinePool => (Verdict::ProviderDecides, replicas::count(old, &part.id)),
         _ => (Verdict::Replaced, replicas::count(old, &part.id)),
     };
-    part.reasons.push(format!("assumed, since {reason}"));
+    part.reasons
+        .push(format!("a rollout is assumed, since {reason}"));
 }
 
 /// A change to `initConfiguration` reaches one machine at most, and often none.
@@ -200,7 +204,8 @@ fn spare_first_machine(part: &mut Part, old: &Parts, new: &Parts) {
     }
 }
 
-/// New etcd members have new addresses, which the API servers learn only by being replaced.
+/// Marks the control plane as replaced when etcd is, because only new API servers get the addresses
+/// of new etcd members.
 fn follow_etcd(parts: &mut [Part], old: &Parts) {
     let moves = |part: &Part| {
         part.id.kind == PartKind::Etcd
@@ -213,12 +218,13 @@ fn follow_etcd(parts: &mut [Part], old: &Parts) {
         |p: &&mut Part| p.id.kind == PartKind::ControlPlane && p.verdict <= Verdict::Replaced;
     for part in parts.iter_mut().filter(is_open) {
         (part.verdict, part.machines) = (Verdict::Replaced, replicas::count(old, &part.id));
-        let reason = "etcd's members change, and with them the endpoints of the API servers";
+        let reason = "the etcd members change, so the API servers get new etcd endpoints";
         part.reasons.push(reason.to_owned());
     }
 }
 
-/// The longest real name comes first, since a template's may start with its pool's.
+/// Pairs placeholder names with real names. The longest real name comes first, because a template's
+/// name may start with its pool's name.
 fn names(old: &Parts, before: &Members, after: &Members) -> Names {
     let mut names = vec![(NO_UID, old.uid)];
     if let Some((was, is)) = before.get(&Slot::Main).zip(after.get(&Slot::Main)) {

@@ -1,5 +1,5 @@
-//! What a kubeadm object in v1beta1 gains on its way through Go's types, as it does whenever an API
-//! server converts it. A file lacks that, and means the same.
+//! Normalises the fields that a v1beta1 kubeadm object gains when an API server converts it through
+//! Go's types. A manifest without those fields has the same meaning.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::base::json::{self, text};
 use crate::base::scalars::Duration;
 use crate::simulator::V1BETA1_STRUCTS;
 
-/// Each kind's own `spec`, and the kubeadm settings in it.
+/// For each kind, the paths of its `spec` and of the kubeadm settings.
 const KINDS: [(&str, &str, &str); 4] = [
     ("KubeadmConfig", "spec", ""),
     ("KubeadmConfigTemplate", "spec.template.spec", ""),
@@ -25,7 +25,8 @@ const DURATIONS: [&str; 3] = [
     "joinConfiguration.discovery.timeout",
 ];
 
-/// The structs that are no pointers in the rest of a control plane's `spec`, an inner one first.
+/// The other fields of a control plane's `spec` that are non-pointer structs in Go, innermost
+/// first.
 const OUTER_STRUCTS: [&str; 2] = ["machineTemplate.metadata", "machineTemplate"];
 const OUTER_DURATIONS: [&str; 5] = [
     "machineTemplate.nodeDeletionTimeout",
@@ -35,7 +36,7 @@ const OUTER_DURATIONS: [&str; 5] = [
     "remediationStrategy.retryPeriod",
 ];
 
-/// Gives `object` the one spelling of a converted and an unconverted one.
+/// Rewrites `object` so that its converted and unconverted forms are equal.
 pub(super) fn respell(object: &mut Value) {
     let kind = KINDS.iter().find(|(kind, ..)| object["kind"] == *kind);
     let is_old = text(&object["apiVersion"]).ends_with("/v1beta1");

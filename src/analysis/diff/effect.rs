@@ -16,7 +16,7 @@ pub(crate) const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
 
 const REMEDIATE: &str = "cluster.x-k8s.io/remediate-machine";
 
-/// The settings that reach running Machines, as v1beta2 and v1beta1 name them.
+/// The settings that propagate to running Machines in place, by their v1beta2 and v1beta1 names.
 const IN_PLACE: [&str; 9] = [
     "clusterName",
     "deletion",
@@ -33,9 +33,9 @@ const IN_PLACE: [&str; 9] = [
 pub(crate) struct Subject<'a> {
     pub(crate) part: PartKind,
     pub(crate) slot: &'a Slot,
-    /// As it is after the change.
+    /// The object after the change.
     pub(crate) object: &'a Value,
-    /// A managed control plane has none.
+    /// False for a managed control plane, such as EKS.
     pub(crate) has_machines: bool,
 }
 
@@ -131,13 +131,13 @@ pub(crate) fn is_former_default(keys: &[&str], difference: &Difference) -> bool 
     only_spells(difference, |value| value == default)
 }
 
-/// Whether one side lacks the field, and the other has what that means anyway.
+/// Whether one side omits the field and the other sets it to its default.
 fn only_spells(difference: &Difference, is_default: impl Fn(&Value) -> bool) -> bool {
     matches!(difference.values, [None, Some(value)] | [Some(value), None] if is_default(value))
 }
 
-/// Whether the machine that ran `kubeadm init` would pass for one that joined, and so stays
-/// whatever `initConfiguration` becomes.
+/// Whether the machine that ran `kubeadm init` also matches the join configuration. If so, no
+/// change to `initConfiguration` replaces it.
 pub(crate) fn first_machine_matches_join(old: &Value, new: &Value) -> bool {
     // v1beta1 has the timeouts elsewhere.
     let [old, new] = [old, new].map(|object| {

@@ -18,7 +18,8 @@ const FOR_REVIEW: Differ = Differ {
     align: align::by_name,
 };
 
-/// In the order of their paths. A list's order comes after its items.
+/// Returns the differences, sorted by path. A change to a list's order follows the changes to its
+/// items.
 pub(crate) fn between<'a>(old: &'a Value, new: &'a Value) -> Vec<Difference<'a>> {
     let mut found = FOR_REVIEW.compare([Some(old), Some(new)]);
     found.sort_by(|a, b| {

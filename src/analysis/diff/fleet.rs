@@ -9,13 +9,13 @@ use crate::base::finding::ObjectId;
 #[derive(Default)]
 pub(crate) struct Fleet {
     pub(crate) clusters: Vec<Entry>,
-    /// The Clusters with the same change, as positions in `clusters`. Only the first keeps its
-    /// changes.
+    /// Groups of Clusters with the same change, as indexes into `clusters`. Only a group's first
+    /// Cluster stores the changes.
     pub(crate) groups: Vec<Vec<usize>>,
     by_signature: HashMap<u64, usize>,
-    /// The Clusters of the earlier side that the later one has no bearing on.
+    /// How many Clusters of the earlier side the change does not affect.
     pub(crate) untouched: usize,
-    /// How many other objects of Cluster API change, which have no verdict.
+    /// How many other objects of Cluster API change without getting a verdict.
     pub(crate) not_compared: usize,
     /// How many sources of manifests could not be read, changed or not.
     pub(crate) not_followed: usize,
@@ -27,14 +27,15 @@ pub(crate) struct Entry {
     pub(crate) group: usize,
 }
 
-/// A sum of machines, and the number of parts that could not be counted into it.
+/// A number of machines, and the number of parts whose machines could not be counted.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Total {
     pub(crate) known: u64,
     pub(crate) unknown: usize,
 }
 
-/// Equal for Clusters to which the same happens, whatever their names, pools and sizes.
+/// Returns a hash that is equal for Clusters with the same change, regardless of their names, pools
+/// and sizes.
 pub(crate) fn signature(cluster: &ObjectId, parts: &[Part]) -> u64 {
     let changed = parts.iter().filter(|part| part.is_notable());
     let distinct: BTreeSet<_> = changed.map(|part| part.signature(cluster)).collect();
@@ -61,8 +62,8 @@ impl Part {
 }
 
 impl Fleet {
-    /// Adds a Cluster. If it is the first with its change, returns the position to ask
-    /// [`Self::parts_mut`] for.
+    /// Adds a Cluster. If no earlier Cluster has the same change, returns its index for
+    /// [`Self::parts_mut`].
     pub(crate) fn add(
         &mut self,
         id: ObjectId,
@@ -97,7 +98,7 @@ impl Fleet {
         self.clusters.iter().flat_map(|entry| &entry.parts)
     }
 
-    /// The Clusters of each group, those with the gravest verdict first.
+    /// Returns the Clusters of each group. The groups with the most severe verdict come first.
     pub(super) fn sorted_groups(&self) -> Vec<Vec<&Entry>> {
         let entries = |members: &Vec<usize>| -> Vec<_> {
             members
@@ -112,7 +113,7 @@ impl Fleet {
 }
 
 impl Entry {
-    /// Whether the Cluster itself goes.
+    /// Whether the Cluster itself is deleted.
     pub(crate) fn is_deleted(&self) -> bool {
         (self.parts.iter()).any(|p| p.id.kind == PartKind::Cluster && p.verdict == Verdict::Deleted)
     }
@@ -134,7 +135,7 @@ impl Total {
         total
     }
 
-    /// The machines that scaling takes from `parts`.
+    /// Counts the machines that scaling removes from `parts`.
     pub(crate) fn removed<'a>(parts: impl Iterator<Item = &'a Part>) -> Self {
         let mut total = Self::default();
         for part in parts.filter(|part| part.shrinks()) {
@@ -146,7 +147,7 @@ impl Total {
         total
     }
 
-    /// `None` rather than a 0 that only means "not known".
+    /// Returns the count, or `None` if no machine was counted and some parts have an unknown size.
     pub(crate) fn count(self) -> Option<u64> {
         (self.known > 0 || self.unknown == 0).then_some(self.known)
     }

@@ -1,4 +1,5 @@
-//! The objects that Cluster API has really made, among all that a dump holds.
+//! Finds a Cluster's live objects in the output of `kubectl get`, or in what was read from a
+//! management cluster.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -14,7 +15,7 @@ use crate::capi::labels::{CLUSTER_NAME_LABEL, OWNED};
 use crate::capi::{Cluster, Object};
 use crate::simulator;
 
-/// The kinds that belong to a Cluster by their labels, and that lead on to templates.
+/// The kinds that belong to a Cluster by their labels, and that reference templates.
 const LABELLED: [&str; 4] = [
     "MachineDeployment",
     "MachinePool",
@@ -30,7 +31,7 @@ pub(crate) struct Index<'a> {
     named: HashMap<[&'a str; 3], &'a Value>,
     /// By namespace and Cluster.
     labelled: HashMap<[&'a str; 2], Vec<&'a Value>>,
-    /// Likewise.
+    /// MachineSets and Machines, by namespace and Cluster.
     machines: HashMap<[&'a str; 2], Vec<&'a Value>>,
 }
 
@@ -66,8 +67,8 @@ impl<'a> Index<'a> {
         index
     }
 
-    /// The objects that `cluster` uses now, and last its [`MACHINES`]. Templates that have been
-    /// rotated out are left out.
+    /// Returns the objects that `cluster` currently uses, followed by its [`MACHINES`]. Templates
+    /// that have been rotated out are skipped.
     pub(crate) fn of(&self, cluster: &Value) -> Vec<Value> {
         let namespace = Object(cluster).namespace();
         let follow = |to: &Value| {
@@ -92,7 +93,7 @@ impl<'a> Index<'a> {
     }
 }
 
-/// The earlier Cluster in v1beta2, where rendering has not brought it there.
+/// Converts the earlier Cluster to v1beta2, if rendering has not already done so.
 pub(crate) fn cluster(side: &Side) -> Option<Value> {
     let is_needed = side.rendered.is_empty();
     let mut cluster = is_needed.then(|| simulator::normalised(side.cluster))??;
@@ -105,7 +106,8 @@ pub(crate) fn cluster(side: &Side) -> Option<Value> {
     Some(cluster)
 }
 
-/// The earlier side's parts: each live object, and for one that is not given what is rendered.
+/// Returns the parts of the earlier side. It uses each live object that was given, and the rendered
+/// object otherwise.
 pub(crate) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a> {
     let mut parts = match cluster {
         Some(cluster) => Parts::of(std::slice::from_ref(cluster)),
@@ -145,7 +147,8 @@ pub(crate) fn parts<'a>(side: &Side<'a>, cluster: Option<&'a Value>) -> Parts<'a
     parts
 }
 
-/// The objects as the rules about change read them: the Cluster first, and no foreign setting.
+/// Returns the objects for the change rules: the Cluster first, and without the settings of other
+/// managers.
 pub(crate) fn state<'a>(side: &Side<'a>, parts: &Parts) -> Cow<'a, [Value]> {
     if side.live.is_empty() {
         return Cow::Borrowed(side.rendered);

@@ -1,4 +1,4 @@
-//! Keeps credentials out of what is shown of an object. In doubt, text is taken for one.
+//! Masks credentials in the values that are shown. Text that might be a credential is masked too.
 
 use std::io::Read;
 
@@ -15,13 +15,13 @@ use crate::input::files::{MASK, is_sensitive_key, mask_field};
 /// A file is cut here after unpacking, so that a small gzip stream cannot fill the memory.
 const MAX_UNPACKED: u64 = 1 << 20;
 
-/// The value at `path` of `object`, or one that was there, as it may be shown.
+/// Returns `value`, a current or former value at `path` of `object`, with its credentials masked.
 pub(crate) fn masked(object: &Value, path: &FieldPath, value: &Value) -> Value {
     let value = unmasked(object, path, value);
     mask(&value, &keys(object, path), is_secret(object, path))
 }
 
-/// The same with its credentials, which is for comparing only.
+/// Like [`masked`], but keeps the credentials. Use the result only for comparing.
 pub(crate) fn unmasked(object: &Value, path: &FieldPath, value: &Value) -> Value {
     readable(value, encoding(object, path).as_deref())
 }
@@ -41,7 +41,8 @@ pub(super) fn keys(object: &Value, path: &FieldPath) -> Vec<String> {
     keys
 }
 
-/// What a field is called. The `value` of a variable or an argument goes by the `name` beside it.
+/// Returns a field's name. For the `value` of a variable or an argument, that is the sibling field
+/// `name`.
 fn label<'a>(holder: &'a Value, key: &'a str) -> &'a str {
     let name = holder["name"].as_str();
     name.filter(|_| key == "value").unwrap_or(key)
@@ -96,7 +97,7 @@ pub(super) fn readable(value: &Value, encoding: Option<&str>) -> Value {
     }
 }
 
-/// `value`, which stands at `keys`, without its credentials.
+/// Masks the credentials in `value`, whose path is `keys`.
 pub(super) fn mask(value: &Value, keys: &[String], is_secret: bool) -> Value {
     match value {
         Value::String(text) => mask_field(keys, is_secret, text).into(),
@@ -120,7 +121,7 @@ pub(super) fn mask(value: &Value, keys: &[String], is_secret: bool) -> Value {
     }
 }
 
-/// Whether the key, or the name of the argument or the file that `holder` is, gives a field away.
+/// Whether the key suggests a credential, or the name of the argument or file in `holder` does.
 fn names_secret(holder: &Value, key: &str) -> bool {
     let path = text(&holder["path"]);
     match key {
@@ -147,5 +148,5 @@ fn decoded(content: &str, encoding: &str) -> String {
         reader.read_to_end(&mut unpacked).ok().map(|_| unpacked)
     });
     let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
-    text.unwrap_or_else(|| format!("({} bytes of {encoding} that are no text)", content.len()))
+    text.unwrap_or_else(|| format!("({} bytes of {encoding} that are not text)", content.len()))
 }

@@ -1,9 +1,9 @@
-//! What a change does to a Cluster: two sets of objects in, a verdict for each part out.
+//! Compares a Cluster's objects before and after a change, and gives a verdict for each part.
 //!
-//! The objects are sorted into [`parts`], given one spelling ([`normal`]) and compared field by
-//! field ([`fields`]). [`effect`] knows which fields replace machines.
-//! No roll may be missed, so whatever is not known to be harmless counts as one. The module
-//! is synchronous and does no I/O.
+//! The objects are sorted into [`parts`], normalised ([`normal`]) and compared field by field
+//! ([`fields`]). [`effect`] knows which fields replace machines. A rollout must never be missed, so
+//! every change that is not known to be harmless counts as one. The module is synchronous and does
+//! no I/O.
 
 pub(super) mod brakes;
 mod changes;
@@ -37,27 +37,27 @@ pub(crate) use verdict::{Cause, Change, Part, PartId, PartKind, Verdict};
 /// One state of a Cluster.
 #[derive(Clone, Copy)]
 pub(crate) struct Side<'a> {
-    /// As it was given, with any `metadata.uid` and `status`.
+    /// The Cluster as given, including any `metadata.uid` and `status`.
     pub(crate) cluster: &'a Value,
     /// The Cluster with its defaults, then the objects that it renders.
     pub(crate) rendered: &'a [Value],
     pub(crate) trust: Trust<'a>,
-    /// What [`live::Index::of`] found. Only the earlier state's are read.
+    /// The live objects that [`live::Index::of`] found. They are read only for the earlier state.
     pub(crate) live: &'a [Value],
 }
 
-/// How far the rendered objects say what Cluster API has made.
+/// How reliably the rendered objects match what Cluster API has created.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Trust<'a> {
-    /// They come from the very class that a management cluster holds.
+    /// They were rendered from the ClusterClass that the management cluster stores.
     Stored,
-    /// They come from files, which are taken to have been applied.
+    /// They were rendered from files, which are assumed to have been applied.
     Written,
-    /// They are absent or only alike, for this reason.
+    /// They are missing or only approximate, for the given reason.
     None(&'a str),
 }
 
-/// The verdicts on two lists, each of which holds one Cluster and then its objects.
+/// Compares two lists, each of which holds one Cluster followed by its objects.
 #[cfg(test)]
 fn compare(old: &[Value], new: &[Value]) -> Vec<Part> {
     let circumstances = compare::Circumstances::default();

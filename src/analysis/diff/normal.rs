@@ -1,4 +1,4 @@
-//! One spelling for objects that mean the same to Cluster API.
+//! Normalises objects, so that two which mean the same to Cluster API are equal.
 
 use serde_json::{Map, Value, json};
 
@@ -52,8 +52,8 @@ const SET_ASIDE: [&str; 8] = [
     "spec.replicas",
 ];
 
-/// What is to be compared of `object`. Where the two sides differ in their API version, `upgrades`
-/// brings the kinds of Cluster API to v1beta2.
+/// Returns the parts of `object` to compare. Set `upgrades` if the two sides have different API
+/// versions, to convert Cluster API's kinds to v1beta2.
 pub(crate) fn view(object: &Value, slot: &Slot, upgrades: bool) -> Value {
     let mut view = simulator::undumped(object);
     if upgrades {

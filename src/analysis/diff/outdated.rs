@@ -16,7 +16,8 @@ const COMPARED: [&str; 4] = [
     "spec.template.spec.infrastructureRef.name",
 ];
 
-/// All that is read of a Machine or a MachineSet. A fleet has too many to keep them whole.
+/// Keeps only the fields of a Machine or a MachineSet that are read. A fleet has too many to keep
+/// whole.
 pub(crate) fn essentials(object: &Value) -> Value {
     let identity = [
         "apiVersion",
@@ -46,7 +47,7 @@ pub(crate) fn essentials(object: &Value) -> Value {
     kept
 }
 
-/// `None` if the live objects do not show it.
+/// Counts a part's outdated machines. Returns `None` if the live objects do not show them.
 pub(crate) fn count(parts: &Parts, id: &PartId) -> Option<u64> {
     let main = parts
         .all

@@ -1,4 +1,4 @@
-//! A control plane, a pool or a Cluster that is written by hand, and belongs to no topology.
+//! Compares a control plane, a pool or a Cluster that is not part of a managed topology.
 
 use std::borrow::Cow;
 
@@ -9,17 +9,18 @@ use super::parts::{Member, Parts, Slot, references};
 use super::verdict::{Part, PartId, PartKind};
 use crate::capi::Group;
 
-/// One side of such a part.
+/// The state of such a part on one side of the change.
 pub(crate) struct Written<'a> {
     /// Its Cluster, or null.
     pub(crate) cluster: &'a Value,
-    /// Null if only its Cluster shows that it exists.
+    /// The part's own object. It is null if the part is known only from its Cluster's reference.
     pub(crate) main: &'a Value,
-    /// What its references lead to, as far as that is known.
+    /// The objects that `main` references, where they are known.
     pub(crate) referents: Vec<&'a Value>,
 }
 
-/// A change's spots count `main` as 0, and the referents from 1. One side at least must be given.
+/// Computes the verdict for a part, of which at least one side must be given. In each change's
+/// `spots`, index 0 is `main` and the referents start at 1.
 pub(crate) fn judge(id: &PartId, sides: &[Option<Written>; 2]) -> Option<Part> {
     let [mut old, new] = sides.each_ref().map(|side| match side {
         Some(written) => parts(id, written),

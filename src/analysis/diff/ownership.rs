@@ -1,7 +1,8 @@
-//! Whether a field of a live object goes when the topology controller no longer sets it.
+//! Decides whether a field of a live object is removed when the topology controller stops setting
+//! it.
 //!
-//! The controller applies on the server, which removes what it applied before, and leaves defaults
-//! and the fields of other managers.
+//! The controller uses server-side apply. That removes the fields that the controller applied
+//! before, and keeps defaults and the fields of other managers.
 
 use serde_json::Value;
 
@@ -23,9 +24,9 @@ pub(super) struct Evidence<'a> {
     pub(super) live: &'a Value,
     /// The controller's entry in `managedFields`, which kubectl leaves out unless asked.
     pub(super) managed: Option<&'a Value>,
-    /// What the earlier side renders for it.
+    /// The same object as the earlier side renders it.
     pub(super) rendered: Option<&'a Value>,
-    /// Whether that is just what the controller applied last.
+    /// Whether `rendered` is exactly what the controller last applied.
     pub(super) is_exact: bool,
 }
 
@@ -33,11 +34,12 @@ pub(super) struct Evidence<'a> {
 pub(super) enum Owner {
     Topology,
     Other,
-    /// Nothing shows it, or only files that may never have been applied.
+    /// There is no evidence, or only files that may never have been applied.
     Unknown,
 }
 
-/// The fields that the controller applied to `object`, if they are recorded in its own version.
+/// Returns the fields that the controller applied to `object`, if they are recorded in the object's
+/// own API version.
 pub(super) fn managed_fields(object: &Value) -> Option<&Value> {
     let mut entries = items(&object["metadata"]["managedFields"]).iter();
     let entry = entries.find(|entry| {
@@ -66,7 +68,8 @@ impl Evidence<'_> {
         })
     }
 
-    /// `None` inside a value that is owned as a whole, where a field may still be a default.
+    /// Looks up the owner in `managedFields`. Returns `None` inside an atomically owned value,
+    /// where a field may still be a default.
     fn recorded(&self, mut owned: &Value, path: &FieldPath) -> Option<Owner> {
         let mut node = self.live;
         for (depth, segment) in path.segments().iter().enumerate() {
@@ -94,7 +97,8 @@ impl Evidence<'_> {
         Some(Owner::Topology)
     }
 
-    /// `None` without a rendered object, or where its lists do not line up with the live ones.
+    /// Whether the rendered object has the field. Returns `None` if there is no rendered object, or
+    /// if its lists do not match the live lists.
     fn is_rendered(&self, path: &FieldPath) -> Option<bool> {
         let (mut live, mut rendered) = (self.live, self.rendered?);
         for segment in path.segments() {
@@ -108,7 +112,7 @@ impl Evidence<'_> {
     }
 }
 
-/// Whether a member such as `k:{"name":"v"}` stands for `item`.
+/// Whether a key of `managedFields`, such as `k:{"name":"v"}`, identifies `item`.
 fn names_item(member: &str, item: &Value) -> bool {
     let keys = member.strip_prefix("k:");
     let keys = keys.and_then(|keys| serde_json::from_str::<serde_json::Map<_, _>>(keys).ok());

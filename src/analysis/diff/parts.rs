@@ -19,14 +19,15 @@ const POOL_LABELS: [(PartKind, &str); 2] = [
     (PartKind::MachinePool, POOL_NAME),
 ];
 
-/// An object's job in its part. Names are random, so this is what pairs two objects.
+/// An object's role in its part. Objects from the two sides are paired by slot, because their names
+/// are random.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Slot {
     Main,
     Machines,
     Bootstrap,
     HealthCheck,
-    /// What topopatch's loop makes, by kind and name.
+    /// An object that topopatch's controller creates, by kind and name.
     Added(String, String),
 }
 
@@ -34,7 +35,7 @@ pub(crate) enum Slot {
 pub(crate) struct Member<'a> {
     pub(crate) object: Cow<'a, Value>,
     pub(crate) is_live: bool,
-    /// The object of this slot among the rendered ones, and its position there.
+    /// The rendered object for this slot, and its index among the rendered objects.
     pub(crate) rendered: Option<(usize, &'a Value)>,
 }
 
@@ -50,9 +51,9 @@ pub(crate) struct Parts<'a> {
     pub(crate) uid: &'a str,
     /// The Cluster's live MachineSets and Machines, if they were given.
     pub(crate) machines: &'a [Value],
-    /// Those that are on its class or on an ExtensionConfig.
+    /// The brakes on the Cluster's class or on an ExtensionConfig.
     pub(crate) brakes: Vec<Brake>,
-    /// Whether its class can upgrade it by several minor versions, one after the other.
+    /// Whether the class can upgrade the Cluster through several minor versions in sequence.
     pub(crate) has_upgrade_plan: bool,
 }
 
@@ -100,7 +101,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// The references in a part's main object, with the slot of what each leads to.
+/// Returns the references in a part's main object, each with the slot of its target.
 pub(crate) fn references(main: &Value) -> impl Iterator<Item = (Slot, &Value)> {
     let spec = &main["spec"];
     let (pool, control_plane) = (&spec["template"]["spec"], &spec["machineTemplate"]);

@@ -9,7 +9,8 @@ use crate::capi::labels::{AUTOSCALER_MAX, AUTOSCALER_MIN};
 
 const AUTOSCALER: [&str; 2] = [AUTOSCALER_MIN, AUTOSCALER_MAX];
 
-/// The number of machines. A rendered pool's is only its first size unless the topology sets it.
+/// Returns the number of machines. Unless the topology sets `replicas`, a rendered pool shows only
+/// its initial size.
 pub(crate) fn count(parts: &Parts, id: &PartId) -> Option<u64> {
     if !has_machines(parts, id) {
         return Some(0);
@@ -34,7 +35,7 @@ pub(super) fn has_machines(parts: &Parts, id: &PartId) -> bool {
     }
 }
 
-/// The old and the new number of machines, if the change moves it or may.
+/// Returns the old and the new number of machines, if the change may alter the number.
 pub(super) fn scaling(old: &Parts, new: &Parts, id: &PartId) -> Option<[Option<u64>; 2]> {
     let before = count(old, id);
     let after = match (asked(old, id), asked(new, id)) {
@@ -46,7 +47,7 @@ pub(super) fn scaling(old: &Parts, new: &Parts, id: &PartId) -> Option<[Option<u
     (before != after && has_machines(new, id)).then_some([before, after])
 }
 
-/// The number that the topology controller applies.
+/// Returns the `replicas` that the topology controller applies.
 fn asked(parts: &Parts, id: &PartId) -> Option<u64> {
     let in_topology = (parts.entries.get(id)).and_then(|entry| entry.replicas());
     in_topology.or_else(|| {
@@ -57,7 +58,7 @@ fn asked(parts: &Parts, id: &PartId) -> Option<u64> {
     })
 }
 
-/// What the webhooks make of a number that is no longer set.
+/// Returns the `replicas` that Cluster API's webhooks default to when the field is removed.
 fn defaulted(main: &Value, before: u64) -> u64 {
     match AUTOSCALER.map(|key| {
         Object(main)

@@ -1,4 +1,4 @@
-//! A change as it may be shown: decoded, masked, and as lines where it is long.
+//! Prepares a change for display: decoded, masked, and as a line diff if it is long.
 
 use std::collections::BTreeSet;
 
@@ -45,12 +45,13 @@ impl Change {
         });
         let mut lines = hunks.collect::<Vec<_>>().join(&" ...".to_owned());
         if lines.is_empty() {
-            lines.push(" (the difference is in the encoding, or masked)".to_owned());
+            lines.push(" (the values differ only in their encoding, or in masked text)".to_owned());
         }
         Some(lines)
     }
 
-    /// What tells this change from another: its values, or of long ones only what differs.
+    /// Returns what distinguishes this change from others: its values, or only the differing lines
+    /// of long values.
     pub(super) fn essence(&self) -> [Vec<String>; 2] {
         let [old, new] = as_lines(&self.values);
         let mut essence = [Vec::new(), Vec::new()];
@@ -68,8 +69,8 @@ impl Change {
         text.split(if text.contains('\n') { '\n' } else { ',' })
     }
 
-    /// The pieces of a changed text that only the old (0) or the new (1) one has. `None` if the
-    /// values are no texts, or differ in another way.
+    /// Returns the pieces of a changed string that only the old (0) or the new (1) value has.
+    /// Returns `None` if the values are not strings, or differ in another way.
     pub(crate) fn own_pieces(&self, side: usize) -> Option<Vec<&str>> {
         let [own, other] = [side, 1 - side].map(|side| self.values[side].as_ref()?.as_str());
         let [own, other] = [own?, other?].map(|text| Self::pieces(text).collect::<BTreeSet<_>>());

@@ -1,4 +1,4 @@
-//! Rolls that reach only some machines.
+//! Rollouts that replace only some of a part's machines.
 
 use super::verdict::{Part, Trigger, Verdict};
 use crate::base::diff::Difference;
@@ -18,7 +18,7 @@ pub(super) fn is_about_init(part: &Part) -> bool {
     rolls_only_for(part, Trigger::InitConfiguration)
 }
 
-/// Corrects the count of a roll, and says what it depends on.
+/// Corrects the number of machines that a rollout replaces, and adds the reason.
 pub(super) fn qualify(part: &mut Part) {
     if !part.verdict.rolls() {
         return;
@@ -26,14 +26,24 @@ pub(super) fn qualify(part: &mut Part) {
     let mut reasons = Vec::new();
     if is_about_init(part) {
         part.machines = Some(part.machines.map_or(1, |count| count.min(1)));
-        reasons.push("only the machine that ran `kubeadm init` is replaced, if it is still there");
+        reasons.push(
+            "only the machine that ran `kubeadm init` is replaced, if that machine still exists",
+        );
     } else if rolls_only_for(part, Trigger::JoinConfiguration) {
-        reasons.push("the machine that ran `kubeadm init` stays, if it is still there");
+        reasons.push(
+            "if the machine that ran `kubeadm init` still exists, that machine is not replaced",
+        );
     } else if rolls_only_for(part, Trigger::CertificateExpiry) {
         part.machines = None;
-        reasons.push("only the machines whose certificates expire within that time are replaced");
+        reasons.push(
+            "only the machines whose certificates expire within certificatesExpiryDays are \
+             replaced",
+        );
     } else if rolls_only_for(part, Trigger::RolloutAfter) {
-        reasons.push("the machines that are older than that time are replaced once it has passed");
+        reasons.push(
+            "once the rollout's `after` time has passed, the machines created before that time \
+             are replaced",
+        );
     }
     if part.verdict == Verdict::ProviderDecides {
         reasons.push("Cluster API updates a MachinePool in place, and its provider may then replace instances");

@@ -1,4 +1,4 @@
-//! What a comparison finds.
+//! The results of a comparison.
 
 use std::fmt;
 
@@ -27,14 +27,14 @@ pub(crate) struct PartId {
     pub(crate) name: Option<String>,
 }
 
-/// From the mildest to the gravest.
+/// What a change does to a part, from the least to the most severe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Verdict {
     Unchanged,
     Updated,
     Scaled,
-    /// Machines would be replaced, but for a brake that stays on.
+    /// Machines would be replaced, but a pause or another brake stays on.
     Held,
     Created,
     ProviderDecides,
@@ -49,13 +49,15 @@ pub(crate) struct Part {
     pub(crate) verdict: Verdict,
     /// How many machines the verdict is about. `None` if that is not known.
     pub(crate) machines: Option<u64>,
-    /// The number of machines before and after, each if it is known, where it changes or may.
+    /// The number of machines before and after, if the number may change. An unknown number is
+    /// `None`.
     pub(crate) scaling: Option<[Option<u64>; 2]>,
-    /// The versions that it goes through, if they are several. Each replaces all its machines.
+    /// The versions of an upgrade that takes several steps. Each step replaces all of the part's
+    /// machines.
     pub(crate) steps: Vec<String>,
     /// How many machines are being replaced already, whatever the change does.
     pub(crate) rolling: u64,
-    /// What the changes alone do not tell.
+    /// Explanations that the changes alone do not give, such as why the part is refused.
     pub(crate) reasons: Vec<String>,
     pub(crate) changes: Vec<Change>,
 }
@@ -70,7 +72,8 @@ pub(crate) struct Change {
     /// What this change would do alone.
     pub(crate) effect: Verdict,
     pub(super) trigger: Trigger,
-    /// If the field may replace machines: its object, and the keys up to the first list.
+    /// For a field that may replace machines, the slot of its object and its keys up to the first
+    /// list.
     pub(crate) root: Option<(Slot, Vec<String>)>,
     /// Where the field is or would be among the rendered objects of the earlier and the later side.
     pub(crate) spots: [Vec<(usize, FieldPath)>; 2],
@@ -79,7 +82,7 @@ pub(crate) struct Change {
     pub(super) values: [Option<Value>; 2],
     /// The `encoding` beside each value, if it is the content of a file.
     pub(super) encodings: [Option<String>; 2],
-    /// The keys that lead to the field, which say what it holds.
+    /// The keys of the field's path, which show whether it holds a credential.
     pub(super) keys: Vec<String>,
     /// Whether the whole value is a credential.
     pub(super) is_secret: bool,
@@ -176,7 +179,8 @@ impl Verdict {
         }
     }
 
-    /// Whether running machines go, or may go, other than by scaling. Renaming a pool deletes it.
+    /// Whether running machines are or may be removed, other than by scaling. Renaming a pool
+    /// counts, because it deletes the pool.
     pub(crate) fn rolls(self) -> bool {
         matches!(self, Self::ProviderDecides | Self::Replaced | Self::Deleted)
     }
@@ -196,7 +200,7 @@ impl Part {
         }
     }
 
-    /// Whether it is to have fewer machines, or may be.
+    /// Whether the part will or may have fewer machines.
     pub(crate) fn shrinks(&self) -> bool {
         match self.scaling {
             Some([Some(from), Some(to)]) => to < from,
@@ -204,7 +208,7 @@ impl Part {
         }
     }
 
-    /// Whether a report has anything to say of it.
+    /// Whether the part needs an entry in a report.
     pub(crate) fn is_notable(&self) -> bool {
         self.verdict != Verdict::Unchanged || !self.reasons.is_empty()
     }

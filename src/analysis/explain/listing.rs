@@ -21,7 +21,8 @@ struct Row {
     remark: String,
 }
 
-/// One step of a field's path. A position alone would not tell a removed entry from its successor.
+/// One step of a field's path. An index alone would not distinguish a removed list entry from the
+/// next entry.
 #[derive(PartialEq)]
 enum Step<'a> {
     Key(&'a str),

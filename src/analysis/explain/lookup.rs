@@ -14,7 +14,7 @@ use crate::resources::addons::charts;
 /// A variable's entry under its full name, such as `clusterConfig.users.name`.
 type Named = (String, VariableEntry);
 
-/// Every name that has an entry, less the fields inside variables.
+/// Lists every name that has an entry, except for the fields inside variables.
 pub(crate) fn index(manual: &Manual) -> String {
     let variables = variables(manual);
     let outermost = variables.iter().filter(|(_, entry)| entry.path.len() == 1);
@@ -44,7 +44,7 @@ pub(crate) fn index(manual: &Manual) -> String {
     sections.join("\n") + "\nRun `topopatch explain NAME` for an entry.\n"
 }
 
-/// The entries called `name`. A variable goes by any end of its path too.
+/// Formats the entries called `name`. Any suffix of a variable's path also matches.
 pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
     let mut found = Vec::new();
     let variables = variables(manual);
@@ -95,8 +95,8 @@ pub(crate) fn entries(manual: &Manual, name: &str) -> Result<String> {
     };
     let help = did_you_mean(&bare(name), known.iter().copied()).or_else(holding);
     let help = help.unwrap_or_else(|| {
-        "`topopatch explain` lists them, and a rendered object needs -f; a setting that has no variable \
-         needs an inline patch in the ClusterClass"
+        "`topopatch explain` lists them all. To explain a rendered object, pass -f. For a setting \
+         that has no variable, add an inline patch to the ClusterClass"
             .to_owned()
     });
     bail!("no variable, generator or finding is called {name:?}; {help}")
@@ -155,7 +155,7 @@ fn kind(entry: &VariableEntry) -> String {
     format!("{holder}{}", entry.kind)
 }
 
-/// A variable's path without positions, and without what a finding's path has before it.
+/// Strips the list indexes from a variable's path, and the prefix that a finding's path has.
 fn bare(path: &str) -> String {
     let mut keys: Vec<_> = path
         .split('.')
@@ -173,7 +173,7 @@ fn bare(path: &str) -> String {
     keys.join(".")
 }
 
-/// `a.b.c`, `b.c` and `c`.
+/// Returns the suffixes of a path: `a.b.c`, `b.c` and `c`.
 fn ends(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| Some(path.split_once('.')?.1))
 }

@@ -25,17 +25,17 @@ pub(crate) struct Manual<'a>(pub(crate) &'a Extension);
 
 /// A field of `clusterConfig` or `workerConfig`, as some providers define it.
 pub(crate) struct VariableEntry {
-    /// Below the root. A list's key ends in `[]`, and a map's in `.*`.
+    /// The path below the variable. A list's key ends in `[]`, and a map's key in `.*`.
     pub(crate) path: Vec<String>,
     /// Its type, default and limits.
     pub(crate) kind: String,
     pub(crate) description: String,
-    /// Their names, or `all`.
+    /// The names of the providers that have the field, or `all`.
     pub(crate) providers: String,
 }
 
 impl Manual<'_> {
-    /// By name.
+    /// Returns all generators, sorted by name.
     pub(crate) fn generators(&self) -> Vec<&'static Generator> {
         let mut all: Vec<_> = self.variants().collect();
         all.sort_by_key(|generator| generator.name);
@@ -60,14 +60,14 @@ impl Manual<'_> {
         facts
     }
 
-    /// The generators that read the variable `name`, or one that it is in or that is in it.
+    /// Returns the generators that read the variable `name`, a parent of it or a field inside it.
     pub(super) fn readers(&self, name: &str) -> BTreeSet<&'static str> {
         let overlaps = |read: String| read.split('.').zip(name.split('.')).all(|(a, b)| a == b);
         let readers = self.variants().filter(|g| reads(g).any(overlaps));
         readers.map(|generator| generator.name).collect()
     }
 
-    /// By name.
+    /// Returns all finding codes, sorted by name.
     pub(crate) fn codes(&self) -> Vec<&'static Code> {
         let of_modules = [
             runner::CODES,
@@ -96,7 +96,7 @@ impl Manual<'_> {
         codes
     }
 
-    /// By path. A field that several providers share has one entry.
+    /// Returns the entries sorted by path. A field that several providers share has one entry.
     pub(crate) fn variables(&self, root: Root) -> Vec<VariableEntry> {
         let mut rows: BTreeMap<_, Vec<&str>> = BTreeMap::new();
         let newest = self.newest();
@@ -124,7 +124,8 @@ impl Manual<'_> {
         names.filter_map(|name| self.0.engine_of(name)).collect()
     }
 
-    /// Providers may run one generator with variables and targets of their own.
+    /// Returns every provider's variant of each generator. Variants may have their own variables
+    /// and targets.
     fn variants(&self) -> impl Iterator<Item = &'static Generator> {
         self.providers().flat_map(|p| p.generators.iter().copied())
     }
@@ -154,10 +155,10 @@ pub(crate) fn chart_facts(chart: &Chart) -> [String; 3] {
 pub(crate) fn describe(code: &Code) -> String {
     let severity = match code.severity {
         Severity::Error if code.stops_since == u32::MAX => {
-            "Error, with which a running Cluster goes on reconciling"
+            "Error, but a running Cluster is still reconciled"
         }
         Severity::Error if code.stops_since > 0 => {
-            "Error, with which a running Cluster goes on reconciling under the `-v1` handlers"
+            "Error, but the `-v1` handlers still let a running Cluster be reconciled"
         }
         Severity::Error => "Error",
         Severity::Warning => "Warning",
@@ -173,7 +174,7 @@ fn reads(generator: &Generator) -> impl Iterator<Item = String> {
     })
 }
 
-/// Each of `names` once, as code.
+/// Formats `names` as a list of code spans, without duplicates.
 pub(super) fn code_list(names: impl IntoIterator<Item = impl Display>) -> String {
     let quoted = names.into_iter().map(|name| format!("`{name}`"));
     quoted.unique().join(", ")

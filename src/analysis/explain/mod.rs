@@ -24,7 +24,7 @@ use select::{Fit, Pattern};
 const HEADING: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
-/// An object that is asked about.
+/// An object that the user asked about.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
     blame: &'a Blame,
@@ -32,11 +32,12 @@ struct Subject<'a> {
     locator: &'a Locator<'a>,
 }
 
-/// An object, and those of its fields that are asked about.
+/// An object, and the fields of it that the user asked about.
 type Picked<'a> = (Subject<'a>, Vec<(&'a Field, Fit)>);
 
-/// The authors of each `field` of each `object`, or the whole history where `field` leads to
-/// single values. A sole argument that names no object may name a field.
+/// Prints what set each matching `field` of each matching `object`, or the whole history if `field`
+/// matches single values. If there is only one argument and it matches no object, it is tried as a
+/// field.
 pub(crate) fn objects(
     blames: &[Blame],
     locator: &Locator,
@@ -77,8 +78,8 @@ pub(crate) fn objects(
     Ok(sections.collect::<Vec<_>>().join("\n"))
 }
 
-/// A path from the top of an object hides the fields that only have it further down, and
-/// those hide the fields that a variable of that name feeds.
+/// Returns the best matches for `field`. Paths from the top of an object are preferred, then paths
+/// that match further down, and then fields that come from a variable of that name.
 fn pick<'a>(subjects: &[Subject<'a>], field: &str) -> Vec<Picked<'a>> {
     let by = |fit: &dyn Fn(&Field) -> Option<Fit>| {
         let picked = subjects.iter().map(|subject| {
@@ -132,12 +133,14 @@ fn no_field(wanted: &[Subject], field: &str) -> String {
     let kinds = wanted.iter().map(|s| ObjectId::of(&s.blamed.object).kind);
     let kinds: Vec<_> = kinds.unique().collect();
     format!(
-        "{field:?} is in no {}, and nothing removed it; {help}leave FIELD out to see them all",
+        "no {} has the field {field:?}, and no patch removed it; {help}leave FIELD out to see all \
+         fields",
         kinds.join(" or ")
     )
 }
 
-/// A suggestion for the first of `words` that is not `known`, to stand before another way out.
+/// Suggests a correction for the first of `words` that is not `known`. The text is meant to precede
+/// other advice.
 fn suggest<'a>(mut words: impl Iterator<Item = &'a str>, known: &BTreeSet<String>) -> String {
     let unknown = words.find(|word| !known.iter().any(|name| name.eq_ignore_ascii_case(word)));
     let help = unknown.and_then(|word| did_you_mean(word, known.iter().map(String::as_str)));

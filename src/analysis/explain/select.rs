@@ -1,4 +1,4 @@
-//! What OBJECT and FIELD on the command line pick. Case never matters.
+//! Matches the OBJECT and FIELD arguments against objects and fields, ignoring case.
 
 use crate::analysis::provenance::{Blame, Blamed, Field};
 use crate::base::finding::{ObjectId, Owner, Segment};
@@ -12,7 +12,8 @@ pub(crate) fn is_object(query: &str, blame: &Blame, blamed: &Blamed) -> bool {
     query.split('/').all(is_alias)
 }
 
-/// The object's kind, as kubectl would take it too, its name, its pool and its Cluster.
+/// Returns the names that select an object: its kind in the forms that kubectl accepts, its name,
+/// its pool and its Cluster.
 pub(super) fn aliases(blame: &Blame, blamed: &Blamed) -> Vec<String> {
     let ObjectId { kind, name, .. } = ObjectId::of(&blamed.object);
     let initials = kind.chars().filter(char::is_ascii_uppercase).collect();
@@ -30,7 +31,7 @@ pub(super) fn aliases(blame: &Blame, blamed: &Blamed) -> Vec<String> {
     aliases
 }
 
-/// A query that picks the object, and no other of its Cluster's.
+/// Returns a query that selects only this object among the objects of its Cluster.
 pub(super) fn query_for(blamed: &Blamed) -> String {
     let ObjectId { kind, name, .. } = ObjectId::of(&blamed.object);
     format!("{kind}/{}", pool(&blamed.owner).unwrap_or(&name))
@@ -50,9 +51,9 @@ pub(crate) struct Pattern(Vec<String>);
 /// How closely a [`Pattern`] fits a field.
 #[derive(Clone, Copy)]
 pub(super) struct Fit {
-    /// It starts at the top of the object.
+    /// The pattern starts at the top of the object.
     pub(super) is_whole: bool,
-    /// It ends at the field itself, and not at something that holds it.
+    /// The pattern ends at the field itself, and not at one of its parents.
     pub(super) is_exact: bool,
 }
 
@@ -73,7 +74,7 @@ impl Pattern {
         Self(steps.map(str::to_owned).collect())
     }
 
-    /// The whole text as one step, as a file's path or a label's key is.
+    /// Treats the whole text as one step, as is needed for a file's path or a label's key.
     pub(super) fn literal(text: &str) -> Self {
         Self(vec![text.to_owned()])
     }
@@ -92,7 +93,7 @@ impl Pattern {
         })
     }
 
-    /// Fits a field whose value comes from a variable that has these steps in its name.
+    /// Matches a field whose value comes from a variable with these steps in its path.
     pub(super) fn fit_variable(&self, field: &Field) -> Option<Fit> {
         field.history.last()?.cause.inputs.iter().find_map(|input| {
             let Self(steps) = Self::new(&input.name);
@@ -114,7 +115,7 @@ impl Pattern {
     }
 }
 
-/// What each step of the field's path may be called.
+/// Returns the names that match each step of the field's path.
 pub(super) fn names(field: &Field) -> Vec<Vec<String>> {
     let mut entries = field.entries.iter();
     let names = field.path.segments().iter().map(|step| match step {

@@ -10,13 +10,13 @@ use crate::base::finding::{FieldPath, Segment};
 use crate::base::yaml;
 use crate::input::report::plain;
 
-/// `value`, which `field` has or had, without any credential.
+/// Returns `value`, a current or former value of `field`, with its credentials masked.
 pub(super) fn safe(blamed: &Blamed, field: &Field, value: &Value) -> Value {
     let (object, path) = surroundings(blamed, field);
     masked(&object, &path, value)
 }
 
-/// The same with its credentials, which is for comparing only.
+/// Like [`safe`], but keeps the credentials. Use the result only for comparing.
 pub(super) fn bare(blamed: &Blamed, field: &Field, value: &Value) -> Value {
     let (object, path) = surroundings(blamed, field);
     unmasked(&object, &path, value)
@@ -50,7 +50,7 @@ fn surroundings<'a>(blamed: &'a Blamed, field: &Field) -> (Cow<'a, Value>, Field
     )
 }
 
-/// The lines of a text that has several.
+/// Returns the value if it is a string of several lines.
 pub(super) fn as_block(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| text.trim_end().contains('\n'))
 }

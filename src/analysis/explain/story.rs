@@ -1,4 +1,4 @@
-//! All that happened to single fields, the newest first.
+//! Prints the whole history of single fields, newest edit first.
 
 use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
@@ -59,7 +59,7 @@ fn cause(subject: &Subject, cause: &Cause) -> Vec<String> {
 /// The lines of a text.
 struct Text {
     shown: Vec<String>,
-    /// Masked lines would hide that a password has changed.
+    /// The unmasked lines, because masked lines would hide a changed password.
     compared: Vec<String>,
 }
 
@@ -74,7 +74,7 @@ impl Text {
     }
 }
 
-/// All of `text`, or only how it differs from the `newer` one above it.
+/// Formats all of `text`, or only its differences from the `newer` text that is printed above it.
 fn block(text: &Text, newer: Option<&Text>) -> Vec<String> {
     let line = |sign, text: &str| format!("    {sign} {}", plain(text)).trim_end().to_owned();
     let Some(newer) = newer else {

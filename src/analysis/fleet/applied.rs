@@ -1,4 +1,5 @@
-//! What a stored object becomes when a manifest is applied to it, by whoever applied it last.
+//! Computes the result of applying a manifest to a stored object, in the way that the object was
+//! last applied.
 
 use serde_json::{Map, Value, json};
 
@@ -8,7 +9,8 @@ use crate::capi::labels::{CONTROLLERS, GROUP, LAST_APPLIED};
 use crate::capi::{Cluster, Object};
 use crate::simulator;
 
-/// An API server stores no more. A file may hold far more, which would take gigabytes to parse.
+/// The most that an API server stores in annotations. A file may hold far more, which would take
+/// gigabytes to parse.
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 /// The lists of a Cluster whose items a server-side apply merges by name.
 const KEYED: [&str; 4] = [
@@ -17,14 +19,14 @@ const KEYED: [&str; 4] = [
     "machineDeployments",
     "machinePools",
 ];
-/// Flux takes over the fields of the managers whose names start so.
+/// Flux's field manager, and the name prefixes of the managers whose fields Flux takes over.
 const FLUX: (&str, [&str; 2]) = ("kustomize-controller", ["kubectl", "before-first-apply"]);
 
-/// `manifest`, with the fields of `stored` that others wrote. Among those are the annotations in
-/// which the loop records what patches depend on.
+/// Returns `manifest` with the fields of `stored` that other managers wrote. Those include the
+/// annotations in which topopatch's controller records the inputs of the patches.
 ///
-/// If nothing shows who wrote a field, it stays, unless its removal could replace machines: that is
-/// so for a brake, and for labels and annotations where a patch `reads_metadata`.
+/// A field with an unknown manager is kept, unless removing it could replace machines. That applies
+/// to a pause or another brake, and to labels and annotations if a patch `reads_metadata`.
 pub(super) fn onto(stored: &Value, manifest: &Value, reads_metadata: bool) -> Value {
     if Object(manifest).is_stored() {
         return manifest.clone();
@@ -139,7 +141,7 @@ fn prune(stored: &mut Value, manifest: &Value, own: &[&Value], others: &[&Value]
     }
 }
 
-/// In a variable's value, no list has keys.
+/// Merges `manifest` into `stored`. Lists inside a variable's value have no merge keys.
 fn merge(stored: &mut Value, manifest: &Value, has_keys: bool) {
     let (Value::Object(fields), Value::Object(written)) = (&mut *stored, manifest) else {
         return stored.clone_from(manifest);

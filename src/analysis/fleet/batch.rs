@@ -23,12 +23,12 @@ pub(super) struct PreparedSide<'a> {
     prepared: Prepared<'a>,
 }
 
-/// What is kept of one Cluster once its objects are dropped.
+/// The result for one Cluster, which is kept after its objects are dropped.
 struct Judged {
     parts: Vec<Part>,
     signature: u64,
     findings: Vec<Finding>,
-    /// For each side, what it showed about its class.
+    /// The findings about the Cluster's class, for each side.
     shared: [Vec<Finding>; 2],
 }
 
@@ -120,7 +120,8 @@ fn render_and_judge(
     }
 }
 
-/// Renders both states of a Cluster for `judge`. Also returns what each showed about its class.
+/// Renders both states of a Cluster for `judge`. Also returns each state's findings about its
+/// class.
 pub(super) fn with_states<T>(
     comparison: &Comparison,
     pair: &Pair,

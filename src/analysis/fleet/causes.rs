@@ -13,8 +13,8 @@ use crate::base::finding::{FieldPath, ObjectId};
 use crate::input::files::{Location, Locator};
 use crate::simulator::Random;
 
-/// Gives causes to the changes of `firsts`: Clusters, and their positions in `fleet`. What the
-/// later side only lacks is put down to its writer on the earlier side.
+/// Adds causes to the changes of `firsts`, which are Clusters with their indexes in `fleet`. A
+/// removed field is attributed to its writer on the earlier side.
 pub(super) fn add(
     comparison: &Comparison,
     prepared_sides: &[PreparedSide; 2],
@@ -50,7 +50,7 @@ pub(super) fn add(
     }
 }
 
-/// The causes of `change` on one `side`, of which `blame` is.
+/// Returns the causes of `change` on one `side`. `blame` must be for the same side.
 pub(crate) fn causes(
     blame: &Blame,
     change: &Change,
@@ -88,7 +88,8 @@ fn writers<'a>(blame: &'a Blame, change: &Change, side: usize) -> Vec<&'a proven
         .collect()
 }
 
-/// Who brought `piece` into a text. A later writer that only filled in another line did not.
+/// Finds the writer that first added `piece` to a string, ignoring later writers that changed other
+/// lines.
 fn first_writer<'a>(
     object: &'a Blamed,
     path: &FieldPath,

@@ -1,4 +1,5 @@
-//! Classes and templates that are given twice. Only the last counts, which can hide a change.
+//! Reports classes and templates that are given twice. Only the last one is used, which can hide a
+//! change.
 
 use std::collections::HashMap;
 
@@ -11,17 +12,19 @@ use crate::simulator::DUPLICATE_OBJECT;
 
 pub(super) const NOT_SHARED: Code = Code::error(
     "not-shared",
-    "`diff` was given a ClusterClass or a template with `-f`, which is for what both sides share, \
-     and a different one of that name with `--from`. The change between them would not show.",
+    "`diff` was given two different versions of a ClusterClass or a template: one with `-f` and \
+     one with `--from`. `-f` is for objects that do not change, so the difference would not be \
+     reported. Give the new version with `--to`.",
 );
 
-/// What `-f` would replace on the earlier side. A dump has live objects to tell what was before.
+/// Reports the objects of the earlier side that `-f` would replace. Live objects are exempt,
+/// because they still show the earlier state.
 pub(super) fn not_shared(own: &[Value], shared: &[Value]) -> Vec<Finding> {
     let shared: HashMap<_, _> = written(shared).collect();
     let hidden = written(own).filter_map(|(id, object)| {
         shared.get(&id).filter(|other| **other != object)?;
-        let message = format!("{id} is given with -f, and --from has a different one");
-        let help = "give this one with --to, or leave it out of --from";
+        let message = format!("{id} is given with -f, and --from has a different version of it");
+        let help = "give this version with --to, or remove the other version from --from";
         Some(NOT_SHARED.at(name_of(id), message).help(help))
     });
     hidden.collect()

@@ -1,7 +1,7 @@
-//! The pipeline behind `diff`: two sets of manifests in, the verdicts on a fleet out.
+//! The pipeline behind `diff`, which turns two sets of manifests into the verdicts for a fleet.
 //!
 //! Classes are prepared for a batch of Clusters at a time. Each Cluster is then rendered, compared
-//! and dropped, so that memory does not grow with what a fleet renders.
+//! and dropped, so that memory does not grow with the size of the rendered fleet.
 
 mod applied;
 mod batch;
@@ -57,7 +57,7 @@ pub(crate) const CODES: &[&Code] = &[
 pub(crate) struct Preview {
     /// `None` if the input could not be read, or holds nothing to compare.
     pub(crate) fleet: Option<Fleet>,
-    /// The errors of the later side, and those of its warnings that the earlier one lacks.
+    /// The errors of the later side, and the warnings that are new on the later side.
     pub(crate) report: Report,
 }
 
@@ -68,7 +68,7 @@ struct Environment<'a> {
     neighbours: Neighbours,
 }
 
-/// What all Clusters are compared in.
+/// The context that the comparisons of all Clusters share.
 struct Comparison<'a> {
     /// The earlier and the later side.
     environments: [Environment<'a>; 2],

@@ -1,4 +1,4 @@
-//! The objects of Cluster API that are written by hand, beside a topology or instead of one.
+//! Compares the objects of Cluster API that users write themselves, outside any managed topology.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -22,15 +22,16 @@ use crate::simulator;
 
 pub(super) const NOT_COMPARED: Code = Code::warning(
     "not-compared",
-    "An object of Cluster API or of a provider changes, and `diff` has no verdict for its kind. It \
-     belongs to no topology and makes no machines itself, as a MachineHealthCheck or a failure domain. Or \
-     the template of a pool outside any topology is edited in place, or an ExtensionConfig is limited to \
-     some namespaces.",
+    "An object of Cluster API or of a provider changes, and `diff` cannot tell what the change \
+     does. There are three cases. The object is not part of a managed topology and creates no \
+     machines itself, such as a MachineHealthCheck or a failure domain. The template of a pool \
+     outside a managed topology is edited in place. Or an ExtensionConfig becomes limited to some \
+     namespaces. Review the change yourself.",
 );
 
 #[derive(Default)]
 pub(super) struct Outside {
-    /// Those that are notable, by Cluster.
+    /// The parts that need an entry in the report, by Cluster.
     pub(super) parts: BTreeMap<ObjectId, Vec<Part>>,
     pub(super) not_compared: Vec<Finding>,
 }
@@ -76,7 +77,8 @@ pub(super) fn compare(sources: &Sources, pairs: &[Pair], locators: &[Locator; 2]
         if let Some(mut part) = outside::judge(&id, &sides).filter(Part::is_notable) {
             locate(&mut part, &sides, locators);
             if id.kind != PartKind::Cluster {
-                part.reasons.push("it belongs to no topology".to_owned());
+                part.reasons
+                    .push("it is not part of a managed topology".to_owned());
             }
             outside.parts.entry(cluster).or_default().push(part);
         }
@@ -124,14 +126,22 @@ pub(super) fn compare(sources: &Sources, pairs: &[Pair], locators: &[Locator; 2]
     let unjudged = unjudged.map(|id| {
         (
             id,
-            "is added, changed or removed, and diff has no verdict for its kind",
+            "is added, changed or removed, and diff cannot tell what that does for this kind",
         )
     });
     let edited = edited.into_iter().map(|id| {
-        (id, "is edited in place, which its provider may refuse; it replaces no machine, and later ones differ")
+        (
+            id,
+            "is edited in place, which its provider may refuse; no machine is replaced, but new \
+             machines will differ from the existing ones",
+        )
     });
     let narrowed = narrowed(sources).map(|id| {
-        (id, "is limited to some namespaces, and the Clusters that call it from others are no longer reconciled")
+        (
+            id,
+            "is limited to some namespaces, so Clusters in other namespaces that call it are no \
+             longer reconciled",
+        )
     });
     outside
         .not_compared
@@ -187,7 +197,8 @@ pub(super) fn is_by_hand(object: &Value) -> bool {
         && view.kind() != "ExtensionConfig"
 }
 
-/// Such objects in both states. Of a dump's, only those that a manifest names.
+/// Returns the user-written objects in both states. A live object is included only if a manifest
+/// names it.
 fn states(sources: &Sources) -> Vec<States<'_>> {
     let earlier: Vec<_> = sources
         .earlier()
@@ -215,7 +226,7 @@ fn states(sources: &Sources) -> Vec<States<'_>> {
     named.chain(left).collect()
 }
 
-/// The part that an object is, if it makes machines or is one.
+/// Returns the part that an object represents, if the object is a Cluster or creates machines.
 fn part_of(object: &Value) -> Option<PartId> {
     let name = Object(object).name().to_owned();
     let (kind, name) = match Object(object).kind() {
@@ -232,7 +243,7 @@ fn part_of(object: &Value) -> Option<PartId> {
     Some(PartId { kind, name })
 }
 
-/// Where nothing names its Cluster, the object's own name stands for that.
+/// Returns the object's Cluster. If nothing names the Cluster, the object's own name is used.
 fn cluster_of(object: &Value, pairs: &[Pair]) -> ObjectId {
     let (view, own) = (Object(object), ObjectId::of(object));
     let name = (object["spec"]["clusterName"].as_str()).or(view.label(CLUSTER_NAME_LABEL));
@@ -253,7 +264,7 @@ fn cluster_of(object: &Value, pairs: &[Pair]) -> ObjectId {
     )
 }
 
-/// Each change has its cause in the manifest itself.
+/// Sets the cause of each change to its line in the manifest.
 fn locate(part: &mut Part, sides: &[Option<Written>; 2], locators: &[Locator; 2]) {
     for change in &mut part.changes {
         let spots = std::mem::take(&mut change.spots);

@@ -13,28 +13,30 @@ use crate::input::files::Problem;
 
 pub(super) const AMBIGUOUS_CLUSTER: Code = Code::error(
     "ambiguous-cluster",
-    "`diff` cannot tell which Cluster is meant: one side defines it twice, `--to` names no \
-     namespace and `--from` has a Cluster of that name in several, or it is outside `--namespace`.",
+    "`diff` cannot tell which Cluster is meant. Either one side defines the Cluster twice, or the \
+     Cluster has no namespace in `--to` and `--from` has that name in several namespaces, or the \
+     Cluster is outside `--namespace`.",
 );
 
 pub(super) const NAMESPACE_ADDED: Code = Code::warning(
     "namespace-added",
-    "A Cluster has no namespace in `--from`, and its namesake in `--to` has one. `diff` takes the \
-     first to be in `default`, and so shows one deleted and the other created.",
+    "A Cluster has no namespace in `--from`, and the Cluster with the same name has a namespace \
+     in `--to`. `diff` assumes that the Cluster in `--from` is in `default`, so it reports one \
+     Cluster as deleted and the other as created.",
 );
 
 pub(super) struct Pair<'a> {
     pub(super) id: ObjectId,
     /// Before and after. One is absent if the Cluster is created or deleted.
     pub(super) clusters: [Option<Cow<'a, Value>>; 2],
-    /// Where the later side has it.
+    /// The Cluster's index among the objects of the later side.
     pub(super) position: Option<usize>,
     /// Whether the later side leaves it as it is.
     pub(super) is_kept: bool,
 }
 
-/// In the order of their namespaces and names. A Cluster without a topology renders nothing, and
-/// is left out unless the later side names or deletes it.
+/// Pairs the Clusters of the two sides, sorted by namespace and name. A Cluster without a topology
+/// renders nothing, so it is skipped unless the later side names or deletes it.
 pub(super) fn of<'a>(sources: &'a Sources, problems: &mut Vec<Problem>) -> Vec<Pair<'a>> {
     let (earlier, later) = (sources.earlier(), sources.later());
     let (shared, scope) = (sources.own_and_shared()[1], sources.namespace.as_deref());
@@ -127,13 +129,15 @@ fn namespaces_added(pairs: &BTreeMap<ObjectId, Pair>) -> impl Iterator<Item = Pr
             .clusters;
         let is_unplaced = Object(old.as_ref()?).namespace().is_empty();
         let message = format!("{id} has the namespace {} only in --to", id.namespace);
-        let help = "if it was there all along, set metadata.namespace in --from too";
+        let help =
+            "if the Cluster has always been in that namespace, set metadata.namespace in --from \
+             too";
         (is_unplaced && new.is_none()).then(|| NAMESPACE_ADDED.about(message).help(help))
     })
 }
 
-/// A manifest without a namespace lands wherever it is applied: beside its namesake in `homes`, or
-/// else in the only namespace that was read.
+/// Chooses the namespace of a manifest that has none. That is the namespace of the Cluster with the
+/// same name in `homes`, or else the only namespace that was read.
 fn home<'a>(
     cluster: &'a Value,
     homes: &'a [String],

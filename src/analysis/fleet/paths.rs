@@ -18,26 +18,29 @@ pub(crate) struct Paths {
     #[arg(value_name = "PATH", requires = "git", value_hint = clap::ValueHint::AnyPath)]
     compared: Vec<PathBuf>,
 
-    /// Compare a revision with the working tree, or two revisions. What is gone is deleted
+    /// Compare a Git revision with the working tree, or two revisions. Objects that are removed
+    /// from the files count as deleted
     #[arg(long, value_name = "REF[..REF]", requires = "compared")]
     #[arg(conflicts_with_all = ["from", "to", "from_cluster"])]
     git: Option<Range>,
 
-    /// The state before: manifests, folders, a dump from kubectl, or - for standard input
+    /// The state before the change: manifests, folders, the output of `kubectl get`, or - for
+    /// standard input
     #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
     #[arg(required_unless_present_any = ["from_cluster", "git"], conflicts_with = "from_cluster")]
     from: Vec<PathBuf>,
 
-    /// The state after. The classes and templates that it lacks are those of --from
+    /// The state after the change. ClusterClasses and templates that it lacks are taken from the
+    /// state before
     #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
     #[arg(required_unless_present = "git")]
     to: Vec<PathBuf>,
 
-    /// Take --to and -f for the whole state, so that what they lack is deleted
+    /// Treat --to and -f as the whole state, so that every object that they lack counts as deleted
     #[arg(long)]
     prune: bool,
 
-    /// Manifests that both sides share, such as a class that does not change
+    /// Manifests that are the same before and after the change, such as an unchanged ClusterClass
     #[arg(short, long = "filename", value_name = "PATH", num_args = 1..)]
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     files: Vec<PathBuf>,
@@ -48,28 +51,28 @@ pub(crate) struct Paths {
     #[command(flatten)]
     building: repository::Options,
 
-    /// The providers' CRDs, for the defaults that an API server adds
+    /// The providers' CRDs, which supply the defaults that an API server would add
     #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
     crds: Vec<PathBuf>,
 
-    /// As --env-file, for the earlier side
+    /// Like --env-file, but only for the state before the change
     #[arg(long, value_name = "FILE", help_heading = SIDES, conflicts_with = "from_cluster")]
     from_env_file: Vec<PathBuf>,
 
-    /// As --env-file, for the later side
+    /// Like --env-file, but only for the state after the change
     #[arg(long, value_name = "FILE", help_heading = SIDES)]
     to_env_file: Vec<PathBuf>,
 
-    /// As --values, for the earlier side
+    /// Like --values, but only for the state before the change
     #[arg(long, value_name = "FILE", help_heading = SIDES, conflicts_with = "from_cluster")]
     from_values: Vec<PathBuf>,
 
-    /// As --values, for the later side
+    /// Like --values, but only for the state after the change
     #[arg(long, value_name = "FILE", help_heading = SIDES)]
     to_values: Vec<PathBuf>,
 }
 
-/// What one side is built with.
+/// The variables and values with which one side is built.
 struct Settings {
     variables: Option<Variables>,
     values: Vec<File>,

@@ -1,4 +1,4 @@
-//! The pipeline behind `pin`: the two sides of `diff` in, the pins for each Cluster out.
+//! The pipeline behind `pin`, which computes each Cluster's pins from the two sides of a change.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,16 +19,16 @@ use crate::clients::extension::Remote;
 use crate::engine::hooks::Extension;
 use crate::simulator::{self, Prepared};
 
-/// One Cluster that the change reaches.
+/// One Cluster that the change affects.
 pub(crate) struct Pinned {
     pub(crate) id: ObjectId,
-    /// As it is before the change, without its `managedFields` and `status`.
+    /// The Cluster before the change, without its `managedFields` and `status`.
     pub(crate) earlier: Value,
-    /// As it is written for after the change.
+    /// The Cluster's manifest after the change.
     pub(crate) manifest: Value,
-    /// An error says why it cannot be pinned.
+    /// The plan, or the reason why the Cluster cannot be pinned.
     pub(crate) plan: Result<Plan, String>,
-    /// What its owner should know before the change.
+    /// Notes that the Cluster's owner should read before applying the change.
     pub(crate) notes: Vec<String>,
 }
 
@@ -66,12 +66,14 @@ pub(crate) fn pins(
         let pin = |pair: &&Pair| {
             let plan = |old: Option<&ClusterState>, new: Option<&ClusterState>| {
                 let old = old?;
-                let plan = new.ok_or("it is deleted".to_owned()).and_then(|new| {
-                    secrets
-                        .iter()
-                        .try_for_each(|secrets| check_secrets(old, secrets))?;
-                    pin::plan(old, new, &recorder, occasion)
-                });
+                let plan = new
+                    .ok_or("the change deletes it".to_owned())
+                    .and_then(|new| {
+                        secrets
+                            .iter()
+                            .try_for_each(|secrets| check_secrets(old, secrets))?;
+                        pin::plan(old, new, &recorder, occasion)
+                    });
                 let written = pair.position.and_then(|at| later.get(at));
                 let mut earlier = old.cluster.clone();
                 for bulky in ["metadata.managedFields", "status"] {
@@ -107,7 +109,8 @@ pub(super) fn secret_names(object: &Value) -> BTreeSet<&str> {
     names.collect()
 }
 
-/// A new machine of a pinned part is made from the same Secrets as the present ones.
+/// Checks that the Secrets of the current machines exist, because new machines of a pinned part
+/// need them too.
 fn check_secrets(old: &ClusterState, secrets: &Namesakes) -> Result<(), String> {
     let namespace = Object(old.cluster).namespace();
     let has_files = |object: &&Value| {
@@ -117,7 +120,7 @@ fn check_secrets(old: &ClusterState, secrets: &Namesakes) -> Result<(), String> 
     let mut named = old.live.iter().filter(has_files).flat_map(secret_names);
     match named.find(|name| secrets.find(["Secret", name, namespace]).is_none()) {
         Some(name) => Err(format!(
-            "its machines are made from Secret {name}, which does not exist"
+            "its machines need Secret {name}, which does not exist"
         )),
         None => Ok(()),
     }
@@ -131,7 +134,7 @@ fn notes(old: &ClusterState, secrets: &Namesakes) -> Vec<String> {
     let mut notes: Vec<_> = owned
         .map(|secret| {
             format!(
-                "Secret {} has the Cluster as an owner, and is deleted with it",
+                "Secret {} is owned by the Cluster, and will be deleted with the Cluster",
                 Object(secret).name()
             )
         })
@@ -150,7 +153,11 @@ fn notes(old: &ClusterState, secrets: &Namesakes) -> Vec<String> {
             .chain([&config["globalImageRegistryMirror"]])
             .any(has_path)
     {
-        notes.push("a registry's URL has a path: CAREN used its login for the whole host, and topopatch uses it only below that path".to_owned());
+        notes.push(
+            "a registry's URL has a path: CAREN used the registry's login for the whole host, but \
+             topopatch uses the login only for images below that path"
+                .to_owned(),
+        );
     }
     notes
 }

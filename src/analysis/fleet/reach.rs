@@ -1,5 +1,5 @@
-//! Which Clusters the later side has a bearing on. A dump holds others too, whose classes may not
-//! even be renderable here.
+//! Finds the Clusters that a change affects. The live objects include other Clusters too, whose
+//! classes topopatch may be unable to render.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -16,16 +16,16 @@ use crate::simulator::template_references;
 
 pub(super) const CLASS_NOT_USED: Code = Code::warning(
     "class-not-used",
-    "`diff` was given a new or changed ClusterClass or template that no Cluster of either side \
-     uses, so it can say nothing of it. The Clusters may be missing from the input, or it may have \
-     another name or namespace than they ask for.",
+    "`diff` was given a new or changed ClusterClass or template that no Cluster in the input \
+     uses, so it cannot show the effect of the change. Check that the input includes the \
+     Clusters, and that they reference this name and namespace.",
 );
 
 /// What changes besides Clusters, classes and templates.
 pub(super) struct Reach<'a> {
     comparison: &'a Comparison<'a>,
     has_secrets: bool,
-    /// Whether one of those Secrets takes the place of another.
+    /// Whether one of the changed Secrets replaces an existing Secret.
     has_rotation: bool,
 }
 
@@ -70,7 +70,8 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// The new and changed classes and templates that reach no Cluster. A class stands for its templates.
+/// Reports the new and changed classes and templates that no Cluster uses. An unused class is
+/// reported without its templates.
 pub(super) fn unused(comparison: &Comparison, later: &[Value], pairs: &[Pair]) -> Vec<Finding> {
     let [old, new] = &comparison.environments;
     let clusters = pairs.iter().filter_map(|pair| pair.clusters[1].as_deref());

@@ -45,7 +45,8 @@ pub(crate) async fn snapshot(
     reader.read(given).await
 }
 
-/// Those that the Clusters among `objects`, and their machines' files, refer to.
+/// Reads the Secrets that the Clusters in `objects` reference, including those for their machines'
+/// files.
 pub(crate) async fn secrets<'a>(
     server: &ApiServer,
     objects: impl Iterator<Item = &'a Value>,
@@ -91,7 +92,9 @@ impl Reader<'_> {
                     .map(|found| (version, found));
             }
         }
-        let (version, clusters) = served.context("this API server has no Cluster API")?;
+        let (version, clusters) = served.context(
+            "Cluster API is not installed on this API server; check the kubeconfig and its context",
+        )?;
         let classes = get_all(&self.server, self.classes(version, &clusters, given)).await?;
         let templates = get_all(&self.server, self.templates(&classes, given)).await?;
 
@@ -186,7 +189,7 @@ impl Reader<'_> {
             .collect()
     }
 
-    /// Those of the live classes, and those that a given class may expect to find.
+    /// Returns the templates of the live classes, and those that the `given` classes may reference.
     fn templates(&self, classes: &[Value], given: &[Value]) -> BTreeSet<Address> {
         let mut wanted = BTreeMap::new();
         for class in given
@@ -216,8 +219,9 @@ impl Reader<'_> {
         wanted.into_iter().map(address).collect()
     }
 
-    /// Each ExtensionConfig, for its settings, and the CRDs of `objects`, for their defaults.
-    /// Both are cluster-wide, which a user with rights in one namespace may not read.
+    /// Reads each ExtensionConfig for its settings, and the CRDs of `objects` for their defaults.
+    /// Both are cluster-scoped, so a user with permissions in one namespace may be unable to read
+    /// them.
     async fn extras(&self, objects: impl Iterator<Item = &Value>) -> Result<Vec<Value>> {
         let types = objects.map(|o| (json::text_at(o, "apiVersion"), json::text_at(o, "kind")));
         let mut extras = Vec::new();
@@ -238,7 +242,8 @@ impl Reader<'_> {
         Ok(extras)
     }
 
-    /// In the first version that is served. None if the user may not list them.
+    /// Lists a kind in the first version that is served. The result is empty if the user may not
+    /// list it.
     async fn list_any(&self, kind: Kind, namespace: Option<&str>) -> Result<Vec<Value>> {
         for version in kind.api_versions {
             let listed = self.server.list(version, kind.name, namespace, None).await;
@@ -260,7 +265,7 @@ impl Reader<'_> {
     }
 }
 
-/// For what a user may lack the right to read, and `diff` can do without.
+/// Turns a forbidden read into `None`, for objects that `diff` can do without.
 fn if_permitted<T>(read: Result<Option<T>>) -> Result<Option<T>> {
     match read {
         Err(error) if error.is::<Forbidden>() => Ok(None),

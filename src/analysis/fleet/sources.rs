@@ -16,19 +16,20 @@ pub(super) struct Side<'a> {
 }
 
 pub(crate) struct Sources {
-    /// Those of `--from`, of `-f` and of `--to`, in this order.
+    /// The manifests of `--from`, `-f` and `--to`, in that order.
     manifests: Manifests,
-    /// Where those of `-f` start.
+    /// The index of the first manifest of `-f`.
     first_shared: usize,
-    /// Where those of `--to` start.
+    /// The index of the first manifest of `--to`.
     boundary: usize,
     /// What was read from a management cluster.
     fetched: Vec<Value>,
-    /// The only namespace that was read from it, if not all were.
+    /// The namespace that was read from the management cluster, or `None` for all namespaces.
     pub(super) namespace: Option<String>,
-    /// Whether the later side and what both share are all that there will be.
+    /// Whether `--to` and `-f` are the whole state after the change, as with `--prune`.
     pub(super) is_whole: bool,
-    /// Where the objects of Flux and Argo CD point: on the earlier side, on both, and on the later.
+    /// The sources that Flux and Argo CD objects point to: on the earlier side, on both sides, and
+    /// on the later side.
     pub(super) upstream: [Vec<Source>; 3],
     pub(crate) crds: Vec<Value>,
     pub(super) problems: Vec<Problem>,
@@ -50,7 +51,8 @@ impl Sources {
         Self::of(sides, crds, false, problems)
     }
 
-    /// If the earlier side `is_history`, nobody can correct it, and the change may be the correction.
+    /// Builds the sources. With `is_history`, errors on the earlier side are tolerated, because
+    /// nobody can fix a past revision and the change may be the fix.
     pub(super) fn of(
         sides: [Side; 3],
         crds: Vec<File>,
@@ -111,7 +113,7 @@ impl Sources {
         self.fetched = objects;
     }
 
-    /// Of two objects with one name, the later counts.
+    /// Returns the objects of the earlier side. If two have the same name, the last one wins.
     pub(super) fn earlier(&self) -> Vec<&Value> {
         let written = self.manifests.objects().iter().take(self.boundary);
         self.fetched.iter().chain(written).collect()
@@ -130,7 +132,7 @@ impl Sources {
             .unwrap_or_default()
     }
 
-    /// For the earlier and the later side.
+    /// Returns the locators of the earlier and the later side.
     pub(super) fn locators(&self, pairs: &[Pair]) -> [Locator<'_>; 2] {
         let mut later = Locator::new(&self.manifests);
         for pair in pairs {

@@ -1,4 +1,4 @@
-//! The Secrets, ExtensionConfigs and other objects that stand around the Clusters on each side.
+//! The Secrets, ExtensionConfigs and other objects that Clusters depend on, for each side.
 
 use std::collections::HashMap;
 
@@ -21,7 +21,8 @@ impl<'a> Namesakes<'a> {
         Self(all)
     }
 
-    /// An object without a namespace is the namesake of one in any. Of several, the last counts.
+    /// Finds an object by kind and name. An object without a namespace matches any namespace. If
+    /// several match, the last one wins.
     pub(super) fn find(&self, [kind, name, namespace]: [&str; 3]) -> Option<&'a Value> {
         let all: &HashMap<[&str; 2], _> = &self.0;
         let found: &Vec<&'a Value> = all.get(&[kind, name])?;
@@ -38,7 +39,7 @@ impl<'a> Namesakes<'a> {
     }
 }
 
-/// Those of the earlier and of the later side.
+/// Returns the surrounding objects of the earlier and the later side.
 pub(super) fn of(sources: &Sources) -> [Vec<Value>; 2] {
     let earlier: Vec<_> = sources
         .earlier()
@@ -59,7 +60,7 @@ pub(super) fn of(sources: &Sources) -> [Vec<Value>; 2] {
             && own.as_ptr_range().contains(&std::ptr::from_ref(**object));
         !is_dropped && after.find(identity(object)).is_none()
     };
-    // A Secret that only the later side shows is taken to have been there all along.
+    // A Secret that only the later side shows is assumed to have existed before.
     let secrets =
         (later.iter()).filter(|o| o["kind"] == "Secret" && before.find(identity(o)).is_none());
     [
@@ -76,7 +77,8 @@ pub(super) fn of(sources: &Sources) -> [Vec<Value>; 2] {
     ]
 }
 
-/// Whether `--to` has Clusters and takes no class from `--from`, and so is a state of its own.
+/// Whether `--to` is a complete state, which means that it has Clusters and needs no class from
+/// `--from`.
 fn stands_alone(own: &[Value], later: &[Value]) -> bool {
     let is_class = |object: &&Value| object["kind"] == "ClusterClass";
     let classes = Namesakes::of(later.iter().filter(is_class));
@@ -87,7 +89,7 @@ fn stands_alone(own: &[Value], later: &[Value]) -> bool {
             .all(|class| classes.find(identity(class)).is_some())
 }
 
-/// Whether an extension, or the stand-in for the loop, may read the object.
+/// Whether an extension, or the offline model of topopatch's controller, may read the object.
 fn is_surrounding(object: &Value) -> bool {
     let kind = Object(object).kind();
     !kind.ends_with("Template")

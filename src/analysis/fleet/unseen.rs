@@ -1,4 +1,4 @@
-//! What a change may do that no rendered object shows.
+//! Reports the possible effects of a change that no rendered object shows.
 
 use std::collections::BTreeSet;
 
@@ -16,33 +16,39 @@ use crate::input::repository::{MISSING_PROGRAM, SOURCE_CHANGED, Source};
 
 pub(super) const ONLY_BEFORE: Code = Code::notice(
     "only-before",
-    "Only the earlier side of `diff` has a Cluster, a class or a template, and it is taken to stay, as it \
-     would after `kubectl apply`. A tool that prunes would delete it, and `--prune` shows what that does.",
+    "A Cluster, a ClusterClass or a template exists only before the change. `diff` assumes that \
+     the object stays, as it would after `kubectl apply`. If your tool deletes the objects that \
+     are removed from the files, pass `--prune` to see the effect.",
 );
 
 pub(super) const SECRET_CHANGED: Code = Code::warning(
     "secret-changed",
-    "A Secret that SOPS has encrypted changes. `diff` sees its keys and not its values, so it cannot \
-     check them. A new login or CA alone replaces no machine, and running machines keep the old one.",
+    "A Secret that SOPS has encrypted changes. `diff` can read the Secret's keys but cannot check \
+     its values. Changing only a login or a CA replaces no machine, so running machines keep the \
+     old value.",
 );
 
-/// A problem of a revision that is past. An error in it hides what the Clusters were.
+/// Restates a problem that was found in a past revision. An error there hides the earlier state of
+/// the Clusters.
 pub(super) fn in_history(mut problem: Problem) -> Option<Problem> {
     if problem.code.severity != Severity::Error {
         return None;
     }
     if *problem.code != MISSING_PROGRAM {
         problem.message = format!(
-            "a part of the earlier side cannot be read: {}",
+            "part of the state before the change cannot be read: {}",
             problem.message
         );
-        problem.help = vec!["its Clusters show as created, and may exist already".to_owned()];
+        problem.help = vec![
+            "the Clusters in that part are reported as created, but may already exist".to_owned(),
+        ];
         problem.code = &SOURCE_CHANGED;
     }
     Some(problem)
 }
 
-/// A warning for each source that changes out of sight, and a notice for each that only stays so.
+/// Reports the sources that cannot be read: a warning if the source changes, and a notice if it
+/// does not.
 pub(super) fn sources(sources: &Sources) -> Vec<Problem> {
     let [earlier, shared, later] = &sources.upstream;
     let [before, after] =
@@ -58,7 +64,7 @@ pub(super) fn sources(sources: &Sources) -> Vec<Problem> {
                 source.name
             ),
             None => format!(
-                "{} has another source or destination than before, such as another branch",
+                "{} has a different source or destination than before, such as another branch",
                 source.name
             ),
         };
@@ -99,7 +105,8 @@ pub(super) fn sources(sources: &Sources) -> Vec<Problem> {
     problems
 }
 
-/// Those of the later side whose ciphertext is new. One whose name is encrypted too has no namesake.
+/// Reports the SOPS-encrypted Secrets whose ciphertext is new on the later side. A Secret with an
+/// encrypted name never matches an earlier Secret.
 pub(super) fn secrets(sources: &Sources) -> Vec<Finding> {
     let is_encrypted = |object: &&Value| {
         object.get("sops").is_some() && object.get("data").or(object.get("stringData")).is_some()
@@ -164,8 +171,10 @@ pub(super) fn only_before(sources: &Sources, pairs: &[Pair]) -> Option<Problem> 
     let lists = [Some(0), Some(1), None].map(|kind| first_few(kinds.get(&kind)?.iter()));
     let lists = lists.into_iter().flatten().join("; ");
     let notice = ONLY_BEFORE.about(format!(
-        "only the earlier side has these, which are taken to stay: {lists}"
+        "these objects exist only before the change, and are assumed to stay: {lists}"
     ));
-    (!left.is_empty())
-        .then(|| notice.help("if your tool deletes what is gone from the files, pass --prune"))
+    (!left.is_empty()).then(|| {
+        notice
+            .help("if your tool deletes the objects that are removed from the files, pass --prune")
+    })
 }

@@ -65,7 +65,7 @@ pub(super) fn run(
     // Recorded as a finding, this would pass for ever and test nothing.
     if is_refused && input.objects().iter().all(|o| o["kind"] != "ClusterClass") {
         let summary = format!(
-            "it has no ClusterClass: put one beside it, or name one under `files` in {}",
+            "it has no ClusterClass: put one in the same folder, or list one under `files` in {}",
             config::NAME
         );
         return outcome(Status::Error, Difference::showing(&summary, &[]));
@@ -179,5 +179,5 @@ fn asserted(
 }
 
 fn unreadable(report: &Report) -> Difference {
-    Difference::showing("what it expects cannot be read", &report.briefs())
+    Difference::showing("its expected files cannot be read", &report.briefs())
 }

@@ -19,7 +19,7 @@ use crate::simulator::Rendered;
 
 #[derive(Default)]
 pub(super) struct Difference {
-    /// On one line.
+    /// A summary on one line.
     pub(super) summary: String,
     pub(super) details: String,
 }
@@ -40,7 +40,7 @@ impl Difference {
     }
 }
 
-/// Order does not count, but a finding that is made twice is expected twice.
+/// Compares findings in any order. A finding that occurs twice must be expected twice.
 pub(super) fn findings(mut expected: Vec<String>, actual: &[Brief]) -> Option<Difference> {
     let mut unexpected = Vec::new();
     for found in actual {
@@ -61,18 +61,19 @@ pub(super) fn findings(mut expected: Vec<String>, actual: &[Brief]) -> Option<Di
     new.into_iter().chain(gone).reduce(Difference::and)
 }
 
-/// What a case gives now.
+/// The actual result of a case.
 pub(super) struct Actual<'a> {
     pub(super) input: &'a Input,
     pub(super) extensions: &'a Registered,
     pub(super) clusters: &'a [Rendered],
-    /// Those of all Clusters, or none if the case has an error.
+    /// The objects of all Clusters. It is empty if the case has an error.
     pub(super) objects: &'a [Value],
     pub(super) findings: &'a [Brief],
     pub(super) blames: &'a [Blame],
 }
 
-/// Any difference counts, apart from the order of objects. [`judge`] only says what it means.
+/// Compares objects in any order. Every difference fails the case, and [`judge`] is used only to
+/// describe its effect.
 pub(super) fn objects(expected: &[Value], actual: &Actual) -> io::Result<Option<Difference>> {
     if only_in(expected, actual.objects).is_empty() && expected.len() == actual.objects.len() {
         return Ok(None);
@@ -103,7 +104,7 @@ pub(super) fn objects(expected: &[Value], actual: &Actual) -> io::Result<Option<
     Ok(Some(difference))
 }
 
-/// One Cluster, from the objects that are expected of it to those that it gives.
+/// The change to one Cluster, from its expected objects to its actual objects.
 struct Change {
     id: ObjectId,
     objects: [Vec<Value>; 2],
@@ -191,10 +192,10 @@ fn verdict(parts: &[Part]) -> String {
     let is_certain = rolling().all(|part| part.verdict != Verdict::ProviderDecides);
     let effect = match machines.filter(|count| *count > 0 && is_certain) {
         _ if parts.iter().any(|p| p.verdict == Verdict::Refused) => "would be refused".to_owned(),
-        _ if rolling().next().is_none() => "would roll no machine".to_owned(),
-        Some(count) => format!("would roll {}", counted(count, "machine")),
-        None if is_certain => "would roll machines".to_owned(),
-        None => "may roll machines".to_owned(),
+        _ if rolling().next().is_none() => "would replace no machine".to_owned(),
+        Some(count) => format!("would replace {}", counted(count, "machine")),
+        None if is_certain => "would replace machines".to_owned(),
+        None => "may replace machines".to_owned(),
     };
     format!("the objects differ, which {effect}")
 }
@@ -238,7 +239,7 @@ fn unjudged(expected: &[Value], actual: &[Value]) -> String {
     lines.collect::<Vec<_>>().concat()
 }
 
-/// Each object of `other` accounts for one of `these`.
+/// Returns the objects of `these` that `other` lacks. Each object of `other` matches at most once.
 fn only_in<'a>(these: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
     let mut left: Vec<_> = other.iter().collect();
     let is_unmatched = |object: &&Value| {

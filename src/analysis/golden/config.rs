@@ -9,10 +9,10 @@ use serde::Deserialize;
 
 use crate::input::files::{File, Problem, Variables};
 
-/// Not YAML, so that `-f`, kubectl and GitOps controllers pass it over.
+/// The file is TOML and not YAML, so that `-f`, kubectl and GitOps controllers ignore it.
 pub(super) const NAME: &str = "topopatch-test.toml";
 
-/// Its paths are written from the file's own folder.
+/// The content of the file. Its paths are relative to the file's folder.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(super) struct Config {
@@ -23,7 +23,7 @@ pub(super) struct Config {
 }
 
 impl Config {
-    /// A folder without the file has the default.
+    /// Reads a folder's file, or returns the defaults if there is none.
     pub(super) fn of(folder: &Path) -> Result<Self> {
         let path = folder.join(NAME);
         if !path.exists() {
@@ -44,7 +44,8 @@ impl Config {
         Ok(config)
     }
 
-    /// Never the process's environment, so that a result is the same on every machine.
+    /// Returns the variables to substitute. The process's environment is never read, so that
+    /// results are the same on every machine.
     pub(super) fn variables(&self, problems: &mut Vec<Problem>) -> Option<Variables> {
         if self.env.is_none() && self.env_files.is_empty() {
             return None;
@@ -55,7 +56,7 @@ impl Config {
     }
 }
 
-/// `path` without its detours through `.` and `..`, unless a link makes them matter.
+/// Removes `.` and `..` from `path`, unless a symbolic link makes that unsafe.
 pub(super) fn shortest(path: &Path) -> PathBuf {
     let mut steps = Vec::new();
     for step in path.components() {

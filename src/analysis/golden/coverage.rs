@@ -7,7 +7,8 @@ use serde_json::Value;
 use crate::analysis::provenance::Blame;
 use crate::base::finding::ObjectId;
 
-/// By class. A class that no case renders has nothing.
+/// Whether each patch and generator was exercised, by class. A class that no case renders has an
+/// empty map.
 #[derive(Default)]
 pub(super) struct Coverage(BTreeMap<ObjectId, BTreeMap<(Kind, String), bool>>);
 
@@ -49,7 +50,7 @@ impl Coverage {
         }
     }
 
-    /// A line for each class and kind of step that has any.
+    /// Returns one line for each class and kind of step that has unexercised steps.
     pub(super) fn gaps(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (class, steps) in &self.0 {

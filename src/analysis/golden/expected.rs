@@ -1,7 +1,7 @@
 //! The files beside a case. Their format is a promise to users: see `docs/how-to/golden-tests.md`.
 //!
-//! No name ends as a manifest's does, so that nothing which reads the case's folder takes the
-//! expected objects for input, or applies them to a cluster.
+//! None of the names has a manifest's extension, so that tools which read the folder do not treat
+//! the expected objects as input or apply them to a cluster.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -59,7 +59,8 @@ impl Expected {
             .any(|path| path.exists())
     }
 
-    /// A case that asserts fields or verdicts has its objects compared only if it has those too.
+    /// Whether to compare all objects. A case with expected fields or verdicts does so only if it
+    /// also has expected objects.
     pub(super) fn wants_objects(&self) -> bool {
         self.objects.exists() || !(self.fields.exists() || self.before.exists())
     }
@@ -69,7 +70,7 @@ impl Expected {
         document.map_err(|problem| problems.push(problem)).ok()
     }
 
-    /// The state from which the case is a change. Verdicts without one are an error.
+    /// Reads the state before the change. Expected verdicts without that file are an error.
     pub(super) fn before(&self, problems: &mut Vec<Problem>) -> Option<File> {
         let file =
             (self.before.exists() || self.verdicts.exists()).then(|| File::read(&self.before))?;
@@ -89,7 +90,7 @@ impl Expected {
         Manifests::parse(files, None, problems).into_objects()
     }
 
-    /// Each as [`Brief::identity`] has it.
+    /// Reads the expected findings, each in the form of [`Brief::identity`].
     pub(super) fn findings(&self, problems: &mut Vec<Problem>) -> Vec<String> {
         lines(&self.findings, problems)
     }
@@ -99,7 +100,7 @@ impl Expected {
         write(&self.objects, &documents.collect::<Result<String, _>>()?)
     }
 
-    /// The message is only a comment, for whoever reviews the file.
+    /// Writes the expected findings. Each message is only a comment for reviewers.
     pub(super) fn write_findings(&self, findings: &[Brief]) -> Result<()> {
         let entry = |found: &Brief| format!("# {}\n{}\n", plain(&found.message), found.identity);
         write(
@@ -123,7 +124,7 @@ fn read(path: &Path, problems: &mut Vec<Problem>) -> Option<File> {
     file.map_err(|problem| problems.push(problem)).ok()
 }
 
-/// A file that would be empty is removed.
+/// Writes a file, or removes it if `text` is empty.
 pub(super) fn write(path: &Path, text: &str) -> Result<()> {
     let result = match text {
         "" => fs::remove_file(path),

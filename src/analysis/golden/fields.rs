@@ -76,7 +76,7 @@ pub(super) fn compare(expected: &Value, blames: &[Blame]) -> Option<Difference> 
     })
 }
 
-/// A list's entry goes by its position, its name or its path.
+/// Finds a field. A list entry matches by its index, its name or its path.
 fn find(object: &Value, steps: &[String]) -> Option<FieldPath> {
     steps.iter().try_fold(FieldPath::default(), |path, step| {
         match path.find(object)? {

@@ -5,7 +5,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::{Outcome, Results, Status};
 
-/// Without times, so that equal results give equal bytes.
+/// Formats the results. Durations are omitted, so that equal results give equal bytes.
 pub(crate) fn to_xml(results: &[Results]) -> Result<String> {
     let mut report = Report::new("topopatch");
     report.add_test_suites(results.iter().map(|results| {

@@ -29,19 +29,19 @@ use suite::Suite;
 /// The extensions that cases may call.
 pub(crate) struct Tools<'a> {
     pub(crate) extension: &'a Arc<Extension>,
-    /// Connects to the others.
+    /// Connects to the extensions other than topopatch.
     pub(crate) remotes: &'a (dyn Fn() -> Result<BTreeMap<String, Remote>> + Sync),
 }
 
-/// What became of one suite.
+/// The results of one suite.
 pub(crate) struct Results {
     folder: PathBuf,
     outcomes: Vec<Outcome>,
-    /// What no case exercised.
+    /// The patches and generators that no case exercised.
     gaps: Vec<String>,
 }
 
-/// What became of one case, or of an expectation that has none.
+/// The result of one case, or of an expected file that has no case.
 struct Outcome {
     path: PathBuf,
     status: Status,
@@ -64,7 +64,7 @@ enum Status {
 pub(crate) struct Suites(Vec<Suite>);
 
 impl<'a> Tools<'a> {
-    /// With no other extension.
+    /// Returns tools that call no other extension.
     pub(crate) fn of(extension: &'a Arc<Extension>) -> Self {
         let remotes = &|| Ok(BTreeMap::new());
         Self { extension, remotes }
@@ -72,8 +72,9 @@ impl<'a> Tools<'a> {
 }
 
 impl Suites {
-    /// The report is of files that cannot be read. Nothing may run then: a case that cannot be told
-    /// from other files would lose its expectations to an update.
+    /// Finds the suites, or returns a report of the files that cannot be read. No case may run in
+    /// that event, because an update would remove the expected files of a case that was not
+    /// recognised.
     pub(crate) fn find(path: &Path) -> Result<Result<Self, Report>> {
         let mut problems = Vec::new();
         let suites = suite::find(path, &mut problems)?;
@@ -83,15 +84,15 @@ impl Suites {
         }
         ensure!(
             suites.iter().any(|suite| !suite.cases.is_empty()),
-            "found no case in {}: a case is a .yaml, .yml or .json file that holds a Cluster, and \
-             if any folder has a {}, only those in such folders count",
+            "found no case in {}: a case is a .yaml, .yml or .json file that holds a Cluster. If \
+             any folder has a {}, only the cases in such folders are run",
             path.display(),
             config::NAME
         );
         Ok(Ok(Self(suites)))
     }
 
-    /// Writes only with `updates`.
+    /// Runs every case. Files are written only if `updates` is set.
     pub(crate) fn run(&self, tools: &Tools, updates: bool) -> Result<Vec<Results>> {
         let suites = self.0.par_iter();
         suites.map(|suite| run(suite, tools, updates)).collect()

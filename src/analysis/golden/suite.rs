@@ -25,7 +25,7 @@ pub(super) struct Suite {
     pub(super) cases: Vec<(PathBuf, File)>,
     /// Expectations that have no case.
     pub(super) orphans: Vec<PathBuf>,
-    /// No case is left out, so that what none exercises can be told.
+    /// Whether every case of the suite is included, which the coverage report needs.
     pub(super) is_whole: bool,
     shared: Vec<File>,
     crds: Arc<[Value]>,
@@ -77,7 +77,8 @@ pub(super) fn find(path: &Path, problems: &mut Vec<Problem>) -> Result<Vec<Suite
         .collect()
 }
 
-/// By name, less hidden ones and what `-f` would not follow either.
+/// Lists the files below `top`, sorted by name. It skips hidden files, and anything that `-f` would
+/// skip.
 fn files_below(top: &Path) -> Result<Vec<PathBuf>> {
     let walk = WalkDir::new(top).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
@@ -171,7 +172,8 @@ impl Suite {
         })
     }
 
-    /// The change from `before` to the case. Each gets the shared files, which its own objects replace.
+    /// Builds the change from `before` to the case. Both sides get the shared files, and their own
+    /// objects take precedence.
     pub(super) fn change(&self, before: File, case: &File) -> Sources {
         let [earlier, later] =
             [before, case.clone()].map(|own| self.shared.iter().cloned().chain([own]).collect());
@@ -185,7 +187,7 @@ impl Suite {
         sources
     }
 
-    /// The case comes last, so that its own objects win.
+    /// Builds the input of a case. The case comes last, so that its own objects take precedence.
     pub(super) fn input(&self, case: &File) -> Input {
         let files = self.shared.iter().chain([case]).cloned().collect();
         let mut problems = Vec::new();

@@ -8,7 +8,7 @@ use crate::input::report::plain;
 
 const NO_CHANGE: &str = "no change";
 
-/// One for each part that changes, with the verdict as JSON spells it.
+/// Returns one line for each part that changes, with the verdict's JSON name.
 pub(super) fn lines(fleet: &Fleet) -> Vec<String> {
     let parts = fleet
         .clusters
@@ -33,7 +33,7 @@ pub(super) fn lines(fleet: &Fleet) -> Vec<String> {
     }
 }
 
-/// Order does not count.
+/// Compares the verdicts in any order.
 pub(super) fn compare(expected: &[String], actual: &[String]) -> Option<Difference> {
     let only = |sign, these: &[String], others: &[String]| -> Vec<_> {
         let lines = these.iter().filter(|line| !others.contains(line));

@@ -1,4 +1,4 @@
-//! What bears on a change besides the objects that it renders.
+//! Collects the facts that affect a change, other than the rendered objects.
 
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::base::json;
 use crate::capi::labels::PAUSED;
 use crate::capi::{ClusterClass, Object};
 
-/// The settings of a control plane or a pool that bear on no patch of CAREN's.
+/// The settings of a control plane or a pool that none of CAREN's patches reads.
 const NOT_PATCHED: [&str; 7] = [
     "deletion",
     "healthCheck",
@@ -38,7 +38,7 @@ pub(super) fn of(old: &ClusterState, new: &ClusterState) -> Circumstances {
     }
 }
 
-/// Those that are on the class, or on an ExtensionConfig that it calls.
+/// Returns the brakes on the class, and on the ExtensionConfigs that it calls.
 pub(super) fn brakes(state: &ClusterState) -> Vec<Brake> {
     let class = state.class_object().unwrap_or(&Value::Null);
     let is_extension_paused = ClusterClass(class)
@@ -74,7 +74,8 @@ fn edited(old: &ClusterState, new: &ClusterState) -> Edited {
     }
 }
 
-/// A registry's Secret that holds a CA is named in the machines' files.
+/// Returns a doubt if a registry's Secret is not in the input. If the Secret holds a CA, the
+/// machines' files reference it.
 fn unseen_secrets(old: &ClusterState, new: &ClusterState) -> Option<String> {
     let [before, after] = [old, new].map(|state| &state.rendered.assumed_secrets);
     if before == after || new.rendered.objects.is_empty() {
@@ -85,12 +86,13 @@ fn unseen_secrets(old: &ClusterState, new: &ClusterState) -> Option<String> {
     names.dedup();
     let names = first_few(names.into_iter())?;
     Some(format!(
-        "a registry's Secret is not in the input ({names}), and machines are replaced if it holds a \
-         ca.crt; add it with -f"
+        "a registry's Secret is not in the input ({names}), and a ca.crt in that Secret would \
+         replace machines; add the Secret with -f"
     ))
 }
 
-/// While a selector does not match a namespace, every call fails, and edits pile up behind that.
+/// Returns a doubt if an ExtensionConfig's server or selector changes. While the selector does not
+/// match a namespace, every call fails and edits wait.
 fn other_route(old: &ClusterState, new: &ClusterState) -> Option<String> {
     ClusterClass(new.class_object()?)
         .handlers()
@@ -106,18 +108,19 @@ fn other_route(old: &ClusterState, new: &ClusterState) -> Option<String> {
         })
 }
 
-/// Our handlers stand in for CAREN's, which read more of a Cluster than ours do.
+/// Returns a doubt if topopatch's handlers ran in place of CAREN's, because CAREN reads more of a
+/// Cluster than topopatch does.
 fn other_extension(old: &ClusterState, new: &ClusterState, edited: Edited) -> Option<String> {
     let differs =
         || edited != Edited::Cluster || patched_from(old.cluster) != patched_from(new.cluster);
     (new.has_stand_in() && differs()).then(|| {
-        "the class names CAREN's handlers, and only CAREN knows what they make of this change; call \
-         it with --extension"
+        "the class names CAREN's handlers, and topopatch cannot tell how they patch this change; \
+         pass --extension to call CAREN"
             .to_owned()
     })
 }
 
-/// What of a Cluster may reach its patches.
+/// Returns the fields of a Cluster that its patches may read.
 fn patched_from(cluster: &Value) -> Value {
     let cluster = crate::simulator::normalised(cluster).unwrap_or_default();
     let metadata = &cluster["metadata"];

@@ -1,5 +1,6 @@
-//! Cluster API writes a class's defaults into each Cluster, where they outlast the class's edits.
-//! A manifest does not show them, so here they are carried from its earlier state to its later one.
+//! Carries stored defaults from a Cluster's earlier state to its later state. Cluster API writes a
+//! class's defaults into each Cluster, where later edits to the class do not change them, and a
+//! manifest does not show them.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +15,16 @@ use crate::input::files::variable_path;
 
 pub(super) const STORED_DEFAULT: Code = Code::warning(
     "stored-default",
-    "The ClusterClass changes or drops a default that the Cluster relies on. Cluster API wrote the old \
-     default into the Cluster, so only new Clusters get the new one. An existing Cluster gets it when \
-     something rewrites its variables, as a client-side `kubectl apply` or Argo CD does, and that may \
-     replace machines. Set the value in the Cluster to leave no doubt.",
+    "The ClusterClass changes or drops a default that the Cluster relies on. Cluster API stored \
+     the old default in the Cluster, so only new Clusters get the new default. An existing \
+     Cluster gets the new default when something rewrites its variables, as a client-side \
+     `kubectl apply` or Argo CD does, and that may replace machines. Set the value in the Cluster \
+     explicitly to avoid this.",
 );
 
-const HOW_TO_DROP: &str = "Cluster API wrote the class's default into this Cluster; remove the default \
-    from the class, then the value from each live Cluster, and only then the definition";
+const HOW_TO_DROP: &str = "Cluster API stored the class's default in this Cluster; first remove \
+    the default from the class, then remove the value from each live Cluster, and then remove \
+    the variable's definition";
 
 /// One value that a Cluster has only by default.
 struct Stored<'a> {
@@ -33,9 +36,9 @@ struct Stored<'a> {
 
 /// The defaults that the earlier state was given.
 pub(super) struct Defaults<'a> {
-    /// Those that the later manifest would no longer get.
+    /// The stored defaults that the later manifest would no longer get.
     outdated: Vec<Stored<'a>>,
-    /// Those that it sets to the same value.
+    /// The stored defaults that the later manifest sets explicitly, to the same value.
     spelt_out: Vec<Stored<'a>>,
 }
 
@@ -77,7 +80,8 @@ impl<'a> Defaults<'a> {
         defaults
     }
 
-    /// The same field is given as it was written, as it is written, and with the later defaults.
+    /// Classifies one default. The array holds the field in the earlier manifest, in the later
+    /// manifest, and in the later manifest with its defaults.
     fn add(&mut self, stored: Stored<'a>, [was, is, defaulted]: [Option<&Value>; 3]) {
         match (was, is) {
             (None, None) if defaulted != Some(stored.value) => self.outdated.push(stored),
@@ -136,8 +140,8 @@ impl<'a> Defaults<'a> {
                 field: stored.field.clone(),
             };
             let message = format!(
-                "the class's default for {} changes, and an existing Cluster keeps the stored one until \
-                 its variables are rewritten",
+                "the class's default for {} changes, and an existing Cluster keeps the old \
+                 default until its variables are rewritten",
                 stored.path()
             );
             let help = "set the old or the new value in the Cluster; a client-side `kubectl apply` of \
@@ -146,8 +150,9 @@ impl<'a> Defaults<'a> {
         })
     }
 
-    /// The parts that an inline patch gives a value which is now spelt out. The class may have had
-    /// another default when the Cluster was made. An extension's defaults are frozen with its handlers.
+    /// Returns the parts to which an inline patch passes a default that is now set explicitly. The
+    /// class may have had another default when the Cluster was created. An extension's defaults are
+    /// frozen with its handlers, so they raise no doubt.
     pub(super) fn doubts(
         &self,
         old: &ClusterState,
@@ -169,8 +174,8 @@ impl<'a> Defaults<'a> {
     }
 }
 
-/// The parts that begin or cease to be given a value which the Cluster has by default, because an
-/// override or a patch comes or goes.
+/// Returns the parts that start or stop receiving a defaulted value, because an override or a patch
+/// is added or removed.
 fn of_readers(old: &ClusterState, new: &ClusterState) -> Vec<(Option<PartId>, String)> {
     let is_defaulted = |state: &ClusterState, name: &str| {
         let defaulted = state.rendered.objects.first().unwrap_or(state.cluster);
@@ -212,7 +217,8 @@ fn overrides(state: &ClusterState, reader: &Owner, name: &str) -> bool {
 
 fn unknown_default(path: &FieldPath) -> String {
     format!(
-        "{path} was left to a default, and only the live Cluster shows which default it was given"
+        "{path} was not set, and only the live Cluster shows which default Cluster API stored for \
+         it"
     )
 }
 
@@ -222,15 +228,17 @@ impl Stored<'_> {
     }
 }
 
-/// The manifest has none of these errors, so a reader would look for their cause in vain.
+/// Adds help to the errors that stored defaults cause, because a reader cannot find their cause in
+/// the manifest.
 pub(super) fn explain(findings: &mut [Finding]) {
     for error in findings.iter_mut().filter(|finding| finding.stops()) {
         error.help = Some(HOW_TO_DROP.to_owned());
     }
 }
 
-/// A client-side apply replaces a list of variables whole, which takes the new defaults. Where the
-/// manifest is edited, and so surely applied, each part gets the graver of its two verdicts.
+/// Gives each part the more severe of its two verdicts, with the stored and with the new defaults.
+/// An edited manifest is sure to be applied, and a client-side apply replaces the whole list of
+/// variables, which then gets the new defaults.
 pub(super) fn allow_for_rewrite(kept: &mut Judgement, rewritten: Judgement) {
     for mut other in rewritten
         .parts
@@ -239,8 +247,8 @@ pub(super) fn allow_for_rewrite(kept: &mut Judgement, rewritten: Judgement) {
     {
         let part = kept.parts.iter_mut().find(|part| part.id == other.id);
         if let Some(part) = part.filter(|part| part.verdict < other.verdict) {
-            let reason =
-                "assumed, since a client-side apply gives the Cluster the class's new defaults";
+            let reason = "a rollout is assumed, since a client-side apply gives the Cluster the \
+                class's new defaults";
             other.reasons.push(reason.to_owned());
             *part = other;
         }

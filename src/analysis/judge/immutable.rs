@@ -1,4 +1,5 @@
-//! What Cluster API and the providers keep fixed in a Cluster, in its class and in its templates.
+//! The fields of a Cluster, its class and its templates that Cluster API and the providers treat as
+//! immutable.
 
 use serde_json::Value;
 
@@ -13,8 +14,9 @@ use crate::capi::{Cluster, ClusterClass, Object};
 pub(super) const KIND_CHANGED: Code = Code::error(
     "kind-changed",
     "An update changes the kind or the API group of a Cluster's infrastructure, control plane, \
-     machines or bootstrap configuration, or adds or removes a machine template. Cluster API refuses \
-     it, or admits it and then cannot carry it out. For other workers, add a pool of another class.",
+     machines or bootstrap configuration, or adds or removes a machine template. Cluster API \
+     refuses it, or admits it and then cannot carry it out. To move workers to another kind, add \
+     a pool that uses another worker class.",
 );
 
 pub(super) const TEMPLATE_EDITED: Code = Code::error(
@@ -78,7 +80,7 @@ fn topology(old: &ClusterState, new: &ClusterState) -> Option<Finding> {
     Some(TOPOLOGY_ADDED_OR_REMOVED.at(new.for_rules().place("spec.topology"), message))
 }
 
-/// A worker class keeps its kind of machine, whether or not a pool uses it.
+/// Checks that each worker class keeps its kind of machine, even if no pool uses it.
 fn worker_classes(old: &ClusterState, new: &ClusterState) -> Vec<Finding> {
     let Some((old, new)) = old.class_object().zip(new.class_object()) else {
         return Vec::new();
@@ -105,7 +107,8 @@ fn templates(old: &ClusterState, new: &ClusterState) -> Vec<Finding> {
         .filter(|is| old.objects.iter().any(|was| is_edited(was, is)));
     let finding = |template: &&Value| {
         let message = format!(
-            "{} is immutable: give the changed template a new name, and the class a reference to it",
+            "{} is immutable: give the changed template a new name, and reference that name in \
+             the class",
             ObjectId::of(template)
         );
         TEMPLATE_EDITED.at(place(template, "spec.template.spec"), message)
@@ -123,7 +126,7 @@ fn kinds(before: &Members, after: &Members) -> Vec<String> {
     for ((slot, was), (_, is)) in references(was).zip(references(is)) {
         messages.extend(changed_kind(was, is).map(|message| match slot {
             Slot::Bootstrap => {
-                message + "; Cluster API admits that, then fails with `uid mismatch`"
+                message + "; Cluster API accepts this change, but then fails with `uid mismatch`"
             }
             _ => message,
         }));

@@ -1,7 +1,7 @@
-//! The one function that judges a change to a Cluster.
+//! The single function that decides what a change does to a Cluster.
 //!
 //! `validate --previous`, `diff`, `test`, gRPC and the webhook each render two states in their own
-//! way, and hand them to [`judge`]. They differ only in what they show of its answer.
+//! way, and pass them to [`judge`]. They differ only in how much of its result they show.
 
 mod circumstances;
 mod defaults;
@@ -31,7 +31,7 @@ pub(crate) const CODES: &[&Code] = &[
     &version::VERSION_SKEW,
 ];
 
-/// The warnings about what a change does later than it seems to, or on its way.
+/// The warnings about delayed effects of a change, and about its intermediate steps.
 pub(crate) const WARNINGS: &[&Code] = &[&defaults::STORED_DEFAULT, &upgrade::STEP_IMAGE];
 
 #[derive(Default)]
@@ -39,16 +39,17 @@ pub(crate) struct Judgement {
     /// What becomes of each part of the Cluster. If the later state has errors, only the Cluster
     /// itself has a verdict.
     pub(crate) parts: Vec<Part>,
-    /// The findings that the change brings, be they about the later state or about the change.
+    /// The findings that the change introduces, about either the later state or the change itself.
     pub(crate) added: Vec<Finding>,
     /// The findings about the later state that the earlier one has too.
     pub(crate) known: Vec<Finding>,
 }
 
-/// A finding about a change, and the part that it stops if it is a refusal.
+/// A finding about a change, and the part that is refused if the finding is an error.
 type Objection = (PartId, Finding);
 
-/// Without `old` the Cluster is being created, and without `new` deleted.
+/// Decides what a change does. If `old` is `None` the Cluster is being created, and if `new` is
+/// `None` it is being deleted.
 pub(crate) fn judge(old: Option<&ClusterState>, new: Option<&ClusterState>) -> Judgement {
     let Some((old, new)) = old.zip(new) else {
         return judge_as_given(old, new, &Circumstances::default());
@@ -168,12 +169,12 @@ fn judge_as_given(
     judgement
 }
 
-/// Says of each part whose pin stops holding that this is so.
+/// Adds a reason to each part whose pin lapses.
 fn name_lapses(old: &ClusterState, new: &ClusterState, parts: &mut [Part]) {
     for part in parts {
         let is_rolled = matches!(part.verdict, Verdict::Held | Verdict::Replaced);
         if is_rolled && old.is_pinned(&part.id) && !new.is_pinned(&part.id) {
-            let reason = "its pin lapses, so the changes that the pin held back are made too";
+            let reason = "its pin lapses, so the changes that the pin held back are applied too";
             part.reasons.push(reason.to_owned());
         }
     }
@@ -207,7 +208,8 @@ fn of_rules(old: Option<&State>, new: &ClusterState) -> Vec<Objection> {
     objections
 }
 
-/// The findings about `old` alone. What we would have refused does not count until its class is ours.
+/// Returns the findings that `old` already had. If the change moves the Cluster to a class that
+/// calls topopatch, the errors that topopatch would have refused do not count as known.
 fn known_faults(old: &ClusterState, new: &ClusterState) -> Vec<Finding> {
     let mut of_rules = change::check(None, &old.for_rules());
     of_rules.extend(old.among_neighbours());
@@ -243,8 +245,8 @@ fn refuse(parts: &mut [Part], id: &PartId, finding: &Finding) {
     }
 }
 
-/// With its place, since Markdown and JSON are read without the findings. It leaves out the
-/// Cluster's name, so that Clusters with one fault are one group.
+/// Formats an error with its place, because Markdown and JSON verdicts are read without the
+/// findings. The Cluster's name is omitted, so that Clusters with the same error form one group.
 fn placed(error: &Finding) -> String {
     let place = match error.place.object() {
         Some(id) if id.kind != "Cluster" => Some(error.place.to_string()),

@@ -13,21 +13,22 @@ use crate::engine::pins::PIN_HOLDS;
 use crate::engine::rules::change::{self, Neighbours, State};
 use crate::simulator::{Prepared, Rendered};
 
-const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what those \
-    made; give a dump with the Cluster's objects, or --from-cluster";
+const FROM_CAREN: &str = "the class names CAREN's handlers, and only live objects show what they \
+    generated; use --from-cluster, or add the Cluster's objects from `kubectl get` to --from";
 
-/// A Cluster, and all that a caller knows of it. What it does not know leaves rules silent.
+/// A Cluster, and everything that the caller knows about it. Rules that need missing information
+/// report nothing.
 #[derive(Clone, Copy)]
 pub(crate) struct ClusterState<'a> {
-    /// As it was given, with any `metadata.uid` and `status`.
+    /// The Cluster as given, including any `metadata.uid` and `status`.
     pub(crate) cluster: &'a Value,
     pub(crate) class: Option<&'a Class<'a>>,
     pub(crate) rendered: &'a Rendered,
-    /// Those that it was rendered with.
+    /// The extensions that the Cluster was rendered with.
     pub(crate) extensions: &'a Registered,
     /// The findings about the classes and templates of its input.
     pub(crate) general_findings: &'a [Finding],
-    /// The objects that Cluster API has made of it. Only the earlier state's are read.
+    /// The Cluster's live objects. They are read only for the earlier state.
     pub(crate) live: &'a [Value],
     /// The other objects of its management cluster.
     pub(crate) neighbours: Option<&'a Neighbours>,
@@ -36,7 +37,7 @@ pub(crate) struct ClusterState<'a> {
 }
 
 impl<'a> ClusterState<'a> {
-    /// With no general finding, live object or neighbour.
+    /// Builds a state with no general findings, live objects or neighbours.
     pub(crate) fn new(
         cluster: &'a Value,
         class: Option<&'a Class<'a>>,
@@ -55,7 +56,7 @@ impl<'a> ClusterState<'a> {
         }
     }
 
-    /// What another state of the Cluster gives with the same class.
+    /// Renders another state of the Cluster with the same class.
     pub(crate) fn render(&self, cluster: &Value) -> Option<Rendered> {
         let id = &self.rendered.cluster;
         let mut rendered = if let Some(prepared) = self.prepared {
@@ -68,7 +69,8 @@ impl<'a> ClusterState<'a> {
         Some(rendered)
     }
 
-    /// The rules read what was rendered in spite of errors, so that no error hides another.
+    /// Returns the state for the rules. It includes objects that were rendered despite errors, so
+    /// that one error does not hide another.
     pub(super) fn for_rules(&self) -> State<'a> {
         State {
             cluster: self.cluster,
@@ -105,7 +107,8 @@ impl<'a> ClusterState<'a> {
             .is_some_and(|class| self.extensions.installs_charts(class))
     }
 
-    /// What turns the errors that nothing enforces under its class into warnings.
+    /// Returns a function that turns errors into warnings if nothing enforces them under the
+    /// Cluster's class.
     pub(super) fn softener(&self) -> fn(&mut Finding) {
         if self.class_object().is_some_and(caren::names_caren) {
             caren::soften
@@ -116,7 +119,7 @@ impl<'a> ClusterState<'a> {
         }
     }
 
-    /// Its own errors, and then its class's.
+    /// Returns the Cluster's errors, followed by the errors of its class.
     pub(crate) fn errors(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
         let class = self.class;
         let objects = class.into_iter().flat_map(|class| &class.objects);
@@ -137,11 +140,12 @@ impl<'a> ClusterState<'a> {
                 .errors()
                 .next()
                 .map_or("it has no topology".to_owned(), super::placed);
-            format!("the Cluster as it was cannot be rendered: {cause}")
+            format!("the Cluster before the change cannot be rendered: {cause}")
         })
     }
 
-    /// A state with errors may never have been carried out, so its draft is left aside.
+    /// Returns this state as the earlier side of a comparison. A state with errors may never have
+    /// been applied, so its draft objects are ignored.
     pub(super) fn as_earlier_side<'s>(
         &'s self,
         later: Option<&ClusterState>,

@@ -14,15 +14,18 @@ use crate::engine::rules::change::minors_in_name;
 
 pub(super) const STEP_IMAGE: Code = Code::warning(
     "step-image",
-    "An upgrade passes through a Kubernetes version on its way, and the machines of that step would \
-     boot the image of another version, since the Cluster names one image for all steps. Upgrade one \
-     minor version at a time, or have the class choose the image by `builtin.controlPlane.version`.",
+    "An upgrade passes through an intermediate Kubernetes version, but the Cluster names one \
+     image for all steps. The machines of that step would boot an image of the wrong version. \
+     Upgrade one minor version at a time, or have the ClusterClass choose the image by \
+     `builtin.controlPlane.version`.",
 );
 
-/// A kubelet may be this many minor versions behind the API server, so workers skip the others.
+/// A kubelet may be this many minor versions behind the API server, so workers can skip the steps
+/// in between.
 const WORKER_SKEW: u64 = 3;
 
-/// Counts each step's replacements into `parts`, and returns the faults of the steps on the way.
+/// Adds the machines that each step replaces to `parts`, and returns the findings about the
+/// intermediate steps.
 pub(super) fn chain(parts: &mut [Part], before: &Parts, new: &ClusterState) -> Vec<Finding> {
     let class = ClusterClass(new.class_object().unwrap_or(&Value::Null));
     let target = new.for_rules().view().version();
@@ -138,7 +141,8 @@ fn images(step: &str, parts: &[Part], before: &Parts, new: &ClusterState) -> Vec
     faults.collect()
 }
 
-/// Collects the texts of a machine template that name one image, as providers call their fields.
+/// Collects the strings in a machine template that name a specific image, going by the providers'
+/// field names.
 fn image_names<'a>(value: &'a Value, is_image: bool, found: &mut Vec<&'a str>) {
     match value {
         Value::String(name) if is_image => found.push(name),

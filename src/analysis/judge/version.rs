@@ -12,8 +12,8 @@ use crate::capi::{Cluster, ClusterClass, Object};
 pub(super) const VERSION_SKEW: Code = Code::error(
     "version-skew",
     "An update lowers the Kubernetes version, skips a minor version, or changes the version while \
-     the last upgrade is unfinished. Cluster API refuses it. Only a class with `kubernetesVersions` \
-     or an upgrade plan may be asked for a later minor version than the next.",
+     the last upgrade is unfinished. Cluster API refuses it. You can raise the version by several \
+     minor versions at once only if the ClusterClass has `kubernetesVersions` or an upgrade plan.",
 );
 
 const SKIP_CHECK: &str = "unsafe.topology.cluster.x-k8s.io/disable-update-version-check";

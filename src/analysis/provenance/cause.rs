@@ -19,7 +19,7 @@ pub(crate) enum Author {
     Extension(String),
     /// The Cluster's pin, which keeps an earlier value.
     Pin,
-    /// Our reconcile loop.
+    /// topopatch's controller.
     Loop,
     /// A variable's schema, for the Cluster's own fields.
     SchemaDefault,
@@ -35,7 +35,8 @@ pub(crate) struct Input {
     pub(crate) set_by: Owner,
     /// The Cluster leaves it out, and the schema fills it in.
     pub(crate) is_default: bool,
-    /// There is none for `builtin`, or for a default of an extension's.
+    /// Where the value is written. It is `None` for `builtin`, and for a default from an
+    /// extension's schema.
     pub(crate) place: Option<Place>,
 }
 
@@ -57,7 +58,8 @@ impl Cause {
         }
     }
 
-    /// The line to edit: that of the first variable that has one, or else the author's own.
+    /// Returns the line to edit. That is the line of the first variable that has a location, or
+    /// else the author's line.
     pub(crate) fn location(&self, locator: &Locator, cluster: &ObjectId) -> Option<Location> {
         let inputs = self.inputs.iter().filter_map(|input| input.place.as_ref());
         let mut places = inputs.chain(&self.place);
@@ -75,7 +77,7 @@ impl fmt::Display for Author {
             Self::Generator(name) => write!(f, "generator {name}"),
             Self::Extension(handler) => write!(f, "extension {handler}"),
             Self::Pin => f.write_str("a pin"),
-            Self::Loop => f.write_str("topopatch's loop"),
+            Self::Loop => f.write_str("topopatch's controller"),
             Self::SchemaDefault => f.write_str("schema default"),
             Self::CrdDefault => f.write_str("CRD default"),
         }
@@ -83,7 +85,7 @@ impl fmt::Display for Author {
 }
 
 impl Input {
-    /// What a reader would not expect of the value: that it is a default, or an override's.
+    /// Returns a remark if the value is a default or comes from an override.
     pub(crate) fn remark(&self) -> Option<&'static str> {
         match (self.is_default, self.set_by != Owner::Cluster) {
             (false, false) => None,

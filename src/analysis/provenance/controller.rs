@@ -23,7 +23,7 @@ const COPIED: [(&str, &str); 12] = [
     ("spec.failureDomains", "failureDomains"),
 ];
 
-/// Likewise, where the value is rewritten on the way.
+/// The same pairs for the values that Cluster API converts as it copies them.
 const CONVERTED: [(&str, &str); 5] = [
     ("metadata.name", "naming.template"),
     ("spec.rollout.after", "rollout.after"),
@@ -43,7 +43,8 @@ const CONVERTED: [(&str, &str); 5] = [
 
 const VERSIONS: [&str; 2] = ["spec.version", "spec.template.spec.version"];
 
-/// Nothing for what Cluster API makes up itself, such as its labels, references and defaults.
+/// Returns the source of a field, or `None` for what Cluster API generates itself, such as its
+/// labels, references and defaults.
 pub(super) fn source(written: &Written, timeline: &Timeline, change: Change) -> Option<Place> {
     let (journal, value) = (written.journal, change.value?);
     let is_at = |field: &str| *change.path == field.into();

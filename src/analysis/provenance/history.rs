@@ -1,6 +1,6 @@
 //! The edits to each field of one object, worked out by comparing it before and after each step.
 //!
-//! The edits hang on a tree of the object's shape, so that they move with their list entry.
+//! The edits are stored in a tree with the object's shape, so that they move with their list entry.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,7 +24,8 @@ pub(crate) struct Field {
 /// An entry of a list, which may have been removed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
-    /// Counts the removed entries too, and so tells one from the entry in its place.
+    /// An index that also counts removed entries, and so distinguishes an entry from the one that
+    /// replaced it.
     serial: usize,
     /// Its `name`, its `path` or the like.
     pub(crate) name: Option<String>,
@@ -42,7 +43,8 @@ pub(crate) struct Edit {
 pub(super) struct Change<'a> {
     pub(super) path: &'a FieldPath,
     pub(super) value: Option<&'a Value>,
-    /// If not, the step is an author only if it is known to have written the same value again.
+    /// Whether the step changed the value. If not, the step is an author only if it is known to
+    /// have written the same value again.
     pub(super) differs: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The objects that our reconcile loop makes.
+//! Attributes the fields of the objects that topopatch's controller creates.
 
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use crate::engine::variables::Config;
 use crate::input::files::variable_path;
 use crate::simulator::Rendered;
 
-/// Nothing if the loop refuses the Cluster.
+/// Attributes each object's fields. Returns `None` if the controller refuses the Cluster.
 pub(super) fn blame(
     rendered: &Rendered,
     extensions: &Registered,
@@ -67,8 +67,9 @@ pub(super) fn blame(
     Some(made.into_iter().map(blame).collect())
 }
 
-/// `objects` under the names of the `originals` that they stand for, so that none is taken for
-/// another that is missing. A name may hold a hash of the content, so a new one counts by its kind.
+/// Keys `objects` by the names of the matching `originals`, so that no object is mistaken for a
+/// missing one. A name may include a hash of the content, so an object with a new name is matched
+/// by its kind.
 fn by_name(objects: &[Value], originals: &[Value]) -> Value {
     let pairs = originals.iter().filter_map(|original| {
         let is_namesake = |object: &&Value| name(object) == name(original);

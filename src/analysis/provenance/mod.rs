@@ -1,8 +1,8 @@
 //! Who wrote each field of a Cluster's objects, and what it held before.
 //!
-//! The stand-in for Cluster API keeps each state of each object, and [`replay`] splits a call of
-//! ours into its generators. [`history`] compares each state with the one before, and [`probe`]
-//! finds the variables behind a value.
+//! The simulator keeps each state of each object, and [`replay`] splits a call to topopatch into
+//! its generators. [`history`] compares each state with the one before, and [`probe`] finds the
+//! variables behind a value.
 
 mod cause;
 mod controller;
@@ -38,11 +38,11 @@ use written::Written;
 pub(crate) struct Blame {
     pub(crate) cluster: ObjectId,
     pub(crate) class: ObjectId,
-    /// As `render` prints them.
+    /// The objects, in the order in which `render` prints them.
     pub(crate) objects: Vec<Blamed>,
     /// Each patch of the class, and whether it wrote anything.
     pub(crate) patches: BTreeMap<String, bool>,
-    /// Likewise each generator for which the Cluster has a template.
+    /// Each generator for which the Cluster has a template, and whether it wrote anything.
     pub(crate) generators: BTreeMap<&'static str, bool>,
 }
 
@@ -50,12 +50,12 @@ pub(crate) struct Blame {
 pub(crate) struct Blamed {
     pub(crate) object: Value,
     pub(crate) owner: Owner,
-    /// With those that were removed on the way.
+    /// The object's fields, including those that a step removed.
     pub(crate) fields: Vec<Field>,
 }
 
 impl Blamed {
-    /// Who last wrote or removed each field at or below `path`, each once.
+    /// Returns the distinct causes that last wrote or removed the fields at or below `path`.
     pub(crate) fn causes(&self, path: &FieldPath) -> Vec<&Cause> {
         let is_inside = |field: &&Field| field.path.segments().starts_with(path.segments());
         let mut causes = Vec::new();

@@ -1,8 +1,8 @@
-//! Which field of a variable a written field comes from.
+//! Finds the field of a variable that a written field comes from.
 //!
-//! Nothing declares it, so nothing can misreport it: each field of the variable is altered in
-//! turn, the step is run again, and the output shows what followed. That also finds a value which
-//! the template happened to hold already.
+//! Generators do not declare this, so it cannot be declared wrongly. Instead, each field of the
+//! variable is altered in turn, the step is run again, and the outputs are compared. This also
+//! works for a value that the template already had.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,19 +15,21 @@ use crate::base::finding::{FieldPath, Segment};
 use crate::engine::runner::Engine;
 use crate::engine::variables::Config;
 
-/// A variable with more fields is matched by value alone, since each costs a run.
+/// A variable with more fields than this is matched only by value, because probing costs one run
+/// for each field.
 const MOST_FIELDS: usize = 256;
 
-/// What follows from one variable in the output of one step.
+/// The effects of one variable on the output of one step.
 pub(super) struct Probe<'a> {
     pub(super) config: &'a Config,
     /// The variable's path in `config`.
     pub(super) variable: FieldPath,
     /// For each field of the output, the variable's fields that alter it.
     altered: Effects,
-    /// Likewise, the fields and the objects without which it would not be there.
+    /// For each field of the output, the variable's fields and objects that it needs in order to
+    /// exist.
     needed: Effects,
-    /// The fields that take no value near their own, such as one of a few words.
+    /// The fields for which no nearby value is valid, such as enums.
     fixed: Vec<FieldPath>,
 }
 
@@ -97,7 +99,7 @@ impl<'a> Probe<'a> {
         !(self.altered.is_empty() && self.needed.is_empty())
     }
 
-    /// The path in the config of what `change` comes from, as closely as that can be told.
+    /// Returns the most precise known path in the config that `change` comes from.
     pub(super) fn source(&self, change: Change) -> Option<FieldPath> {
         let value = change.value?;
         let holds_it = |field: &&FieldPath| field.find(&self.config.value) == Some(value);
@@ -124,7 +126,7 @@ impl<'a> Probe<'a> {
         copied.max().map(|(.., f)| f.clone()).or_else(needed)
     }
 
-    /// Whether a field beside `written` comes from one beside `field`.
+    /// Whether a sibling of `written` comes from a sibling of `field`.
     fn has_sibling(&self, written: &FieldPath, field: &FieldPath) -> bool {
         let are_siblings = |a: &FieldPath, b: &FieldPath| {
             let [a, b] = [a, b].map(|path| path.segments().split_last().map(|(_, rest)| rest));
@@ -139,7 +141,8 @@ impl<'a> Probe<'a> {
     }
 }
 
-/// The fields of `value` that `other` lacks or holds another value in, and whether it has each.
+/// Returns the fields of `value` that are missing or different in `other`, each with whether
+/// `other` has it.
 pub(crate) fn differences(value: &Value, other: Option<&Value>) -> Vec<(FieldPath, bool)> {
     const TO_LEAVES: Differ = Differ {
         descends: |_, [_, value]| value.is_some_and(|value| !is_leaf(value)),
@@ -154,7 +157,7 @@ pub(crate) fn differences(value: &Value, other: Option<&Value>) -> Vec<(FieldPat
         .collect()
 }
 
-/// Values so close to `value` that they are likely to be as valid.
+/// Returns values that are close to `value`, and so are likely to be valid too.
 fn neighbours(value: &Value) -> Vec<Value> {
     match value {
         Value::Bool(flag) => vec![(!flag).into()],

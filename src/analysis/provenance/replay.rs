@@ -27,7 +27,7 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    /// Nothing if the handler does not run in this process.
+    /// Returns `None` if the handler does not run in this process.
     pub(super) fn new(extensions: &'a Registered, call: &Call, cluster: &ObjectId) -> Option<Self> {
         let (engine, request) = extensions.as_received(&call.handler, &call.request, cluster)?;
         let input = (&request).into();

@@ -305,18 +305,19 @@ fn what_the_loop_makes_is_traced_to_its_variable() {
     let blame = blamed(&objects, &[]);
     assert_eq!(
         blame.last("HelmChartProxy").story("spec.version"),
-        ["\"1.19.9\" by topopatch's loop, from clusterConfig.addons.cni.version"]
+        ["\"1.19.9\" by topopatch's controller, from clusterConfig.addons.cni.version"]
     );
     assert_eq!(
         blame.last("ClusterResourceSet").story("kind"),
-        ["\"ClusterResourceSet\" by topopatch's loop, from clusterConfig.addons.ccm"]
+        ["\"ClusterResourceSet\" by topopatch's controller, from clusterConfig.addons.ccm"]
     );
 }
 
 #[test]
 fn an_object_that_is_named_after_its_content_is_traced_too() {
     let blame = blamed(&example("nutanix/managed-etcd"), &[]);
-    let details = "by topopatch's loop, from clusterConfig.etcd.managed.nutanix.machineDetails";
+    let details =
+        "by topopatch's controller, from clusterConfig.etcd.managed.nutanix.machineDetails";
     assert_eq!(
         blame
             .last("NutanixMachineTemplate")

@@ -14,7 +14,7 @@ use crate::simulator::normalised;
 pub(super) struct Written<'a> {
     objects: &'a [Value],
     pub(super) journal: &'a Journal,
-    /// In v1beta2, as `class` is.
+    /// The Cluster, converted to v1beta2 like `class`.
     pub(super) cluster: Value,
     pub(super) class: Value,
     /// The Cluster with its variables' defaults.
@@ -41,7 +41,7 @@ impl<'a> Written<'a> {
         self.objects.iter().rfind(|object| is(object, id))
     }
 
-    /// What `probes` find that `change` comes from.
+    /// Returns the inputs that `change` comes from, according to `probes`.
     pub(super) fn probed(&self, probes: &[Probe], change: Change) -> Vec<Input> {
         let found = |probe: &Probe| Some(self.of_probe(probe, probe.source(change)?));
         probes.iter().filter_map(found).collect()
@@ -70,7 +70,8 @@ impl<'a> Written<'a> {
         }
     }
 
-    /// Nothing if the field is not set, as one that a Go template only tests for may not be.
+    /// Returns the input that a patch read, or `None` if the field is unset, as when a Go template
+    /// only tests for it.
     fn read_by_patch(&self, owner: &Owner, path: &FieldPath) -> Option<Input> {
         let (Segment::Key(name), field) = path.segments().split_first()? else {
             return None;

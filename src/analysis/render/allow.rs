@@ -8,7 +8,8 @@ use crate::capi::labels::ALLOW;
 use crate::input::files::Locator;
 use crate::simulator::{CRD_REFUSAL, MAY_NEED_WEBHOOK};
 
-/// Whether the annotation on the finding's object, or on the Cluster that meets it, accepts it.
+/// Whether an annotation accepts the finding, either on the finding's object or on the affected
+/// Cluster.
 pub(super) fn is_annotated(
     finding: &Finding,
     cluster: Option<&ObjectId>,
@@ -31,7 +32,7 @@ pub(crate) fn can_be_allowed(code: &Code) -> bool {
     code.severity != Severity::Error || *code == CRD_REFUSAL
 }
 
-/// Makes the refusals of `crds` warnings, as an annotation on each would.
+/// Turns the errors from `crds` into warnings, as an annotation on each CRD would.
 pub(crate) fn allow_refusals(crds: &mut [Value]) {
     for crd in crds {
         let path = ["metadata", "annotations", ALLOW];

@@ -17,16 +17,17 @@ pub(super) const EXTENSION: &str = "cluster-api-runtime-extensions-nutanix";
 
 pub(crate) const CAREN_HANDLERS: Code = Code::notice(
     "caren-handlers",
-    "The ClusterClass names CAREN's handlers, and topopatch's `-v1` handlers were run in their place: CAREN's \
-     entries in `spec.patches` became one, with a validator, where the first stood. The result is \
-     what the class would give after moving to those, not what CAREN gives. To call CAREN \
-     itself, name it with `--extension`.",
+    "The ClusterClass names CAREN's handlers, so topopatch ran its own `-v1` handlers instead. It \
+     replaced CAREN's entries in `spec.patches` with one entry that has a validator, at the \
+     position of CAREN's first entry. The result shows what the class would give after a move to \
+     those handlers, not what CAREN gives. To call CAREN itself, pass `--extension`.",
 );
 
 pub(super) const REFUSED_AFTER_MOVE: Code = Code::warning(
     "refused-after-move",
-    "The Cluster's class names CAREN's handlers, and the Cluster has a setting that is unsafe or \
-     cannot work, which CAREN accepts. topopatch refuses it, so correct it before you move the Cluster to one of our classes.",
+    "The Cluster's ClusterClass names CAREN's handlers, and the Cluster has a setting that is \
+     unsafe or cannot work. CAREN accepts the setting, but topopatch refuses it. Correct the \
+     setting before you move the Cluster to a class that calls topopatch.",
 );
 
 /// Whether any patch of `class` is CAREN's.
@@ -36,15 +37,16 @@ pub(crate) fn names_caren(class: &Value) -> bool {
         .any(|name| split(name).1 == EXTENSION)
 }
 
-/// Neither our webhook nor our loop judges a Cluster that CAREN still serves.
+/// Turns topopatch's own errors into warnings, because neither its webhook nor its controller
+/// checks a Cluster that CAREN still serves.
 pub(crate) fn soften(finding: &mut Finding) {
     if finding.is_tolerated() && !is_built_in(finding.code) {
         finding.code = &REFUSED_AFTER_MOVE;
     }
 }
 
-/// Replaces CAREN's entries for each provider that we have. Any other stays, and is reported when
-/// it is called.
+/// Replaces CAREN's patch entries for each provider that topopatch supports. Other entries stay,
+/// and are reported when they are called.
 pub(super) fn adapt(class: &ObjectId, patches: &mut Vec<Value>, ours: &Extension) -> Vec<Finding> {
     let mut replaced = BTreeSet::new();
     let mut findings = Vec::new();
@@ -95,7 +97,8 @@ fn provider_of(external: &Value) -> Option<&str> {
     providers.all(|other| other == Some(first)).then_some(first)
 }
 
-/// Version 1 is the closest to CAREN, and golden files of such classes hold its output.
+/// Returns the patch entry for the provider's `-v1` handlers. They are the closest to CAREN, and
+/// golden files of such classes hold their output.
 fn external_for(provider: &str, ours: &Extension) -> Option<Map<String, Value>> {
     let oldest = ours
         .engines()

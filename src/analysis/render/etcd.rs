@@ -1,4 +1,4 @@
-//! Stands in for the hold that the reconcile loop puts on a Cluster with managed etcd.
+//! Models offline how topopatch's controller holds back a Cluster with managed etcd.
 
 use std::rc::Rc;
 
@@ -9,8 +9,8 @@ use crate::capi::wire::BorrowedRequest;
 use crate::engine::variables::etcd::{ANNOTATION, MANAGED, PENDING};
 use crate::engine::variables::{BUILTIN, ClusterBuiltin, Config};
 
-/// A manifest has no endpoints, since only the loop learns them. Only the request is changed, so
-/// no pause shows in what is rendered.
+/// Fills in pending etcd endpoints, because only the controller learns the real ones. Only the
+/// request is changed, so the rendered objects show no pause.
 pub(super) fn assume_pending(
     cluster: &ClusterBuiltin,
     configs: &[Rc<Config>],

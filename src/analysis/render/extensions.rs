@@ -24,13 +24,14 @@ use crate::simulator::{ClusterContext, Extensions, Rendered, patch_entry};
 /// The extensions that a management cluster would have registered.
 pub(crate) struct Registered {
     ours: Arc<Extension>,
-    /// By name. An entry for our own name, or for CAREN's, is called instead of `ours`.
+    /// The remote extensions, by name. An entry with topopatch's or CAREN's name is called instead
+    /// of `ours`.
     remotes: BTreeMap<String, Remote>,
     /// `spec.settings` of each ExtensionConfig in the input, by name.
     settings: BTreeMap<String, Settings>,
     /// The names of the ExtensionConfigs that are paused.
     paused: Vec<String>,
-    /// By name.
+    /// The route of each ExtensionConfig, by name.
     routes: BTreeMap<String, Route>,
     /// Our own ExtensionConfig, if the input has it.
     pub(crate) config: Option<Value>,
@@ -43,7 +44,7 @@ pub(crate) struct Registered {
 #[derive(PartialEq)]
 pub(crate) struct Route {
     pub(crate) address: Value,
-    /// Null if it takes those of every namespace.
+    /// The `namespaceSelector`, or null if the ExtensionConfig serves every namespace.
     pub(crate) selector: Value,
 }
 
@@ -96,7 +97,7 @@ impl Registered {
         }
     }
 
-    /// The engine behind a GeneratePatches `handler` that runs in process, and `request` as that
+    /// Returns the engine of an in-process GeneratePatches `handler`, and `request` as that engine
     /// receives it.
     pub(crate) fn as_received<'r>(
         &self,
@@ -132,7 +133,7 @@ impl Registered {
         self.settings == other.settings
     }
 
-    /// Whether a handler is configured otherwise than in `other`.
+    /// Whether a handler has a different configuration in `other`.
     pub(crate) fn differs_for(&self, other: &Self, handler: &str) -> bool {
         let (_, extension) = split(handler);
         self.settings.get(extension) != other.settings.get(extension)
@@ -157,8 +158,8 @@ impl Registered {
         self.ours.engine_of_class(class).is_some()
     }
 
-    /// Whether the last of a class's `patches`, in v1beta2, applies pins. A later one would edit
-    /// pinned content a second time.
+    /// Whether the last of a class's `patches`, in v1beta2, applies pins. It must be last, because
+    /// a later patch would edit the pinned content again.
     pub(crate) fn applies_pins(&self, patches: &[Value]) -> bool {
         let Some(last) = patches.last().map(|patch| &patch["external"]) else {
             return false;
@@ -183,7 +184,7 @@ impl Registered {
         engine.is_some_and(|engine| engine.provider().base.version >= 2)
     }
 
-    /// The own name of a handler that this process answers.
+    /// Returns a handler's name without its ExtensionConfig, if this process serves the handler.
     fn in_process<'h>(&self, full_name: &'h str) -> Option<&'h str> {
         let (handler, extension) = split(full_name);
         (extension == EXTENSION_NAME && !self.remotes.contains_key(extension)).then_some(handler)
@@ -224,7 +225,7 @@ impl Registered {
         }
     }
 
-    /// Puts the ExtensionConfig's settings under the patch's own.
+    /// Merges the ExtensionConfig's settings with the patch's settings, which take precedence.
     fn with_settings<'r>(
         &self,
         extension: &str,
@@ -333,7 +334,8 @@ impl Extensions for Registered {
     }
 }
 
-/// A field that no variable has may still be what a generator sets by itself.
+/// Adds help to a finding about an unknown field, if a generator sets that field without a
+/// variable.
 fn point_to_generator(finding: &mut Finding, engine: &Engine) {
     let Place::Variable { field, .. } = &finding.place else {
         return;
@@ -350,7 +352,8 @@ fn point_to_generator(finding: &mut Finding, engine: &Engine) {
         && let Some(name) = generators.find(|name| name.split('-').next() == Some(&key))
     {
         *help = format!(
-            "no variable sets this here; `topopatch explain {name}` says what that generator does"
+            "no variable sets this field here; run `topopatch explain {name}` to see what that \
+             generator does"
         );
     }
 }

@@ -9,11 +9,12 @@ const KINDS: [&str; 2] = ["Cluster", "ClusterClass"];
 
 pub(super) const MISSPELT_TYPE: Code = Code::error(
     "misspelt-type",
-    "The `kind` or the group in `apiVersion` is almost that of a Cluster or a ClusterClass. An API \
-     server would refuse the object, and ignoring it as unrelated would leave it unchecked.",
+    "The `kind`, or the group in `apiVersion`, looks like a misspelling of a Cluster or a \
+     ClusterClass. An API server would refuse the object, so topopatch reports it instead of \
+     skipping it as unrelated.",
 );
 
-/// A finding for an object that was surely meant as a Cluster or a ClusterClass, and is neither.
+/// Returns a finding for an object that looks like a misspelt Cluster or ClusterClass.
 pub(crate) fn misspelt(object: &Value) -> Option<Finding> {
     let (group, kind) = group_and_kind(object);
     let has_topology = object["spec"]["topology"].get("version").is_some();

@@ -1,4 +1,4 @@
-//! The pipeline behind `render` and `validate`: files in, objects and a report out.
+//! The pipeline behind `render` and `validate`, which turns files into objects and a report.
 
 pub(crate) mod allow;
 pub(super) mod caren;
@@ -29,10 +29,10 @@ use previous::Previous;
 
 pub(crate) const NOTHING_TO_CHECK: Code = Code::error(
     "nothing-to-check",
-    "The input holds no Cluster for `render`, or neither a Cluster nor a ClusterClass for \
-     `validate` or in its `--previous`, or `--crds` holds no CustomResourceDefinition. For \
-     `diff`, `--to` holds no object, or neither side holds a Cluster. This is an error \
-     so that a wrong path cannot pass in CI.",
+    "The input lacks the objects that the command needs. `render` needs a Cluster. `validate` and \
+     its `--previous` each need a Cluster or a ClusterClass. `--crds` needs a \
+     CustomResourceDefinition. `diff` needs an object in `--to`, and a Cluster on at least one \
+     side. This is an error so that a wrong path cannot pass in CI.",
 );
 
 /// Every code of this module, for the manual.
@@ -66,16 +66,18 @@ pub(crate) struct Input {
     problems: Vec<Problem>,
 }
 
-/// What became of the input.
+/// The result of rendering the input.
 pub(crate) struct Run<Kept = Rendered> {
     pub(crate) clusters: Vec<Kept>,
     pub(crate) report: Report,
-    /// If not, nothing was checked: what is missing would only cause false findings.
+    /// Whether the input could be read. If not, nothing was checked, because the missing objects
+    /// would cause false findings.
     pub(crate) was_readable: bool,
 }
 
 impl<Kept> Run<Kept> {
-    /// For a command that shows objects: makes the errors that leave them whole warnings.
+    /// Turns the errors that do not prevent rendering into warnings, for commands that print
+    /// objects.
     pub(crate) fn render_anyway(&mut self) {
         let problems = self
             .report
@@ -183,7 +185,8 @@ impl Input {
         self.render_keeping(extensions, |rendered| rendered)
     }
 
-    /// Holds only what `keep` makes of each Cluster. Its findings go into the report.
+    /// Renders each Cluster, and stores only what `keep` returns for it. The findings go into the
+    /// report.
     pub(crate) fn render_keeping<Kept: Send>(
         &self,
         extensions: &Registered,
@@ -218,7 +221,7 @@ impl Input {
     }
 }
 
-/// As [`Report::new`], but with no warning of a `${VAR}` that was escaped on purpose, and none that
+/// Like [`Report::new`], but omits warnings about a deliberately escaped `${VAR}`, and those that
 /// an annotation accepts.
 pub(crate) fn report<'a>(
     problems: Vec<Problem>,

@@ -9,7 +9,7 @@ use crate::input::repository::{self, Reader};
 /// Where the input is, and what to substitute in it.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Paths {
-    /// A manifest, a folder of them at any depth, or - for standard input
+    /// A manifest, a folder that is searched recursively for manifests, or - for standard input
     #[arg(short, long = "filename", value_name = "PATH", required = true, num_args = 1..)]
     #[arg(value_hint = clap::ValueHint::AnyPath)]
     files: Vec<PathBuf>,
@@ -20,7 +20,8 @@ pub(crate) struct Paths {
     #[command(flatten)]
     building: repository::Options,
 
-    /// The providers' CRDs, to check and default templates and results against
+    /// The providers' CRDs, which are used to validate and default the templates and the rendered
+    /// objects
     #[arg(long, value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
     crds: Vec<PathBuf>,
 }
@@ -32,7 +33,7 @@ pub(crate) struct Substitution {
     #[arg(long)]
     env: bool,
 
-    /// Substitute ${VAR} from this file of NAME=value lines; --env and later files win
+    /// Substitute ${VAR} from this file of NAME=value lines. --env and later files take precedence
     #[arg(long = "env-file", value_name = "FILE")]
     env_files: Vec<PathBuf>,
 }
@@ -47,7 +48,7 @@ impl Paths {
         [&mut self.files, &mut self.crds].into_iter()
     }
 
-    /// The only step that may wait for standard input.
+    /// Reads the files. This is the only step that may wait for standard input.
     pub(crate) fn read(&self, previous: &[PathBuf]) -> Files {
         let mut problems = Vec::new();
         let variables = self.substitution.variables(&[], File::read, &mut problems);

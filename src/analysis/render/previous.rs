@@ -97,8 +97,9 @@ impl<'a> Previous<'a> {
     }
 }
 
-/// `previous`, after the current objects that it does not replace. The Clusters are all its own,
-/// unless it has none: then only their classes changed.
+/// Returns the current objects that `previous` does not replace, followed by `previous`. The
+/// Clusters come only from `previous`, unless it has none, which means that only their classes
+/// changed.
 pub(super) fn completed(previous: &[Value], current: &[Value]) -> Vec<Value> {
     if previous.is_empty() {
         return Vec::new();

@@ -1,4 +1,4 @@
-//! Stands in for the reconcile loop, with the input in place of a management cluster.
+//! Models topopatch's controller offline, with the input in place of a management cluster.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -21,10 +21,12 @@ use crate::simulator::{Credential, Rendered};
 
 pub(super) const SECRET_NOT_GIVEN: Code = Code::warning(
     "secret-not-given",
-    "A variable names a Secret that is not in the input. Those of etcd and of files are assumed to be valid, as \
-     is the CCM's, for which only the `-v1` handlers warn. A registry's, unless the Cluster's annotation `topopatch.io/registry-secret-keys` \
-     lists it, is assumed to hold `username` and `password` only, so the result lacks any CA \
-     that it has.",
+    "A variable names a Secret that is not in the input. topopatch assumes that the Secrets for \
+     etcd, for files and for the cloud controller manager are valid, and only the `-v1` handlers \
+     warn about the cloud controller manager's Secret. It assumes that a registry's Secret holds \
+     only `username` and `password`, unless the Cluster's annotation \
+     `topopatch.io/registry-secret-keys` lists the keys. The result then lacks any CA that the \
+     Secret holds. Add the Secret with `-f`.",
 );
 
 pub(super) struct Secrets {
@@ -35,7 +37,7 @@ pub(super) struct Secrets {
 /// The Secrets that one Cluster's variables name, given or assumed.
 struct Assumed {
     secrets: BTreeMap<String, Value>,
-    /// With an entry for each registry's Secret, if there is any.
+    /// The record of Secret keys, with an entry for each registry's Secret, if there is any.
     record: Option<Record>,
     /// See [`Rendered::assumed_secrets`].
     guessed: Vec<(String, String)>,
@@ -150,8 +152,9 @@ impl Secrets {
         })
     }
 
-    /// Appends what the loop would make to a Cluster's objects. One that is refused already gets
-    /// only the findings, so that no error hides those about its Secrets.
+    /// Appends the objects that the controller would create for a Cluster. A Cluster that already
+    /// has errors gets only the findings, so that its other errors do not hide those about its
+    /// Secrets.
     pub(super) fn add_made(&self, engine: &Engine, rendered: &mut Rendered) {
         let objects = rendered.objects_or_draft();
         let Some(cluster) = objects.first() else {
@@ -221,7 +224,8 @@ impl Secrets {
         all
     }
 
-    /// Adds the Secrets that `cluster` takes files from. One that is not given is taken to have the key.
+    /// Adds the Secrets that `cluster` takes files from. A Secret that is not in the input is
+    /// assumed to have the key.
     fn add_files(
         &self,
         id: &ObjectId,
@@ -333,7 +337,8 @@ fn assumed(keys: &Keys) -> Value {
     json!({"stringData": values})
 }
 
-/// A faulty Secret is reported as such, and not again as a fault of a record that nobody wrote.
+/// Returns keys that are valid in the record. A faulty Secret is reported by itself, and must not
+/// be reported again as a faulty record.
 fn usable(keys: Keys) -> Keys {
     match secret_keys::fault(&keys) {
         Some(_) => Key::LOGIN.into(),

@@ -1,7 +1,7 @@
 //! The approval with which one edit may replace the machines of a guarded Cluster.
 //!
-//! It is a hash of the fields that the edit changes, with their old and new values. So it is the same
-//! for two files and for the objects that an API server makes of them, and fits no later edit.
+//! The approval is a hash of the fields that the edit changes, with their old and new values. It is
+//! therefore the same for manifests and for the stored objects, and does not match any later edit.
 
 use serde_json::{Value, json};
 
@@ -24,23 +24,25 @@ pub(crate) const ANNOTATION: &str = "topopatch.io/allow-roll";
 
 pub(crate) const NOT_APPROVED: Code = Code::error(
     "roll-not-approved",
-    "An edit replaces machines of a Cluster that has the label `topopatch.io/guard: \"true\"`, or does \
-     so by changing a Cluster's pins. The webhook refuses it, unless the edited object has the \
-     annotation `topopatch.io/allow-roll` with the value that names this edit.",
+    "An edit replaces the machines of a Cluster that has the label `topopatch.io/guard: \
+     \"true\"`, or replaces machines by changing the pins of any Cluster. The admission webhook \
+     refuses the edit, unless the edited object has the annotation `topopatch.io/allow-roll` with \
+     the value that the message shows.",
 );
 
 pub(crate) const MAY_NEED_APPROVAL: Code = Code::warning(
     "may-need-approval",
-    "A change edits several objects and replaces machines of a guarded Cluster, and only some of the \
-     objects have their approval. The webhook sees one object at a time, and refuses each that \
-     replaces machines without one.",
+    "A change edits several objects and replaces machines of a guarded Cluster, and only some of \
+     the objects have their approval. The admission webhook sees one object at a time, so every \
+     object whose edit replaces machines needs its own approval.",
 );
 
 pub(crate) const PIN_COMES_LATE: Code = Code::warning(
     "pin-comes-with-change",
-    "One change holds both a Cluster's new pin and the edit to a class, a template or the \
-     ExtensionConfig that the pin is for. If the edit is applied first, machines are replaced, or for a \
-     guarded Cluster the edit is refused. Apply the pins in a change of their own.",
+    "One change both adds a pin to a Cluster and makes the edit that the pin should hold back, to \
+     a ClusterClass, a template or the ExtensionConfig. If the edit is applied first, it replaces \
+     machines, or is refused if the Cluster is guarded. Apply the pins first, in a separate \
+     change.",
 );
 
 /// The settings of a control plane or a pool that need no approval.
@@ -54,7 +56,7 @@ pub(crate) struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    /// `None` if it changes nothing that needs one.
+    /// Returns the approval for this edit, or `None` if the edit changes nothing that needs one.
     pub(crate) fn approval(&self) -> Option<String> {
         let [old, mut new] = [self.old, self.new].map(essence);
         // The controller records the keys of a Secret once a variable names it.
@@ -69,13 +71,14 @@ impl Edit<'_> {
         (!json::is_empty(&changes)).then(|| fingerprint(changes.to_string().as_bytes()))
     }
 
-    /// The approval that it needs and lacks.
+    /// Returns the approval that the edit needs, if the object does not have it.
     pub(crate) fn missing_approval(&self) -> Option<String> {
         let given = Object(self.new).annotation(ANNOTATION).unwrap_or_default();
         (self.approval()).filter(|needed| given.split(',').all(|entry| entry.trim() != needed))
     }
 
-    /// Whether it may roll a Cluster only with an approval. That holds for every edit to its pins.
+    /// Whether the edit needs an approval to roll out a Cluster. Every edit to a Cluster's pins
+    /// does.
     pub(crate) fn is_guarded(&self) -> bool {
         let [old, new] =
             [self.old, self.new].map(|cluster| Object(cluster).annotation(pins::ANNOTATION));
@@ -87,12 +90,14 @@ pub(crate) fn is_guarded(cluster: &Value) -> bool {
     Object(cluster).label(GUARD) == Some("true")
 }
 
-/// Whether running machines go, be it only once a brake is lifted. Lifting one needs no approval.
+/// Whether running machines are removed, even if only after a brake is lifted. That counts now,
+/// because lifting a brake needs no approval.
 pub(crate) fn replaces_machines(part: &Part) -> bool {
     part.verdict.rolls() || part.verdict == Verdict::Held
 }
 
-/// What to do about a missing approval. A number in quotes stays text in YAML.
+/// Returns the help for a missing approval. The value is quoted, so that YAML does not read it as a
+/// number.
 pub(crate) fn help(object: &Value, approval: &str) -> String {
     let (kind, name) = (Object(object).kind(), Object(object).name());
     format!(
@@ -100,7 +105,7 @@ pub(crate) fn help(object: &Value, approval: &str) -> String {
     )
 }
 
-/// What the webhook would say to a change that has these `parts`.
+/// Returns the findings that the webhook would give for a change with these `parts`.
 pub(crate) fn check(old: &ClusterState, new: &ClusterState, parts: &[Part]) -> Vec<Finding> {
     let [before, after] =
         [old, new].map(|state| state.rendered.objects.first().unwrap_or(state.cluster));
@@ -145,7 +150,8 @@ pub(crate) fn check(old: &ClusterState, new: &ClusterState, parts: &[Part]) -> V
     missing.into_iter().map(finding).collect()
 }
 
-/// A warning if a pin arrives together with an edit to another object, which it has to precede.
+/// Returns a warning if a pin is in the same change as an edit to another object. The pin must be
+/// applied first.
 pub(crate) fn check_order(old: &ClusterState, new: &ClusterState) -> Option<Finding> {
     let earlier = pins::of(old.cluster).unwrap_or_default();
     let mut later = pins::of(new.cluster).ok()?.into_iter().enumerate();
@@ -157,8 +163,10 @@ pub(crate) fn check_order(old: &ClusterState, new: &ClusterState) -> Option<Find
         id: new.rendered.cluster.clone(),
         field: pins::field(),
     };
-    let message =
-        format!("the pin comes with the edit to {edited}, which may be applied before it");
+    let message = format!(
+        "the pin is in the same change as the edit to {edited}, which may be applied before \
+             the pin"
+    );
     Some(
         PIN_COMES_LATE
             .at(place, message)
@@ -189,7 +197,7 @@ fn shared_edits<'a>(old: &ClusterState<'a>, new: &ClusterState<'a>) -> Vec<Edit<
     edits.collect()
 }
 
-/// What of an object bears on machines, in one spelling.
+/// Returns the normalised fields of an object that affect machines.
 fn essence(object: &Value) -> Value {
     let normalised = || simulator::normalised(object).unwrap_or_default();
     let essence = match Object(object).kind() {

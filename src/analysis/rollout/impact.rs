@@ -15,7 +15,7 @@ use crate::simulator::{MISSING_TEMPLATE, Prepared, Random};
 
 pub(crate) enum Impact {
     Harmless,
-    /// Machines are replaced or deleted. If it is not certain, that could not be ruled out.
+    /// Machines are replaced or deleted. If `is_certain` is false, they only may be.
     Rolls {
         machines: Total,
         is_certain: bool,
@@ -106,7 +106,8 @@ impl Impact {
     }
 }
 
-/// Unpausing is never refused, so an edit is judged by what it will do after that.
+/// Returns the Cluster without its pause. Unpausing is never refused, so an edit is checked for
+/// what it will do afterwards.
 fn unpaused(cluster: &Value) -> Value {
     let mut cluster = cluster.clone();
     json::take(&mut cluster, "spec.paused");

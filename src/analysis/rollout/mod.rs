@@ -1,8 +1,10 @@
-//! Changes that land without a roll, and rolls that need consent.
+//! Pins, which let a change be applied without a rollout, and guards, which require approval for a
+//! rollout.
 //!
-//! [`pin`] works out the pins for a change. [`status`] says what a live Cluster's pins do, and
-//! [`release`] takes them away, perhaps inside a [`window`]. [`approval`] names one edit, so that a
-//! guarded Cluster can be rolled by just that one. All of their state is on the Clusters.
+//! [`pin`] computes the pins for a change. [`status`] says what a live Cluster's pins do, and
+//! [`release`] removes them, optionally inside a maintenance [`window`]. [`approval`] identifies
+//! one edit, so that only that edit may roll out a guarded Cluster. All of this state is stored on
+//! the Clusters.
 
 pub(crate) mod approval;
 pub(crate) mod impact;
@@ -41,7 +43,8 @@ fn slot(part: &PartId, role: TemplateRole) -> Slot {
     }
 }
 
-/// What `object` has from its template's `spec.template`, in the shape that it has there.
+/// Returns the fields that `object` got from its template's `spec.template`, in the template's
+/// shape.
 fn content<'a>(object: &'a Value, slot: &Slot) -> Cow<'a, Value> {
     match slot {
         Slot::Main => Cow::Owned(json!({"spec": object["spec"]})),

@@ -27,9 +27,9 @@ pub(crate) struct Occasion {
 /// What becomes of a Cluster once it has its pins and the change is made.
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// Those to write to the Cluster. It is empty if no pin is new.
+    /// The annotations to write to the Cluster. The map is empty if there is no new pin.
     pub(crate) annotations: BTreeMap<&'static str, String>,
-    /// The parts that new pins hold, as they would change without those.
+    /// The parts that the new pins hold back, with the changes that they would otherwise get.
     pub(crate) deferred: Vec<Part>,
     /// The parts whose machines are replaced all the same, each with the reason.
     pub(crate) not_held: Vec<(Part, String)>,
@@ -39,7 +39,8 @@ pub(crate) struct Plan {
     pub(crate) waiting: BTreeSet<PartId>,
 }
 
-/// `recorder` has the later class, and keeps journals. An error says why the Cluster cannot be pinned.
+/// Computes a Cluster's pins, or the reason why it cannot be pinned. `recorder` must have the later
+/// class, and keep journals.
 pub(crate) fn plan(
     old: &ClusterState,
     new: &ClusterState,
@@ -52,7 +53,7 @@ pub(crate) fn plan(
         .find(|part| part.verdict == Verdict::Refused)
     {
         return Err(format!(
-            "the change is refused: {}",
+            "the change would be refused: {}",
             refused.reasons.join("; ")
         ));
     }
@@ -82,7 +83,8 @@ pub(crate) fn plan(
         let holds = |id: &PartId| tried.iter().any(|p| p.id == *id && !replaces_machines(p));
         for part in tried.iter().filter(|part| replaces_machines(part)) {
             let reason = obstacle(part).unwrap_or_else(|| {
-                "a pin would not keep its content, as when a patch prints a generated name"
+                "a pin would not keep its configuration unchanged, which happens when a patch \
+                 prints a generated name"
                     .to_owned()
             });
             obstacles.entry(part.id.clone()).or_insert(reason);
@@ -116,7 +118,8 @@ pub(crate) fn plan(
     Ok(plan)
 }
 
-/// Live objects show what machines have only while Cluster API has nothing left to do.
+/// Checks that Cluster API has finished its work on the Cluster. Only then do the live objects show
+/// the machines' configuration.
 fn check_readiness(old: &ClusterState, new: &ClusterState, parts: &[Part]) -> Result<(), String> {
     let (cluster, is_stored) = (Cluster(old.cluster), Object(old.cluster).is_stored());
     let obstacle = if cluster.has_any_pause() {
@@ -124,7 +127,8 @@ fn check_readiness(old: &ClusterState, new: &ClusterState, parts: &[Part]) -> Re
     } else if cluster.is_upgrading() || parts.iter().any(|part| part.rolling > 0) {
         "an upgrade or a rollout is under way; wait until that is over"
     } else if is_stored && !cluster.is_reconciled() {
-        "its condition TopologyReconciled is not true; wait for that, or correct what it reports"
+        "its condition TopologyReconciled is not true; wait until it is, or fix the problem that \
+         the condition reports"
     } else if !new.applies_pins() {
         "the last patch of its class must be topopatch's with the setting pins: \"true\", or the handler apply-pins-v1.topopatch"
     } else if let Some((name, _)) = new.rendered.assumed_secrets.first() {
@@ -137,7 +141,8 @@ fn check_readiness(old: &ClusterState, new: &ClusterState, parts: &[Part]) -> Re
     Err(obstacle.to_owned())
 }
 
-/// Pinned machines read their logins from a Secret that follows the variables, and no pin holds that.
+/// Refuses a change that removes a registry's login. Pinned machines read logins from a Secret that
+/// follows the variables, and a pin cannot hold that Secret back.
 fn check_logins(old: &Value, new: &Value) -> Result<(), String> {
     let [before, after] = [old, new].map(|cluster| {
         let configs = Cluster(cluster)
@@ -167,7 +172,8 @@ struct Pinner<'a> {
     earlier: Parts<'a>,
     /// The pins that the Cluster has already.
     existing: Vec<Pin>,
-    /// The later state's objects without any pin, and how they came to be.
+    /// The objects of the later state, rendered without any pin. `journal` records how they were
+    /// rendered.
     objects: Vec<Value>,
     journal: Journal,
 }
@@ -204,7 +210,8 @@ impl<'a> Pinner<'a> {
         judge_with(self.old, self.new, &cluster)
     }
 
-    /// The pins are written first, and must do nothing until the change follows.
+    /// Checks that the pins change nothing by themselves, because they are stored before the change
+    /// is applied.
     fn check_before_change(&self, annotations: &BTreeMap<&str, String>) -> Result<(), String> {
         if !self.old.applies_pins() {
             return Ok(());
@@ -227,7 +234,8 @@ impl<'a> Pinner<'a> {
         })
     }
 
-    /// Only one pin of a part can hold, so two changes that are pinned apart cannot both be made.
+    /// Returns the parts that already have a pin for another change. Only one pin of a part can
+    /// hold, so two separately pinned changes cannot both be applied.
     fn waiting_beside(&self, pins: &[Pin]) -> BTreeSet<PartId> {
         let holds = |position| pins::holds(&self.old.rendered.findings, position);
         let waiting = self
@@ -243,14 +251,16 @@ impl<'a> Pinner<'a> {
         waiting.map(|(_, pin)| pin.owner().into()).collect()
     }
 
-    /// The first pin that fits wins, so the new ones come first.
+    /// Returns `pins` followed by the existing pins. The new pins come first, because the first
+    /// matching pin wins.
     fn with_earlier(&self, pins: &[Pin]) -> Vec<Pin> {
         let all = pins.iter().chain(&self.existing).cloned();
         all.unique_by(|pin| (pin.pool.clone(), pin.fingerprint.clone()))
             .collect()
     }
 
-    /// The patches depend on the record of Secret keys, so it is written with the pins.
+    /// Returns the annotations to store. They include the record of Secret keys, because the
+    /// patches depend on it.
     fn annotations(&self, pins: &[Pin]) -> Result<BTreeMap<&'static str, String>, String> {
         let mut all =
             BTreeMap::from_iter(self.record().map(|text| (secret_keys::ANNOTATION, text)));
@@ -276,7 +286,7 @@ impl<'a> Pinner<'a> {
         })
     }
 
-    /// An error says why no pin can hold `part`.
+    /// Computes the pin for `part`, or the reason why no pin can hold it.
     fn pin(&self, part: &Part) -> Result<Pin, String> {
         if let Some(obstacle) = obstacle(part) {
             return Err(obstacle);
@@ -299,7 +309,8 @@ impl<'a> Pinner<'a> {
             .iter()
             .filter_map(|change| root(&part.id, change));
         for (role, paths) in roots.into_group_map().into_iter().sorted() {
-            let unknown = || "the earlier side does not show what it has at present".to_owned();
+            let unknown =
+                || "the state before the change does not show its current configuration".to_owned();
             let (api_version, ours) = self.patched(&later, &part.id, role).ok_or_else(unknown)?;
             let kept = present(&self.earlier, &part.id, role, &api_version).ok_or_else(unknown)?;
             let is_pool = pin.pool.is_some();
@@ -368,14 +379,14 @@ fn judge_with(
     let parts = judge(Some(old), Some(&later)).parts;
     match parts.iter().find(|part| part.verdict == Verdict::Refused) {
         Some(part) => Err(format!(
-            "its present content is refused: {}",
+            "its current configuration would be refused: {}",
             part.reasons.join("; ")
         )),
         None => Ok(parts),
     }
 }
 
-/// `cluster` with these annotations, and no pins but those among them.
+/// Returns `cluster` with these annotations, and without any pins that it had before.
 pub(crate) fn annotated(cluster: &Value, annotations: &BTreeMap<&str, String>) -> Value {
     let mut cluster = cluster.clone();
     json::retain(&mut cluster, "metadata.annotations", |key, _| {
@@ -392,7 +403,7 @@ pub(crate) fn annotated(cluster: &Value, annotations: &BTreeMap<&str, String>) -
 fn obstacle(part: &Part) -> Option<String> {
     let mut rolling = part.changes.iter().filter(|change| change.effect.rolls());
     let reason = match part.id.kind {
-        _ if part.verdict == Verdict::Deleted => "it is deleted",
+        _ if part.verdict == Verdict::Deleted => "the change deletes it",
         PartKind::MachinePool => {
             "its provider decides what replaces the instances of a MachinePool"
         }
@@ -423,8 +434,8 @@ fn root(part: &PartId, change: &Change) -> Option<(TemplateRole, Vec<String>)> {
     pins::can_pin(part.name.is_some(), role, path).then(|| (role, path.to_vec()))
 }
 
-/// The start of `path` that `kept` lacks, or else all of it. Removing only the last field would leave
-/// its parents behind, empty.
+/// Returns the shortest prefix of `path` that `kept` lacks, or else all of `path`. Removing only
+/// the last field would leave empty parents behind.
 fn outermost<'p>(
     is_pool: bool,
     role: TemplateRole,

@@ -1,4 +1,4 @@
-//! The writes that take pins away, and the record by which a release is followed to its end.
+//! The writes that remove pins, and the annotation that tracks a release until it finishes.
 
 use std::collections::BTreeMap;
 
@@ -30,8 +30,8 @@ impl Status {
         approved.split(',').any(|id| id.trim() == name(pin))
     }
 
-    /// Whether the controller may release a pin. A release takes all the pins of a part, so none of
-    /// them may lack an approval.
+    /// Whether the controller may release a pin. A release removes all pins of a part, so all of
+    /// them must be approved.
     pub(crate) fn is_due(&self, pin: &Pin, state: State) -> bool {
         let mut others = self
             .pins
@@ -40,7 +40,7 @@ impl Status {
         state == State::Held && others.all(|(other, _)| self.is_approved(other))
     }
 
-    /// Whether pins are due, and their parts are at rest and healthy.
+    /// Whether any pins are approved for release, and their parts are healthy and not rolling out.
     pub(crate) fn is_ready_for_window(&self) -> bool {
         let due = self
             .pins
@@ -77,7 +77,8 @@ impl Status {
         unfinished.collect()
     }
 
-    /// Takes away every pin of each part that has a `chosen` one, since another might hold it next.
+    /// Removes every pin of each part that has a `chosen` pin, because a remaining pin might hold
+    /// the part next.
     pub(crate) fn release(&self, chosen: impl Fn(&Pin, State) -> bool) -> Result<Option<Write>> {
         let parts = self.pins.iter().filter(|(pin, state)| chosen(pin, *state));
         let parts: Vec<_> = parts.map(|(pin, _)| pin.owner()).collect();
@@ -114,7 +115,7 @@ impl Status {
         }
         let write = self.keeping(|pin, state| !self.has_rolled(pin, state), &released)?;
         Ok(write.map(|write| {
-            write.in_order_to("forget the pins and releases of parts that have rolled")
+            write.in_order_to("remove the pins and release records of finished rollouts")
         }))
     }
 
@@ -154,7 +155,8 @@ impl Status {
     }
 }
 
-/// Pools of one class have pins with one fingerprint, so the name has the pool too.
+/// Returns a pin's id. It includes the pool, because pools of one worker class have pins with the
+/// same fingerprint.
 fn name(pin: &Pin) -> String {
     match &pin.pool {
         Some(pool) => format!("{pool}:{}", pin.id()),

@@ -24,12 +24,12 @@ use crate::engine::hooks::Extension;
 use crate::engine::pins::{self, Pin};
 use crate::simulator::{Prepared, Rendered};
 
-/// For the reads of one class, or of one Cluster's objects.
+/// The timeout for reading one class, or one Cluster's objects.
 const PATIENCE: Duration = Duration::from_secs(30);
 const IN_FLIGHT: usize = 8;
 
 pub(crate) struct Status {
-    /// As it was read.
+    /// The Cluster as it was read.
     pub(crate) cluster: Value,
     pub(crate) pins: Vec<(Pin, State)>,
     /// The control plane and each MachineDeployment.
@@ -38,9 +38,9 @@ pub(crate) struct Status {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum State {
-    /// The change has been made, and the pin keeps it from the part.
+    /// The change has been applied, and the pin holds it back from the part.
     Held,
-    /// The change that it is for has not been made.
+    /// The change that the pin is for has not been applied yet.
     Waiting,
     /// The part has other content or another version now, or is about to be upgraded.
     Lapsed,
@@ -56,7 +56,7 @@ pub(crate) struct Progress {
     available: u64,
     /// Whether some of its machines are out of date.
     pub(crate) is_rolling: bool,
-    /// Whether it has just the machines that its spec asks for, and all are available.
+    /// Whether the part has exactly the machines that its spec asks for, and all are available.
     pub(crate) is_finished: bool,
 }
 
@@ -236,7 +236,7 @@ impl Status {
         })
     }
 
-    /// Whether the part has left a pin behind for good.
+    /// Whether the part has rolled out, so that the pin can never hold again.
     pub(super) fn has_rolled(&self, pin: &Pin, state: State) -> bool {
         let progress = self.parts.get(&pin.owner().into());
         state == State::Lapsed
@@ -263,7 +263,8 @@ fn has_content(live: &Parts, pin: &Pin) -> bool {
         })
 }
 
-/// A pin that was made from files lacks the defaults that a live object has.
+/// Whether `live` contains all of `pinned`. A pin that was computed from files lacks the defaults
+/// that a live object has.
 fn is_within(pinned: &Value, live: &Value) -> bool {
     match (pinned, live) {
         (Value::Object(fields), _) => fields

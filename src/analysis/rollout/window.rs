@@ -13,8 +13,9 @@ pub(crate) const ANNOTATION: &str = "topopatch.io/maintenance-window";
 
 pub(super) const INVALID_WINDOW: Code = Code::error(
     "invalid-window",
-    "The Cluster's annotation `topopatch.io/maintenance-window` cannot be read, so no pin is released \
-     by itself. It has days, hours and a time zone, as in `Sat,Sun 02:00-06:00 Europe/Berlin`.",
+    "The Cluster's annotation `topopatch.io/maintenance-window` cannot be read, so the controller \
+     releases none of the Cluster's pins. The annotation must have days, hours and a time zone, \
+     as in `Sat,Sun 02:00-06:00 Europe/Berlin`.",
 )
 .at_admission();
 
@@ -29,19 +30,19 @@ const DAYS: [&str; 7] = [
 ];
 const DAY_MINUTES: usize = 24 * 60;
 
-/// It follows the clocks of its time zone, daylight saving time included.
+/// A weekly window in local time, including daylight saving time.
 pub(crate) struct Window {
     /// The days on which it opens, with 0 for Monday.
     days: Vec<usize>,
     /// In minutes after midnight.
     start: usize,
-    /// In minutes. It may reach into the next day.
+    /// The length in minutes. The window may extend into the next day.
     length: usize,
     zone: TimeZone,
 }
 
 impl Window {
-    /// An error goes on from the annotation's name.
+    /// Reads the Cluster's window. An error is a phrase that follows the annotation's name.
     pub(crate) fn of(cluster: &Value) -> Option<Result<Self, String>> {
         Object(cluster).annotation(ANNOTATION).map(str::parse)
     }

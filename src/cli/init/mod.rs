@@ -21,9 +21,10 @@ use crate::input::files;
 use crate::input::report::{Format, Report};
 use site::Site;
 
-/// Write a provider's ClusterClass, a Cluster for your site and its golden test
+/// Write a ClusterClass for a provider, a Cluster for your site, and a golden test
 ///
-/// In a terminal, it asks for each value that no flag gives. Elsewhere, such a value keeps its example.
+/// In a terminal, asks for each value that you did not give as a flag. Without a terminal, uses an
+/// example for each such value.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  topopatch init docker demo && topopatch render -f demo\n  \
@@ -32,10 +33,11 @@ use site::Site;
     --storage-container volumes"
 )]
 pub(super) struct Args {
-    /// The provider. For any other, name the generic handlers in a class of your own
+    /// The infrastructure provider. For one that is not listed, write a ClusterClass that names the
+    /// generic handlers
     provider: Provider,
 
-    /// The folder to write to. No file in it is replaced
+    /// The folder to write to. Existing files are never overwritten
     #[arg(default_value = ".", value_hint = clap::ValueHint::DirPath)]
     dir: PathBuf,
 
@@ -150,8 +152,9 @@ fn next_steps(args: &Args, site: &Site) -> String {
     let mut steps = Vec::new();
     if !site.examples.is_empty() {
         steps.push(format!(
-            "Replace these examples in {cluster}: {}.\n   Then check it, and accept the result:\n     \
-             topopatch validate -f {dir} && topopatch test --update {dir}",
+            "Replace these example values in {cluster}: {}.\n   Then check the Cluster, and \
+             update its golden test:\n     topopatch validate -f {dir} && topopatch test --update \
+             {dir}",
             site.examples.join(", ")
         ));
     }
@@ -161,8 +164,7 @@ fn next_steps(args: &Args, site: &Site) -> String {
     );
     if args.provider != Provider::Eks {
         steps.push(
-            "Install the provider that installs the add-ons:\n     clusterctl init --addon helm"
-                .to_owned(),
+            "Install the Helm add-on provider:\n     clusterctl init --addon helm".to_owned(),
         );
     }
     if args.provider == Provider::Nutanix {

@@ -1,4 +1,4 @@
-//! The values that differ from one site to the next, from flags or from questions.
+//! The values that differ between sites. They come from flags, or from questions in the terminal.
 
 use std::collections::HashMap;
 use std::io::{BufRead, Write};
@@ -53,11 +53,11 @@ struct Question {
     given: fn(&Flags) -> &Option<String>,
     providers: &'static [Provider],
     prompt: &'static str,
-    /// The example's variable that takes the answer.
+    /// The variable in the example manifest that receives the answer.
     variable: &'static str,
     /// Whether a cluster can work with the example's value.
     has_default: bool,
-    /// The answer as the example takes it, or what is wrong with it.
+    /// Converts the answer for the example manifest, or says what is wrong with it.
     read: fn(&str) -> Result<String>,
 }
 
@@ -166,9 +166,9 @@ const QUESTIONS: [Question; 10] = [
 
 #[derive(Default)]
 pub(super) struct Site {
-    /// By the name of the example's variable.
+    /// The answers, by the name of their variable in the example manifest.
     values: HashMap<String, String>,
-    /// The values that nobody gave, and with which no cluster works.
+    /// The values that the user did not give, and must replace before the cluster can work.
     pub(super) examples: Vec<String>,
 }
 
@@ -233,7 +233,8 @@ impl Site {
         self.values.insert(variable.to_owned(), value);
     }
 
-    /// The example's own value. Its image is named after the version of Kubernetes.
+    /// Returns the example value of `variable`. The example image's name includes the Kubernetes
+    /// version.
     fn default_of(&self, variable: &str, example: &str) -> String {
         let written = |variable| {
             let (_, rest) = example
@@ -249,7 +250,7 @@ impl Site {
 }
 
 impl Question {
-    /// Asks until the answer is usable. `None` stands for an empty one.
+    /// Asks until the answer is valid. Returns `None` for an empty answer.
     fn ask(&self, default: &str, terminal: &mut impl BufRead) -> Result<Option<String>> {
         let hint = if self.has_default {
             format!("[{default}]")
@@ -285,7 +286,7 @@ fn label(text: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
-/// The examples have each variable between double quotes, where YAML reads JSON's escapes.
+/// Escapes `text` as JSON does, because the examples put each variable in YAML's double quotes.
 fn any_text(text: &str) -> Result<String> {
     ensure!(!text.is_empty(), "must not be empty");
     let quoted = serde_json::to_string(text)?;

@@ -24,14 +24,16 @@ use crate::engine::hooks::Extension;
 use crate::input::report;
 use crate::resources::plan::Write;
 
-/// Cluster API writes a Cluster's status often, which is no reason to give up.
+/// How often to try a write. Conflicts are common, because Cluster API often updates a Cluster's
+/// status.
 const ATTEMPTS: usize = 5;
 
-/// Let a change land without replacing machines
+/// Pin machines, so that you can apply a change without replacing them
 ///
-/// Takes the two sides of `diff`. For each control plane and pool that the change would roll, it works
-/// out a pin, which keeps the present content until the pin is released or the Cluster is upgraded.
-/// Store the pins first, and make the change after that. Exits with 1 if a roll cannot be held back.
+/// Takes the states before and after a change, as `diff` does. Computes a pin for each control
+/// plane and MachineDeployment that the change would roll out. A pin keeps the current
+/// configuration until you release the pin or upgrade the Cluster. Store the pins first, and then
+/// apply the change. Exits with 1 if a rollout cannot be held back.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   topopatch pin --from-cluster --to clusterclass.yaml
@@ -49,15 +51,16 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
-    /// Why the machines are kept, for `rollout status` to show [default: what is edited]
+    /// The reason for the pins, which `rollout status` shows [default: the object that is edited]
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
 
-    /// Read the state before from a management cluster, with the Secrets that its Clusters name
+    /// Read the state before the change from a management cluster, including the Secrets that its
+    /// Clusters reference
     #[arg(long, help_heading = live::HEADING)]
     from_cluster: bool,
 
-    /// Store the pins on the Clusters. The change itself is not made
+    /// Store the pins on the Clusters. This does not apply the change itself
     #[arg(long, requires = "from_cluster", help_heading = live::HEADING)]
     write: bool,
 
@@ -67,9 +70,9 @@ pub(super) struct Args {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
-    /// What is held back, what changes at once, and what cannot be held
+    /// A report of what the pins hold back, what changes at once, and what no pin can hold back
     Text,
-    /// The Clusters that get a pin, with their annotations. The text goes to standard error
+    /// The manifests of the Clusters that get a pin. The report goes to stderr
     Yaml,
 }
 
@@ -148,7 +151,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
         count => fail(
             FOUND_ERRORS,
             &format!(
-                "pins do not hold the whole change back in {}",
+                "the pins cannot hold back the whole change in {}",
                 counted(count, "Cluster")
             ),
         ),
@@ -185,7 +188,7 @@ async fn store(server: &ApiServer, cluster: &Pinned, plan: &Plan) -> Result<()> 
             .await?;
         let Some(stored) = stored.filter(|stored| inputs(stored) == inputs(&cluster.earlier))
         else {
-            bail!("it has changed since it was read; run the command again");
+            bail!("the Cluster changed after it was read; run the command again");
         };
         let Some(write) = Write::patch(&stored, &json!({"annotations": plan.annotations})) else {
             return Ok(());

@@ -1,4 +1,5 @@
-//! The plan of `pin`. It names fields and shows no value, since a pin may hold credentials.
+//! Prints the plan of `pin`. It names fields but shows no values, because a pin may hold
+//! credentials.
 
 use std::io::{self, Write};
 
@@ -19,7 +20,7 @@ pub(super) fn write(clusters: &[Pinned], to: &mut impl Write) -> io::Result<()> 
     {
         writeln!(to, "{BOLD}Cluster {}/{}{BOLD:#}", id.namespace, id.name)?;
         match plan {
-            Err(reason) => writeln!(to, "  It cannot be pinned: {reason}.")?,
+            Err(reason) => writeln!(to, "  This Cluster cannot be pinned: {reason}.")?,
             Ok(plan) => {
                 for part in &plan.deferred {
                     writeln!(to, "  Held back from the {}{}:", part.id, size(part))?;
@@ -49,7 +50,7 @@ pub(super) fn write(clusters: &[Pinned], to: &mut impl Write) -> io::Result<()> 
                 for (part, reason) in &plan.not_held {
                     writeln!(
                         to,
-                        "  No pin can hold the {}{}: {reason}.",
+                        "  No pin can hold back the {}{}: {reason}.",
                         part.id,
                         size(part)
                     )?;
@@ -57,7 +58,8 @@ pub(super) fn write(clusters: &[Pinned], to: &mut impl Write) -> io::Result<()> 
                 for part in &plan.waiting {
                     writeln!(
                         to,
-                        "  Note: the {part} has a pin for another change. If you make both, pin again between the two."
+                        "Note: the {part} already has a pin for another change. If you apply both \
+                         changes, run `topopatch pin` again between them."
                     )?;
                 }
                 pinned += usize::from(!plan.deferred.is_empty());
@@ -87,7 +89,7 @@ fn size(part: &Part) -> String {
         .unwrap_or_default()
 }
 
-/// The items of a list count as one field, as in a pin.
+/// Prints the changed fields. A list counts as one field, as it does in a pin.
 fn write_fields<'a>(
     changes: impl Iterator<Item = &'a Change>,
     to: &mut impl Write,

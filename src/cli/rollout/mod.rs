@@ -19,7 +19,7 @@ use crate::clients::kubernetes::access::Access;
 use crate::clients::kubernetes::api::ApiServer;
 use crate::engine::hooks::Extension;
 
-/// See which changes pins hold back, and let them go
+/// Show the changes that pins hold back, and release them
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
@@ -40,19 +40,19 @@ struct Selection {
     #[arg(value_name = "CLUSTER")]
     clusters: Vec<String>,
 
-    /// Only the Clusters that have these labels, as in env=staging
+    /// Select the Clusters that have these labels, such as env=staging
     #[arg(short = 'l', long, value_name = "SELECTOR")]
     selector: Option<String>,
 
-    /// Only the Clusters of this namespace [default: all namespaces]
+    /// Select only the Clusters in this namespace [default: all namespaces]
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
 
-    /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
+    /// The management cluster's kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
     #[arg(long, value_name = "FILE", help_heading = live::HEADING)]
     kubeconfig: Option<PathBuf>,
 
-    /// The kubeconfig's context [default: the current one]
+    /// The kubeconfig context to use [default: the current context]
     #[arg(long, value_name = "NAME", help_heading = live::HEADING)]
     context: Option<String>,
 }
@@ -79,7 +79,7 @@ impl Selection {
         let namespace = self.namespace.as_deref();
         ensure!(
             namespace.is_none_or(is_dns_label),
-            "--namespace is not the name of a namespace"
+            "--namespace is not a valid namespace name"
         );
         let access = Access::of_kubeconfig(self.kubeconfig.as_deref(), self.context.as_deref())?;
         let server = ApiServer::new(&access)?;
@@ -96,7 +96,9 @@ impl Selection {
                     .await?;
             }
         }
-        let mut clusters = listed.context("this API server has no Cluster API")?;
+        let mut clusters = listed.context(
+            "Cluster API is not installed on this API server; check the kubeconfig and its context",
+        )?;
         let is_named = |cluster: &Value, given: &str| {
             given == Object(cluster).name() || given == name(cluster)
         };
@@ -107,7 +109,8 @@ impl Selection {
                 .count();
             ensure!(
                 count > 0,
-                "there is no Cluster {given} among those that the flags choose"
+                "there is no Cluster {given} among the selected Clusters; check the name, \
+                 --namespace and --selector"
             );
             ensure!(
                 count == 1,
@@ -125,7 +128,7 @@ impl Selection {
 }
 
 impl Fleet<'_> {
-    /// An error names its Cluster.
+    /// Computes the status of each Cluster. Each error includes the name of its Cluster.
     async fn statuses(&self, clusters: Vec<Value>) -> Vec<Result<Status>> {
         let names: Vec<_> = clusters.iter().map(name).collect();
         let statuses =

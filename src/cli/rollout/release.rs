@@ -27,13 +27,15 @@ use crate::engine::pins::{self, Pin};
 use crate::resources::plan::Write;
 
 const POLL: Duration = Duration::from_secs(2);
-/// Cluster API writes a Cluster's status often, which is no reason to give up.
+/// How often to try a write. Conflicts are common, because Cluster API often updates a Cluster's
+/// status.
 const ATTEMPTS: usize = 5;
 
-/// Remove the pins that hold a change back, which replaces machines
+/// Remove the pins that hold back a change, so that machines are replaced
 ///
-/// It releases a few Clusters, waits until their new machines are available, and goes on with the
-/// next. It stops at the first wave that does not get there. Run it again to resume.
+/// Releases the Clusters in waves, and waits until the new machines of one wave are available
+/// before it starts the next. Stops if a wave does not finish within --timeout. Run the command
+/// again to resume.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   topopatch rollout release demo --pool md-0
@@ -42,20 +44,21 @@ pub(super) struct Args {
     #[command(flatten)]
     choice: Choice,
 
-    /// How many Clusters roll in one wave
+    /// How many Clusters to release in each wave
     #[arg(long, value_name = "N", default_value = "1")]
     at_once: NonZero<usize>,
 
-    /// How long a wave may take
+    /// How long to wait for each wave
     #[arg(long, value_name = "DURATION", default_value = "1h")]
     timeout: scalars::Duration,
 
-    /// Also remove the pins whose change has not been made. It will then replace their machines
+    /// Also remove the pins whose change has not been applied yet. Applying that change will then
+    /// replace machines
     #[arg(long)]
     include_waiting: bool,
 }
 
-/// Let the controller release pins in each Cluster's maintenance window
+/// Approve pins, so that the controller releases them in each Cluster's maintenance window
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  topopatch rollout approve -l env=production")]
 pub(super) struct ApproveArgs {
@@ -68,15 +71,16 @@ struct Choice {
     #[command(flatten)]
     selection: Selection,
 
-    /// Every pinned Cluster
+    /// Select every Cluster that has a pin
     #[arg(long, required_unless_present_any = ["clusters", "selector"], conflicts_with_all = ["clusters", "selector"])]
     all: bool,
 
-    /// Only the control plane, and any --pool
+    /// Select only the pins of the control plane. This can be combined with --pool
     #[arg(long)]
     control_plane: bool,
 
-    /// Only the MachineDeployments with these names in the topology, and any --control-plane
+    /// Select only the pins of the MachineDeployments that have these names in the topology. This
+    /// can be combined with --control-plane
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pool: Vec<String>,
 }
@@ -124,7 +128,9 @@ pub(super) async fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitC
         .filter(|status| status.is_paused())
         .map(|status| name(&status.cluster));
     if let Some(paused) = first_few(paused.collect_vec().into_iter()) {
-        bail!("a paused Cluster cannot roll; unpause it or leave it out: {paused}");
+        bail!(
+            "a paused Cluster cannot roll out; unpause these Clusters or leave them out: {paused}"
+        );
     }
     let (mut left, mut lost) = (0, Vec::new());
     for status in statuses.iter().filter(|_| !args.include_waiting) {
@@ -146,12 +152,14 @@ pub(super) async fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitC
     }
     if let Some(lost) = first_few(lost.iter()) {
         bail!(
-            "a release would also end the pins that wait for another change, on {lost}; pass --include-waiting, and pin that change again afterwards"
+            "a release would also remove the pins of {lost} for another change that has not been \
+             applied yet; pass --include-waiting, and then pin that change again"
         );
     }
     if left > 0 {
         say(&format!(
-            "Leaving {} whose change has not been made; --include-waiting removes those too.",
+            "Leaving {} whose change has not been applied yet; pass --include-waiting to remove \
+             those too.",
             counted(left, "pin")
         ))?;
     }
@@ -182,7 +190,7 @@ pub(super) async fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitC
                 .update(&status.cluster, |status| {
                     ensure!(
                         !status.is_paused(),
-                        "{cluster} has been paused, and so cannot roll"
+                        "{cluster} has been paused, so it cannot roll out"
                     );
                     status.release(chosen)
                 })
@@ -233,7 +241,8 @@ pub(super) async fn approve(args: &ApproveArgs, extension: &Arc<Extension>) -> R
                 .pins
                 .iter()
                 .all(|(_, state)| *state != State::Unknown),
-            "the controller cannot render the class of {cluster}, and would never release it; use `topopatch rollout release`"
+            "the controller cannot render the ClusterClass of {cluster}, so it would never \
+             release the pins; use `topopatch rollout release` instead"
         );
     }
     for status in &due {
@@ -249,7 +258,7 @@ pub(super) async fn approve(args: &ApproveArgs, extension: &Arc<Extension>) -> R
 }
 
 impl Fleet<'_> {
-    /// The present status of a Cluster that was read earlier, unless it is gone or going.
+    /// Returns the current status of a Cluster, or `None` if it is deleted or being deleted.
     async fn refresh(&self, cluster: &Value) -> Result<Option<Status>> {
         let (object, version) = (Object(cluster), text(&cluster["apiVersion"]));
         let stored = self
@@ -263,7 +272,7 @@ impl Fleet<'_> {
             .transpose()
     }
 
-    /// Makes the write that `plan` gives for the Cluster's present status.
+    /// Calls `plan` with the Cluster's current status, and makes the write that it returns.
     async fn update(
         &self,
         cluster: &Value,
@@ -283,7 +292,8 @@ impl Fleet<'_> {
         }
     }
 
-    /// Prints the progress of a wave until it has finished. Returns those that have not in time.
+    /// Prints the progress of a wave until it finishes. Returns the Clusters that did not finish in
+    /// time.
     async fn wait_for(&self, wave: &[&Status], timeout: Duration) -> Result<Option<String>> {
         let start = Instant::now();
         let open = wave

@@ -22,7 +22,7 @@ use crate::cli::{FOUND_ERRORS, check, output};
 use crate::engine::hooks::Extension;
 use crate::engine::pins;
 
-/// Show what pins hold, why and since when, and what is rolling
+/// List each pin with its state, reason and age, and the rollouts that are in progress
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  topopatch rollout status\n  topopatch rollout status -l env=production --output json"
@@ -31,7 +31,7 @@ pub(super) struct Args {
     #[command(flatten)]
     selection: Selection,
 
-    /// How to print it
+    /// How to print the status
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 }
@@ -53,7 +53,7 @@ struct Row {
     machines: Option<u64>,
     since: Option<String>,
     reason: String,
-    /// Whether the controller may release it in the Cluster's window.
+    /// Whether the controller may release the pin in the Cluster's maintenance window.
     approved: bool,
     window: Option<String>,
 }
@@ -164,11 +164,12 @@ fn rows(status: &Status) -> Vec<Row> {
     rows
 }
 
-/// Anyone who may edit the Cluster can have written these texts.
+/// Formats a row for the table. The texts are untrusted, since anyone who may edit the Cluster can
+/// set them.
 fn cells(row: &Row) -> Vec<String> {
     let approval = match (row.approved, &row.window) {
         (true, Some(window)) => format!("; approved for {window}"),
-        (true, None) => "; approved, but the Cluster has no window".to_owned(),
+        (true, None) => "; approved, but the Cluster has no maintenance window".to_owned(),
         (false, _) => String::new(),
     };
     let cells = [

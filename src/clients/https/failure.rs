@@ -1,4 +1,5 @@
-//! Why a request got no answer, in words. The libraries' own messages name their types.
+//! Explains in plain words why a request got no answer. The libraries' own messages name their Rust
+//! types.
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
@@ -28,7 +29,7 @@ pub(crate) fn is_about_certificate(error: &Failure) -> bool {
     matches!(find(error), Some(rustls::Error::InvalidCertificate(_)))
 }
 
-/// A clause in which "it" is the server.
+/// Returns the cause as a clause in which "it" means the server.
 pub(crate) fn cause(error: &Failure) -> String {
     if let Some(failed) = find::<ProxyFailed>(error) {
         return format!("{failed}: {}", cause(&*failed.source));
@@ -43,7 +44,9 @@ pub(crate) fn cause(error: &Failure) -> String {
     let says = |words: &str| chain(error).any(|error| error.to_string().ends_with(words));
     let words = match kinds.find(|kind| *kind != ErrorKind::Other) {
         _ if says("dns error") => "DNS gives no address for its name",
-        _ if says("proxy authorization required") => "it wants a login, or another one",
+        _ if says("proxy authorization required") => {
+            "it requires a login, or does not accept the given one"
+        }
         _ if says("tunnel error: unsuccessful") => "it refused, or cannot reach the server",
         _ if says("SOCKS error: failed to create underlying connection") => "it cannot be reached",
         Some(ErrorKind::ConnectionRefused) => "the connection was refused",
@@ -73,7 +76,9 @@ fn tls_cause(error: &rustls::Error) -> String {
             return format!("its certificate {}", certificate_fault(fault));
         }
         rustls::Error::InvalidMessage(_) => "it does not speak TLS, and may serve plain HTTP",
-        rustls::Error::AlertReceived(Alert::CertificateRequired) => "it wants a client certificate",
+        rustls::Error::AlertReceived(Alert::CertificateRequired) => {
+            "it requires a client certificate"
+        }
         rustls::Error::AlertReceived(Alert::CertificateExpired) => {
             "it says that the client certificate has expired"
         }
@@ -85,7 +90,7 @@ fn tls_cause(error: &rustls::Error) -> String {
         ) => "it refuses the client certificate",
         rustls::Error::AlertReceived(Alert::ProtocolVersion)
         | rustls::Error::PeerIncompatible(_) => {
-            "it has no TLS version or cipher that topopatch takes"
+            "it has no TLS version or cipher that topopatch supports"
         }
         _ => "the TLS handshake failed",
     };
@@ -108,11 +113,11 @@ pub(crate) fn certificate_fault(fault: &CertificateError) -> String {
         }
         Fault::UnsupportedSignatureAlgorithmContext { .. }
         | Fault::UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
-            "is signed with an algorithm that topopatch does not take"
+            "is signed with an algorithm that topopatch does not support"
         }
         // rustls has no variant for this one, and prints its verifier's.
         other if other.to_string().contains("CaUsedAsEndEntity") => {
-            "is that of a CA, and is not itself among the trusted ones"
+            "is a CA certificate, and is not itself one of the trusted certificates"
         }
         _ => "is malformed, or breaks a constraint of its CA",
     };

@@ -1,5 +1,6 @@
-//! The HTTPS client for API servers and extensions. It trusts and proxies as Go's does, since
-//! kubectl and Cluster API set what users expect, and says in words why a connection failed.
+//! The HTTPS client for API servers and extensions. It handles trust and proxies like Go's client,
+//! which users know from kubectl and Cluster API, and explains in plain words why a connection
+//! failed.
 
 mod failure;
 mod proxy;

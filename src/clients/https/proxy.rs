@@ -14,16 +14,16 @@ use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
-/// Opens the stream over which a server is spoken to.
+/// Opens the stream to a server.
 pub(crate) type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
-/// It is shown without its login.
+/// A proxy. It is displayed without its login.
 #[derive(Clone)]
 pub(crate) struct Proxy(Intercept);
 
-/// The server was not reached, because its proxy was not or would not lead there.
+/// The server was not reached, because the proxy was unreachable or refused to connect to it.
 #[derive(Debug, thiserror::Error)]
-#[error("the proxy {proxy} gave no connection")]
+#[error("cannot connect through the proxy {proxy}")]
 pub(super) struct ProxyFailed {
     proxy: String,
     pub(super) source: BoxError,
@@ -42,7 +42,8 @@ impl Proxy {
         (found.filter(is_usable).map(Self)).context("is not an http://, https:// or socks5:// URL")
     }
 
-    /// By `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. A server on loopback never has one.
+    /// Returns the proxy from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. A server on loopback
+    /// never uses one.
     pub(crate) fn from_environment(server: &Uri) -> Option<Self> {
         Self::from_variables(server, |name| std::env::var(name).ok())
     }

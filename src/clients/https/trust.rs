@@ -1,7 +1,7 @@
-//! Which certificates a list of trusted ones vouches for.
+//! Verifies certificates against a list of trusted ones.
 //!
-//! Go takes a certificate that is itself on the list, even one that is marked as a CA's, which is
-//! how `openssl req -x509` makes them. rustls only follows chains, and refuses such a one.
+//! Go accepts a certificate that is itself on the list, even if it is marked as a CA, as those from
+//! `openssl req -x509` are. rustls only follows chains, and refuses such a certificate.
 
 use std::sync::Arc;
 
@@ -19,7 +19,8 @@ pub(crate) enum Purpose {
     Client,
 }
 
-/// The verdict on a certificate that is among `trusted`, but for its names. `None` for any other.
+/// Verifies a certificate that is itself in `trusted`, without checking its names. Returns `None`
+/// for any other certificate.
 pub(crate) fn verify_listed(
     certificate: &CertificateDer,
     trusted: &[CertificateDer],
@@ -57,7 +58,7 @@ pub(crate) struct ServerTrust {
 }
 
 impl ServerTrust {
-    /// Like Go, it passes over a certificate that it cannot parse.
+    /// Builds the verifier. Like Go, it skips a certificate that it cannot parse.
     pub(crate) fn new(trusted: Vec<CertificateDer<'static>>) -> Result<Arc<Self>> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());

@@ -24,13 +24,14 @@ use crate::clients::kubernetes::failure::login_fault;
 use crate::clients::kubernetes::kubeconfig::{self, Selected};
 
 pub(crate) struct Access {
-    /// The address, the namespace, and the logins that kube sees to.
+    /// The address, the namespace, and the kinds of login that kube handles.
     pub(crate) config: Config,
     pub(crate) route: Route,
     pub(crate) token: Option<Token>,
 }
 
-/// kube sends a token file's last line break too, and panics on a token that is no header value.
+/// A bearer token. It is handled here because kube also sends a token file's final line break, and
+/// panics on a token that is not a valid header value.
 #[derive(Clone)]
 pub(crate) enum Token {
     Fixed(HeaderValue),
@@ -144,7 +145,7 @@ impl Token {
     }
 }
 
-/// It runs an exec plugin, which may give a client certificate.
+/// Builds the TLS configuration. This runs any exec plugin, which may supply a client certificate.
 fn tls(config: &Config) -> Result<rustls::ClientConfig> {
     // kube takes the process's default provider. An error means that it is set already.
     let _ = aws_lc_rs::default_provider().install_default();
@@ -175,7 +176,7 @@ fn address(cluster: &Cluster, wants_tls: bool) -> Result<Uri> {
     parse().context("its server is not an https:// or http:// URL, or a host and a port")
 }
 
-/// The value of `field`'s `-data` twin, or else the file that it names.
+/// Returns the value of `<field>-data`, or else the content of the file that `field` names.
 fn pem(field: &str, data: Option<&str>, file: Option<&str>) -> Result<Option<Vec<u8>>> {
     let decode = |data: &str| {
         let decoded = BASE64_STANDARD.decode(data.replace(['\r', '\n'], "")).ok();
@@ -185,7 +186,8 @@ fn pem(field: &str, data: Option<&str>, file: Option<&str>) -> Result<Option<Vec
     data.map(decode).or_else(|| file.map(read)).transpose()
 }
 
-/// rustls would parse the certificate, and refuse one of X.509 version 1, which API servers take.
+/// Takes the client certificate and key out of `user`. rustls would parse the certificate and
+/// refuse X.509 version 1, which API servers accept.
 fn take_identity(user: &mut AuthInfo) -> Result<Option<CertifiedKey>> {
     let (data, file) = (
         user.client_certificate_data.take(),

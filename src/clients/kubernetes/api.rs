@@ -23,7 +23,7 @@ const PAGE: u32 = 500;
 #[derive(Clone)]
 pub(crate) struct ApiServer {
     pub(crate) client: Client,
-    /// Without a timeout, since a watch is silent while nothing changes.
+    /// The client for watches. It has no timeout, because a watch is silent while nothing changes.
     pub(crate) watch_client: Client,
 }
 
@@ -142,7 +142,7 @@ impl ApiServer {
         .await
     }
 
-    /// As [`Self::list`], but holds only what `keep` makes of each object.
+    /// Like [`Self::list`], but stores only what `keep` returns for each object.
     pub(crate) async fn list_keeping(
         &self,
         api_version: &str,

@@ -1,4 +1,5 @@
-//! A Kubernetes client over our own connection, since kube's cannot be told whom to trust.
+//! A Kubernetes client over topopatch's own connection, because kube's connection does not accept a
+//! custom certificate verifier.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -14,12 +14,12 @@ use kube::runtime::watcher;
 use crate::capi::reader::Forbidden;
 use crate::clients::https::{self, find};
 
-/// A request that got no answer from an API server. This is all that there is to say of it.
+/// A request that got no answer from an API server. The text is the complete message.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct Unanswered(String);
 
-/// Words the failures of requests to one server.
+/// Describes the failures of requests to one server.
 pub(crate) struct Peer {
     pub(crate) address: String,
     pub(crate) user: AuthInfo,
@@ -40,7 +40,7 @@ impl Peer {
         ))
     }
 
-    /// Refuses an answer that no API server gives to a client that it knows.
+    /// Refuses a response that an API server would not give to an authenticated client.
     pub(crate) fn admit<B>(&self, response: Response<B>) -> Result<Response<B>, Unanswered> {
         let status = response.status();
         let media = response.headers().get(CONTENT_TYPE);
@@ -61,7 +61,7 @@ impl Peer {
             }
             StatusCode::BAD_REQUEST if self.address.starts_with("http:") => Err(self.cannot(
                 "use",
-                "it answers HTTP 400 to plain HTTP, and may want https://",
+                "it answers HTTP 400 to plain HTTP, and may need https://",
             )),
             _ => Err(self.cannot(
                 "use",
@@ -71,7 +71,7 @@ impl Peer {
     }
 }
 
-/// Why `user`'s credentials cannot be had.
+/// Explains why `user`'s credentials cannot be obtained.
 pub(crate) fn login_fault(error: &(dyn Error + 'static), user: &AuthInfo) -> String {
     let exec = user.exec.as_ref();
     let command = exec
@@ -107,7 +107,7 @@ pub(crate) fn login_fault(error: &(dyn Error + 'static), user: &AuthInfo) -> Str
     }
 }
 
-/// Restates an error of kube's, however it is wrapped. Any other stays as it is.
+/// Rewords an error from kube, however it is wrapped. Other errors are returned unchanged.
 pub(crate) fn explain(error: impl Into<anyhow::Error>) -> anyhow::Error {
     let error = error.into();
     let root: &(dyn Error + 'static) = error.as_ref();
@@ -138,7 +138,7 @@ pub(crate) fn explain(error: impl Into<anyhow::Error>) -> anyhow::Error {
     }
 }
 
-/// A write lost to another that came between it and its read.
+/// A write failed because another write came between it and its read.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct Conflict(String);

@@ -29,7 +29,7 @@ pub(crate) struct Selected {
     pub(crate) namespace: String,
 }
 
-/// Each file with its document. Of two entries with one name, that of the earlier file counts.
+/// Each file with its document. If two entries have the same name, the earlier file wins.
 struct Merged(Vec<(PathBuf, Value)>);
 
 /// Without a `path`, it reads the files of `$KUBECONFIG`, or else `~/.kube/config`.
@@ -38,7 +38,7 @@ pub(crate) fn select(path: Option<&Path>, context: Option<&str>) -> Result<Selec
     let read = |path: PathBuf| {
         let document = read(&path);
         let document =
-            document.with_context(|| format!("{} is no readable kubeconfig", path.display()))?;
+            document.with_context(|| format!("{} is not a readable kubeconfig", path.display()))?;
         Ok((path, document))
     };
     let merged = Merged(paths.into_iter().map(read).collect::<Result<_>>()?);
@@ -65,7 +65,8 @@ pub(crate) fn select_untrusted(text: &str) -> Result<Selected> {
     for (field, is_set) in refused {
         ensure!(
             !is_set,
-            "the kubeconfig has {field}, and may name no program or file"
+            "the kubeconfig has {field}, but a workload cluster's kubeconfig must not name a \
+             program or a file"
         );
     }
     Ok(selected)

@@ -49,7 +49,7 @@ impl Live for ApiServer {
             let answer = api.create(&PostParams::default(), &review).await;
             let answer = answer
                 .map_err(explain)
-                .context("cannot ask for a user's rights")?;
+                .context("cannot check a user's permissions")?;
             Ok(answer.data["status"]["allowed"] == true)
         })
     }

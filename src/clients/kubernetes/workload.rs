@@ -27,7 +27,7 @@ use crate::capi::labels::FIELD_MANAGER;
 use crate::resources::plan::{Select, Verb, Write};
 
 const PATIENCE: Duration = Duration::from_secs(5);
-/// About 5,000 Services.
+/// The size limit for one answer, which is enough for about 5,000 Services.
 const MOST_MIB: usize = 8;
 
 pub(crate) struct Workload(Client);
@@ -44,7 +44,8 @@ impl Workload {
         Ok(Self(client))
     }
 
-    /// One object by its name, or else all that have some labels in `namespace`, which is empty for every namespace.
+    /// Reads one object by name, or else all objects with the given labels in `namespace`. An empty
+    /// `namespace` means all namespaces.
     pub(crate) async fn read(
         &self,
         kind: Kind,
@@ -122,7 +123,9 @@ impl Workload {
                 .collect()
                 .await;
             let body: Bytes = body
-                .map_err(|_| anyhow!("the cluster's answer broke off, or is above {MOST_MIB} MiB"))?
+                .map_err(|_| {
+                    anyhow!("the cluster's answer was cut off, or is larger than {MOST_MIB} MiB")
+                })?
                 .to_bytes();
             serde_json::from_slice(&body)
                 .map(Some)

@@ -15,7 +15,8 @@ use crate::base::yaml::{self, Count, Node, Quota, Repeat};
 pub(super) const SEPARATOR: &str = "---";
 /// A file with more broken documents than this is not a manifest at all.
 pub(super) const MAX_ERRORS: usize = 20;
-/// A dump of Clusters and their objects that is as large as a file may be has two thirds of this.
+/// The limit for one file. `kubectl get` output for Clusters and their objects reaches two thirds
+/// of it at the largest file size.
 pub(super) const MAX_IN_FILE: Count = Count {
     nodes: 4_000_000,
     mappings: 600_000,
@@ -23,12 +24,13 @@ pub(super) const MAX_IN_FILE: Count = Count {
 
 #[derive(Debug)]
 pub(super) struct Document {
-    /// In [`Source::text`].
+    /// The document's range in [`Source::text`].
     pub(super) span: Range<usize>,
-    /// Parsed again when a finding needs a position, since most documents never have one.
+    /// The syntax tree, which is parsed only when a finding needs a position. Most documents have
+    /// no finding.
     tree: OnceCell<Option<Node>>,
     may_hold_secret: OnceCell<bool>,
-    /// What no excerpt may show, in [`Source::written`].
+    /// The ranges of [`Source::written`] that excerpts must mask.
     pub(super) credentials: OnceCell<Vec<Range<usize>>>,
 }
 
@@ -61,7 +63,7 @@ impl Document {
 
 pub(super) type Parsed = Vec<(Document, Value)>;
 
-/// Every document of `source` that is readable and not empty. `quota` is that of all files.
+/// Every document of `source` that is readable and not empty. All files share `quota`.
 pub(super) fn parse(source: &Source, quota: &Quota, problems: &mut Vec<Problem>) -> Parsed {
     let text = source.text();
     let mut json_error = None;
@@ -115,7 +117,7 @@ impl Fault {
         let excerpt = location.excerpt.as_ref();
         let leftover = excerpt.and_then(|excerpt| leftover_help(&excerpt.text));
         let help = if source.is_substituted() {
-            leftover.map(|_| "a variable's value is pasted in as it is, and may need quotes".into())
+            leftover.map(|_| "a variable's value is inserted unchanged, and may need quotes".into())
         } else {
             leftover
         };
@@ -127,7 +129,7 @@ impl Fault {
             .take(location.line.min(2))
             .find(|(_, line)| line.contains('\u{a0}'));
         let pasted = pasted.map(|(number, _): (usize, _)| {
-            format!("line {number} has a no-break space, which YAML does not take for a space")
+            format!("line {number} has a no-break space, which YAML does not treat as a space")
         });
         INVALID_SYNTAX
             .about(self.error.message)
@@ -199,16 +201,19 @@ fn repeated(source: &Source, offsets: Repeat) -> Problem {
     let [Location { line, .. }, location] =
         offsets.map(|offset| source.position(source.to_written(offset..offset).start));
     let problem = REPEATED_KEY.about(format!("this key replaces the one on line {line}"));
-    problem.help("remove one, or join them").at(location)
+    problem
+        .help("remove one of the two keys, or merge their values")
+        .at(location)
 }
 
 type Span = Result<Range<usize>, Fault>;
 type Read = Result<(Value, Vec<Repeat>), yaml::Error>;
 
-/// Each document, with its value unless it may have an anchor. Aliases can make a document huge, so
-/// one with an anchor is read only in its turn, while the file's allowance lasts.
+/// Returns each document, with its value unless it may have an anchor. Aliases can make a document
+/// huge, so documents with anchors are parsed later, one at a time, within the file's allowance.
 fn read_ahead(text: &str, quota: &Quota) -> impl Iterator<Item = (Span, Option<Read>)> {
-    /// So that a file of nothing but faults is still refused at once.
+    /// How many documents are parsed in one batch. The limit keeps a file that is full of errors
+    /// quick to refuse.
     const AT_ONCE: usize = 256;
     let read = |span: Span| {
         let document = span.as_ref().ok().and_then(|span| text.get(span.clone()));

@@ -1,4 +1,4 @@
-//! From the paths on a command line to text.
+//! Reads the paths on a command line as text files.
 
 use std::collections::HashSet;
 use std::io::{self, Read};
@@ -28,11 +28,12 @@ pub(crate) struct File {
     pub(super) name: String,
     /// Every line ends in `\n` alone.
     pub(super) text: String,
-    /// Nobody named this file, so it may be meant for another tool.
+    /// Whether the file was found in a folder and not named by the user, so that it may be meant
+    /// for another tool.
     pub(super) from_folder: bool,
     /// What it was built from, if a program wrote it.
     pub(super) recipe: Option<Arc<Recipe>>,
-    /// Every `${` that is left in it is meant to stay.
+    /// Whether substitution is finished, so that every remaining `${` is meant to stay.
     pub(super) is_settled: bool,
 }
 
@@ -69,7 +70,7 @@ pub(super) fn read_up_to(most: usize, paths: &[PathBuf], problems: &mut Vec<Prob
     files.into_iter().flatten().collect()
 }
 
-/// One for each of `entries`, or none at all if they are too large together.
+/// Reads one file for each of `entries`, or none at all if they are too large together.
 pub(crate) fn read_entries(entries: &[Entry], problems: &mut Vec<Problem>) -> Vec<Option<File>> {
     read_entries_up_to(MAX_TOTAL_BYTES, entries, problems)
 }
@@ -118,8 +119,8 @@ pub(crate) fn holds_nothing(folder: &Path) -> Problem {
     ))
 }
 
-/// The manifests at any depth below `folder`, by name, so that the order is the same everywhere.
-/// `takes` can keep out a file, or a folder with all that is in it.
+/// Lists the manifests below `folder` recursively, sorted by name so that the order is the same on
+/// every machine. `takes` can exclude a file or a whole folder.
 pub(crate) fn manifests_in(
     folder: &Path,
     mut takes: impl FnMut(&DirEntry) -> bool,
@@ -195,7 +196,7 @@ impl File {
         }
     }
 
-    /// Null if the file is empty.
+    /// Parses the first document, which is null if the file is empty.
     pub(crate) fn first_document(&self) -> Result<Value, Problem> {
         let mut problems = Vec::new();
         let (_, parsed) = self.parsed(&mut problems);

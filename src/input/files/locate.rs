@@ -18,7 +18,7 @@ impl<'a> Locator<'a> {
         Self::of_first(manifests, manifests.objects.len())
     }
 
-    /// Knows only the first `count` objects.
+    /// Indexes only the first `count` objects.
     pub(crate) fn of_first(manifests: &'a Manifests, count: usize) -> Self {
         let mut objects: Vec<_> = manifests.objects.iter().enumerate().take(count).collect();
         // An identity has no group, and other projects have a kind `Cluster` too. The last wins.
@@ -36,7 +36,7 @@ impl<'a> Locator<'a> {
         }
     }
 
-    /// Takes the object at `index` for `id`, whose namespace it may leave out.
+    /// Records that the object at `index` is `id`, even if the object omits its namespace.
     pub(crate) fn assign(&mut self, id: ObjectId, index: usize) {
         self.by_id.insert(id, index);
     }
@@ -75,8 +75,8 @@ impl<'a> Locator<'a> {
         Some(self.location(index, field))
     }
 
-    /// Whether every `${` in the document of `id` is one that was written as `$${`, to outlast the
-    /// substitution. A variable's value may have brought others.
+    /// Whether every `${` in the document of `id` was escaped as `$${`. Others may have come from a
+    /// variable's value.
     pub(crate) fn has_only_escaped_variables(&self, id: &ObjectId) -> bool {
         self.by_id.get(id).is_some_and(|index| {
             let origin = &self.manifests.origins[*index];

@@ -1,4 +1,4 @@
-//! Manifests: from the files that people have to Kubernetes objects, and back to their lines.
+//! Parses manifest files into Kubernetes objects, and maps the objects' fields back to their lines.
 
 mod documents;
 mod excerpt;
@@ -49,7 +49,7 @@ const MAX_IN_TOTAL: Count = Count {
 #[derive(Debug, Default)]
 pub(crate) struct Manifests {
     objects: Vec<Value>,
-    /// One for each of `objects`.
+    /// The origin of each of `objects`.
     origins: Vec<Origin>,
     sources: Vec<(Source, Vec<Document>)>,
 }
@@ -59,7 +59,7 @@ pub(crate) struct Manifests {
 struct Origin {
     source: usize,
     document: usize,
-    /// From the document to the object, which differ in a `List`.
+    /// The path from the document to the object. It is empty unless the object is in a `List`.
     path: FieldPath,
 }
 
@@ -77,8 +77,8 @@ impl Manifests {
         manifests
     }
 
-    /// Adds more `files`. Those with objects from an API server come first, and nothing is replaced
-    /// in them, since their scripts are full of `${…}` that is meant for a shell.
+    /// Adds more `files`. Files with objects from an API server come first. Nothing is substituted
+    /// in those, because their scripts contain `${…}` that is meant for a shell.
     pub(crate) fn extend_with_dumps(
         &mut self,
         files: Vec<File>,
@@ -149,12 +149,12 @@ impl Manifests {
         }
     }
 
-    /// Each has a string `apiVersion` and `kind`.
+    /// Returns the objects, each of which has a string `apiVersion` and `kind`.
     pub(crate) fn objects(&self) -> &[Value] {
         &self.objects
     }
 
-    /// For files in which no finding is placed.
+    /// Returns only the objects, for files that no finding needs to point into.
     pub(crate) fn into_objects(self) -> Vec<Value> {
         self.objects
     }

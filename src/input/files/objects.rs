@@ -19,8 +19,8 @@ type Take<'a> = dyn FnMut(FieldPath, Result<Value, Problem>) + 'a;
 /// What SOPS puts before each value that it encrypts.
 pub(crate) const CIPHERTEXT: &str = "ENC[";
 
-/// Whether a file that nobody named is for another tool: none of its documents even tries to be a
-/// Kubernetes object. `problems` are those of parsing it.
+/// Whether a file that was found in a folder is for another tool, which means that none of its
+/// documents resembles a Kubernetes object. `problems` are the problems from parsing the file.
 pub(super) fn is_foreign(source: &Source, documents: &Parsed, problems: &[Problem]) -> bool {
     let lacks =
         |document: &Value, keys: &[&str]| keys.iter().all(|key| document.get(key).is_none());
@@ -70,7 +70,8 @@ pub(super) fn encrypted(object: &Value) -> Option<Problem> {
     Some(problem.help("decrypt it first, or keep only Secrets in the files that SOPS encrypts"))
 }
 
-/// Hands over the document itself or, if it is a list, its items, each with its path in the document.
+/// Passes the document to `take`, or each of its items if it is a list, along with the path in the
+/// document.
 pub(super) fn flatten(document: Value, take: &mut Take) {
     collect(document, FieldPath::default(), take);
 }

@@ -1,7 +1,8 @@
-//! From a field of a built object to the line that a person edits.
+//! Traces a field of a built object to the line that a person edits.
 //!
-//! Neither kustomize nor Helm says where a field came from. So this looks for the last ingredient
-//! that gives the same field the same value. Where none does, it names a file and no line.
+//! Neither kustomize nor Helm says where a field came from. This module therefore looks for the
+//! last input file that gives the same field the same value. If there is none, it names a file
+//! without a line.
 
 use std::sync::Arc;
 
@@ -34,7 +35,7 @@ struct Wanted<'a> {
     value: &'a Value,
 }
 
-/// A place that writes it.
+/// A place that writes the wanted field.
 struct Hit<'a> {
     piece: &'a Piece,
     document: usize,
@@ -123,7 +124,7 @@ impl Piece {
             .map(|op| text(&op["value"]))
     }
 
-    /// The lines for which `is_it` holds, less their indent and a list's dash.
+    /// Returns the lines that match `is_it`, ignoring their indentation and a list's dash.
     fn lines(&self, is_it: impl Fn(&str) -> bool) -> impl Iterator<Item = Location> {
         let mut start = 0;
         self.source
@@ -161,7 +162,8 @@ impl Hit<'_> {
 }
 
 impl<'a> Wanted<'a> {
-    /// An object that a patch has renamed is not found `by_name`.
+    /// Looks for the field in manifests and patches. With `by_name`, an object that a patch has
+    /// renamed is not found.
     fn in_manifests(&self, pieces: &'a [Piece], by_name: bool) -> Option<Hit<'a>> {
         let view = Object(self.object);
         // One build may hold several overlays of one base, each of which names its Cluster otherwise.
@@ -274,7 +276,8 @@ impl<'a> Wanted<'a> {
         descend(built, below, written, at.key("value")).filter(|_| is_same_item)
     }
 
-    /// The one value, or the one line of a template, that can have given a scalar.
+    /// Returns the only Helm value, or the only line of a template, that can have produced a
+    /// scalar.
     fn in_chart(&self, pieces: &[Piece], recipe: &Recipe) -> Option<Location> {
         let key = FieldPath::from(self.path).last_key()?;
         let shown = scalar(self.value)?;
@@ -334,7 +337,8 @@ impl<'a> Wanted<'a> {
     }
 }
 
-/// Follows `path` through `built`, and the same way through `written`, whose lists may have another order.
+/// Follows `path` through `built`, and the corresponding path through `written`, whose lists may be
+/// in another order.
 fn descend<'a>(
     built: &Value,
     path: &[Segment],

@@ -93,7 +93,8 @@ impl<'a> Entry<'a> {
         })
     }
 
-    /// A mapping without a key has no text of its own, so its first field stands for it.
+    /// Falls back to the first field of a mapping that has no key, because such a mapping has no
+    /// text of its own.
     fn or_first_field(self) -> Self {
         let first = || {
             let (key, _) = *self.value.entries(self.text).ok()?.first()?;
@@ -105,7 +106,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// A file that is only text was given by mistake, and may be a key or a list of passwords.
+    /// Whether the document is plain text. Such a file was given by mistake, and may be a key or a
+    /// list of passwords.
     fn is_stray_text(&self) -> bool {
         self.is_root && self.value.is_scalar()
     }

@@ -17,14 +17,14 @@ pub(super) const INVALID_SYNTAX: Code = Code::error(
 );
 pub(super) const REPEATED_KEY: Code = Code::warning(
     "repeated-key",
-    "A YAML mapping has the same key twice. As with kubectl, the last value counts, and all that \
-     the first one set is lost.",
+    "A YAML mapping has the same key twice. As with kubectl, only the last value is used, and the \
+     earlier value is lost.",
 );
 pub(super) const INPUT_TOO_LARGE: Code = Code::error(
     "input-too-large",
-    "A file, or all the files of one option, is past the limit on size, nodes, nesting or alias \
-     expansion that the message states. Split it into smaller files or several runs, or write out \
-     what the aliases repeat.",
+    "A file, or all the files of one option together, exceeds the limit on size, nodes, nesting \
+     or alias expansion that the message states. Split the input into smaller files or several \
+     runs, or replace the YAML aliases with their content.",
 );
 pub(super) const NOT_AN_OBJECT: Code = Code::error(
     "not-an-object",
@@ -33,25 +33,29 @@ pub(super) const NOT_AN_OBJECT: Code = Code::error(
 );
 pub(super) const SKIPPED_FILE: Code = Code::notice(
     "skipped-file",
-    "A file that was found in a folder has no document that looks like a Kubernetes object. It is \
-     taken to be for another tool, as Helm values and `Chart.yaml` are.",
+    "A file that was found in a folder has no document that looks like a Kubernetes object. \
+     topopatch skips the file, assuming that it is for another tool, like Helm values or \
+     `Chart.yaml`.",
 );
 pub(crate) const ENCRYPTED: Code = Code::error(
     "encrypted",
-    "SOPS has encrypted a Cluster, a class or a template, or a Flux variable that one of them needs. \
-     topopatch has no key, and needs none for a Secret.",
+    "SOPS has encrypted a Cluster, a class or a template, or a Flux variable that one of them \
+     needs. topopatch cannot decrypt it. Encrypted Secrets are fine, because topopatch does not \
+     need their values.",
 );
 pub(super) const BAD_SUBSTITUTION: Code = Code::error(
     "bad-substitution",
-    "With `--env` or `--env-file`, a `${` does not start a form that clusterctl knows. Write \
-     `$${` to keep it, as a shell script inside a manifest needs.",
+    "With `--env` or `--env-file`, the input has a `${` that does not start a substitution that \
+     clusterctl accepts. To keep a literal `${`, such as in a shell script inside a manifest, \
+     write `$${`.",
 );
 pub(super) const UNSET_ENV: Code = Code::error(
     "unset-env",
     "With `--env` or `--env-file`, a `${VAR}` has neither a value nor a default. As in \
-     clusterctl, a variable's first use in a file decides whether it has a default, an empty \
-     default is none, and comments count. Or a Flux Kustomization does not set a variable that a \
-     Cluster, a class or a template uses without a default.",
+     clusterctl, the first use of a variable in a file decides whether it has a default, an empty \
+     default counts as no default, and variables in comments need values too. This finding also \
+     appears when a Flux Kustomization does not set a variable that a Cluster, a class or a \
+     template uses without a default.",
 );
 
 /// Every code of this module, for the manual.

@@ -12,9 +12,9 @@ use crate::base::json::text;
 pub(crate) struct Recipe {
     /// The file to name where the line cannot be told.
     pub(crate) main: Option<String>,
-    /// Later ones are laid over earlier ones.
+    /// The input files. Later ones take precedence over earlier ones.
     pub(crate) ingredients: Vec<Ingredient>,
-    /// Flux's variables, or a chart's values that stand in an object. Later ones win.
+    /// Flux's variables, or the Helm values that an object holds. Later ones take precedence.
     pub(crate) settings: Vec<Setting>,
 }
 
@@ -22,7 +22,7 @@ pub(crate) struct Recipe {
 pub(crate) struct Ingredient {
     pub(super) file: Arc<File>,
     pub(super) role: Role,
-    /// That of the kustomization which names it.
+    /// The scope of the kustomization that names this file.
     pub(super) scope: Arc<Scope>,
     /// The objects that a patch selects, or null.
     pub(super) target: Value,
@@ -43,7 +43,7 @@ pub(crate) struct Setting {
     pub(crate) location: Location,
 }
 
-/// What a kustomization, and those around it, do to the identity of each object in it.
+/// How a kustomization, and those that include it, change the identity of each of its objects.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scope {
     pub(super) namespace: String,
@@ -122,7 +122,8 @@ impl Ingredient {
         }
     }
 
-    /// An entry of `patches`, whose key `patch` is `at`. Its text is moved down to its own lines.
+    /// Builds the ingredient for an inline entry of `patches`, whose key `patch` is at `at`. The
+    /// text is padded so that its line numbers match the file.
     pub(crate) fn inline(entry: &Value, at: &Location) -> Self {
         let patch = text(&entry["patch"]);
         let above = at.line.saturating_sub(usize::from(!patch.contains('\n')));
@@ -145,7 +146,7 @@ impl Ingredient {
 }
 
 impl Scope {
-    /// The scope inside `kustomization`, which lies in this one.
+    /// Returns the scope inside `kustomization`, which is nested in this scope.
     pub(crate) fn around(&self, kustomization: &Value) -> Self {
         let own = |key| text(&kustomization[key]);
         Self {

@@ -17,9 +17,9 @@ use crate::base::finding::FieldPath;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Location {
     pub(crate) file: String,
-    /// From 1, or 0 if only the file is known.
+    /// The line, counted from 1, or 0 if only the file is known.
     pub(crate) line: usize,
-    /// In characters, from 1.
+    /// The column in characters, counted from 1.
     pub(crate) column: usize,
     /// Absent if the line cannot be shown without the risk of showing a credential.
     pub(crate) excerpt: Option<Excerpt>,
@@ -53,7 +53,8 @@ pub(super) struct Source {
     file: File,
     substituted: Option<Substituted>,
     line_starts: OnceCell<Vec<usize>>,
-    /// What it was built from, parsed once a line in that is wanted.
+    /// The files that this source was built from. They are parsed when a line in one of them is
+    /// first needed.
     pub(super) pieces: OnceCell<Vec<Piece>>,
 }
 
@@ -102,12 +103,13 @@ impl Source {
         }
     }
 
-    /// What is in the file. Excerpts come from here, so they never show a variable's value.
+    /// The text as written in the file. Excerpts come from here, so they never show a variable's
+    /// value.
     pub(super) fn written(&self) -> &str {
         &self.file.text
     }
 
-    /// What is parsed.
+    /// The text after substitution, which is what gets parsed.
     pub(super) fn text(&self) -> &str {
         self.substituted
             .as_ref()

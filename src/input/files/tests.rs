@@ -110,7 +110,7 @@ fn names_the_cause_of_an_error_in_pasted_text() {
     let (_, problems) = parse("a:\u{a0}1\nb: 2\n", None);
     assert_eq!(
         problems[0].help,
-        ["line 1 has a no-break space, which YAML does not take for a space"]
+        ["line 1 has a no-break space, which YAML does not treat as a space"]
     );
     let (_, problems) = parse("// note\n{\n  \"a\": 1\n}", None);
     assert_eq!(shown(&problems[0]), "1:1 «/»/ note");

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::{Diagnostic, Report};
 
 impl Report {
-    /// Each is shown in the first Cluster that has it, and names them all.
+    /// Returns each distinct finding once, at the first Cluster that has it, with the names of all
+    /// affected Clusters.
     pub(crate) fn distinct(&self) -> Vec<Diagnostic> {
         let (mut distinct, mut seen) = (Vec::<Diagnostic>::new(), HashMap::new());
         for found in &self.diagnostics {

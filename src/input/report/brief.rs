@@ -1,4 +1,5 @@
-//! Findings one by one, each with an identity that outlasts edits to its file and to its wording.
+//! Findings with a stable identity, which does not change when the file is edited or the message is
+//! reworded.
 
 use super::{Diagnostic, Report, plain, text};
 use crate::base::finding::{Code, Severity};
@@ -10,7 +11,7 @@ pub(crate) struct Brief {
     /// so their form is stable.
     pub(crate) identity: String,
     pub(crate) message: String,
-    /// As a terminal shows it.
+    /// The finding as a terminal shows it.
     pub(crate) text: String,
 }
 

@@ -18,7 +18,7 @@ pub(crate) use text::{headline, wrapped};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
-    /// With source lines, on stderr
+    /// Text with source lines, on stderr
     Text,
     /// One JSON object, on stdout
     Json,
@@ -38,15 +38,15 @@ pub(crate) struct Diagnostic {
     /// The object to change, and the path of the field in it.
     pub(crate) object: Option<ObjectId>,
     pub(crate) field: Option<String>,
-    /// The Clusters that meet the fault, if it is in another object.
+    /// The affected Clusters, if the finding is about another object.
     pub(crate) clusters: Vec<ObjectId>,
-    /// The pools, or the control plane, that it reaches.
+    /// The affected pools, or the control plane.
     pub(crate) affects: BTreeSet<String>,
 }
 
 impl Report {
-    /// `findings` come with the Cluster that was being rendered, if one was. A fault in a class
-    /// is reported once, however many Clusters meet it.
+    /// Builds a report. Each of `findings` comes with the Cluster that was being rendered, if any.
+    /// A finding about a class is reported once, however many Clusters it affects.
     pub(crate) fn new<'a>(
         problems: Vec<Problem>,
         findings: impl IntoIterator<Item = (Option<&'a ObjectId>, &'a Finding)>,
@@ -85,7 +85,7 @@ impl Report {
         self.diagnostics.iter().map(json::finding).collect()
     }
 
-    /// Each distinct finding on one line, the gravest first.
+    /// Returns each distinct finding on one line, the most severe first.
     pub(crate) fn lines(&self) -> Vec<(Severity, String)> {
         let line = |found: Diagnostic| {
             let Problem {
@@ -118,7 +118,7 @@ impl Report {
         severities.filter(|found| *found == severity).count()
     }
 
-    /// Text is written with colours, for the writer to keep or to strip.
+    /// Writes the report. The text format has colours, which the writer may strip.
     pub(crate) fn write(&self, format: Format, to: &mut impl Write) -> io::Result<()> {
         match format {
             Format::Text => text::write(self, to),

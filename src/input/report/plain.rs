@@ -1,9 +1,9 @@
-//! Keeps text from the input from acting on whatever displays it.
+//! Escapes text from the input, so that it cannot control a terminal or a CI runner.
 
 /// `text` on one line, with each character that a terminal obeys or hides written as an escape.
 ///
-/// A line break counts: a CI runner takes a line that starts with `::` for a command, and an older
-/// form of command, `##[name]`, anywhere in a line.
+/// Line breaks are escaped too, because a CI runner treats a line that starts with `::` as a
+/// command. A runner also accepts the older form `##[name]` anywhere in a line.
 pub(crate) fn plain(text: &str) -> String {
     let is_invisible = |c| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}');
     let mut shown = String::with_capacity(text.len());

@@ -133,7 +133,8 @@ fn plan<'a>(
     })
 }
 
-/// The top of a source's repository, if it is this one as it stands.
+/// Returns the root of a source's repository, if the source is the current state of this
+/// repository.
 fn top(known: &Known, resolved: &Resolved, source: &Value, path: &str) -> Result<PathBuf, Stop> {
     let revision = text(&source["targetRevision"]);
     let is_commit = revision.len() >= 7 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -148,7 +149,8 @@ fn top(known: &Known, resolved: &Resolved, source: &Value, path: &str) -> Result
     known.top(resolved.pointer, source["repoURL"].as_str(), path)
 }
 
-/// `place` is the chart's folder and the top of its repository, if those are in reach.
+/// Reads a source's Helm value files. `place` is the chart's folder and the root of its repository,
+/// if those can be read.
 fn value_files(
     known: &Known,
     resolved: &mut Resolved,

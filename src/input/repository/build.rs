@@ -19,7 +19,7 @@ const CLUSTER_WIDE: [&str; 3] = ["CustomResourceDefinition", "ExtensionConfig", 
 pub(super) struct Plan {
     pub(super) folder: PathBuf,
     pub(super) tool: Tool,
-    /// For the objects that name none.
+    /// The namespace for the objects that have none.
     pub(super) namespace: Option<String>,
     /// Labels and annotations for every object.
     pub(super) metadata: Value,
@@ -41,7 +41,7 @@ pub(super) enum Tool {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct PostBuild {
     pub(super) values: BTreeMap<String, String>,
-    /// Whether the management cluster knows some that the input does not.
+    /// Whether the management cluster has variables that the input lacks.
     pub(super) is_partial: bool,
 }
 
@@ -55,7 +55,8 @@ pub(super) struct Built {
 }
 
 impl Built {
-    /// `run` is not called if there are `problems` already, since some are refusals.
+    /// Builds with `run`, unless there are `problems` already, since a problem may mean that the
+    /// build is not allowed.
     pub(super) fn of(
         ingredients: Vec<(PathBuf, Ingredient)>,
         mut problems: Vec<Problem>,
@@ -72,7 +73,8 @@ impl Built {
         }
     }
 
-    /// Its files, which know where they were written.
+    /// Returns the built files with `recipe` attached, so that their fields can be traced to their
+    /// sources.
     pub(super) fn traced(&self, recipe: &Recipe) -> Vec<File> {
         self.files
             .iter()

@@ -9,8 +9,8 @@ pub(crate) const MISSING_PROGRAM: Code = Code::error(
 );
 pub(super) const BUILD_FAILED: Code = Code::error(
     "build-failed",
-    "A kustomization or a Helm chart cannot be built, or a Flux or Argo CD object points to a path \
-     that does not exist. The message of `kustomize` or `helm` is shown as the program gave it.",
+    "A kustomization or a Helm chart cannot be built, or a Flux or Argo CD object points to a \
+     path that does not exist. The finding quotes the message of `kustomize` or `helm`.",
 );
 pub(crate) const BAD_REVISION: Code = Code::error(
     "bad-revision",
@@ -19,8 +19,9 @@ pub(crate) const BAD_REVISION: Code = Code::error(
 );
 pub(super) const NOT_TRUSTED: Code = Code::error(
     "not-trusted",
-    "The input would fetch something, run a plugin, or read a file outside its Git repository. Anyone \
-     who can open a pull request could do that, so each needs `--trust`.",
+    "The input would fetch something, run a plugin, or read a file outside its Git repository. \
+     Anyone who can open a pull request could add such input, so you must allow each of these \
+     with `--trust`.",
 );
 pub(crate) const VALUES_NOT_USED: Code = Code::error(
     "values-not-used",
@@ -29,15 +30,16 @@ pub(crate) const VALUES_NOT_USED: Code = Code::error(
 );
 pub(crate) const SOURCE_NOT_FOLLOWED: Code = Code::notice(
     "source-not-followed",
-    "A Flux or Argo CD object takes its manifests or values from a place that topopatch cannot read, \
-     such as another repository, so any Cluster in them was not checked. If they hold no Cluster, class \
-     or template, give the object the annotation `topopatch.io/allow: source-changed`.",
+    "A Flux or Argo CD object takes its manifests or values from a place that topopatch cannot \
+     read, such as another repository, so no Cluster in those manifests was checked. If the \
+     manifests hold no Cluster, class or template, give the object the annotation \
+     `topopatch.io/allow: source-changed`.",
 );
 pub(crate) const SOURCE_CHANGED: Code = Code::warning(
     "source-changed",
-    "`diff` cannot see what a change does. A source that it cannot follow is added, changed or removed, \
-     or the earlier revision cannot be built. A roll cannot be ruled out, so this meets `--fail-on roll` \
-     unless you accept it.",
+    "`diff` cannot tell what a change does. Either the change adds, edits or removes a source \
+     that `diff` cannot read, or the earlier revision cannot be built. The change may replace \
+     machines, so `--fail-on roll` fails unless you accept this warning.",
 );
 
 /// Every code of this module, for the manual.

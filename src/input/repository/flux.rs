@@ -33,7 +33,7 @@ pub(super) fn kustomization<'a>(
     let old_fields = ["patchesStrategicMerge", "patchesJson6902"];
     if let Some(field) = old_fields.iter().find(|field| spec.get(field).is_some()) {
         return Err(Stop::Gap(format!(
-            "it has {field}, which Flux's v1 API dropped for patches"
+            "it has {field}, which Flux's v1 API replaced with patches"
         )));
     }
     let is_kept = |component: &&Value| {
@@ -111,7 +111,8 @@ pub(super) fn release<'a>(known: &Known<'a>, resolved: &mut Resolved<'a>) -> Res
     })
 }
 
-/// The top of the repository that `reference` names, if it is this one as it stands.
+/// Returns the root of the repository that `reference` names, if that is the current state of this
+/// repository.
 fn top(
     known: &Known,
     resolved: &mut Resolved,
@@ -203,8 +204,9 @@ fn post_build<'a>(known: &Known<'a>, resolved: &mut Resolved<'a>) -> Option<Post
         let is_encrypted = value.starts_with(CIPHERTEXT);
         post_build.is_partial |= is_encrypted;
         if is_encrypted && known.context.variables.is_some_and(|given| given.has(name)) {
-            let reason =
-                format!("{name} is encrypted with SOPS, and another value stands in for it");
+            let reason = format!(
+                "{name} is encrypted with SOPS, so the value that you gave is used instead"
+            );
             resolved.omissions.push((reason, value.as_str().into()));
         }
         post_build
@@ -218,7 +220,7 @@ fn post_build<'a>(known: &Known<'a>, resolved: &mut Resolved<'a>) -> Option<Post
     (has_any || spec["substituteStrategy"] == "Always").then_some(post_build)
 }
 
-/// Those of `valuesFrom`, and over them the release's own.
+/// Adds the values of `valuesFrom`, and then the release's own values, which take precedence.
 fn add_values<'a>(known: &Known<'a>, resolved: &mut Resolved<'a>, release: &mut Release) {
     let pointer = resolved.pointer;
     let spec = &pointer.object["spec"];

@@ -37,7 +37,8 @@ pub(super) fn of_kustomization(file: &Path) -> Option<PathBuf> {
     is_one.then(|| Path::new(".").join(file.parent().unwrap_or(file)))
 }
 
-/// All at or below `folder`, by name. What lies in a folder that is built belongs to that build.
+/// Visits everything at or below `folder`, sorted by name. The content of a folder that is built
+/// belongs to that build.
 pub(super) fn walk(
     tree: &Tree,
     folder: &Path,

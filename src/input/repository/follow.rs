@@ -1,7 +1,8 @@
 //! Builds the units, and whatever their Flux and Argo CD objects point to.
 //!
-//! A build can bring more such objects, or the values that another one needs, so this goes in rounds
-//! until nothing changes. A unit that a pointer's build takes in is not read a second time by itself.
+//! A build can produce more such objects (pointers), or values that another build needs, so
+//! building repeats until nothing changes. A unit that is included in a pointer's build is not read
+//! again separately.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -27,11 +28,11 @@ const MAX_BUILDS: usize = 10_000;
 struct State {
     /// Each build with its objects, as far as a pointer may need them.
     builds: HashMap<Plan, (Built, Manifests)>,
-    /// Those objects of the units, by position.
+    /// The objects of each unit that a pointer may need, by the unit's index.
     parsed: HashMap<usize, Manifests>,
     /// What the pointers of the last round asked for.
     plans: Vec<Plan>,
-    /// The files of values that they named.
+    /// The value files that those pointers named.
     values: Vec<PathBuf>,
     remotes: OnceCell<Vec<String>>,
 }
@@ -122,7 +123,8 @@ pub(super) fn all(
         state.build(context);
     }
     problems.push(BUILD_FAILED.about(format!(
-        "the objects of Flux or Argo CD point to each other without end, or to more than {MAX_BUILDS} builds"
+        "the objects of Flux or Argo CD point to each other in a cycle, or to more than \
+         {MAX_BUILDS} builds"
     )));
 }
 
@@ -166,7 +168,8 @@ fn parsed(files: Vec<File>) -> Manifests {
 }
 
 impl State {
-    /// A build that gave nothing but errors stands for no unit, or its own pointer would go with it.
+    /// Returns the files that the pointers' builds include. A build that gave only errors includes
+    /// none, because its own pointer would otherwise be dropped.
     fn taken_in(&self) -> HashSet<&PathBuf> {
         let builds = self.plans.iter().filter_map(|plan| self.builds.get(plan));
         let whole =
@@ -271,7 +274,7 @@ impl State {
                         .map(|source| Source {
                             name: format!("the folder {}", context.tree.plain_name(&plan.folder)),
                             gap: Some(
-                                "several objects apply it, and its Clusters are counted once"
+                                "several objects apply it, but its Clusters are counted only once"
                                     .to_owned(),
                             ),
                             state: users.len().into(),

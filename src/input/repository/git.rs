@@ -18,7 +18,7 @@ use super::tree::Tree;
 use super::{Trust, helm};
 use crate::input::files::{File, Problem};
 
-/// Of all the files of one revision.
+/// The size limit for all the files of one revision.
 const MAX_BYTES: u64 = 4 << 30;
 const LINK: &str = "120000";
 const SUBMODULE: &str = "160000";
@@ -59,7 +59,8 @@ impl FromStr for Range {
 }
 
 impl Checkouts {
-    /// The repository is the one around the current folder, or else around the first of `paths`.
+    /// Writes out both revisions. It uses the repository that contains the current folder, or else
+    /// the one that contains the first of `paths`.
     pub(crate) fn of(range: &Range, paths: &[PathBuf], trust: &[Trust]) -> Result<Self, Problem> {
         let places = paths.first().into_iter().flat_map(|path| path.ancestors());
         let holds_all = |tree: &Tree| paths.iter().all(|path| tree.place(path).is_some());
@@ -73,7 +74,7 @@ impl Checkouts {
         let mut from = commit(home, &range.from)?;
         if let Some(to) = to.as_deref().filter(|_| range.is_from_merge_base) {
             from = line(git(home).args(["merge-base", &from, to])).map_err(|fault| {
-                problem(&fault, "find where the two revisions part")
+                problem(&fault, "find the merge base of the two revisions")
                     .help("fetch more of the history, as with `git fetch --unshallow`")
             })?;
         }
@@ -99,7 +100,7 @@ impl Checkouts {
         })
     }
 
-    /// Where a side has a path of the command line, if it does.
+    /// Returns where a command-line path is on one side, if it exists there.
     pub(crate) fn find(&self, side: usize, given: &Path) -> Option<PathBuf> {
         let path = self.sides[side].place(given)?;
         path.symlink_metadata().is_ok().then_some(path)
@@ -114,7 +115,7 @@ impl Checkouts {
     }
 }
 
-/// The addresses of the repository's remotes. None if they cannot be told.
+/// Returns the addresses of the repository's remotes, or an empty list if they cannot be read.
 pub(super) fn remotes(home: &Path) -> Vec<String> {
     let lines = line(git(home).args(["config", "--get-regexp", r"^remote\..*\.url$"]));
     let lines = lines.unwrap_or_default();

@@ -39,8 +39,8 @@ pub(super) fn build(context: &Context, chart: &Path, release: &Release) -> Built
     })
 }
 
-/// Gives a chart of a past revision the dependencies that Git ignores. One from the same repository
-/// is linked to. The others are the working tree's, if its lock file is the same.
+/// Supplies the Git-ignored dependencies of a chart from a past revision. A dependency from the
+/// same repository is linked. The others come from the working tree, if its lock file is the same.
 pub(super) fn supply_dependencies(chart: &Path, in_working_tree: &Path) -> io::Result<()> {
     let manifest = File::read(&chart.join("Chart.yaml")).and_then(|file| file.first_document());
     let [lock, own_lock] =

@@ -29,7 +29,7 @@ enum Role {
     KeyedFile,
     /// A file, or its text.
     Patch,
-    /// The same, for the configuration of a generator, transformer or validator.
+    /// A file or inline text that configures a generator, transformer or validator.
     Plugin,
 }
 
@@ -55,7 +55,7 @@ const FIELDS: [(&str, Role); 19] = [
     ("transformers.*", Role::Plugin),
     ("validators.*", Role::Plugin),
 ];
-/// The same for the configuration of a built-in plugin.
+/// The fields that name files in the configuration of a built-in plugin.
 const PLUGIN_FIELDS: [(&str, Role); 7] = [
     ("path", Role::File),
     ("paths.*", Role::Patch),
@@ -68,7 +68,7 @@ const PLUGIN_FIELDS: [(&str, Role); 7] = [
 
 #[derive(Default)]
 pub(super) struct Graph {
-    /// Each with its real path. Later ones are laid over earlier ones.
+    /// The input files, each with its real path. Later ones take precedence.
     pub(super) ingredients: Vec<(PathBuf, Ingredient)>,
     pub(super) problems: Vec<Problem>,
     /// Whether a kustomization names a file outside its own folder, as Flux allows.
@@ -76,7 +76,7 @@ pub(super) struct Graph {
     /// Whether the build reads more than the text of the ingredients: something remote, a plugin,
     /// or a file whose exact bytes a generator takes.
     pub(super) is_partial: bool,
-    /// Whether the outermost kustomization says nothing.
+    /// Whether the outermost kustomization is empty.
     pub(super) is_empty: bool,
     /// The folders that are being read, from the outermost.
     open: Vec<PathBuf>,
@@ -90,7 +90,7 @@ pub(super) struct Site<'a> {
     pub(super) folder: &'a Path,
     /// Absent if Flux would generate it.
     pub(super) file: Option<&'a File>,
-    /// Where a copy of it will stand, for which its references are rewritten.
+    /// The folder for a copy of the kustomization. Its references are rewritten to work from there.
     pub(super) copy: Option<&'a Path>,
 }
 
@@ -107,7 +107,8 @@ pub(super) fn read(context: &Context, folder: &Path) -> Result<(PathBuf, File, V
     Ok((real, file, value))
 }
 
-/// kustomize ends a comment at these characters too, and would find fields that were not checked.
+/// Refuses unusual line breaks. kustomize ends a comment at these characters too, and would then
+/// read fields that were not checked.
 fn check_line_breaks(file: &File) -> Result<(), Problem> {
     let Some((at, found)) = file
         .text()
@@ -118,7 +119,7 @@ fn check_line_breaks(file: &File) -> Result<(), Problem> {
     };
     let line = file.text()[..at].matches('\n').count() + 1;
     let message = format!(
-        "line {line} of {} has the character {}, which only some programs take for a line break",
+        "line {line} of {} has the character {}, which only some programs treat as a line break",
         file.name(),
         found.escape_unicode()
     );
@@ -197,7 +198,8 @@ impl Graph {
         self.ingredients.push((path, ingredient));
     }
 
-    /// `within` is the place in the kustomization of a `document` that is not that itself.
+    /// Follows the `fields` of `document`. If `document` is not the kustomization itself, `within`
+    /// is its place in the kustomization.
     fn add_fields(
         &mut self,
         site: Site,
@@ -280,7 +282,10 @@ impl Graph {
         }
         if real.is_dir() {
             if role == Role::Plugin {
-                site.refusal(Trust::Plugins, "a plugin's configuration is itself built")?;
+                site.refusal(
+                    Trust::Plugins,
+                    "a plugin's configuration comes from another kustomization",
+                )?;
             }
             return self.add_folder(site.context, &real, scope);
         }
@@ -334,7 +339,7 @@ impl Site<'_> {
         Err(NOT_TRUSTED.about(message).help(needed.help()))
     }
 
-    /// A problem in a base keeps its own place.
+    /// Places a problem at `field`, unless it comes from a base and already has a place.
     fn place(self, problem: Problem, field: &FieldPath) -> Problem {
         match self.file.and_then(|file| file.locate(field)) {
             Some(location) if problem.location.is_none() => problem.at(location),
@@ -374,13 +379,15 @@ fn is_inline(reference: &str) -> bool {
     yaml::value_from_str(reference).is_ok_and(|value| value.get("kind").is_some())
 }
 
-/// kustomize tries these as addresses first, even if a folder has that name.
+/// Whether kustomize would fetch `reference`. It tries such references as addresses first, even if
+/// a folder has that name.
 fn is_remote(reference: &str) -> bool {
     let first = reference.split('/').next().unwrap_or_default();
     first.contains([':', '@']) || first.eq_ignore_ascii_case("github.com")
 }
 
-/// kustomize refuses such a file, which is what is left when the last Cluster goes. Flux accepts it.
+/// Whether the kustomization is empty, as it is after its last Cluster is removed. kustomize
+/// refuses such a file, but Flux accepts it.
 pub(super) fn is_empty(kustomization: &Value) -> bool {
     let mut fields = kustomization.as_object().into_iter().flatten();
     kustomization.is_object()

@@ -16,7 +16,7 @@ use super::{Context, Trust};
 use crate::base::json::{self, items};
 use crate::input::files::{File, MAX_FILE_BYTES, Problem, Scope};
 
-/// Builds a kustomization as it is written. `graph` is its own.
+/// Builds a kustomization as written. `graph` lists the files that it reads.
 pub(super) fn build(context: &Context, folder: &Path, graph: Graph) -> Built {
     let inputs = Inputs::of(context, folder, &Value::Null, &graph);
     Built::of(graph.ingredients, graph.problems, || {
@@ -26,8 +26,9 @@ pub(super) fn build(context: &Context, folder: &Path, graph: Graph) -> Built {
     })
 }
 
-/// Builds a folder as Flux and Argo CD do, which write the fields of `edit` into its kustomization.
-/// Here they go into a copy. A folder without a kustomization gets one for all its manifests.
+/// Builds a folder as Flux and Argo CD do, by writing the fields of `edit` into its kustomization.
+/// The fields go into a copy of the file. A folder without a kustomization gets one that lists all
+/// its manifests.
 pub(super) fn build_edited(context: &Context, folder: &Path, edit: &Value) -> Built {
     let has_own = folder::kustomization_in(folder).is_some();
     if has_own && json::is_empty(edit) {
@@ -108,7 +109,7 @@ pub(super) fn patch(
     run(context, copy.path(), folder, false)
 }
 
-/// Those of `fields` that say something.
+/// Builds an object from the `fields` that are not empty.
 pub(super) fn edit<const N: usize>(fields: [(&str, Value); N]) -> Value {
     let is_set =
         |(_, value): &(&str, Value)| !(value.is_null() || *value == "" || json::is_empty(value));

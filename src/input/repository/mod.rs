@@ -1,7 +1,7 @@
-//! What people keep in a repository: plain manifests, kustomizations, Helm charts, and the objects of
-//! Flux and Argo CD that point to those. The real programs build them.
+//! What people keep in a repository: plain manifests, kustomizations, Helm charts, and the objects
+//! of Flux and Argo CD that point to those. The real programs build them.
 //!
-//! A pull request is anyone's input. So nothing is fetched, no plugin runs, and no file outside the
+//! Anyone can open a pull request, so nothing is fetched, no plugin runs, and no file outside the
 //! repository is read, unless a [`Trust`] allows it.
 
 mod argo;
@@ -39,22 +39,22 @@ use tree::Tree;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Trust {
-    /// A kustomization may fetch remote resources
+    /// Allow a kustomization to fetch remote resources
     Remote,
-    /// A kustomization may run plugins and Helm, and so any program
+    /// Allow a kustomization to run plugins and Helm, and therefore any program
     Plugins,
-    /// Links and kustomizations may lead outside the Git repository
+    /// Allow links and kustomizations to lead outside the Git repository
     Outside,
 }
 
 /// How folders are built.
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct Options {
-    /// Values for each Helm chart among the paths; later files win
+    /// Values for each Helm chart among the paths. Later files take precedence
     #[arg(long, value_name = "FILE")]
     pub(crate) values: Vec<PathBuf>,
 
-    /// Let the input do what is unsafe in a stranger's pull request
+    /// Allow the input to do something that would be unsafe in an untrusted pull request
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     pub(crate) trust: Vec<Trust>,
 }
@@ -64,14 +64,15 @@ pub(crate) struct Options {
 pub(crate) struct Reader<'a> {
     pub(crate) trust: &'a [Trust],
     pub(crate) values: &'a [File],
-    /// Those of the command line, for what Flux would take from its management cluster.
+    /// The variables from the command line, which replace those that Flux would read from its
+    /// management cluster.
     pub(crate) variables: Option<&'a Variables>,
     /// The side of `--git` in which all the paths lie.
     pub(crate) checkout: Option<&'a Tree>,
-    /// Whether a folder with nothing in it is a state like any other.
+    /// Whether an empty folder is a valid state, and not an error.
     pub(crate) may_be_empty: bool,
-    /// The earlier revision. What was a part of another build there, and is of none here, is not
-    /// applied any more.
+    /// The earlier revision. A file that was part of a build there, and is part of no build here,
+    /// is no longer applied.
     pub(crate) earlier: Option<&'a Contents>,
     /// Shared by the two sides of `--git`.
     pub(crate) outputs: Option<&'a Outputs>,
@@ -90,9 +91,9 @@ pub(crate) struct Contents {
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
     pub(crate) name: String,
-    /// Why it could not be read, if so. The text goes on from "because".
+    /// Why the source could not be read, as a clause that follows "because".
     pub(crate) gap: Option<String>,
-    /// All that is known of it and that no build shows. Null if nothing is.
+    /// Everything known about the source that no build shows, or null.
     pub(crate) state: Value,
     /// Whether its annotation says that it has nothing to do with Clusters.
     pub(crate) is_accepted: bool,
@@ -167,7 +168,7 @@ impl Contents {
     }
 }
 
-/// An error if there are `values` and none of `all` has a chart for them.
+/// Reports an error if there are `values` and none of `all` has a chart to use them.
 pub(crate) fn check_values<'a>(
     values: &[PathBuf],
     mut all: impl Iterator<Item = &'a Contents>,

@@ -1,5 +1,6 @@
-//! What kustomize printed for one revision, so that the other need not build the same again. A pull
-//! request leaves most overlays as they were, and building them is most of what `diff --git` does.
+//! Caches kustomize's output for one revision, so that the other revision can reuse it. A pull
+//! request leaves most overlays unchanged, and building them takes most of the time of `diff
+//! --git`.
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -1,4 +1,5 @@
-//! The objects of Flux and Argo CD that point to manifests, and what each comes to.
+//! Pointers, which are the objects of Flux and Argo CD that point to manifests, and what each
+//! resolves to.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use crate::input::files::{
     CIPHERTEXT, File, Ingredient, Location, Locator, Problem, Recipe, Setting,
 };
 
-/// A text without any of these has no such object.
+/// The strings that mark a pointer. A text that contains none of them has no pointer.
 const MARKS: [&str; 3] = [
     "toolkit.fluxcd.io/v",
     "argoproj.io/v",
@@ -47,21 +48,22 @@ pub(super) struct Known<'a> {
 
 /// Why a pointer is not followed.
 pub(super) enum Stop {
-    /// Its manifests are out of reach. The text goes on from "because".
+    /// The pointer's manifests cannot be read. The text is a clause that follows "because".
     Gap(String),
     Fault(Problem),
 }
 
-/// What a pointer comes to.
+/// What a pointer resolves to.
 pub(super) struct Resolved<'a> {
     pub(super) pointer: Found<'a>,
     pub(super) plans: Vec<Plan>,
     pub(super) stops: Vec<Stop>,
-    /// Where its manifests come from. A change to this is one that no build shows.
+    /// Where the manifests come from. No build shows a change to this.
     pub(super) origin: Vec<Value>,
-    /// What else decides its manifests, if those are out of reach.
+    /// The other inputs that determine the manifests, if the manifests cannot be read.
     pub(super) inputs: Vec<Value>,
-    /// What was left out of a build, each going on from "because", and with all that is known of it.
+    /// What was left out of a build. Each entry has a clause that follows "because", and everything
+    /// known about the omitted part.
     pub(super) omissions: Vec<(String, Value)>,
     /// Its files of values, each with its real path.
     pub(super) values: Vec<(PathBuf, File)>,
@@ -83,7 +85,7 @@ impl<'a> Found<'a> {
         self.locator.locate(&Place::Object { id, field }, None)
     }
 
-    /// Each entry of a `ConfigMap` or a Secret, with its field. An encrypted one stays so.
+    /// Each entry of a `ConfigMap` or a Secret, with its field. Encrypted values stay encrypted.
     pub(super) fn data(self) -> impl Iterator<Item = (&'a str, String, FieldPath)> {
         ["data", "stringData"].into_iter().flat_map(move |field| {
             let is_encoded = field == "data" && self.object["kind"] == "Secret";
@@ -154,8 +156,8 @@ impl<'a> Known<'a> {
         Some(resolved)
     }
 
-    /// The object that `reference` names. One repository may serve several management clusters, so of
-    /// namesakes the one whose file is nearest counts.
+    /// Finds the object that `reference` names. One repository may serve several management
+    /// clusters, so if several objects have that name, the one in the nearest file is used.
     pub(super) fn find(&self, from: Found, reference: &Value) -> Option<Found<'a>> {
         let namespace =
             (reference["namespace"].as_str()).unwrap_or(Object(from.object).namespace());
@@ -173,10 +175,11 @@ impl<'a> Known<'a> {
             .copied()
     }
 
-    /// The top of the repository at `address`, which has `path`, if that repository is this one.
+    /// Returns the root of the repository at `address`, which contains `path`, if it is this
+    /// repository.
     ///
-    /// Only the last part of an address counts, which forks and mirrors share. Where the address or
-    /// our own is not known, it is enough that the path exists.
+    /// Only the last segment of an address is compared, because forks and mirrors share it. If
+    /// either address is unknown, it is enough that the path exists.
     pub(super) fn top(
         &self,
         from: Found,
@@ -218,7 +221,7 @@ impl<'a> Known<'a> {
         let top = tops.find(|top| below(top, path) != *top && below(top, path).exists());
         top.map(Path::to_owned).ok_or_else(|| {
             Stop::Gap(format!(
-                "nothing shows that its path {path:?} is in this repository"
+                "topopatch cannot tell whether its path {path:?} is in this repository"
             ))
         })
     }
@@ -246,7 +249,8 @@ impl<'a> Resolved<'a> {
         self.settings.push((name.to_owned(), value, holder, field));
     }
 
-    /// Notes each of a chart's `values`. With `is_text`, all stand in one text at `field`.
+    /// Records each of a chart's `values`. With `is_text`, all of them are in one string at
+    /// `field`.
     pub(super) fn add_values(
         &mut self,
         values: &Value,
@@ -307,7 +311,7 @@ impl<'a> Resolved<'a> {
         recipe
     }
 
-    /// An error that has no place of its own gets the pointer's.
+    /// Places a problem at the pointer, unless it already has a place.
     pub(super) fn placed(&self, mut problem: Problem) -> Problem {
         if problem.location.is_none() && problem.code.severity == Severity::Error {
             problem.location = self.pointer.locate("metadata.name".into()).map(Box::new);

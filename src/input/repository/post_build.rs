@@ -11,8 +11,9 @@ use crate::input::files::{CIPHERTEXT, ENCRYPTED, File, Problem, Variables};
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 const SEPARATOR: &str = "\n---\n";
 
-/// An object that cannot be filled in is left out, and reported. `given` are the variables of the
-/// command line, which stand in for those that the input lacks.
+/// Substitutes the variables in each built object. An object for which that fails is dropped and
+/// reported. `given` are the variables from the command line, which supply those that the input
+/// lacks.
 pub(super) fn substitute(built: &mut Built, post_build: &PostBuild, given: Option<&Variables>) {
     let variables = Variables::of_flux(&post_build.values, given.filter(|_| post_build.is_partial));
     for file in &mut built.files {
@@ -35,7 +36,8 @@ pub(super) fn substitute(built: &mut Built, post_build: &PostBuild, given: Optio
     }
 }
 
-/// An error comes with the text at which it is to be shown.
+/// Substitutes the variables in one object's text. An error includes the text that it should point
+/// to.
 fn fill(text: &str, object: &Value, variables: &Variables) -> Result<String, (Problem, String)> {
     let object = Object(object);
     if [object.label(OPT_OUT), object.annotation(OPT_OUT)].contains(&Some("disabled")) {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use wait_timeout::ChildExt;
 
 const MAX_TIME: Duration = Duration::from_mins(5);
-/// Of a program's own message.
+/// The most characters that are quoted from a program's own message.
 const MAX_MESSAGE_CHARS: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +30,7 @@ pub(super) fn command(program: &str) -> Command {
     command
 }
 
-/// What the program printed, which may be `most` bytes.
+/// Runs the program and returns its output, which is limited to `most` bytes.
 pub(super) fn run(command: &mut Command, most: u64) -> Result<fs::File, Fault> {
     let (mut stdout, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let started = Instant::now();
@@ -71,7 +71,8 @@ pub(super) fn run(command: &mut Command, most: u64) -> Result<fs::File, Fault> {
     ))
 }
 
-/// On one line, and without the warnings that precede it. The cause comes last, so a cut keeps the end.
+/// Returns the program's error on one line, without the warnings before it. The cause comes last,
+/// so a long message keeps its end.
 fn message(stderr: &str) -> String {
     let is_aside = |line: &&str| line.starts_with("# Warning") || line.starts_with("Use --debug");
     let lines = stderr.lines().filter(|line| !is_aside(line));

@@ -1,4 +1,4 @@
-//! One state of a repository on disk: where it ends, and what its files are called.
+//! One state of a repository on disk: its boundary, and the names of its files in reports.
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -9,11 +9,12 @@ use crate::input::files::{File, Problem, unreadable};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tree {
-    /// Absent outside a Git repository, where nothing says how far the input reaches.
+    /// The repository's root. It is `None` outside a Git repository, where the input has no
+    /// boundary.
     pub(super) root: Option<PathBuf>,
     /// The root of the working tree, of which this may be another revision.
     pub(super) home: PathBuf,
-    /// What stands before each name, as in `main:clusters/a.yaml`.
+    /// The prefix of each file name, as in `main:clusters/a.yaml`.
     pub(super) label: Option<String>,
     current_folder: PathBuf,
     may_leave: bool,
@@ -33,7 +34,7 @@ impl Tree {
         }
     }
 
-    /// The same repository, as a revision of it was written to `root`.
+    /// Returns the tree for a revision of the same repository that was written to `root`.
     pub(super) fn at(&self, root: PathBuf, label: Option<String>) -> Self {
         Self {
             root: Some(root),
@@ -42,7 +43,8 @@ impl Tree {
         }
     }
 
-    /// Where this tree has, or would have, a path of the command line that lies in the repository.
+    /// Maps a command-line path inside the repository to its location in this tree, whether or not
+    /// it exists.
     pub(crate) fn place(&self, given: &Path) -> Option<PathBuf> {
         let root = self.root.as_ref()?;
         let absolute = cleaned(&self.current_folder.join(given));
@@ -52,7 +54,7 @@ impl Tree {
         Some(root.join(absolute.strip_prefix(home).ok()?))
     }
 
-    /// As a person in the current folder would type it.
+    /// Returns a file's name as a person in the current folder would type it.
     pub(super) fn name(&self, path: &Path) -> String {
         match self.label.as_ref().zip(self.within(path)) {
             Some((label, within)) => format!("{label}:{}", within.display()),
@@ -64,7 +66,7 @@ impl Tree {
         path.strip_prefix(self.root.as_ref()?).ok()
     }
 
-    /// The same in every revision.
+    /// Returns a file's name without the revision, so that it is the same in every revision.
     pub(super) fn plain_name(&self, path: &Path) -> String {
         let within = self.within(path);
         let path = within.map_or_else(|| path.to_owned(), |within| self.home.join(within));
@@ -77,7 +79,7 @@ impl Tree {
         shown.display().to_string()
     }
 
-    /// `text` with the paths that it quotes as they would be named.
+    /// Replaces the paths in `text` with their names for reports.
     pub(super) fn renamed(&self, text: &str) -> String {
         let root = self.root.as_ref().unwrap_or(&self.current_folder);
         let label = self.label.as_ref().map(|label| format!("{label}:"));
@@ -105,7 +107,8 @@ impl Tree {
     }
 }
 
-/// `path` without `.` and `..`, whatever links it holds. Go programs join paths so.
+/// Removes `.` and `..` from `path` without resolving links, as Go programs do when they join
+/// paths.
 pub(super) fn cleaned(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for step in path.components() {
@@ -118,7 +121,7 @@ pub(super) fn cleaned(path: &Path) -> PathBuf {
     clean
 }
 
-/// The way between two absolute paths.
+/// Returns the relative path between two absolute paths.
 pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = shared_steps(from, to);
     let up = from.iter().skip(shared).map(|_| "..".as_ref());

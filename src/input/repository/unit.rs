@@ -1,4 +1,5 @@
-//! The files, kustomizations and charts that the paths of a command line come to.
+//! Units, which are the files, kustomizations and charts that the paths on a command line resolve
+//! to.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -17,18 +18,19 @@ use crate::input::files::{self, Entry, File, Problem};
 pub(super) struct Unit {
     /// The real path of the file or folder.
     pub(super) path: PathBuf,
-    /// The real path of the file that another build would read if it took this in.
+    /// The real path of the file that another build would read if it included this unit.
     pub(super) key: PathBuf,
     pub(super) form: Form,
     is_named: bool,
     /// Whether it may hold objects of Flux or Argo CD.
     pub(super) has_pointers: bool,
     graph: Option<Graph>,
-    /// A manifest has this from the start, and the others once they are needed.
+    /// The unit's output. A manifest has it from the start, and other units are built when needed.
     pub(super) built: Option<Built>,
 }
 
-/// In order. A base, a component or a patch that another kustomization takes in is left out.
+/// Finds the units, in order. It skips a base, a component or a patch that another kustomization
+/// includes.
 pub(super) fn find(
     reader: &Reader,
     context: &Context,
@@ -127,14 +129,16 @@ fn expand(
     }
 }
 
-/// People give Flux's kind of Kustomization that name too.
+/// Whether the file holds a Flux Kustomization. People often give such a file the name of
+/// kustomize's own.
 fn is_flux(path: &Path) -> bool {
     let document = File::read(path).and_then(|file| file.first_document());
     document.is_ok_and(|document| pointer::is_in(crate::base::json::text(&document["apiVersion"])))
 }
 
 impl Unit {
-    /// `None` for what is nothing by itself, and for a file that could not be read.
+    /// Returns `None` for a path that is not a unit by itself, and for a file that could not be
+    /// read.
     fn new(
         context: &Context,
         path: PathBuf,
@@ -195,8 +199,9 @@ impl Unit {
         self.built = Some(built);
     }
 
-    /// A chart that nobody named and that fails with its own values is no error, since it may be
-    /// meant to get more. It is a source that was not followed.
+    /// Reports a chart as a source that was not followed, if the chart was found in a folder and
+    /// fails with its default values. That is not an error, because the chart may be meant to get
+    /// more values.
     pub(super) fn as_source(&self, context: &Context, values: &[File]) -> Option<Source> {
         let is_stray = self.form == Form::Chart && !self.is_named && values.is_empty();
         let built = self.built.as_ref().filter(|_| is_stray)?;

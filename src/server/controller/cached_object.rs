@@ -11,15 +11,17 @@ use serde_json::Value;
 use crate::capi::Cluster;
 use crate::capi::labels::LAST_APPLIED;
 
-/// Each object of a list is packed as soon as it is read, so no page is ever in memory parsed.
+/// A cached object. Each object of a list is packed as soon as it is read, so that a whole page is
+/// never parsed in memory.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "DynamicObject")]
 pub(super) struct CachedObject {
-    /// Only what a watch and a store go by.
+    /// Only the metadata that a watch and a store need.
     metadata: ObjectMeta,
     /// The name of a Cluster's class.
     pub(super) class: Option<String>,
-    /// Without most of the object's size, and all that changes when only its status does.
+    /// The object as JSON, without its bulkiest fields and without the fields that change when only
+    /// its status does.
     pub(super) json: Arc<str>,
 }
 

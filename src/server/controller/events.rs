@@ -60,7 +60,8 @@ impl Event {
         }
     }
 
-    /// Whether it was stored. kube's recorder would fold Events that differ only in their note.
+    /// Creates the Event, and returns whether it was stored. kube's recorder is not used, because
+    /// it merges Events that differ only in their note.
     pub(super) async fn publish(&self, server: &ApiServer, replica: &str, cluster: &Value) -> bool {
         let metadata = &cluster["metadata"];
         let now = k8s_openapi::jiff::Timestamp::now();

@@ -1,8 +1,10 @@
-//! Which objects may have a label, for the kinds of which a namespace holds several for each Cluster.
+//! An index of object names by label, for the kinds that have several objects for each Cluster in a
+//! namespace.
 //!
-//! An API server reads a whole namespace to answer a selector, so a list in each reconcile makes the
-//! cost of a fleet grow with its square. The names here only say what to get: they may be too many,
-//! and lack at most what someone else has just written, whose event brings another reconcile.
+//! An API server reads a whole namespace to answer a selector, so listing in every reconcile would
+//! cost time quadratic in the number of Clusters. The index only says which objects to get. It may
+//! have extra names. It can lack only an object that someone else has just written, and that
+//! object's event triggers another reconcile.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -22,7 +24,7 @@ pub(super) struct LabelIndex(Mutex<BTreeMap<Kind, Names>>);
 
 #[derive(Default)]
 struct Names {
-    /// Each after the hash of its namespace and of one label.
+    /// Each object's name, preceded by the hash of its namespace and of one label.
     by_label: BTreeSet<(u64, String)>,
     is_complete: bool,
 }
@@ -48,12 +50,12 @@ impl LabelIndex {
         }
     }
 
-    /// For when the watches end.
+    /// Empties the index. Call it when the watches end.
     pub(super) fn clear(&self) {
         self.kinds().clear();
     }
 
-    /// `None` if only a list can tell.
+    /// Returns the names of the objects that may match, or `None` if the caller must list them.
     pub(super) fn candidates(
         &self,
         kind: Kind,

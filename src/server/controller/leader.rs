@@ -62,8 +62,8 @@ async fn manager(client: &Client, identity: &str) -> Result<LeaseManager> {
     Ok(builder.build().await?)
 }
 
-/// The crate's own `watch` goes on claiming to lead while it cannot renew. Here, any error ends
-/// the work.
+/// Runs `work` for one term as leader, which any error ends. The crate's own `watch` is not used,
+/// because it keeps claiming leadership while it cannot renew.
 async fn term<Work: Future<Output = ()>>(
     lease: &LeaseManager,
     work: impl Fn() -> Work,

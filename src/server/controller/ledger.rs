@@ -1,4 +1,5 @@
-//! What the loop remembers of each Cluster. Losing it costs a reconcile and a repeated Event.
+//! What the controller remembers about each Cluster. Losing it costs only a reconcile and a
+//! repeated Event.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,7 +14,8 @@ use crate::resources::plan::{Query, Scope};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_mins(2);
-/// The API server forgets an Event after an hour, and an error must stay in sight.
+/// How often an error's Event is repeated. The API server deletes an Event after an hour, and an
+/// error must stay visible.
 const REPEAT_ERRORS: Duration = Duration::from_mins(45);
 
 /// A Cluster's namespace and name.
@@ -38,7 +40,7 @@ impl Entry {
         delay.min(LONGEST_RETRY)
     }
 
-    /// Those of the Cluster's current `findings` that need an Event.
+    /// Returns the Cluster's current `findings` that need an Event.
     pub(super) fn unreported(&mut self, mut findings: Vec<Finding>) -> Vec<Finding> {
         self.reported.retain(|finding, when| {
             findings.contains(finding) && !(finding.is_error() && when.elapsed() > REPEAT_ERRORS)
@@ -66,7 +68,7 @@ impl Ledger {
             .send_if_modified(|kinds| kinds.insert(query.kind));
     }
 
-    /// Ends once a plan has asked for `kind`.
+    /// Waits until a plan has asked for `kind`.
     pub(super) async fn first_read(&self, kind: Kind) {
         // The sender is in `self`, so the channel stays open.
         let _ = self
@@ -80,7 +82,8 @@ impl Ledger {
         self.entries().retain(|cluster, _| exists(cluster));
     }
 
-    /// The Clusters whose plan depends on `object`, or with `None` on any of its kind.
+    /// Returns the Clusters whose plan depends on `object`. With `None`, any object of `kind`
+    /// counts.
     pub(super) fn readers(&self, kind: Kind, object: Option<&Id>, labels: &Labels) -> Vec<Id> {
         let matches = |query: &Query| {
             query.kind == kind && object.is_none_or(|(_, name)| query.select.picks(name, labels))

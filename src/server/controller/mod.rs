@@ -1,4 +1,4 @@
-//! The connection to the management cluster: its caches, and the reconcile loop.
+//! The connection to the management cluster: its caches, and the controller.
 //!
 //! No other module knows a Kubernetes client. This one decides nothing: it reads, asks
 //! [`crate::resources::plan`], and writes the answer.
@@ -35,7 +35,8 @@ use label_index::LabelIndex;
 use ledger::Ledger;
 use reconcile::Reconciler;
 
-/// How many changes may wait for the loop. Past that, it reconciles every Cluster.
+/// How many changes may wait for the controller. Beyond that, the controller reconciles every
+/// Cluster.
 const BACKLOG: usize = 4096;
 
 pub(crate) struct Management {
@@ -61,14 +62,16 @@ impl Management {
         })))
     }
 
-    /// For a replica that has stopped answering: has Cluster API ask those that remain.
+    /// Asks Cluster API to discover the extension again, from the remaining replicas. A replica
+    /// calls this after it has stopped answering.
     pub(crate) async fn request_discovery(&self) {
         if let Err(error) = rediscover::request(&self.server).await {
             warn!("a new schema may take 20 minutes to reach Cluster API: {error:#}");
         }
     }
 
-    /// The reconcile loop. It works while this replica leads, and ends after `shutdown`.
+    /// Runs the controller, which works while this replica is the leader, and ends after
+    /// `shutdown`.
     pub(crate) fn reconcile<Shutdown: Future<Output = ()>>(
         self: Arc<Self>,
         extension: Arc<Extension>,

@@ -29,9 +29,11 @@ use crate::resources::addons::charts::Autoscaler;
 use crate::resources::plan::{self, Changes, Observed, Query, Scope, Select, Subject, Write};
 use crate::resources::secrets;
 
-/// Watches drive the loop. This repeats Events, and bounds the harm of a change that was missed.
+/// How often every Cluster is reconciled without a change. This repeats Events, and limits the harm
+/// of a missed change.
 const RESYNC: Duration = Duration::from_mins(10);
-/// Cluster API writes to a new Cluster many times, and backing off would hold its add-ons up.
+/// The delay after a write conflict. Cluster API writes to a new Cluster many times, and backing
+/// off would delay its add-ons.
 const AFTER_CONFLICT: Duration = Duration::from_secs(1);
 /// A retry or two settles most other failures.
 const QUIET_FAILURES: u32 = 3;
@@ -43,12 +45,13 @@ pub(super) struct Reconciler {
     pub(super) replica: String,
     pub(super) ledger: Ledger,
     pub(super) labels: LabelIndex,
-    /// For the reconciles that wait for a workload cluster, so that those leave room for the rest.
+    /// Limits the reconciles that wait for a workload cluster, so that they leave room for the
+    /// others.
     pub(super) workload_slots: Semaphore,
 }
 
 impl Reconciler {
-    /// Says when to come back.
+    /// Reconciles one Cluster, and returns when to reconcile it again.
     #[tracing::instrument(level = "warn", skip_all, fields(namespace = id.0, cluster = id.1))]
     pub(super) async fn reconcile(&self, id: &Id) -> Action {
         let cached = self.management.clusters.get(&id.0, &id.1);
@@ -88,7 +91,7 @@ impl Reconciler {
         Action::requeue(retry)
     }
 
-    /// Says how long to wait for a write that is not due yet.
+    /// Makes one attempt. If a write is not due yet, returns how long to wait for it.
     async fn attempt(&self, id: &Id) -> Result<Option<Duration>> {
         // The cache may not know yet that the Cluster is paused, or has a control plane.
         let query = Query::named(Kind::CLUSTER, &id.1);
@@ -129,7 +132,7 @@ impl Reconciler {
         outcome.map(|()| delay)
     }
 
-    /// `None` if the Cluster is not ours.
+    /// Returns the Cluster's engine, or `None` if its class does not call topopatch.
     fn engine(&self, cluster: &Value) -> Option<&Engine> {
         self.extension.engine_of_class(&*self.class(cluster)?)
     }

@@ -1,8 +1,9 @@
-//! Has Cluster API discover us again, so that an upgrade's handlers and schemas take effect at once.
+//! Makes Cluster API discover the extension again, so that an upgrade's handlers and schemas take
+//! effect at once.
 //!
-//! Cluster API caches schemas for 10 minutes, under the ExtensionConfig's `resourceVersion`. An edit
-//! that comes with the upgrade is too early, since the old replicas still answer. The right moment
-//! is when the last of them has stopped, so each replica asks as it leaves.
+//! Cluster API caches schemas for 10 minutes, under the ExtensionConfig's `resourceVersion`. An
+//! edit that comes with the upgrade is too early, since the old replicas still answer. The right
+//! moment is when the last of them has stopped, so each replica asks as it leaves.
 
 use std::time::Duration;
 
@@ -18,15 +19,17 @@ use crate::clients::kubernetes::api::{self, ApiServer};
 use crate::engine::hooks::EXTENSION_NAME;
 
 const KIND: Kind = Kind::EXTENSION_CONFIG;
-/// One change wakes both the controller that renews the cache's key and the one that reads the
-/// cache, in no order. The second round wakes the reader once the key is certainly new.
+/// How many times to ask. One change wakes, in any order, the controller that renews the cache's
+/// key and the controller that reads the cache. The second round wakes the reader after the key is
+/// certain to be new.
 const ROUNDS: usize = 2;
 const POLL_PAUSE: Duration = Duration::from_millis(250);
-/// The chart's grace period allows for it.
+/// How long to wait for Cluster API. The chart's termination grace period allows for this.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-/// Removes the `Discovered` condition, which Cluster API puts back. Unlike an annotation, that
-/// shows when it has acted, and takes no right to change where the ExtensionConfig points.
+/// Removes the `Discovered` condition, which Cluster API then restores. Unlike an annotation, the
+/// condition shows when Cluster API has acted, and removing it needs no permission to change where
+/// the ExtensionConfig points.
 pub(super) async fn request(server: &ApiServer) -> Result<()> {
     let rounds = async {
         for _ in 0..ROUNDS {

@@ -1,7 +1,7 @@
-//! Looks after pinned Clusters: says what is held, releases approved pins in their windows, and
-//! drops the pins of parts that have rolled.
+//! Manages pinned Clusters: reports what is held back, releases approved pins in their maintenance
+//! windows, and removes the pins of parts that have rolled out.
 //!
-//! It takes one Cluster after another, so it never starts more releases than it may.
+//! It handles one Cluster at a time, so it never starts more releases than are allowed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,15 +30,16 @@ use crate::resources::plan::condition::{self, Condition};
 use crate::resources::plan::{Query, Write};
 
 const TICK: Duration = Duration::from_secs(3);
-/// Nothing watches templates or MachineDeployments.
+/// How often a pinned Cluster is checked again, since nothing watches templates or
+/// MachineDeployments.
 const RECHECK: Duration = Duration::from_mins(5);
-/// For a Cluster that waits for its machines, or could not be read.
+/// The delay for a Cluster that is waiting for its machines, or could not be read.
 const RETRY: Duration = Duration::from_secs(30);
 /// How many Clusters are read together, and so share the reading of their class.
 const BATCH: usize = 32;
 const CONDITION: &str = "RolloutHeld";
 
-/// What is remembered of a Cluster between two looks.
+/// What is remembered about a Cluster between two checks.
 struct Seen {
     /// The cached texts of the Cluster and of its class. A change to either makes it due.
     texts: [Option<Arc<str>>; 2],
@@ -46,7 +47,8 @@ struct Seen {
     is_held: bool,
     /// Whether it has an approved pin that waits only for the window and for its turn.
     is_queued: bool,
-    /// The cache may not show a release that has just been written.
+    /// Whether a release is in progress. It is stored here because the cache may not yet show a
+    /// release that was just written.
     is_releasing: bool,
 }
 
@@ -84,7 +86,8 @@ pub(super) fn clear_condition(cluster: &Value) -> Option<Write> {
 }
 
 impl Rollouts<'_> {
-    /// The Clusters to look at now. Those that are being released come first, and may free a place.
+    /// Returns the Clusters to check now. Those that are being released come first, because
+    /// finishing lets another release start.
     fn due(&mut self) -> Vec<Id> {
         let management = &self.reconciler.management;
         let has_room = self.releasing() < self.at_once;
@@ -244,24 +247,33 @@ fn describe(status: &Status, ahead: Option<String>) -> (Condition, Event) {
         )
     };
     let (is_held, reason, mut message) = if let Some(held) = parts(|state| state == State::Held) {
-        (true, "PinsHeld", format!("Pins keep a change from {held}"))
+        (
+            true,
+            "PinsHeld",
+            format!("Pins hold back a change to {held}"),
+        )
     } else if let Some(unknown) = parts(State::may_hold) {
         (
             true,
             "PinsUnknown",
-            format!("Pins may keep a change from {unknown}; topopatch cannot render the class"),
+            format!(
+                "Pins may hold back a change to {unknown}; topopatch cannot tell, because it \
+                 cannot render the ClusterClass"
+            ),
         )
     } else if let Some(waiting) = parts(|state| state == State::Waiting) {
         (
             false,
             "PinsWaiting",
-            format!("The pins of {waiting} wait for their change"),
+            format!("The pins of {waiting} are for a change that has not been applied yet"),
         )
     } else {
         (false, "PinsLapsed", "Every pin has lapsed".to_owned())
     };
     if let Some(ahead) = ahead {
-        message = format!("{message}. Their release waits until that of {ahead} has finished");
+        message = format!(
+            "{message}. The release of these pins waits until the release of {ahead} has finished"
+        );
     }
     if let Some(Err(fault)) = Window::of(&status.cluster) {
         message = format!("{message}. The annotation {} {fault}", window::ANNOTATION);

@@ -71,7 +71,7 @@ pub(super) async fn run(reconciler: Arc<Reconciler>) {
     tokio::join!(controller, join_all(watches));
 }
 
-/// `None` stands for changes that are not known.
+/// Returns the Clusters that a change affects. `None` means that the changes are unknown.
 fn affected(reconciler: &Reconciler, change: Option<Change>) -> Vec<Id> {
     let clusters = &reconciler.management.clusters;
     let all = || clusters.store.state().into_iter();

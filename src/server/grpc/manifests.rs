@@ -1,6 +1,6 @@
-//! `ManifestService`, as the command line's pipeline with a request in place of its files.
+//! `ManifestService`, which runs the command line's pipeline on a request instead of files.
 //!
-//! Each function also says whether its response is a success.
+//! Each function also returns whether its response is a success.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -97,7 +97,8 @@ fn run(extension: &Arc<Extension>, request: ValidateRequest, kinds: &[&str]) -> 
     input.render(&extensions)
 }
 
-/// A file without a name is called by its place in the request's `field`.
+/// Reads the request's files. A file without a name is named after its position in the request's
+/// `field`.
 fn read(field: &str, files: Vec<proto::File>, problems: &mut Vec<Problem>) -> Vec<File> {
     let files = files.into_iter().enumerate().filter_map(|(index, file)| {
         let name = Some(file.name).filter(|name| !name.is_empty());

@@ -42,7 +42,7 @@ pub(crate) const REQUEST_BYTES: usize = 64 << 20;
 /// The most that health and reflection read at a time. They are only ever sent a name.
 const NAME_BYTES: usize = 4 << 10;
 
-/// What the server must know of a method to hold it to its limits.
+/// What the server needs to know about a method to enforce its limits.
 #[derive(Clone, Copy)]
 pub(crate) struct Method {
     pub(crate) service: &'static str,
@@ -67,7 +67,8 @@ pub(crate) struct Grpc {
 }
 
 impl Grpc {
-    /// Without `with_render`, `ManifestService` only says how to turn it on.
+    /// Builds the services. Without `with_render`, `ManifestService` only answers with how to
+    /// enable it.
     pub(crate) async fn new(extension: Arc<Extension>, with_render: bool) -> Result<Self> {
         let mut served = vec!["", hook_service_server::SERVICE_NAME];
         served.extend(with_render.then_some(manifest_service_server::SERVICE_NAME));
@@ -131,7 +132,7 @@ impl Grpc {
             (Shape::Sandboxed(task), Some(sandbox)) => sandbox.call(task, request).await,
             (Shape::Sandboxed(task), None) => {
                 let method = task.method();
-                let message = format!("{method} is off: the server must run with --grpc-render");
+                let message = format!("{method} is disabled: start the server with --grpc-render");
                 tonic::Status::unimplemented(message).into_http()
             }
             (Shape::Unary | Shape::Streaming, _) => {

@@ -1,7 +1,7 @@
 //! Runs each call of `ManifestService` in a [`worker`] process.
 //!
-//! A template and a value's CEL rules each have a budget, but a class has any number of them for any
-//! number of pools. A thread can be neither stopped nor held to a size. A process can.
+//! A template and a value's CEL rules each have a budget, but a class has any number of them for
+//! any number of pools. Unlike a thread, a process can be killed and can have a memory limit.
 
 use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -23,7 +23,7 @@ use crate::base::metrics::Outcome;
 
 /// What Rust raises when an allocation fails or the stack overflows.
 const SIGABRT: i32 = 6;
-/// What the kernel sends for want of memory or CPU time.
+/// The signal that the kernel sends when memory or CPU time runs out.
 const SIGKILL: i32 = 9;
 
 pub(super) struct Sandbox {

@@ -31,16 +31,16 @@ pub(crate) enum Task {
     Diff,
 }
 
-/// The exit code, which says what is on standard output.
+/// The worker's exit code, which says what its standard output holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Exit {
-    /// The response.
+    /// Standard output holds a successful response.
     Success = 0,
-    /// The response, which says no.
+    /// Standard output holds a response that reports a failure.
     Failure = 1,
-    /// Why the request cannot be decoded.
+    /// Standard output says why the request cannot be decoded.
     Malformed = 3,
-    /// Nothing.
+    /// The response is too large, and standard output is empty.
     TooLarge = 4,
 }
 

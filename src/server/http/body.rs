@@ -8,26 +8,27 @@ use super::limits::{BODY, PARSED, PARSED_REVIEW, PER_CALL};
 use super::refusal::Refusal;
 use super::semaphore::Permit;
 
-/// A buffer is never this many times larger than what has really been sent.
+/// A buffer stays smaller than this multiple of the bytes that have arrived.
 const GROWTH: usize = 4;
 
-/// The most memory that parsing takes for each of some bytes, on top of the text.
+/// For certain bytes, the most memory that parsing needs for each occurrence, in addition to the
+/// text.
 ///
-/// The size of a body says little: `{"":0},` takes ninety times its length.
+/// The size of a body is a poor estimate: `{"":0},` needs ninety times its length.
 type Prices = &'static [(u8, usize)];
 
-/// A map's first node, a list's first items, and a further item or field.
+/// The costs of a map's first node, a list's first items, and each further item or field.
 const JSON_MARKS: [(u8, usize); 4] = [(b'{', 640), (b'[', 128), (b',', 64), (b':', 64)];
 
 /// JSON inside protobuf. Each item of a list starts with the tag of field 1, 2 or 3, or with a
-/// padded one that ends in zero. The protos give lists no other number.
+/// padded one that ends in zero. The protos use no other field number for a list.
 const PROTOBUF_MARKS: [(u8, usize); 4] = [(0x0a, 384), (0x12, 384), (0x1a, 384), (0, 384)];
 
 /// What a body will be read as.
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
     Json,
-    /// JSON from the API server, or from anyone who says so.
+    /// JSON from the API server, or from anyone who claims to be the API server.
     Review,
     Protobuf,
 }
@@ -52,7 +53,8 @@ impl Syntax {
     }
 }
 
-/// `permit` grows with what has arrived. A body with no `syntax` is not parsed by this process.
+/// Reads the body, and grows `permit` as it arrives. A body with no `syntax` is not parsed by this
+/// process.
 pub(super) async fn receive(
     body: &mut Incoming,
     syntax: Option<Syntax>,

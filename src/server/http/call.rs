@@ -67,7 +67,7 @@ pub(super) async fn answer(
     response
 }
 
-/// Leaves in `body` whatever it has not read.
+/// Serves one request. Whatever it does not read stays in `body`.
 async fn serve(
     server: &Arc<Server>,
     peer: &Peer,

@@ -24,7 +24,7 @@ use super::semaphore::Permit;
 use super::tls::Caller;
 use super::{Phase, Server, call};
 
-/// How long a peer has to hear that its idle connection ends, so that it loses no call to that.
+/// How long a peer gets to learn that its idle connection is closing, so that it loses no call.
 const GRACE: Duration = Duration::from_millis(250);
 
 /// The other end of a connection.
@@ -32,7 +32,7 @@ pub(super) struct Peer {
     pub(super) address: SocketAddr,
     /// Absent if no certificate is needed.
     pub(super) caller: Option<Caller>,
-    /// Ends the connection at once, which is the only way to be rid of a response nobody reads.
+    /// Ends the connection at once, which is the only way to discard a response that nobody reads.
     pub(super) hang_up: Arc<Notify>,
     permit: Permit,
     /// When the next request's headers are due.
@@ -41,7 +41,8 @@ pub(super) struct Peer {
     working: AtomicUsize,
 }
 
-/// While there is one, the peer waits for us, and so is not idle.
+/// Marks a call in progress. While it exists, the peer is waiting for the server, and does not
+/// count as idle.
 pub(super) struct Working<'a>(&'a Peer);
 
 pub(super) async fn serve(server: Arc<Server>, stream: TcpStream, address: SocketAddr) {
@@ -131,7 +132,7 @@ impl Peer {
         }
     }
 
-    /// Resolves once a whole [`GRACE`] has begun and ended with none of its calls being worked on.
+    /// Resolves after a whole [`GRACE`] period in which none of the peer's calls was in progress.
     async fn quiet(&self) {
         loop {
             let before = self.working.load(Relaxed);

@@ -1,4 +1,5 @@
-//! What callers may make the server hold, and for how long. `docs/reference/server.md` states each.
+//! Limits on the memory and time that callers can make the server spend. `docs/reference/server.md`
+//! lists them.
 
 use std::time::Duration;
 
@@ -10,28 +11,30 @@ pub(super) const CONNECTIONS: usize = 1024;
 pub(super) const HEADERS: u16 = 32 << 10;
 /// What HTTP/2 lets a peer send on one stream before we have read it.
 pub(super) const WINDOW: u32 = 512 << 10;
-/// The same for a connection. It is larger, so that one stream which waits cannot stop the others.
+/// The HTTP/2 window for a whole connection. It is larger than a stream's, so that one waiting
+/// stream cannot block the others.
 pub(super) const CONNECTION_WINDOW: u32 = 2 * WINDOW;
 
 /// Bytes of one request's body. A Cluster with 1,000 pools sends up to a quarter of this.
 pub(super) const BODY: usize = crate::server::grpc::REQUEST_BYTES;
 /// Bytes of all the requests that are arriving or queued, and the responses that are not yet sent.
 pub(super) const IN_FLIGHT: usize = 128 * MIB;
-/// What a call counts for in [`IN_FLIGHT`] apart from its body: its headers and its task.
+/// How much a call adds to [`IN_FLIGHT`] apart from its body: its headers and its task.
 pub(super) const PER_CALL: usize = 48 * KIB;
-/// What an open gRPC stream counts for: a full window, and an answer that nobody reads.
+/// How much an open gRPC stream counts: a full window, and an unread answer.
 pub(super) const PER_STREAM: usize = WINDOW as usize + 128 * KIB;
 
 /// The memory of one parsed request, and of all the heavy ones that are worked on at once. A
 /// Cluster with 1,000 pools needs under half of this. The engine's copies take as much again.
 pub(super) const PARSED: usize = 256 * MIB;
-/// The same for one call of the webhook. No Cluster that etcd can store comes near it.
+/// The memory limit for one parsed webhook request. No Cluster that etcd can store comes near it.
 pub(super) const PARSED_REVIEW: usize = 64 * MIB;
-/// A request that needs more is heavy. That is about 40 pools, and a few milliseconds.
+/// A request that needs more memory than this is heavy. The limit corresponds to about 40 pools,
+/// and a few milliseconds of work.
 pub(super) const LIGHT: usize = 4 * MIB;
 
-/// For each of: the TLS handshake, the first request's headers, a body, and the wait for a turn.
-/// Cluster API has given up by then.
+/// The timeout for each of the TLS handshake, the first request's headers, a body, and the wait in
+/// a queue. Cluster API has given up by then.
 pub(super) const DEADLINE: Duration = Duration::from_secs(10);
 /// How long a connection may wait for its next request. It is above the 90 s for which Go keeps
 /// one, so that the client closes first and loses no call.

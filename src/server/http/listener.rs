@@ -8,7 +8,8 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::sleep;
 use tracing::{debug, warn};
 
-/// Connections that the kernel holds for us. Past that a client waits a second to try again.
+/// How many connections the kernel queues. Beyond that, a client waits a second before it tries
+/// again.
 const BACKLOG: u32 = 1024;
 /// The pause after a failed accept, which mostly means that no file descriptor is left.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);

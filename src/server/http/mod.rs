@@ -1,7 +1,7 @@
 //! The TLS port, on which Cluster API, the API server and gRPC clients call, and the ops port.
 //!
-//! A [`connection`] hands each request to [`call`], which holds it to the [`limits`] and passes it
-//! to one of the [`routes`].
+//! A [`connection`] hands each request to [`call`], which enforces the [`limits`] and passes it to
+//! one of the [`routes`].
 
 mod body;
 mod call;

@@ -1,6 +1,6 @@
 //! Probes and metrics, over plain HTTP.
 //!
-//! They have a thread of their own, so a server that is busy is not also taken for dead.
+//! They have a thread of their own, so a busy server still passes its liveness probe.
 
 use std::sync::Arc;
 use std::thread;

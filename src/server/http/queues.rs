@@ -1,6 +1,6 @@
-//! A bound on the calls that are worked on at once, by the memory that they need.
+//! Limits the calls that run at once, by the memory that they need.
 //!
-//! Each kind of call queues by itself, so none holds up a light hook call.
+//! Each kind of call has its own queue, so that no other call delays a light hook call.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub(super) struct Queues {
     heavy: Queue,
     /// Calls of the webhook, which wait for the API server and which anyone may make.
     reviews: Queue,
-    /// Calls that get a process of their own, and so weigh nothing here.
+    /// Calls that run in their own process, and so use no memory here.
     workers: Queue,
     /// The threads that light calls may compute on at once.
     cores: Semaphore,
@@ -31,7 +31,7 @@ pub(super) struct Queues {
 
 struct Queue {
     free: Arc<Semaphore>,
-    /// A call that needs more runs alone.
+    /// The queue's memory budget. A call that needs more runs alone.
     bytes: usize,
     calls: usize,
 }
@@ -70,8 +70,9 @@ impl Queues {
         permit.map_err(|_| Refusal::Bug)
     }
 
-    /// Runs a light call in its turn. One thread is always left to read and write, or requests
-    /// would queue in the caller, which sends them in no order, and responses would pile up here.
+    /// Runs a light call when a thread is free. One thread is always left for I/O. Otherwise
+    /// responses would pile up here, and requests would queue in the caller, which sends them in
+    /// arbitrary order.
     pub(super) async fn compute<T>(&self, call: impl Future<Output = T>) -> T {
         let mut call = pin!(call);
         let core = self.cores.acquire().await;

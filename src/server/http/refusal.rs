@@ -26,9 +26,12 @@ pub(super) enum Refusal {
     Truncated,
     #[error("the body is not an AdmissionReview: {0}")]
     NotAReview(String),
-    #[error("over {} MiB are in flight, and this request had waited longest", IN_FLIGHT / MIB)]
+    #[error(
+        "over {} MiB are in flight, so the server dropped this request, which had waited longest",
+        IN_FLIGHT / MIB
+    )]
     CrowdedOut,
-    #[error("the server is busy: the request's turn did not come within {DEADLINE:?}")]
+    #[error("the server is busy, and could not start the request within {DEADLINE:?}")]
     Busy,
     #[error("topopatch failed on this request, which is a bug; its log says where")]
     Bug,

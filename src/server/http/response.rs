@@ -22,7 +22,8 @@ pub(super) enum Content {
     Stream(Body),
 }
 
-/// hyper drops a body long before it has sent the bytes, so they carry the permit themselves.
+/// Response bytes that own their permit, because hyper drops a body long before it has sent the
+/// bytes.
 struct Seated {
     bytes: Bytes,
     _seat: Permit,
@@ -42,7 +43,8 @@ impl Answer {
 }
 
 impl Content {
-    /// `hang_up` is rung if the content is crowded out of `in_flight`.
+    /// Converts the response to a body. `hang_up` is notified if the content is evicted from
+    /// `in_flight`.
     pub(super) fn into_body(
         self,
         in_flight: &Arc<EvictingSemaphore>,

@@ -64,12 +64,14 @@ impl Route {
         }
     }
 
-    /// The API server has no client certificate for a webhook, unless its own flags give it one.
+    /// Whether the route is a webhook, which needs no client certificate. An API server presents
+    /// one only if its own flags configure it.
     pub(super) fn is_webhook(&self) -> bool {
         matches!(self.action, Action::Review(_))
     }
 
-    /// Its request may never end, so nobody waits for that.
+    /// Whether the method streams. Its request may never end, so the server does not wait for the
+    /// whole body.
     pub(super) fn is_streaming(&self) -> bool {
         matches!(self.action, Action::Grpc(method) if method.shape == Shape::Streaming)
     }
@@ -139,7 +141,8 @@ impl Routes {
         Ok(Answer { response, outcome })
     }
 
-    /// What waits for the API server is boxed, or every call would carry the room for it.
+    /// Answers a hook. The futures that wait for the API server are boxed, so that they do not
+    /// enlarge every call's future.
     async fn hook(&self, hook: Hook, handler: &str, body: &[u8]) -> Result<Answer, Refusal> {
         let extension = &self.extension;
         let response = match (hook, self.live.as_deref()) {

@@ -1,4 +1,4 @@
-//! From a signal to the end of the process.
+//! Graceful shutdown, from a signal to the end of the process.
 
 use std::io;
 use std::time::Duration;
@@ -11,7 +11,7 @@ use tracing::{info, warn};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Phase {
     Serving,
-    /// Not ready, but serving those who have not heard of it yet.
+    /// The server reports that it is not ready, but still serves callers that have not noticed.
     Leaving,
     /// Only the calls in flight go on.
     Draining,
@@ -32,7 +32,7 @@ impl Lifecycle {
     }
 }
 
-/// Moves a [`Lifecycle`] on.
+/// Advances a [`Lifecycle`] when signals arrive.
 pub(crate) struct Signals {
     terminate: Signal,
     interrupt: Signal,
@@ -66,7 +66,7 @@ impl Signals {
         };
         tokio::select! {
             () = leave => {}
-            () = self.next() => warn!("a second signal ends the wait"),
+            () = self.next() => warn!("received a second signal; stopping without waiting"),
         }
     }
 

@@ -15,10 +15,10 @@ use crate::{capi, simulator};
 /// Well below the handler's timeout.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// Answers from the cache, but refuses only on the API server's word.
+/// Answers from the cache, but checks with the API server before it refuses.
 ///
-/// A cache that has stopped following would refuse a mended Cluster for good. The API server's copy
-/// is never older than the one being reconciled, and if it is newer another reconcile follows.
+/// A stale cache would otherwise keep refusing a Cluster that has been fixed. The API server's copy
+/// is never older than the one being reconciled, and if it is newer, another reconcile follows.
 pub(super) async fn answer(
     extension: &Extension,
     live: &dyn Live,

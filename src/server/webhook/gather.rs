@@ -16,7 +16,8 @@ use crate::engine::hooks::Extension;
 /// refusal.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
-/// The old and the new Cluster with their classes, or `None` if neither is ours.
+/// Returns the old and the new Cluster with their classes, or `None` if neither class calls
+/// topopatch.
 pub(super) async fn sides(
     extension: &Extension,
     live: &dyn Live,

@@ -2,9 +2,9 @@
 //! guards against a [`rollout`].
 //!
 //! [`review`] fetches what the Cluster refers to ([`gather`]). The rest is pure: each side of the
-//! request goes through the pipeline of `validate` ([`render`]), and what the update adds is refused
-//! ([`verdict`]). It refuses only what it has seen to be wrong, so whatever it cannot read or
-//! render makes it more lenient.
+//! request goes through the pipeline of `validate` ([`render`]), and what the update adds is
+//! refused ([`verdict`]). The webhook refuses only proven errors, so it becomes more lenient when
+//! it cannot read or render something.
 
 mod gather;
 mod key;
@@ -95,8 +95,8 @@ pub(crate) async fn review(
     } = request;
     if let Some(other) = copied_label(old_object.as_ref(), &object) {
         let message = format!(
-            "remove the label {OWN_NAME_LABEL}: it names the Cluster {other}, whose credentials \
-             this one would be sent"
+            "remove the label {OWN_NAME_LABEL}: it names the Cluster {other}, so this Cluster \
+             would receive that Cluster's credentials"
         );
         return Response::refuse(uid, &message);
     }
@@ -140,15 +140,15 @@ pub(crate) async fn review(
     }
 }
 
-/// The name of another Cluster, if the request puts it into our label.
+/// Returns the name of another Cluster, if the request sets topopatch's label to that name.
 fn copied_label<'a>(old: Option<&Value>, new: &'a Value) -> Option<&'a Value> {
     let label = new["metadata"]["labels"].get(OWN_NAME_LABEL)?;
     let is_new = old.is_none_or(|old| old["metadata"]["labels"][OWN_NAME_LABEL] != *label);
     (is_new && *label != new["metadata"]["name"]).then_some(label)
 }
 
-/// Pausing, finalizers, labels and all that happens to a deleted Cluster need neither the API
-/// server nor a rendering.
+/// Whether the request must be checked. Pausing, finalizers, labels and edits to a deleted Cluster
+/// are admitted without reading or rendering anything.
 fn needs_judging(old: Option<&Value>, new: &Value) -> bool {
     let is_pending =
         |cluster: &Value| Object(cluster).annotation(etcd::ANNOTATION) == Some(etcd::PENDING);

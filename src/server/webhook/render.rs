@@ -25,7 +25,7 @@ impl Side {
         class.is_some_and(|class| extension.engine_of_class(&class.object).is_some())
     }
 
-    /// The Cluster, less its variables where nothing shows that its class still acts on them.
+    /// Returns the Cluster, without its variables unless its class is known to still use them.
     pub(super) fn effective_cluster(&self, extension: &Extension, rendered: &Rendered) -> Value {
         let is_carens = (self.class.as_ref()).is_some_and(|class| names_caren(&class.object));
         let mut cluster = self.cluster.clone();
@@ -45,7 +45,8 @@ impl Side {
         class.chain([&self.cluster]).cloned().collect()
     }
 
-    /// The findings are ours only. Cluster API has a webhook of its own.
+    /// Renders the side, and keeps only topopatch's findings. Cluster API's own webhook reports the
+    /// rest.
     pub(super) fn render(&self, extension: &Arc<Extension>) -> Rendered {
         let unrendered = || Rendered::of(ObjectId::of(&self.cluster), Vec::new());
         let Some(class) = &self.class else {
@@ -87,8 +88,8 @@ fn is_ours(extension: &Extension, code: &Code) -> bool {
         || rules.any(|rule| rule.code == code)
 }
 
-/// The Cluster and its class with no patch and no variable but ours, and with an empty template
-/// for each one that is missing. This renders whatever else stood in the way.
+/// Returns the Cluster and its class with only topopatch's patches and variables, and with an empty
+/// template for each missing one. The result can be rendered even if the full class cannot.
 fn only_ours(extension: &Extension, cluster: &Value, class: &Class) -> Option<Vec<Value>> {
     let mut objects = Vec::new();
     for to in simulator::template_references(&class.object) {

@@ -47,7 +47,7 @@ pub(crate) struct Response {
 #[serde(rename_all = "camelCase")]
 struct Patch {
     patch_type: &'static str,
-    /// In base64.
+    /// The JSON Patch, in base64.
     patch: String,
 }
 
@@ -99,7 +99,8 @@ impl Response {
         response
     }
 
-    /// The API server drops a warning that has a control character.
+    /// Adds warnings. Control characters become spaces, because the API server drops a warning
+    /// that has one.
     pub(super) fn warning(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
         let shown = warnings.into_iter().take(MOST_SHOWN);
         self.warnings = shown.map(|w| w.replace(char::is_control, " ")).collect();

@@ -46,7 +46,8 @@ impl Version {
     }
 }
 
-/// A copy of `object` without what a management cluster added to it, which a dump includes.
+/// Returns a copy of `object` without the fields that a management cluster adds, which `kubectl
+/// get` prints.
 pub fn undumped(object: &Value) -> Value {
     let fields = object.as_object().into_iter().flatten();
     let fields = fields.filter(|(key, _)| *key != "status");

@@ -64,7 +64,7 @@ impl Metadata {
     }
 }
 
-/// Checks the labels and annotations under `field` of an object that no schema has vouched for.
+/// Checks the labels and annotations under `field` of an object that no schema has validated.
 pub fn check_metadata(object: &Value, field: &str) -> Vec<Violation> {
     let Some(metadata) = json::get(object, field) else {
         return Vec::new();

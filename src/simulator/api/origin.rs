@@ -75,7 +75,7 @@ impl Report {
         self.push(code.at(self.origin.place(field), text).maybe_help(help));
     }
 
-    /// As [`Self::refuse`], for a text that goes on from the field's name, as in "must be set".
+    /// Like [`Self::refuse`], for a text that follows the field's name, such as "must be set".
     pub fn refuse_field(&mut self, field: impl Into<FieldPath>, text: impl Into<String>) {
         self.push(WEBHOOK_REFUSAL.of_field(self.origin.place(field), text));
     }
@@ -91,7 +91,7 @@ impl Report {
         }
     }
 
-    /// Adds a violation by the value at `parent`.
+    /// Adds a violation in the value at `parent`.
     pub fn add_violation(&mut self, code: &'static Code, parent: &FieldPath, violation: Violation) {
         let place = self
             .origin
@@ -99,7 +99,8 @@ impl Report {
         self.push(violation.finding(code, place));
     }
 
-    /// Adds a violation that the API server finds, whose path is already the one written.
+    /// Adds a violation that the API server finds. Its path is already in the API version that the
+    /// author wrote.
     pub(super) fn add_refused(&mut self, violation: Violation) {
         let place = Place::Object {
             id: self.origin.id.clone(),

@@ -121,7 +121,7 @@ fn upgrade_kubeadm(spec: &mut Value) {
     }
 }
 
-/// v1beta2 forbids them, but for the few that say something.
+/// Removes empty values, which v1beta2 forbids, except for the few that have a meaning.
 fn drop_empties(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_empties),

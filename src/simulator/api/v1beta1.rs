@@ -125,7 +125,8 @@ fn table(kind: &str) -> Table {
     }
 }
 
-/// Rewrites `object` as v1beta2, whose schema is `stored`. Returns the durations that are none.
+/// Rewrites `object` as v1beta2, whose schema is `stored`. Returns a violation for each invalid
+/// duration.
 pub fn convert(kind: &str, object: &mut Value, stored: &Schema) -> Vec<Violation> {
     let unreadable = relocate(table(kind), object);
     json::set(object, "apiVersion", API_VERSION);
@@ -139,7 +140,7 @@ pub fn convert(kind: &str, object: &mut Value, stored: &Schema) -> Vec<Violation
     unreadable.iter().map(violation).collect()
 }
 
-/// Makes the moves of `table`. Returns the new paths of the durations that are none.
+/// Applies the moves of `table`. Returns the new paths of the invalid durations.
 pub(super) fn relocate(table: Table, object: &mut Value) -> Vec<FieldPath> {
     let mut unreadable = Vec::new();
     for (pattern, moves) in table {
@@ -201,7 +202,7 @@ pub fn written_path(kind: &str, field: &FieldPath) -> FieldPath {
     moves(kind).rev().fold(field.clone(), undo)
 }
 
-/// Help for an unknown `field` that is right in the version in which the object is not written.
+/// Returns help for an unknown `field` that would be valid in the other API version.
 pub fn other_spelling(kind: &str, version: Version, field: &FieldPath) -> Option<String> {
     moves(kind).find_map(|(pattern, (old, new))| {
         let (_, within) = split(pattern, field.segments())?;

@@ -27,7 +27,8 @@ pub struct Discovered {
 }
 
 impl Discovery {
-    /// `None` if the call fails. It is then made again for the next class, which gets its own error.
+    /// Calls DiscoverVariables, or returns `None` if the call fails. A failure is not cached, so
+    /// the next class calls again and gets its own error.
     pub(super) fn ask(
         &mut self,
         handler: &Handler,
@@ -50,8 +51,9 @@ impl Discovery {
     }
 }
 
-/// Compiling costs as much as rendering ten Clusters, and the webhook would do it for every review.
-/// A process calls few handlers, so the first schemas that it meets are kept.
+/// Compiles a schema, with a cache. Compiling costs as much as rendering ten Clusters, and the
+/// webhook would do it for every request. A process calls few handlers, so the cache keeps the
+/// first schemas that it sees.
 fn compile_once(schema: Value) -> Result<Checks, Vec<Violation>> {
     const KEPT: usize = 64;
     static COMPILED: Mutex<Vec<(Value, Checks)>> = Mutex::new(Vec::new());

@@ -126,7 +126,8 @@ impl InlinePatch {
         }
     }
 
-    /// Whether the patch may read the variable `name` for `blueprint`. In doubt, it may.
+    /// Whether the patch may read the variable `name` for `blueprint`. If that is uncertain, the
+    /// answer is yes.
     pub(super) fn may_read(&self, name: &str, blueprint: &Blueprint) -> bool {
         let selected = self.definitions.iter().filter(|(selector, _)| {
             (blueprint.references.iter()).any(|(template, _)| selector.matches(blueprint, template))
@@ -230,7 +231,7 @@ fn check_path(op: &str, path: &str) -> Option<&'static str> {
     } else {
         indices
             .next()
-            .map(|_| "only add can reach into a list: write the whole list instead")
+            .map(|_| "only add can use a list index; replace the whole list instead")
     }
 }
 

@@ -22,7 +22,8 @@ pub fn is_never_true(condition: &Template) -> bool {
 }
 
 impl Class<'_> {
-    /// Whether a condition's fault shows without a Cluster, and so has been reported.
+    /// Whether the condition can never be true for any Cluster, in which case it has already been
+    /// reported.
     pub fn is_never_true(&self, condition: &Expression) -> bool {
         condition.is_never_true || prints_no_boolean(self, condition)
     }
@@ -67,7 +68,7 @@ pub(super) fn conditions(class: &Class, findings: &mut Vec<Finding>) {
                 unknown_builtin(path, &roles).or_else(|| schema_of(class, path).err())
             }) {
                 let message = format!(
-                    "patch {:?} reads {name}, which no Cluster can set for it",
+                    "patch {:?} reads {name}, which no Cluster can set for this patch",
                     patch.name
                 );
                 findings.push(NEVER_SET.at(place(expression), message).maybe_help(help));
@@ -89,7 +90,8 @@ fn prints_no_boolean(class: &Class, condition: &Expression) -> bool {
     matches!(kind, Some("array" | "object" | "integer" | "number"))
 }
 
-/// As the error of [`schema_of`], for a field of `builtin` that no template in `roles` is given.
+/// Returns an error like that of [`schema_of`], for a field of `builtin` that no template in
+/// `roles` receives.
 fn unknown_builtin(path: &[&str], roles: &[&str]) -> Option<(String, Option<String>)> {
     const OF_POOL: &[&str] = &[
         "bootstrap",
@@ -130,8 +132,10 @@ fn unknown_builtin(path: &[&str], roles: &[&str]) -> Option<(String, Option<Stri
         ));
     };
     if *part != "cluster" && !roles.contains(part) {
-        let help =
-            format!("only the templates of a {part} get it, and the patch selects none of those");
+        let help = format!(
+            "only the templates of a {part} receive this value, and the patch selects none of \
+                 those templates"
+        );
         return Some((path[..2].join("."), Some(help)));
     }
     let field = fields.first().filter(|field| !known.contains(field))?;
@@ -141,7 +145,8 @@ fn unknown_builtin(path: &[&str], roles: &[&str]) -> Option<(String, Option<Stri
     ))
 }
 
-/// Null where anything may stand. An error has the path that leads nowhere, and help for it.
+/// Returns the schema at `path`, which is null if any value is allowed. An error has the path that
+/// does not exist, and help for it.
 fn schema_of<'c>(class: &'c Class, path: &[&str]) -> Result<&'c Value, (String, Option<String>)> {
     let Some((name, keys)) = path.split_first().filter(|(name, _)| **name != BUILTIN) else {
         return Ok(&Value::Null);
@@ -149,8 +154,8 @@ fn schema_of<'c>(class: &'c Class, path: &[&str]) -> Result<&'c Value, (String, 
     let definition = match class.variables.by_name.get(*name) {
         Some(definition) if definition.is_from(INLINE) => definition,
         Some(_) => {
-            let help =
-                "an extension defines it, and inline patches get only those of spec.variables";
+            let help = "an extension defines this variable, and inline patches receive only the \
+                 variables in spec.variables";
             return Err(((*name).to_owned(), Some(help.to_owned())));
         }
         None => return Err(((*name).to_owned(), class.variables.suggest(name))),

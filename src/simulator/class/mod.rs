@@ -43,9 +43,10 @@ pub struct Class<'a> {
     pub contract: Version,
     /// Whether no error has been found, so that objects can be made from the class.
     pub is_sound: bool,
-    /// The errors in its templates with which rendering goes on. Each Cluster has them too.
+    /// The errors in the class's templates that do not stop rendering. Each Cluster reports them
+    /// too.
     pub tolerated: Vec<Finding>,
-    /// Whether its annotation makes the refusals of CRDs warnings.
+    /// Whether the class's annotation turns errors from CRDs into warnings.
     is_waived: bool,
 }
 
@@ -61,7 +62,7 @@ impl<'a> Class<'a> {
         external.collect()
     }
 
-    /// Reads and checks a class. There is none to return if its API version is unknown.
+    /// Reads and checks a class. No class is returned if its API version is unknown.
     pub fn admit(
         input: &Input<'a>,
         extensions: &dyn Extensions,
@@ -143,7 +144,7 @@ impl<'a> Class<'a> {
             let (contract, is_guess) = environment.crds.contract(&reference.api_version, kind);
             if is_guess && blueprint.has_machines() {
                 let message = format!(
-                    "{kind} is taken to follow Cluster API's {} contract",
+                    "{kind} is assumed to follow Cluster API's {} contract",
                     contract.name()
                 );
                 let guess =

@@ -43,7 +43,8 @@ impl Selector {
         single.map(|(role, _)| (role, 0, "*")).chain(pools)
     }
 
-    /// The webhook wants every target of a selector to match a template.
+    /// Checks that every target of a selector matches a template, as Cluster API's webhook
+    /// requires.
     pub(super) fn check(&self, at: &FieldPath, blueprints: &[Blueprint], report: &mut Report) {
         let resources = at.clone().key("matchResources");
         if self.targets().next().is_none() {

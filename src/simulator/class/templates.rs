@@ -24,7 +24,7 @@ pub struct Template {
     pub written: Value,
     /// What the controller reads back, where a webhook makes that differ from `object`.
     pub stored: Option<Value>,
-    /// Whether it, or its class, makes the refusals of its CRD warnings.
+    /// Whether an annotation on the template or its class turns errors from its CRD into warnings.
     pub is_waived: bool,
     /// Whether it has faults, which the objects made from it need not repeat.
     pub has_faults: bool,

@@ -53,7 +53,7 @@ impl Definition {
 #[derive(Debug)]
 pub struct Definitions {
     pub by_name: BTreeMap<String, Definition>,
-    /// Whether every source has answered, so that any other name is known to be wrong.
+    /// Whether every source has answered, so that any other variable name is known to be undefined.
     pub is_complete: bool,
 }
 
@@ -179,7 +179,8 @@ pub(super) fn compile(mut schema: Value) -> Result<Checks, Vec<Violation>> {
     }
 }
 
-/// Leaves of a schema what Cluster API's Go type can hold, and reports what it cannot decode.
+/// Keeps only the parts of a schema that Cluster API's Go type can hold, and reports what that type
+/// cannot decode.
 fn decode(node: &mut Value, at: &FieldPath, violations: &mut Vec<Violation>) {
     let Some(keywords) = api::schema_node() else {
         return;

@@ -30,7 +30,8 @@ pub fn check(versions: &[String], report: &mut Report) {
     }
 }
 
-/// Builds of one version that are not plain numbers have no order, so any other build may follow.
+/// Whether `version` may follow `last`. Builds of one version have no order unless they are plain
+/// numbers, so any other build may follow.
 fn follows(version: &Version, last: &Version) -> bool {
     let is_numeric = |v: &Version| v.build.split('.').all(|part| part.parse::<u64>().is_ok());
     let is_rebuild = version.cmp_precedence(last).is_eq() && version.build != last.build;

@@ -99,8 +99,9 @@ fn check_health_check(group: &Group, report: &mut Report) {
     }
 }
 
-/// The rules on a pool's settings once the class's have joined them. Most belong to the webhook
-/// of the MachineDeployment or the MachinePool, so a real Cluster fails them only later.
+/// Checks a pool's settings after they are merged with the class's. Most of these rules belong to
+/// the webhook of the MachineDeployment or the MachinePool, so a real Cluster fails them only after
+/// admission.
 fn check_pool(group: &Group, report: &mut Report) {
     let (role, machines) = (group.entry.role, &group.machines);
     let at = |field: &str| group.entry.path.clone().join(field);

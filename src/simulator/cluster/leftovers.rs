@@ -7,7 +7,7 @@ use crate::capi::wire::Variable;
 use crate::input::files::leftover_help;
 use crate::simulator::codes::NOT_SUBSTITUTED;
 
-/// Only of the first, since all have one cause.
+/// Warns only about the first such value, since all have the same cause.
 pub fn warn<'a>(
     lists: impl Iterator<Item = (&'a Owner, &'a [Variable])>,
     findings: &mut Vec<Finding>,
@@ -21,7 +21,7 @@ pub fn warn<'a>(
             field,
         };
         let finding = NOT_SUBSTITUTED.of_field(place, "holds a ${VAR} that was not substituted");
-        let help = "unless it is meant so, substitute it with --env, --env-file or clusterctl";
+        let help = "unless you want it to stay, substitute it with --env, --env-file or clusterctl";
         Some(finding.help(help))
     }));
 }

@@ -38,7 +38,7 @@ pub struct Entry {
     /// The entry's path in the Cluster.
     pub path: FieldPath,
     pub topology: GroupTopology,
-    /// With their defaults.
+    /// The entry's overrides, with their defaults.
     pub overrides: Vec<Variable>,
 }
 

@@ -14,7 +14,8 @@ use crate::simulator::api::Report;
 use crate::simulator::class::{Class, Definition, INLINE};
 use crate::simulator::codes::{OVERRIDE_DROPS_SETTINGS, UNUSED_VARIABLE};
 
-/// A failure domain takes the place of these, so a pool that has one is right to leave them out.
+/// The fields that a failure domain replaces. A pool that has a failure domain is expected to omit
+/// them.
 const PLACEMENT: [&str; 3] = ["cluster", "subnet", "subnets"];
 const MOST_NAMED: usize = 6;
 
@@ -83,7 +84,7 @@ pub fn warn(groups: &[Group], values: &Values, class: &Class, report: &mut Repor
             report.findings.push(finding.help(if can_merge {
                 "override poolConfig instead, which is merged over workerConfig"
             } else {
-                "repeat in the override what should still apply"
+                "repeat in the override the fields that should still apply"
             }));
         }
     }

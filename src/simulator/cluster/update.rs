@@ -11,8 +11,8 @@ use crate::simulator::Rendered;
 use crate::simulator::codes::{SCHEMA_VIOLATION, not_evaluated};
 
 impl Rendered {
-    /// The findings of the CEL rules that use `oldSelf`, less those about a field that an error in
-    /// `known` is about. `written` is this Cluster as it was given.
+    /// Returns the findings of the CEL rules that use `oldSelf`, except for fields that already
+    /// have an error in `known`. `written` is this Cluster as given.
     pub(crate) fn check_update(
         &self,
         old: &State,

@@ -109,7 +109,7 @@ impl Run<'_> {
                     .as_written
                     .insert((owner.clone(), name.clone()), value.clone());
             }
-            // A dump holds the defaults as if they had been set.
+            // A live Cluster holds the defaults as if they had been set.
             if !definition.is_read && self.class.is_sound && definition.default() != Some(value) {
                 let message = format!(
                     "no patch of {} reads {name:?}, so it has no effect",

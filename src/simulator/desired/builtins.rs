@@ -35,7 +35,8 @@ pub fn of_cluster(cluster: &Value) -> Value {
     json!({"cluster": builtin})
 }
 
-/// The share of the unit whose main object is `object`. `names` holds what only its role has.
+/// Builds the unit's part of `builtin`. `object` is the unit's main object, and `names` holds the
+/// fields that only its role has.
 pub fn of_unit(plan: &Plan, object: &Value, names: &[(&str, &str)]) -> Value {
     let mut builtin = describe(object);
     json::set(&mut builtin, "version", plan.version.as_str());

@@ -28,7 +28,7 @@ pub use part::{CONTENT, Part, Write, copy_content};
 
 pub struct Desired<'a> {
     cluster: Value,
-    /// The Cluster's share of the variable `builtin`.
+    /// The Cluster's part of the variable `builtin`.
     pub builtin: Value,
     pub units: Vec<Unit<'a>>,
     pub keeps_journal: bool,
@@ -37,7 +37,7 @@ pub struct Desired<'a> {
 /// The objects of the infrastructure cluster, the control plane or one pool.
 pub struct Unit<'a> {
     pub group: &'a Group<'a>,
-    /// The unit's share of the variable `builtin`. The infrastructure cluster has none.
+    /// The unit's part of the variable `builtin`. The infrastructure cluster has none.
     pub builtin: Option<Value>,
     /// The objects that are made from templates, and that patches can reach.
     pub parts: Vec<Part<'a>>,
@@ -58,7 +58,8 @@ struct Plan<'a> {
 }
 
 impl<'a> Desired<'a> {
-    /// Builds the unpatched objects from a sound class. Only a name can still be wrong.
+    /// Builds the unpatched objects from a class that has no errors. Only an invalid name can make
+    /// this fail.
     pub fn new(
         mut cluster: Value,
         class: &'a Class,
@@ -115,8 +116,8 @@ impl<'a> Desired<'a> {
             .for_each(Part::reset);
     }
 
-    /// The Cluster and its objects, with what survives of the patches, and their journal if
-    /// one is kept.
+    /// Returns the Cluster and its objects, with the patched fields that Cluster API keeps, and
+    /// their journal if one is recorded.
     pub fn finish(self, crds: &Crds, report: &mut Report) -> (Vec<Value>, Vec<Timeline>) {
         let (mut objects, mut timelines) = (vec![self.cluster], Vec::new());
         // Then no webhook sees the objects, and a validator may have named the same fault better.

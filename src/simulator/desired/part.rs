@@ -13,7 +13,8 @@ use crate::simulator::crds::{Crds, Writer};
 use crate::simulator::journal::{Snapshot, SourceTemplate, Step};
 
 const METADATA: [&str; 2] = ["metadata.labels", "metadata.annotations"];
-/// What an object takes from its template, and all that a patch can change of that.
+/// The fields that an object takes from its template, which are the only ones that a patch can
+/// change.
 pub const CONTENT: [&str; 3] = [METADATA[0], METADATA[1], "spec"];
 
 pub struct Part<'a> {
@@ -138,7 +139,8 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// If a journal is kept, adds what `step` has made of the template, which `step` is given.
+    /// If a journal is recorded, adds a snapshot. `step` receives the template and describes what
+    /// changed it.
     pub fn note(&mut self, step: impl FnOnce(&Value) -> Step) {
         if let Some(mut snapshots) = self.snapshots.take() {
             snapshots.push(Snapshot {
@@ -239,7 +241,8 @@ impl<'a> Part<'a> {
         })
     }
 
-    /// Takes the patched subtrees into the object. One that a patch removed whole stays as it was.
+    /// Copies the patched subtrees into the object. A subtree that a patch removed entirely keeps
+    /// its old value.
     fn copy_back(&mut self) {
         let mut kept = Vec::new();
         for field in &self.restored {

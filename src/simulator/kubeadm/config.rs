@@ -42,7 +42,10 @@ fn sources(spec: &Value, list: &str, inline: &str, reference: &str) -> Vec<Viola
     let mut found = Vec::new();
     for (entry, refuse) in entries(spec, list).filter(|(entry, _)| is_set(&entry[reference])) {
         if is_set(&entry[inline]) {
-            found.push(refuse(reference, &format!("cannot stand beside {inline}")));
+            found.push(refuse(
+                reference,
+                &format!("cannot be set together with {inline}"),
+            ));
         }
         for key in ["name", "key"] {
             if !is_set(&entry[reference]["secret"][key]) {

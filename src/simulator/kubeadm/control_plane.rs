@@ -49,7 +49,7 @@ fn find(spec: &Value, field: Field) -> Option<(&'static str, &Value)> {
     paths.find_map(|path| Some((path, json::get(spec, path).filter(|v| is_set(v))?)))
 }
 
-/// v1beta1 has one field for both.
+/// Checks that the two health check timeouts agree, because v1beta1 has one field for both.
 fn health_timeouts(config: &Value) -> Option<Violation> {
     let [init, join] = ["init", "join"].map(|step| {
         format!("{step}Configuration.timeouts.controlPlaneComponentHealthCheckSeconds")
@@ -77,7 +77,9 @@ fn images_and_etcd(cluster: &Value) -> impl Iterator<Item = Violation> {
         Some(Violation::new(field, message))
     });
     let has_both = is_set(&cluster["etcd"]["local"]) && is_set(&cluster["etcd"]["external"]);
-    tags.chain(has_both.then(|| Violation::new("etcd.local", "cannot stand beside external")))
+    tags.chain(
+        has_both.then(|| Violation::new("etcd.local", "cannot be set together with external")),
+    )
 }
 
 fn taints(spec: &Value) -> impl Iterator<Item = Violation> {
@@ -95,13 +97,13 @@ fn machine_naming(spec: &Value) -> Option<Violation> {
         let name = Naming::parse(source).and_then(|naming| naming.name(data));
         name.err()?
     } else {
-        let message = "must hold {{ .random }}, with just those spaces";
+        let message = "must contain {{ .random }}, with exactly those spaces";
         return Some(Violation::new(field, message));
     };
     Some(Violation::new(field, message).worded(Wording::Sentence))
 }
 
-/// Go reads a percentage as 0 here, which is allowed.
+/// Checks `maxSurge`. Go reads a percentage as 0 here, which is allowed.
 fn surge(spec: &Value) -> Option<Violation> {
     const FIELD: &str = "rollingUpdate.maxSurge";
     let (path, strategy) = find(spec, STRATEGY)?;
@@ -118,7 +120,8 @@ fn certificates(spec: &Value, cluster: &Value) -> Vec<Violation> {
     let mut found = Vec::new();
     let of_ca = days(&cluster["caCertificateValidityPeriodDays"]).unwrap_or(DEFAULT_CA_VALIDITY);
     if validity > of_ca {
-        let message = format!("must be at most {of_ca}, the days that the CA lasts");
+        let message =
+            format!("must be at most {of_ca}, the number of days for which the CA is valid");
         found.push(Violation::new(VALIDITY, message).below(CLUSTER));
     }
     if let Some((field, renewal)) = find(spec, RENEWAL)

@@ -1,4 +1,4 @@
-//! What Ignition cannot do, of all that cloud-init can.
+//! The cloud-init settings that Ignition does not support.
 
 use serde_json::Value;
 

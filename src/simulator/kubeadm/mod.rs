@@ -45,7 +45,8 @@ const ARGUMENTS: [&str; 6] = [
     "joinConfiguration.nodeRegistration.kubeletExtraArgs",
 ];
 
-/// The CRDs say this in CEL, which compares each pair and names neither.
+/// Finds repeated arguments. The CRDs check this in CEL, which compares each pair and does not name
+/// the repeated argument.
 pub fn repeated_arguments(object: &Value) -> Vec<Violation> {
     let Some(root) = config_root(json::text(&object["kind"])) else {
         return Vec::new();

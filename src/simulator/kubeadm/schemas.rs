@@ -20,7 +20,8 @@ const BOOTSTRAP: &str = "bootstrap.cluster.x-k8s.io";
 const CONTROL_PLANE: &str = "controlplane.cluster.x-k8s.io";
 const VERSIONS: [&str; 2] = ["v1beta1", "v1beta2"];
 
-/// By version and kind. Each but the first has the word `KubeadmConfigSpec` in place of that schema.
+/// The schemas by version and kind. All but the first have the placeholder `KubeadmConfigSpec`
+/// instead of that shared schema.
 static SOURCES: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_str(include_str!("schemas.json")).unwrap_or_default());
 

@@ -78,8 +78,9 @@ impl<'a> Run<'a, '_> {
         Some(())
     }
 
-    /// Every validator gets the variables of the last patch, whichever patch names it. An
-    /// extension's own rules get its own instead, with a warning that Cluster API differs.
+    /// Calls the validators. As in Cluster API, every validator gets the variables of the last
+    /// patch, whichever patch names it. The exception is an extension's own rules, which get the
+    /// variables of their own patch, with a warning that Cluster API differs.
     pub(super) fn validate(&mut self, desired: &Desired) {
         let patches = &self.class.patches;
         let last = patches.last().map_or("", Patch::source);
@@ -130,7 +131,7 @@ impl<'a> Run<'a, '_> {
             .collect()
     }
 
-    /// Adds an extension's findings, less the errors in a value that is refused already.
+    /// Adds an extension's findings, except for errors in a value that is already refused.
     fn record(&mut self, mut findings: Vec<Finding>) {
         let known = &self.report.findings;
         findings.retain(|new| {
@@ -198,7 +199,7 @@ fn not_enforced(patch: &Patch, rules: &Handler, is_last: bool) -> Option<Finding
         ),
         Some(other) if other.name != rules.name => (
             format!(
-                "patch {name:?} names the validator {}, which is not that of its patches",
+                "patch {name:?} names the validator {}, which does not match its patch handler",
                 other.name
             ),
             format!("change validateTopologyExtension to {}", rules.name),
@@ -206,7 +207,8 @@ fn not_enforced(patch: &Patch, rules: &Handler, is_last: bool) -> Option<Finding
         Some(_) if is_last => return None,
         Some(_) => (
             format!(
-                "patch {name:?} is not last, so Cluster API hides its variables from its rules"
+                "patch {name:?} is not last, so Cluster API does not send its variables to its \
+                 validator"
             ),
             "move it to the end of spec.patches".to_owned(),
         ),
@@ -277,7 +279,7 @@ fn apply<'a>(
     Ok(())
 }
 
-/// Changes a copy of `template`, and takes over the [`CONTENT`] of that.
+/// Changes a copy of `template`, and copies only its [`CONTENT`] back.
 fn keeping_patchable<T>(template: &mut Value, change: impl FnOnce(&mut Value) -> T) -> T {
     let mut copy = template.clone();
     let outcome = change(&mut copy);

@@ -13,7 +13,8 @@ use serde_json::{Map, Value};
 use crate::base::json::unescape;
 pub use crate::capi::patch::Operation;
 
-/// A real template is a few levels deep, and whatever reads one needs a stack frame for each.
+/// The nesting limit. A real template is a few levels deep, and code that reads one needs a stack
+/// frame for each level.
 const DEEPEST: usize = 255;
 
 impl Operation {
@@ -51,7 +52,8 @@ pub fn find<'a>(document: &'a Value, path: &str) -> Result<&'a Value, String> {
     pointer.resolve(document).map_err(|_| missing(path))
 }
 
-/// Nearly every operation comes here, so this makes no pointer first.
+/// Finds the value at `path` without building a pointer first, because nearly every operation calls
+/// this.
 fn find_mut<'a>(document: &'a mut Value, path: &str) -> Result<&'a mut Value, String> {
     let mut steps = path.split('/');
     let mut end = steps.next().map_or(0, str::len);
@@ -116,7 +118,8 @@ fn replace(document: &mut Value, path: &str, value: Value) -> Result<(), String>
     Ok(())
 }
 
-/// `json_patch` would copy the value, and most of a patch is the files that it adds.
+/// Adds a value without copying it, as `json_patch` would. Most of a patch's size is the files that
+/// it adds.
 fn add(document: &mut Value, path: &str, value: Value) -> Result<(), String> {
     let Some((parent, step)) = path.rsplit_once('/') else {
         return replace(document, path, value);
@@ -189,7 +192,7 @@ fn merge_at(
     }
 }
 
-/// Unlike the RFC, the library does this inside lists too.
+/// Removes null members. Unlike the RFC, the Go library does this inside lists too.
 fn drop_null_members(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|_, field| {

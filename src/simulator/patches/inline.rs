@@ -208,12 +208,14 @@ impl<'a> Step<'a, '_> {
             {
                 (
                     "\"<no value>\" for a field of builtin that this template is not given",
-                    "a template gets builtin.cluster, and the part of builtin for its own control plane or pool",
+                    "a template receives only builtin.cluster, and the fields of builtin for its \
+                     own control plane or pool",
                 )
             }
             Printed::Mismatch => (
                 "an error of printf, as in %!d(float64=5)",
-                "every number is a float here, so %d needs `int64`; and each verb needs a value that is set",
+                "every number is a float here, so pipe it through `int64` for %d, and check that \
+                 each verb has a value that is set",
             ),
             Printed::Nothing => (
                 "\"<no value>\" for a variable that is not set",
@@ -224,11 +226,11 @@ impl<'a> Step<'a, '_> {
                 "every number is a float here; print it with `| int64`",
             ),
             Printed::List => (
-                "a list as Go does, with spaces and no commas, so that it arrives as one text",
+                "a list in Go's notation, with spaces and no commas, so the result is one string",
                 "print it with `| toJson`, or use valueFrom.variable",
             ),
             Printed::Map => (
-                "an object as Go does, as in map[a:b], so that it arrives as text",
+                "an object in Go's notation, as in map[a:b], so the result is a string",
                 "print it with `| toJson`, or use valueFrom.variable",
             ),
         };
@@ -257,7 +259,9 @@ impl<'a> Step<'a, '_> {
                 let message = format!(
                     "in {id}, patch {name:?} cannot {op} {path}: {field} is empty, and is dropped when the template is stored"
                 );
-                let help = format!("give it content in the template, or add {field} whole");
+                let help = format!(
+                    "give the field content in the template, or have the patch add all of {field}"
+                );
                 self.findings
                     .push(DROPPED_WHEN_STORED.at(place.clone(), message).help(help));
             }
@@ -321,8 +325,8 @@ impl<'a> Step<'a, '_> {
                     "add does not create parents: put them in the template, or add the parent with its content"
                 }
                 "replace" => {
-                    "replace needs the field to be in the template, and add only its parent; if the \
-                     provider's CRD defaults it, pass --crds"
+                    "replace needs the field to exist in the template, while add needs only its \
+                     parent; if the provider's CRD gives the field a default, pass --crds"
                 }
                 _ => "remove needs the field to be in the template",
             };
@@ -334,8 +338,8 @@ impl<'a> Step<'a, '_> {
     }
 }
 
-/// Whether a misprint has become text in `value`. One that YAML reads as a number, or that stands in
-/// a comment, does no harm.
+/// Whether a misprint ends up as a string in `value`. A misprint that YAML reads as a number, or
+/// that is in a comment, does no harm.
 fn shows(value: &Value, misprint: &Misprint) -> bool {
     let printed = match misprint.of {
         // YAML takes the brackets for its own, and what is between them for one text.
@@ -352,7 +356,7 @@ fn shows(value: &Value, misprint: &Misprint) -> bool {
     }
 }
 
-/// Follows a path such as `a.b[0].c`, or returns it up to the first step that leads nowhere.
+/// Follows a path such as `a.b[0].c`, or returns the path up to its first missing step.
 fn lookup<'v, 'p>(variables: &'v Value, path: &'p str) -> Result<&'v Value, &'p str> {
     let mut end = 0;
     path.split('.').try_fold(variables, |node, step| {

@@ -17,8 +17,8 @@ pub fn overwritten(template: &Value, op: &str, path: &str, new: &Value) -> Optio
     loses(old, new).map(|below| format!("{path}{below}"))
 }
 
-/// What the inline patches have written so far: the position of each write, the pointer of the list
-/// or object that it went to, and the content of that.
+/// Returns what the inline patches have written so far: each write's index, the pointer of the list
+/// or object that it wrote to, and the content there.
 pub fn written_inline(part: &Part) -> Vec<(usize, String, Value)> {
     let inline = part
         .writes

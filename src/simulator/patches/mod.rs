@@ -64,7 +64,8 @@ impl<'a, 'r> Run<'a, 'r> {
         }
     }
 
-    /// Inline patches go on after a failure, to find the next. An extension gets no such templates.
+    /// Runs the patches. After a failure, later inline patches still run so that their errors are
+    /// found too, but no extension receives the broken templates.
     fn generate(&mut self, desired: &mut Desired<'a>) -> bool {
         desired.reset();
         let mut inline = inline::State::default();

@@ -1,4 +1,4 @@
-//! A patch meets its template as the API server returns it, which webhooks may have changed.
+//! Gives a patch its template as the API server returns it, which webhooks may have changed.
 
 use serde_json::{Map, Value};
 
@@ -7,13 +7,13 @@ use crate::base::json::unescape;
 use crate::simulator::desired::{Part, Write};
 use crate::simulator::webhooks;
 
-/// What became of the fields that an operation needs.
+/// Whether the fields that an operation needs exist in the stored template.
 pub enum Found<'p> {
-    /// They are there, or else the operation fails on its own.
+    /// The fields are as written. If they are missing, the operation fails by itself.
     AsWritten,
-    /// This one is in the template's file, and is lost when that is stored.
+    /// This field is in the template's file, but is dropped when the template is stored.
     Dropped(&'p str),
-    /// This one was made up, since the provider's webhook may add it.
+    /// This field is assumed to exist, because the provider's webhook may add it.
     Assumed(&'p str),
 }
 

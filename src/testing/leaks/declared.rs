@@ -15,6 +15,7 @@ const HARMLESS: [&str; 12] = [
     "secret.name",
     "secret.key",
     "oidc.certificateAuthority",
+    "oidc.usernamePrefix",
     "files.permissions",
     "secretRef.name",
     "additionalCategories.key",

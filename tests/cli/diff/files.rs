@@ -82,7 +82,7 @@ fn the_size_of_an_autoscaled_pool_is_unknown_and_not_zero() {
 #[test]
 fn a_line_of_a_file_is_put_down_to_who_wrote_that_line() {
     let class = edited(CLASS, "kube-vip:v1.2.3", "kube-vip:v9");
-    let ran = diff(&[CLASS, CLUSTER], &[&class], "").exits(1, &["the change is refused"]);
+    let ran = diff(&[CLASS, CLUSTER], &[&class], "").exits(1, &["the change would be refused"]);
     for part in [
         "KubeadmControlPlaneTemplate topopatch-nutanix-v2 is immutable",
         "+     image: ghcr.io/kube-vip/kube-vip:v9\n",

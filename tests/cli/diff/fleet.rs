@@ -33,7 +33,7 @@ c             unchanged                0
 
 2 of 4 Clusters change: 16 machines replaced.
 
-Clusters a, b, as shown for the first
+Clusters a, b (details are for the first Cluster)
 ";
     assert!(text.starts_with(expected), "{text}");
     assert_eq!(text.matches("/etc/hosts2").count(), 1, "{text}");

@@ -147,7 +147,7 @@ fn a_management_cluster_needs_a_kubeconfig() {
     folder.write("config", "token: [hunter2");
     let ran = folder.run("diff --from-cluster --kubeconfig config --to class.yaml");
     assert!(
-        !ran.exits(2, &["config is no readable kubeconfig"])
+        !ran.exits(2, &["config is not a readable kubeconfig"])
             .stderr
             .contains("hunter2")
     );

@@ -18,7 +18,7 @@ fn what_only_the_earlier_side_has_is_named_or_pruned() {
     folder.run(arguments).exits(0, &["to stay: ClusterClass "]);
     folder
         .run(&format!("{arguments} --prune"))
-        .exits(1, &["the change is refused"]);
+        .exits(1, &["the change would be refused"]);
     folder
         .run(&format!("{arguments} --prune -f class.yaml"))
         .exits(0, &[]);
@@ -48,7 +48,7 @@ fn each_side_has_its_own_variables() {
     }
     folder
         .run("diff -f class.yaml --from cluster.yaml --env-file old.env --to cluster.yaml --env-file new.env")
-        .exits(2, &["--env-file applies to both sides", "--from-env-file"]);
+        .exits(2, &["--env-file applies both before and after", "--from-env-file"]);
 }
 
 #[test]

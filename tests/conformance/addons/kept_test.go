@@ -96,7 +96,7 @@ func TestNothingIsUninstalledByAccident(t *testing.T) {
 
 	c.object.Delete(addons + ".serviceLoadBalancer")
 	c.Apply(c.object)
-	c.Warned(c.object, "AddonLeftInstalled", "deleting HelmChartProxy metallb-")
+	c.Warned(c.object, "AddonLeftInstalled", "delete HelmChartProxy metallb-")
 	c.follows(repository.URL+"/third", 2)
 	c.inWorkload(named("metallb.io/v1beta1", "IPAddressPool", "metallb-system/metallb"))
 	expectUnchanged("the removal of a variable")
@@ -139,7 +139,7 @@ func TestCARENsReleaseIsTakenOverInPlace(t *testing.T) {
 	expectUnchanged, uid := c.unchanged(), c.Get(proxy).Text("metadata.uid")
 
 	must(t, harness.Server.Client.Delete(t.Context(), caren.Unstructured()))
-	c.says("False", proxy.Name()+" installs it already")
+	c.says("False", proxy.Name()+" already installs this add-on")
 	c.Warned(c.object, "AddonWithheld", "topopatch.io/adopt-addons=true")
 
 	c.object.Set("metadata.annotations[topopatch.io/adopt-addons]", "true")

@@ -85,14 +85,14 @@ func TestPullRequests(t *testing.T) {
 		},
 		"a deleted class": func(r *repository) {
 			r.remove("flux/classes.yaml")
-			r.check("flux").exits(1, "the change is refused", "topopatch-aws-v2")
+			r.check("flux").exits(1, "the change would be refused", "topopatch-aws-v2")
 		},
 		"a broken overlay, and its repair": func(r *repository) {
 			r.edit(prod, "variables/1", "variables/7")
 			r.topopatch("diff --git main flux --output markdown").exits(2, "**Nothing was compared", "kustomize cannot build clusters/prod")
 			r.commit()
 			r.edit(prod, "variables/7", "variables/1")
-			r.check("flux").exits(1, "source-changed", "kustomize cannot build main:clusters/prod", "a roll cannot be ruled out")
+			r.check("flux").exits(1, "source-changed", "kustomize cannot build main:clusters/prod", "the change may replace machines")
 		},
 		"a mistake in an overlay": func(r *repository) {
 			r.edit(prod, "credentials:", "credential:")
@@ -147,7 +147,7 @@ func TestRevisions(t *testing.T) {
 		},
 		"a class that -f names is compared too": func(r *repository) {
 			r.edit("classes/clusterclass.yaml", "name: topopatch-aws-v2\n", "name: other\n")
-			r.check("clusters/prod -f classes").exits(1, "the change is refused")
+			r.check("clusters/prod -f classes").exits(1, "the change would be refused")
 		},
 		"from a subfolder": func(r *repository) {
 			r.edit(base, "v1.33.5", "v1.33.7")

@@ -59,7 +59,7 @@ func TestSourcesThatCannotBeFollowed(t *testing.T) {
 		},
 		"another branch": func(r *repository) {
 			r.edit("flux/source.yaml", "branch: main", "branch: next")
-			r.check("flux").exits(1, "another source or destination")
+			r.check("flux").exits(1, "a different source or destination")
 		},
 		"what is applied otherwise than the build shows": func(r *repository) {
 			for name, text := range map[string]string{
@@ -68,7 +68,7 @@ func TestSourcesThatCannotBeFollowed(t *testing.T) {
 				"flux/edge.yaml": r.read("flux/edge.yaml") + "  valuesFrom: [{kind: ConfigMap, name: elsewhere}]\n",
 			} {
 				r.write(name, text)
-				r.check("flux").exits(1, "another source or destination")
+				r.check("flux").exits(1, "a different source or destination")
 				r.commit()
 			}
 		},
@@ -102,11 +102,11 @@ func TestSourcesThatCannotBeFollowed(t *testing.T) {
 			r.commit()
 			r.check("flux --env-file site.env").exits(0)
 			r.edit("flux/settings.yaml", "data:AAAA", "data:BBBB")
-			r.check("flux --env-file site.env").exits(1, "another value stands in for it")
+			r.check("flux --env-file site.env").exits(1, "the value that you gave is used instead")
 		},
 		"pointers without end": func(r *repository) {
 			r.write("charts/edge/templates/next.yaml", strings.Replace(r.read("flux/edge.yaml"), "workers: 2", "workers: {{ add1 .Values.workers }}", 1))
-			r.topopatch("validate -f flux").exits(2, "point to each other without end")
+			r.topopatch("validate -f flux").exits(2, "point to each other in a cycle")
 		},
 	})
 }

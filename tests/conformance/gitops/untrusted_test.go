@@ -122,7 +122,7 @@ func TestAPullRequestIsNotTrusted(t *testing.T) {
 			original := r.read(staging)
 			for _, lineBreak := range []string{"\u0085", "\u2028", "\u2029"} {
 				r.write(staging, original+"# note"+lineBreak+"bases: [../../../outside]\n")
-				r.topopatch(check).exits(2, "which only some programs take for a line break")
+				r.topopatch(check).exits(2, "which only some programs treat as a line break")
 			}
 		},
 		"kustomizations that include each other": func(r *repository) {

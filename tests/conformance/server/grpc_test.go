@@ -364,7 +364,7 @@ func TestACallersTemplatesAndRulesAreBounded(t *testing.T) {
 	has(2)
 	freeze(r.workers()[0])
 	contains(t, r.grpcurl("", hookService+"/Discovery"), "nutanix-patches-v1")
-	contains(t, <-ends, "Unavailable", "turn did not come")
+	contains(t, <-ends, "Unavailable", "could not start the request")
 	contains(t, <-ends, "ResourceExhausted", "took longer than 20s")
 	contains(t, <-ends, "ResourceExhausted", "took longer than 20s")
 	has(0)

@@ -9,10 +9,11 @@ use super::outline::{self, Line, Section};
 use crate::analysis::diff::{Fleet, Verdict};
 use crate::input::report::Report;
 
-/// GitHub refuses a comment of over 65,536 characters. This leaves room for a job's own words.
+/// GitHub refuses a comment of over 65,536 characters. This limit leaves room for text that a CI
+/// job adds.
 const MAX_BYTES: usize = 60_000;
 const MAX_ROWS: usize = 50;
-/// One group must not crowd out the others.
+/// The size limit for one group, so that it cannot crowd out the others.
 const MAX_SECTION_BYTES: usize = 20_000;
 const MAX_FINDINGS_BYTES: usize = 30_000;
 
@@ -29,7 +30,8 @@ pub(super) fn write(fleet: &Fleet, findings: &Report, to: &mut impl Write) -> io
             let rest = sections.count() + 1;
             return writeln!(
                 to,
-                "{comment}\nThe details of {rest} more do not fit into a comment."
+                "{comment}\nThe details of {rest} more groups of Clusters do not fit into a \
+                 comment."
             );
         }
         comment += &details;
@@ -37,7 +39,8 @@ pub(super) fn write(fleet: &Fleet, findings: &Report, to: &mut impl Write) -> io
     to.write_all(comment.as_bytes())
 }
 
-/// For a run whose input could not be read. The comment of an earlier run must not be left standing.
+/// Writes the comment for a run whose input could not be read, so that it replaces the comment of
+/// an earlier run.
 pub(crate) fn write_failure(findings: &Report, to: &mut impl Write) -> io::Result<()> {
     write!(
         to,
@@ -46,7 +49,7 @@ pub(crate) fn write_failure(findings: &Report, to: &mut impl Write) -> io::Resul
     )
 }
 
-/// They come before the details, so that those cannot crowd them out.
+/// Lists the findings. They come before the details, so that the size limit cuts the details first.
 fn list(findings: &Report) -> String {
     let mut lines = findings.lines().into_iter();
     let mut list = String::new();
@@ -63,7 +66,7 @@ fn list(findings: &Report) -> String {
     if list.is_empty() { list } else { list + "\n" }
 }
 
-/// Only the first column holds names.
+/// Formats the table. Only its first column holds names from the input.
 fn table(rows: &[Vec<String>]) -> String {
     let mut lines = vec![String::new()];
     for (index, row) in rows.iter().enumerate().take(MAX_ROWS + 1) {
@@ -115,7 +118,7 @@ fn code(text: &str) -> String {
     format!("{fence}{space}{text}{space}{fence}")
 }
 
-/// More backticks than `text` has in a row.
+/// Returns a code fence that is longer than any run of backticks in `text`.
 fn fence(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))

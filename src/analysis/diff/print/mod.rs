@@ -22,8 +22,9 @@ pub(crate) enum Format {
     Markdown,
 }
 
-/// Text is written with colours, for the writer to keep or to strip. It leaves `findings` to
-/// standard error, while the other formats are read alone and so hold them.
+/// Writes the report. The text format has colours, which the writer may strip, and omits `findings`
+/// because they go to stderr. The other formats are read on their own, so they include the
+/// findings.
 pub(crate) fn write(
     fleet: &Fleet,
     findings: &Report,

@@ -1,4 +1,4 @@
-//! What text and Markdown both say, as lines that are safe to display.
+//! The content that the text and Markdown reports share, as lines that are safe to display.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -10,13 +10,13 @@ use crate::base::finding::{ObjectId, counted, first_few};
 use crate::input::files::mask_urls;
 use crate::input::report::plain;
 
-/// A line is cut here. JSON has all of it.
+/// Longer lines are cut to this length. The JSON output has the full values.
 const MAX_LINE: usize = 400;
 
-/// The Clusters that have one change, and what it is.
+/// A group of Clusters with the same change, and the details of that change.
 pub(super) struct Section<'a> {
     pub(super) title: String,
-    /// The parts that change, each under a heading that names all to which the same happens.
+    /// The parts that change. Parts with the same change share one heading.
     pub(super) parts: Vec<(String, &'a Part)>,
 }
 
@@ -29,7 +29,7 @@ pub(super) enum Line {
     Cause(String),
 }
 
-/// The verdict on everything.
+/// Returns the summary of the whole change.
 pub(super) fn headline(fleet: &Fleet) -> String {
     let clusters =
         |is_it: &dyn Fn(&Entry) -> bool| fleet.clusters.iter().filter(|e| is_it(e)).count();
@@ -54,20 +54,20 @@ pub(super) fn headline(fleet: &Fleet) -> String {
     let rest = fleet
         .parts()
         .any(others)
-        .then(|| format!(" The rest of it would mean: {clauses}."));
+        .then(|| format!(" If the refused changes are left out, the result is: {clauses}."));
     let rest = rest.unwrap_or_default();
     sentences.extend(match (count, changed - deleted, refused) {
         (_, 0, _) if deleted > 0 => None,
-        (_, 0, _) if fleet.not_compared + fleet.not_followed > 0 => {
-            Some(format!("What was compared of {all} stays as it is."))
-        }
+        (_, 0, _) if fleet.not_compared + fleet.not_followed > 0 => Some(format!(
+            "The comparison found no difference in {all}, but it is incomplete."
+        )),
         (_, 0, _) => Some(format!("No change in {all}.")),
         (1, _, 0) => Some(format!("The Cluster changes: {clauses}.")),
-        (1, ..) => Some(format!("The change is refused.{rest}")),
+        (1, ..) => Some(format!("The change would be refused.{rest}")),
         (_, 1, 0) => Some(format!("1 of {all} changes: {clauses}.")),
         (_, changed, 0) => Some(format!("{changed} of {all} change: {clauses}.")),
         _ => Some(format!(
-            "The change is refused for {refused} of {all}.{rest}"
+            "The change would be refused for {refused} of {all}.{rest}"
         )),
     });
     if let rolling @ 1.. = clusters(&|entry| entry.parts.iter().any(|part| part.rolling > 0)) {
@@ -87,7 +87,7 @@ pub(super) fn headline(fleet: &Fleet) -> String {
     sentences.join(" ")
 }
 
-/// What happens to the machines of the Clusters that stay.
+/// Summarises what happens to the machines of the Clusters that are not deleted.
 fn clauses(fleet: &Fleet) -> String {
     let parts = || (fleet.clusters.iter().filter(|e| !e.is_deleted())).flat_map(|e| &e.parts);
     let total = |verdict| Total::of(parts(), verdict);
@@ -95,7 +95,10 @@ fn clauses(fleet: &Fleet) -> String {
     for (total, words) in [
         (total(Verdict::Deleted), "deleted"),
         (Total::removed(parts()), "removed by scaling"),
-        (total(Verdict::ProviderDecides), "left to the provider"),
+        (
+            total(Verdict::ProviderDecides),
+            "that the provider may replace",
+        ),
         (total(Verdict::Held), "held back"),
     ] {
         if total.count() != Some(0) {
@@ -105,7 +108,8 @@ fn clauses(fleet: &Fleet) -> String {
     clauses.join(", ")
 }
 
-/// The heading and the rows: one for each part of a lone Cluster, or else one for each group.
+/// Returns the table's heading and rows. A single Cluster gets one row for each part, and several
+/// Clusters get one row for each group.
 pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
     if let [entry] = &fleet.clusters[..] {
         let rows = entry.parts.iter().map(|part| {
@@ -173,7 +177,7 @@ pub(super) fn sections(fleet: &Fleet) -> impl Iterator<Item = Section<'_>> {
         let names = first_few(group.iter().map(|entry| qualified(&entry.id)))?;
         let title = match group.len() {
             1 => format!("Cluster {names}"),
-            _ => format!("Clusters {names}, as shown for the first"),
+            _ => format!("Clusters {names} (details are for the first Cluster)"),
         };
         let (mut alike, mut seen) = (Vec::<Vec<&Part>>::new(), HashMap::new());
         for part in first.parts.iter().filter(|part| part.is_notable()) {
@@ -194,7 +198,7 @@ pub(super) fn sections(fleet: &Fleet) -> impl Iterator<Item = Section<'_>> {
     })
 }
 
-/// As in `MachineDeployment a, b: 5 machines replaced`.
+/// Returns a heading such as `MachineDeployment a, b: 5 machines replaced`.
 pub(super) fn heading(parts: &[&Part]) -> String {
     let Some(first) = parts.first() else {
         return String::new();
@@ -220,7 +224,11 @@ pub(super) fn lines(part: &Part) -> Vec<Line> {
     let mut lines: Vec<_> = part.reasons.iter().map(|r| Line::Reason(safe(r))).collect();
     for change in &part.changes {
         let is_milder = part.verdict.rolls() && !change.effect.rolls();
-        let remark = if is_milder { " (replaces nothing)" } else { "" };
+        let remark = if is_milder {
+            " (replaces no machine)"
+        } else {
+            ""
+        };
         let field = format!("{} {}{remark}", change.kind, change.field);
         lines.push(Line::Field(safe(&field)));
         lines.extend(
@@ -283,7 +291,7 @@ fn machines(total: Total) -> String {
     }
 }
 
-/// As in `from 3 to 1`.
+/// Describes a change of size, such as `from 3 to 1`.
 fn scaling(part: &Part) -> Option<String> {
     let [from, to] = part.scaling?.map(number);
     Some(format!("from {from} to {to}"))

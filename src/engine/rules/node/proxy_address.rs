@@ -29,7 +29,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
                     "is not the address of a proxy",
                 );
                 findings.push(finding.help(
-                    "write http://HOST:PORT; in a username or password, write %23 for #, %2F for \
+                    "write http://HOST:PORT; in the credentials, write %23 for #, %2F for \
                      /, %3F for ? and %25 for %",
                 ));
             }

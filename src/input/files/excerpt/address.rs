@@ -1,6 +1,7 @@
-//! Credentials in text that is known to be an address.
+//! Finds credentials in text that is known to be an address.
 //!
-//! A login can look like anything, so only what is plainly a scheme, a host, a port or a path stays.
+//! A login can look like anything, so only text that is clearly a scheme, a host, a port or a path
+//! stays visible.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -13,7 +14,7 @@ use crate::engine::variables::sensitive::{NO_PROXY, PROXY_VARIABLES};
 /// What may stand before a login: quotes, the start of `${VAR:=default}`, and a scheme.
 static LEAD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?-u)^[\s"']*(?:\$\{\w+:?[=-])?(?:[A-Za-z]\w{1,7}://)?"#));
-/// What stands for a value that comes from elsewhere.
+/// Matches a placeholder for a value that comes from elsewhere.
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\$\{[A-Za-z0-9_]+\}|\{\{[^}]*\}\}|^\$[A-Za-z0-9_(]+$"));
 /// The syntax around a default, and a shell's quotes.
@@ -22,7 +23,8 @@ static HOST_AND_PATH: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?-u)^(?:[\w.*-]*|\[[[:xdigit:]:.]+\])(?::\d{1,5})?(?:/[\w.~%+=,/-]*)?$")
 });
 static DIGEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^@sha[0-9]+:[[:xdigit:]]{32}"));
-/// A value ends with the quotes that the whole assignment is in, or else with its shell word.
+/// Matches the assignment of a proxy variable. The value ends at the quote that encloses the whole
+/// assignment, or else at the end of its shell word.
 static PROXY: LazyLock<Regex> = LazyLock::new(|| {
     let name = format!("(?i-u:{}|{NO_PROXY})=", PROXY_VARIABLES.join("|"));
     let quoted = r#"(?:\\.|[^"\\])*"#;
@@ -32,13 +34,15 @@ static PROXY: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// The position of the `@` that ends a login. The one before an image's digest ends none.
+/// Returns the position of the `@` that ends a login. The `@` before an image's digest does not
+/// count.
 pub(super) fn login_end(text: &str) -> Option<usize> {
     let mut signs = text.rmatch_indices('@').map(|(at, _)| at);
     signs.find(|at| !DIGEST.is_match(&text[*at..]))
 }
 
-/// The login and the query of the address in `part` of `text`, or all of one that has another form.
+/// Returns the ranges of the login and the query of the address in `part` of `text`. An address of
+/// an unknown form is masked whole.
 pub(super) fn in_address(text: &str, part: Range<usize>) -> Vec<Range<usize>> {
     let start = part.start + LEAD.find(&text[part.clone()]).map_or(0, |lead| lead.end());
     let rest = text[start..part.end].trim_end();
@@ -58,7 +62,8 @@ pub(super) fn in_address(text: &str, part: Range<usize>) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// The credentials in what a line of a script or of a systemd unit sets a proxy's variables to.
+/// Returns the credentials in the proxy variables that a line of a script or of a systemd unit
+/// sets.
 pub(super) fn in_environment(line: &str) -> Vec<Range<usize>> {
     let values = PROXY.captures_iter(line).filter_map(|groups| {
         let value = groups.iter().skip(1).flatten().next()?;

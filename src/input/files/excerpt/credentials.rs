@@ -1,4 +1,5 @@
-//! What a credential looks like where no schema says so. In doubt, text is taken for one.
+//! Patterns that recognise credentials where no schema identifies them. Text that might be a
+//! credential is treated as one.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,8 +11,8 @@ use super::address::{in_address, login_end};
 use super::harmless::is_harmless;
 use super::{pattern, without};
 
-/// The end of a key whose value is a credential. `secretRef` and `tokenTTL` do not end so. The
-/// word "password" counts anywhere and loosely, since a finding is often about a misspelt key.
+/// The end of a key whose value is a credential. `secretRef` and `tokenTTL` do not match. The word
+/// "password" counts anywhere and loosely, since a finding is often about a misspelt key.
 const KEY: &str = r"(?i-u:(?:pas+w|pas+ord|pas+phrase)[\w.-]*|(?:pass|pwd|token|secret|credential|auth|authorization|(?:private|api|access|secret|license|client)[_-]?key(?:-data)?)s?\b)";
 
 /// The end of a key whose value is the address of a server.
@@ -23,7 +24,7 @@ const BARE_LOGIN: &str = r#"[^\s:"'=,]:((?:\\"|[^\s"/])(?:\\"|[^\s"])*)@(?:[A-Za
 static SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(r"://|:\\/\\/"));
 static WITHOUT_SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(BARE_LOGIN));
 
-/// Each pattern captures a value that gives itself away wherever it stands.
+/// Each pattern captures a value that is recognisable as a credential in any context.
 static VALUES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
         // A command's argument.
@@ -95,7 +96,8 @@ pub(super) fn in_line(line: &str) -> Vec<Range<usize>> {
     captured(line, VALUES.iter().chain(others).chain(&*IN_COMMAND))
 }
 
-/// The credentials in a line where quotes and colons cannot be trusted, so that a value runs to the end.
+/// Returns the credentials in a line of an invalid document. Quotes and colons cannot be trusted
+/// there, so a value runs to the end of the line.
 pub(super) fn in_broken_line(line: &str, is_below_address: bool) -> Vec<Range<usize>> {
     let mut found = in_line(line);
     found.extend(captured(line, [&*AFTER_BROKEN_KEY]));
@@ -106,8 +108,9 @@ pub(super) fn in_broken_line(line: &str, is_below_address: bool) -> Vec<Range<us
     found
 }
 
-/// The login of a URL in `part` of a line. It may be a bare token, and it runs to the last `@`, since
-/// people do not always escape an `@`, a space or a quote. One beyond that part belongs to another value.
+/// The login of a URL in `part` of a line. It may be a bare token, and it runs to the last `@`,
+/// since people do not always escape an `@`, a space or a quote. An `@` beyond `part` belongs to
+/// another value.
 pub(super) fn in_url(line: &str, part: Range<usize>) -> Option<Range<usize>> {
     let start = SCHEME.find_at(&line[..part.end], part.start)?.end();
     Some(start..start + login_end(&line[start..part.end])?).filter(|login| !login.is_empty())

@@ -1,4 +1,5 @@
-//! Where a parsed document has credentials, so that no line shows one that stands beside its field.
+//! Finds the credentials in a parsed document, so that an excerpt also masks those on the same line
+//! as the reported field.
 
 use std::ops::Range;
 
@@ -29,11 +30,11 @@ pub(in crate::input::files) fn credentials_of(
     walk.found
 }
 
-/// What the way to a value says about it.
+/// What a value's path says about whether it is a credential.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Secrecy {
     None,
-    /// Its key, or the `name` beside it, is that of a credential.
+    /// Its key, or its sibling `name`, suggests a credential.
     Named,
     /// It is in a Secret's data.
     Data,
@@ -42,7 +43,7 @@ enum Secrecy {
 struct Walk<'a> {
     source: &'a Source,
     text: &'a str,
-    /// Of the document in its source.
+    /// The document's offset in its source.
     start: usize,
     keys: Vec<String>,
     found: Vec<Range<usize>>,

@@ -1,4 +1,4 @@
-//! Credentials in a value, found by the field that it is the value of.
+//! Finds credentials in a value by the field that holds it.
 
 use super::address::{in_address, login_end};
 use super::credentials::{is_address_key, is_sensitive_key};
@@ -15,7 +15,8 @@ pub(super) enum Masking {
 }
 
 impl Masking {
-    /// For `text` at `keys`, which `is_secret` if its name or its object says so.
+    /// Chooses the masking for `text` at `keys`. `is_secret` is set if the field's name or its
+    /// object marks it as a credential.
     pub(super) fn of(keys: &[String], is_secret: bool, text: &str) -> Option<Self> {
         let name = keys.last().map_or("", String::as_str);
         let is_data = || keys.iter().any(|key| key == "data" || key == "stringData");

@@ -9,9 +9,9 @@ use regex::Regex;
 use super::pattern;
 use crate::engine::variables::secret_keys;
 
-/// The fewest characters of base64 that are taken for a key with nothing else to go by.
+/// The shortest run of base64 that is treated as a key when there is no other evidence.
 const KEY_LENGTH: usize = 60;
-/// The same for one step of a path.
+/// The corresponding length for one segment of a path.
 const TOKEN_LENGTH: usize = 20;
 
 static BASE64: LazyLock<Regex> =
@@ -30,7 +30,7 @@ static BEFORE_PATH: LazyLock<Regex> =
 static BEFORE_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"[a-z0-9]/[a-z0-9._-]+:$"));
 static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)^(?:v?\d+\.\d|(?:v\d+|latest)\b)"));
 
-/// Whether `value` is no credential, although `head`, which stands before it, sounds like one.
+/// Whether `value` is not a credential, although the text before it, `head`, suggests one.
 pub(super) fn is_harmless(head: &str, value: &str) -> bool {
     // A rule for sudo, and our record of the names of a Secret's keys.
     head.trim_end().ends_with("NOPASSWD:")
@@ -46,8 +46,8 @@ pub(super) fn certificates(text: &str) -> Vec<Range<usize>> {
     CERTIFICATE.find_iter(text).map(|pem| pem.range()).collect()
 }
 
-/// The long runs of base64 in `line` that are neither paths nor digests. `name` is that of the field
-/// that holds the line.
+/// The long runs of base64 in `line` that are neither paths nor digests. `name` is the name of the
+/// field that holds the line.
 pub(super) fn keys(name: &str, line: &str) -> Vec<Range<usize>> {
     let mut runs = BASE64.find_iter(line).peekable();
     let has_digest = runs.peek().is_some() && [name, line].iter().any(|t| DIGEST_HINT.is_match(t));
@@ -64,7 +64,8 @@ pub(super) fn keys(name: &str, line: &str) -> Vec<Range<usize>> {
     keys.map(|run| run.range()).collect()
 }
 
-/// Random base64 starts a new word at about 45 of 100 characters, and camel case at about 10.
+/// Whether `text` looks random. Random base64 starts a new word at about 45% of its characters, and
+/// camel case at about 10%.
 fn is_random(text: &str) -> bool {
     let starts_word = |(a, b): &(u8, u8)| {
         (a.is_ascii_lowercase() && b.is_ascii_uppercase())

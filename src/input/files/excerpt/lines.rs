@@ -11,7 +11,7 @@ use super::{MASK, harmless, pattern, without};
 
 static KIND: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^([ -]*)"?kind"?:(.*)"#));
 
-/// `text`, which is the value of the field `field`, without its credentials, line for line.
+/// Masks the credentials in `text`, the value of `field`. The number of lines stays the same.
 pub(super) fn mask_lines(field: &str, text: &str) -> String {
     let lines = text
         .split('\n')
@@ -69,8 +69,8 @@ pub(super) fn mask_lines(field: &str, text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// For each indentation at which objects stand, whether one may be a Secret. A ConfigMap that only
-/// refers to a Secret has that kind further in.
+/// For each indentation that has objects, returns whether one of them may be a Secret. A ConfigMap
+/// that only references a Secret has that kind at a deeper indentation.
 fn secrets_by_indent(text: &str) -> BTreeMap<usize, bool> {
     let mut kinds = BTreeMap::new();
     for (_, [indent, kind]) in KIND.captures_iter(text).map(|line| line.extract()) {

@@ -130,7 +130,8 @@ impl Excerpt {
         self
     }
 
-    /// Comes after masking, which must see the key of a value to know it for a credential.
+    /// Shortens the excerpt. Call it after masking, which needs to see a value's key to recognise a
+    /// credential.
     fn cropped(self) -> Self {
         let end = self
             .text
@@ -167,7 +168,8 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-/// Whether the line before `line`, or one that `line` is indented under, `is_named`.
+/// Whether `is_named` holds for the line before `line`, or for a line that `line` is indented
+/// under.
 fn may_continue(above: &str, line: &str, is_named: fn(&str) -> bool) -> bool {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t', '-']).len();
     let mut depth = indent(line);

@@ -1,7 +1,7 @@
 //! Files of `NAME=value` lines, in the part of the syntax that shells and dotenv readers share.
 //!
-//! dotenvy would fill a `$` in a password from the process's environment without a word. Here
-//! anything that readers disagree on is an error.
+//! dotenvy would fill a `$` in a password from the process's environment without warning. Here, any
+//! syntax that readers disagree on is an error.
 
 use super::super::problem::INVALID_SYNTAX;
 use super::{Problem, Source, Variables, expand};
@@ -85,6 +85,6 @@ fn value<'a>(name: &str, text: &'a str) -> Result<(String, &'a str), Problem> {
     if trailer.is_empty() || trailer.starts_with('#') {
         Ok((template, rest))
     } else {
-        Err(invalid("goes on after its closing quote"))
+        Err(invalid("has more text after its closing quote"))
     }
 }

@@ -27,7 +27,7 @@ pub(super) enum Fault {
     TooLarge,
 }
 
-/// Text with its forms replaced, and the way back to where each part was written.
+/// The text after substitution, with a map back to the written text.
 #[derive(Debug, Default)]
 pub(crate) struct Substituted {
     text: String,
@@ -126,7 +126,8 @@ pub(crate) fn names_in(text: &str) -> impl Iterator<Item = &str> {
 
 struct Form<'a> {
     name: &'a str,
-    /// clusterctl takes any argument for a default, even the `v` of `${VERSION#v}`.
+    /// Whether the form has an argument. clusterctl treats any argument as a default, even the `v`
+    /// of `${VERSION#v}`.
     has_arguments: bool,
     value: String,
 }

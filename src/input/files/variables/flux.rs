@@ -8,7 +8,8 @@ use crate::input::files::problem::BAD_SUBSTITUTION;
 use crate::input::files::{CIPHERTEXT, Problem};
 
 impl Variables {
-    /// `given` stands in for what `values` lack, and for those of them that are encrypted.
+    /// Builds Flux's variables. `given` supplies the values that are missing from `values` or are
+    /// encrypted there.
     pub(crate) fn of_flux(values: &BTreeMap<String, String>, given: Option<&Self>) -> Self {
         let mut variables = given.cloned().unwrap_or_default();
         for (name, value) in values {
@@ -24,7 +25,7 @@ impl Variables {
         self.get(name).is_some()
     }
 
-    /// An error comes with the start of the form that it is about.
+    /// Substitutes every form. An error includes the start of the form that failed.
     pub(crate) fn fill_in_all(&self, text: &str) -> Result<String, (Problem, String)> {
         let (offset, fault) = match expand::expand(text, self) {
             Ok(filled) => return Ok(filled.text().to_owned()),
@@ -49,7 +50,8 @@ impl Variables {
         Err((problem, format!("${{{name}")))
     }
 
-    /// Leaves in place what has no value, and the whole text if it is malformed.
+    /// Substitutes the forms that have a value, and leaves the others. Malformed text is returned
+    /// unchanged.
     pub(crate) fn fill_in_known(&self, text: &str) -> String {
         let filled = match expand::expand(text, self) {
             Err((_, Fault::Unset(names))) => {
@@ -66,7 +68,7 @@ impl Variables {
         filled.map_or_else(|_| text.to_owned(), |filled| filled.text().to_owned())
     }
 
-    /// The first variable in `text` whose value `is_it`.
+    /// Returns the first variable in `text` whose value matches `is_it`.
     pub(crate) fn first_used<'t>(
         &self,
         text: &'t str,

@@ -21,7 +21,8 @@ pub(super) use expand::{Substituted, names_in};
 pub(crate) struct Variables {
     environment: HashMap<String, String>,
     from_files: HashMap<String, String>,
-    /// Flux needs a value wherever a form has no default, and allows no spaces in one.
+    /// Whether Flux's rules apply: every form without a default needs a value, and a form must not
+    /// contain spaces.
     is_flux: bool,
 }
 

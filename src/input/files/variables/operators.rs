@@ -1,5 +1,5 @@
 //! What each operator of a `${VAR}` form does. Where clusterctl and the shell differ, this follows
-//! clusterctl: `:?` and `:+`, for one, only give a default.
+//! clusterctl: for example, `:?` and `:+` only give a default.
 
 use glob::Pattern;
 
@@ -34,7 +34,8 @@ pub(super) fn apply(operator: &str, value: &str, arguments: &[String]) -> Result
     })
 }
 
-/// Counts bytes, and a negative `start` or `length` from the end. `None` if an argument is not a number.
+/// Returns a substring, counted in bytes. A negative `start` or `length` counts from the end.
+/// Returns `None` if an argument is not a number.
 fn substring(value: &str, start: &str, length: Option<&str>) -> Option<String> {
     let start = match start.parse::<isize>().ok()? {
         start @ 0.. => start.unsigned_abs(),

@@ -105,7 +105,10 @@ fn refuses_an_ambiguous_env_file_without_showing_it() {
             "the value of B holds a `$` that a shell would expand",
         ),
         ("B=\"open", "the value of B has no closing quote"),
-        ("B='a'b", "the value of B goes on after its closing quote"),
+        (
+            "B='a'b",
+            "the value of B has more text after its closing quote",
+        ),
         ("B=${C}", "C has no value"),
     ];
     for (line, message) in cases {

@@ -61,7 +61,7 @@ impl ClientAuthorities {
 pub(in crate::server::http) struct Caller {
     authorities: ClientAuthorities,
     chain: Vec<CertificateDer<'static>>,
-    /// Who last accepted `chain`, and when.
+    /// The verifier that last accepted `chain`, and when.
     accepted: Mutex<Option<(Arc<Verifier>, Instant)>>,
 }
 
@@ -112,7 +112,8 @@ fn untrusted(error: Error) -> Refusal {
     })
 }
 
-/// Asks for a certificate, and takes any whose key the caller has, or none.
+/// Requests a client certificate. It accepts any certificate whose key the caller has, and also a
+/// caller without one.
 #[derive(Debug)]
 pub(super) struct ProofOfKey;
 

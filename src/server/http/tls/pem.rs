@@ -11,7 +11,7 @@ use x509_parser::time::ASN1Time;
 #[derive(PartialEq, Eq)]
 pub(super) struct Pem {
     pub(super) name: String,
-    /// Or why it could not be read.
+    /// The file's text, or the reason why it could not be read.
     text: Result<String, String>,
 }
 

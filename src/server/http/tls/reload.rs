@@ -1,7 +1,7 @@
-//! Follows TLS files as they are replaced.
+//! Reloads TLS files when they are replaced.
 //!
-//! It compares their content, since the kubelet swaps a link to a Secret's folder, which leaves the
-//! files themselves without an event.
+//! It compares their content, because the kubelet updates a Secret by swapping a link to its
+//! folder, which raises no event on the files themselves.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,10 +18,10 @@ use crate::base::metrics::METRICS;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// What `parse` makes of the files now, and after each change for as long as anyone asks.
+/// Parses the files now, and again after each change for as long as a receiver exists.
 ///
-/// Content that it refuses, such as a new certificate beside the old key, changes nothing.
-/// `certificate` is their name in the log and in metrics.
+/// Content that `parse` refuses, such as a new certificate with the old key, is ignored.
+/// `certificate` names the files in the log and in metrics.
 pub(super) fn follow<T: Send + Sync + 'static, const N: usize>(
     certificate: &'static str,
     paths: [&Path; N],

@@ -17,7 +17,8 @@ use crate::resources::plan::{self, Query};
 use crate::resources::secrets::keyring::RETIRED;
 use crate::resources::secrets::{self, Keyring};
 
-/// `clusterctl move` sets it just before it deletes what it has copied.
+/// The annotation that `clusterctl move` sets just before it deletes the objects that it has
+/// copied.
 const MOVED: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 
 /// Refuses an update or a deletion that takes a key away from a running cluster.
@@ -49,8 +50,8 @@ pub(super) async fn validate(live: Option<&dyn Live>, request: Request) -> Respo
     }
 }
 
-/// Removes an owner that is a Cluster which no longer exists. A backup of the Secret may name one,
-/// and the garbage collector would then delete it as it arrives.
+/// Removes an owner reference to a Cluster that no longer exists. A backup of the Secret may have
+/// one, and the garbage collector would then delete the restored Secret at once.
 pub(super) async fn mutate(live: Option<&dyn Live>, request: Request) -> Response {
     let owners = Object(&request.object).owners();
     let cluster = cluster(live, &request.object).await;
@@ -102,7 +103,7 @@ async fn beside(live: Option<&dyn Live>, secret: &Value, query: Query) -> Result
     Ok(read.await.context("the API server is slow")??.pop())
 }
 
-/// A refusal, or else any warning. `new` is null in a deletion.
+/// Returns a refusal as an error, or else any warning. `new` is null for a deletion.
 fn judge(cluster: &Value, old: &Value, new: &Value) -> Result<Option<String>, String> {
     // A Secret that has lost a recorded key may be put back as it was.
     let recorded = Keyring::recorded(cluster).unwrap_or_default();
@@ -118,7 +119,8 @@ fn judge(cluster: &Value, old: &Value, new: &Value) -> Result<Option<String>, St
         } else {
             Err(format!(
                 "Cluster {name} cannot read its data without this Secret, so delete the Cluster \
-                 first. Only if no data needs its keys, annotate it with {RETIRED}={needed}"
+                 first. If you are sure that no data needs these keys, annotate the Secret with \
+                 {RETIRED}={needed}"
             ))
         };
     }
@@ -126,23 +128,24 @@ fn judge(cluster: &Value, old: &Value, new: &Value) -> Result<Option<String>, St
     let dropped = in_use.dropped(&next, new);
     if let Some(writer) = dropped.iter().find(|id| in_use.writes_with(id)) {
         return Err(format!(
-            "this edit drops the key {writer}, with which Cluster {name} writes its data. To rotate \
-             it, keep it beside the new key until the control plane has rolled and all data has \
-             been rewritten"
+            "this edit drops the key {writer}, with which Cluster {name} writes its data. To \
+             rotate the key, keep both the old and the new key until the control plane has rolled \
+             out and all data has been rewritten"
         ));
     }
     if !dropped.is_empty() {
         let dropped = dropped.iter().join(",");
         return Err(format!(
             "this edit drops {dropped}, which the data of Cluster {name} may still need. Once the \
-             control plane has rolled and all data has been rewritten, annotate the Secret with \
-             {RETIRED}={dropped}"
+             control plane has rolled out and all data has been rewritten, annotate the Secret \
+             with {RETIRED}={dropped}"
         ));
     }
     Ok(in_use.unknown_writer(&next).map(|writer| {
         format!(
-            "the running API servers lack {writer}, and cannot read what new ones write with it. \
-             To avoid that, list it after the present key, and roll the control plane first"
+            "the running API servers lack {writer}, so they cannot read data that new API servers \
+             write with that key. To avoid this, list the new key after the current key, and roll \
+             out the control plane first"
         )
     }))
 }

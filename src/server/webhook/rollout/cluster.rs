@@ -27,9 +27,10 @@ use crate::engine::variables::secret_keys;
 use crate::server::webhook::gather::PATIENCE;
 use crate::server::webhook::wire::Request;
 
-/// `clusterctl move` puts it in place of all the annotations of a Cluster that it is about to delete.
+/// The annotation with which `clusterctl move` replaces all annotations of a Cluster that it is
+/// about to delete.
 const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
-/// For the check of a user's rights, which comes before the reads of the class.
+/// The timeout for checking a user's permissions, which happens before the class is read.
 const ACCESS_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(super) async fn review(
@@ -118,10 +119,11 @@ pub(super) async fn review(
 }
 
 fn conclude(edit: &Edit, impact: &Impact, needs_approval: bool, has_dropped: bool) -> Outcome {
-    let cannot_tell = |reason: &str| format!("topopatch cannot tell what this replaces: {reason}");
+    let cannot_tell =
+        |reason: &str| format!("topopatch cannot tell which machines this edit replaces: {reason}");
     let message = match impact {
         Impact::Harmless => {
-            let warning = "this removes a pin, which holds nothing at present";
+            let warning = "this edit removes a pin, which currently holds nothing back";
             return Ok(Vec::from_iter(has_dropped.then(|| warning.to_owned())));
         }
         Impact::Rolls {
@@ -140,7 +142,8 @@ fn conclude(edit: &Edit, impact: &Impact, needs_approval: bool, has_dropped: boo
     let cause = if approval::is_guarded(edit.old) || approval::is_guarded(edit.new) {
         "The Cluster is guarded. Run `topopatch pin` first"
     } else {
-        "It changes the Cluster's pins. Leave the annotation topopatch.io/pins as it is stored"
+        "This edit changes the Cluster's pins. Keep the stored value of the annotation \
+         topopatch.io/pins"
     };
     Err(format!(
         "[{}] {message}. {cause}, or {}",
@@ -159,7 +162,8 @@ fn refusal(finding: &Finding) -> String {
     )
 }
 
-/// A pin can put any file, and any Secret of the namespace, on a machine.
+/// Checks that the user may add a pin, because a pin can put any file, and any Secret of the
+/// namespace, on a machine.
 async fn check_rights(live: &dyn Live, request: &Request) -> Result<(), String> {
     let (cluster, user) = (&request.object, &request.user_info);
     let reference = &cluster["spec"]["controlPlaneRef"];

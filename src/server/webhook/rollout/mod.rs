@@ -1,8 +1,8 @@
 //! The webhook that keeps machines from being replaced by surprise.
 //!
-//! It judges an edit to a [`cluster`], or to what Clusters have [`shared`]: a class, a template or
-//! our ExtensionConfig. Unlike the rules on a Cluster's values, it takes what it cannot rule out for
-//! a roll, though only for a guarded Cluster.
+//! It checks edits to a [`cluster`], and to the objects that are [`shared`] by Clusters: a class, a
+//! template or topopatch's ExtensionConfig. For a guarded Cluster, it treats any edit that might
+//! replace machines as a rollout, unlike the rules on a Cluster's values.
 
 mod cluster;
 mod shared;
@@ -34,7 +34,8 @@ pub(super) async fn review(
         Some(live) if is_cluster(object.0) => cluster::review(extension, live, &request).await,
         Some(live) => shared::review(extension, live, &request, shared::TIME_LIMIT).await,
         None => Ok(vec![
-            "topopatch did not check what this replaces: it runs without access to the API server"
+            "topopatch did not check which machines this edit replaces, because it runs without \
+             access to the API server"
                 .to_owned(),
         ]),
     };

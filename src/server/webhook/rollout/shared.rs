@@ -25,17 +25,18 @@ use crate::resources::plan::{Query, Select};
 use crate::server::webhook::wire::Request;
 use crate::simulator;
 
-/// Of the 10 seconds that an API server waits. The rest is for the Clusters that are begun by then.
+/// How much of the API server's 10-second timeout may pass before no further Cluster is checked.
+/// The rest is for finishing the checks in progress.
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(7);
 const IN_FLIGHT: usize = 8;
 
-/// A running Cluster. A fleet is too large to hold parsed.
+/// A running Cluster, kept as text because a fleet is too large to hold parsed.
 struct Running {
     text: Arc<str>,
     /// Its class's namespace and name.
     class: (String, String),
     is_paused: bool,
-    /// What Cluster API has made of it, where the earlier side cannot show that.
+    /// The Cluster's live objects, if rendering the earlier side cannot show them.
     objects: Vec<Value>,
     reached: Reached,
 }
@@ -68,7 +69,8 @@ pub(super) async fn review(
     match judge(extension, live, &edit, classes, deadline).await {
         Ok(clusters) => tally::conclude(&edit, &clusters),
         Err(error) => {
-            let reason = format!("topopatch cannot tell what this replaces: {error:#}");
+            let reason =
+                format!("topopatch cannot tell which machines this edit replaces: {error:#}");
             let refusal = |needed: String| {
                 format!(
                     "{reason}. Try again, or {}",
@@ -82,7 +84,8 @@ pub(super) async fn review(
     }
 }
 
-/// The classes of ours that the edit bears on, each before and after it.
+/// Returns the classes that call topopatch and that the edit affects, each before and after the
+/// edit.
 async fn classes(
     extension: &Extension,
     live: &dyn Live,
@@ -215,7 +218,8 @@ async fn with_templates(reader: &Reader<'_>, [old, new]: [Value; 2], edit: &Edit
     }
 }
 
-/// Guarded Clusters come first, since one that is left over refuses the edit.
+/// Checks Clusters until the deadline. Guarded Clusters come first, because an unchecked guarded
+/// Cluster makes the webhook refuse the edit.
 fn judge_until(
     deadline: Instant,
     extension: &Arc<Extension>,

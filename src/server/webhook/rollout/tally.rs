@@ -1,4 +1,4 @@
-//! Sums up what an edit does to the Clusters that it reaches.
+//! Summarises what an edit does to the Clusters that it affects.
 
 use super::Outcome;
 use crate::analysis::diff::Total;
@@ -6,13 +6,13 @@ use crate::analysis::rollout::approval::{self, Edit, NOT_APPROVED};
 use crate::analysis::rollout::impact::Impact;
 use crate::base::finding::{counted, first_few};
 
-/// One Cluster that an edit reaches.
+/// One Cluster that an edit affects.
 pub(super) struct Reached {
     /// As `NAMESPACE/NAME`.
     pub(super) name: String,
     pub(super) is_guarded: bool,
     pub(super) has_pins: bool,
-    /// `None` if there was no time left to judge it.
+    /// The edit's impact, or `None` if there was no time left to check this Cluster.
     pub(super) impact: Option<Impact>,
 }
 
@@ -42,7 +42,9 @@ pub(super) fn conclude(edit: &Edit, clusters: &[Reached]) -> Outcome {
     let broken: Vec<_> = broken.collect();
     if let Some((first, reason)) = broken.first() {
         let count = counted(broken.len(), "Cluster");
-        return Err(format!("this would break {count}. In {first}: {reason}"));
+        return Err(format!(
+            "this edit would break {count}. In {first}: {reason}"
+        ));
     }
     let warnings = warnings(clusters);
     let is_at_risk = |cluster: &&Reached| match cluster.impact {
@@ -100,12 +102,15 @@ fn warnings(clusters: &[Reached]) -> Vec<String> {
     if let Some(reason) = unknown.first() {
         let count = counted(unknown.len(), "Cluster");
         warnings.push(format!(
-            "topopatch cannot tell what this replaces in {count}: {reason}"
+            "topopatch cannot tell which machines this edit replaces in {count}: {reason}"
         ));
     }
     if late > 0 {
         let count = counted(late, "Cluster");
-        warnings.push(format!("topopatch had no time left for {count}; `topopatch diff --from-cluster` judges them all"));
+        warnings.push(format!(
+            "topopatch ran out of time before it checked {count}; run `topopatch diff \
+             --from-cluster` to check them all"
+        ));
     }
     warnings
 }

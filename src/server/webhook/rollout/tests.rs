@@ -197,7 +197,7 @@ fn an_edit_that_breaks_a_cluster_is_refused_even_without_a_guard() {
     let no_patch = ("ClusterClass.spec", json!({"patches": null}));
     refused(
         Fleet::new().review(&[no_patch]),
-        "this would break 1 Cluster. In team/demo:",
+        "this edit would break 1 Cluster. In team/demo:",
     );
 
     let encrypted = Fleet::new().with("clusterConfig.encryptionAtRest", &json!({}));
@@ -225,7 +225,7 @@ fn what_cannot_be_judged_is_refused_only_for_a_guarded_cluster() {
     ] {
         let warnings = Fleet::new().review(std::slice::from_ref(&one)).unwrap();
         assert!(
-            warnings[0].contains("cannot tell what this replaces in 1 Cluster"),
+            warnings[0].contains("cannot tell which machines this edit replaces in 1 Cluster"),
             "{warnings:?}"
         );
         refused(Fleet::guarded().review(&[one]), "guarded: team/demo");
@@ -255,7 +255,7 @@ fn running_out_of_time_admits_no_roll_of_a_guarded_cluster() {
     [plain.time_limit, guarded.time_limit] = [Duration::ZERO; 2];
     let warnings = plain.review(&[(COMMAND, json!("true"))]).unwrap();
     assert!(
-        warnings[0].contains("no time left for 1 Cluster"),
+        warnings[0].contains("out of time before it checked 1 Cluster"),
         "{warnings:?}"
     );
     refused(

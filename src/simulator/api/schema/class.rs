@@ -154,7 +154,8 @@ fn variable(version: Version) -> Value {
     ])
 }
 
-/// Below the root the API server checks nothing, and only Go's decoder minds the types.
+/// The schema of a nested node. Below the root the API server checks nothing, and only Go's decoder
+/// checks the types.
 pub fn nested_schema_node() -> Value {
     let child = || json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let many = |items: Value| json!({"type": "array", "items": items});

@@ -1,7 +1,7 @@
 //! The schemas of Cluster and ClusterClass in both served versions.
 //!
 //! The versions share most fields, so each part is written once and takes the version.
-//! `tests/conformance` holds them to the verdicts of the real API server.
+//! `tests/conformance` compares their results with those of the real API server.
 
 mod class;
 mod cluster;
