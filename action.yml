@@ -9,7 +9,7 @@ inputs:
     default: HEAD^1
   fail-on:
     description: The effect that fails the step (roll, scale-down or change). If it is empty, the step fails only for a change that would be refused.
-    default: roll
+    default: scale-down
   arguments:
     description: More arguments for `topopatch diff`, one on each line
     default: ""

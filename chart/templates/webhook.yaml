@@ -54,7 +54,7 @@ webhooks:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end }}
-# Credentials are delivered by this label, so no Cluster may take another's.
+# Credentials and add-ons are delivered by label, so no Cluster may take another's or lose its own.
 - name: cluster-labels.topopatch.io
   {{- include "topopatch.webhook" (list . "/validate-cluster") | nindent 2 }}
   failurePolicy: {{ .Values.webhook.failurePolicy }}
@@ -64,8 +64,10 @@ webhooks:
     resources: [clusters]
     operations: [CREATE, UPDATE]
   matchConditions:
-  - name: takes-the-label-of-another
+  - name: takes-the-label-of-another-or-loses-its-own
     expression: >-
+      oldObject != null && oldObject.?status.?conditions.orValue([]).exists(c, c.type == 'AddonsReady') &&
+      oldObject.metadata.?labels[?'cluster.x-k8s.io/cluster-name'] != object.metadata.?labels[?'cluster.x-k8s.io/cluster-name'] ||
       object.metadata.?labels[?'topopatch.io/cluster-name'].orValue(object.metadata.name) != object.metadata.name &&
       (oldObject == null ||
       oldObject.metadata.?labels[?'topopatch.io/cluster-name'] != object.metadata.?labels[?'topopatch.io/cluster-name'])

@@ -12,7 +12,7 @@ use super::{FOUND_ERRORS, USAGE, check, live, output};
 use crate::analysis::diff::print::{self, Format};
 use crate::analysis::diff::{Fleet, Part, Verdict};
 use crate::analysis::fleet;
-use crate::analysis::rollout::approval::NOT_APPROVED;
+use crate::analysis::rollout::approval::{NOT_APPROVED, PIN_COMES_LATE};
 use crate::engine::hooks::Extension;
 use crate::input::report;
 use crate::input::repository::SOURCE_CHANGED;
@@ -119,7 +119,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     };
     output::to_stdout_styled(|to| print::write(&fleet, &preview.report, args.output, to))?;
     let has = |code| (preview.report.diagnostics.iter()).any(|found| found.problem.code == code);
-    let is_unseen = has(&SOURCE_CHANGED);
+    let is_unseen = has(&SOURCE_CHANGED) || has(&PIN_COMES_LATE);
     let denied = args.warnings.deny(&preview.report);
     let failure = failure(&fleet, args.fail_on.iter().copied().max())
         .or(has(&NOT_APPROVED)

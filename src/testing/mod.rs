@@ -17,7 +17,7 @@ mod text;
 use std::path::{Path, PathBuf};
 
 pub(crate) use fixture::Fixture;
-pub(crate) use frozen::RELEASED;
+pub(crate) use frozen::{FREEZE, RELEASED};
 pub(crate) use keys::{key_id, key_secret};
 pub(crate) use management::{Management, edit, example};
 

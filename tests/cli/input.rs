@@ -128,3 +128,25 @@ fn a_cluster_with_a_misspelt_type_is_not_passed_over() {
             .exits(1, &["misspelt-type", "--> cluster.yaml:1", help]);
     }
 }
+
+#[test]
+fn a_misspelt_object_of_flux_or_argo_cd_is_an_error() {
+    let cases = [
+        ("kustomize.toolkit.fluxcd.io/v1", "Kustomisation", 1),
+        ("helm.toolkit.flucxd.io/v2", "HelmRelease", 1),
+        ("argoproj.io/v1alpha1", "application", 1),
+        ("argoproj.io/v1alpha1", "AppProject", 0),
+    ];
+    for (version, kind, code) in cases {
+        let object = format!("{{apiVersion: {version}, kind: {kind}, metadata: {{name: a}}}}");
+        let folder = Folder::with(CLASS, CLUSTER);
+        let ran = folder
+            .write("other.yaml", &object)
+            .check("validate -f other.yaml");
+        assert_eq!(
+            ran.exits(code, &[]).stderr.contains("misspelt-type"),
+            code == 1,
+            "{kind}"
+        );
+    }
+}

@@ -120,6 +120,12 @@ fn pins_that_cannot_work_together_are_reported() {
     let folder = pinned(NUTANIX_CLASS, &with_command(NUTANIX_CLASS, "echo first"));
     diff(&folder, "class.yaml cluster.yaml", "new.yaml pinned.yaml")
         .exits(0, &["pin-comes-with-change"]);
+    diff(
+        &folder,
+        "class.yaml cluster.yaml",
+        "new.yaml pinned.yaml --fail-on roll",
+    )
+    .exits(1, &["may replace machines"]);
     folder.write("other.yaml", &with_command(NUTANIX_CLASS, "echo other"));
     prints(
         &folder.run("pin -f pinned.yaml --from class.yaml --to other.yaml"),

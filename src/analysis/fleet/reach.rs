@@ -11,6 +11,7 @@ use super::{Comparison, Sources};
 use crate::analysis::classes::{identity, is_class_or_template};
 use crate::analysis::diff::live::referents;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
+use crate::base::json;
 use crate::capi::{ClusterClass, Object};
 use crate::simulator::template_references;
 
@@ -25,20 +26,21 @@ pub(super) const CLASS_NOT_USED: Code = Code::warning(
 pub(super) struct Reach<'a> {
     comparison: &'a Comparison<'a>,
     has_secrets: bool,
-    /// Whether one of the changed Secrets replaces an existing Secret.
-    has_rotation: bool,
+    /// The Secrets that take the place of an existing one.
+    rotated: Vec<&'a Value>,
 }
 
 impl<'a> Reach<'a> {
-    pub(super) fn of(comparison: &'a Comparison<'a>, sources: &Sources) -> Self {
+    pub(super) fn of(comparison: &'a Comparison<'a>, sources: &'a Sources) -> Self {
         let is_secret = |object: &&Value| object["kind"] == "Secret";
         let earlier = Namesakes::of(sources.earlier().into_iter().filter(is_secret));
-        let mut later = sources.later().iter().filter(is_secret);
+        let later = sources.later().iter().filter(is_secret);
         Self {
             comparison,
             has_secrets: later.clone().next().is_some(),
-            has_rotation: later
-                .any(|new| earlier.find(identity(new)).is_some_and(|old| old != new)),
+            rotated: later
+                .filter(|new| earlier.find(identity(new)).is_some_and(|old| old != *new))
+                .collect(),
         }
     }
 
@@ -47,7 +49,8 @@ impl<'a> Reach<'a> {
             return true;
         };
         // A stored Cluster has recorded the keys of its Secrets, and no longer follows them.
-        let reads_secrets = self.has_rotation || (self.has_secrets && !Object(cluster).is_stored());
+        let reads_secrets = self.rotated.iter().any(|secret| may_read(cluster, secret))
+            || (self.has_secrets && !Object(cluster).is_stored());
         let is_changed = match self.comparison.environments[1].classes.of(cluster) {
             Some(class) if class.object.is_some() => {
                 class.is_changed || class.object.is_some_and(|class| self.is_called_by(class))
@@ -68,6 +71,19 @@ impl<'a> Reach<'a> {
             .handlers()
             .any(|name| old.differs_for(new, name))
     }
+}
+
+/// Whether the Cluster names the Secret, or the Secret is named after the Cluster.
+fn may_read(cluster: &Value, secret: &Value) -> bool {
+    let ([_, name, namespace], [_, own_name, own_namespace]) =
+        (identity(secret), identity(cluster));
+    let is_near = namespace.is_empty() || own_namespace.is_empty() || namespace == own_namespace;
+    let is_named = || {
+        json::leaves(&cluster["spec"])
+            .into_iter()
+            .any(|(_, value)| value == name)
+    };
+    is_near && (name.starts_with(own_name) || is_named())
 }
 
 /// Reports the new and changed classes and templates that no Cluster uses. An unused class is

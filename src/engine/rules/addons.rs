@@ -90,6 +90,12 @@ struct Checker<'a> {
 impl Checker<'_> {
     fn network(&mut self, provider: &str, network: &NetworkBuiltin) {
         let Some(cni) = self.config.cluster_value(&CNI) else {
+            if provider == EKS && self.config.kube_proxy_mode() == "disabled" {
+                let help = "use Cilium, with install: false if you install it yourself";
+                let message = "must be set while kube-proxy is disabled, because Amazon's network \
+                               plugin does not forward Services";
+                self.refuse("cni", message, help);
+            }
             return;
         };
         let is_calico = cni.provider == CniProvider::Calico;

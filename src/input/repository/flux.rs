@@ -8,6 +8,7 @@ use super::build::{Plan, PostBuild, Tool};
 use super::helm::Release;
 use super::kustomize::inline_patches;
 use super::pointer::{Found, Known, Resolved, Stop, below};
+use super::tree::cleaned;
 use crate::base::finding::FieldPath;
 use crate::base::json::{self, items, text};
 use crate::base::yaml;
@@ -92,7 +93,21 @@ pub(super) fn release<'a>(known: &Known<'a>, resolved: &mut Resolved<'a>) -> Res
             files.push(resolved.add_file(known.context, &file)?);
         }
     }
+    let files_state = json!(files);
     release.values.splice(..0, files);
+    // Flux puts these files in the place of the chart's own, while Helm always reads that one.
+    let own = cleaned(&below(&top, path).join("values.yaml"));
+    let listed = items(&chart["valuesFiles"]);
+    if !listed.is_empty()
+        && own.exists()
+        && listed
+            .iter()
+            .all(|file| cleaned(&below(&top, text(file))) != own)
+    {
+        let reason =
+            "its valuesFiles leave out the chart's values.yaml, which Helm reads all the same";
+        resolved.omissions.push((reason.to_owned(), files_state));
+    }
     for (index, renderer) in items(&spec["postRenderers"]).iter().enumerate() {
         let patches = inline_patches(&renderer["kustomize"]["patches"]);
         release

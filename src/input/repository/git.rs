@@ -63,7 +63,16 @@ impl Checkouts {
     /// the one that contains the first of `paths`.
     pub(crate) fn of(range: &Range, paths: &[PathBuf], trust: &[Trust]) -> Result<Self, Problem> {
         let places = paths.first().into_iter().flat_map(|path| path.ancestors());
-        let holds_all = |tree: &Tree| paths.iter().all(|path| tree.place(path).is_some());
+        // A clone inside a repository is not a part of it. A submodule is, and has no `.git` folder.
+        let is_in_other_clone = |tree: &Tree, path: &Path| {
+            let home = Tree::around(path, trust).home;
+            home != tree.home && home.starts_with(&tree.home) && home.join(".git").is_dir()
+        };
+        let holds_all = |tree: &Tree| {
+            paths
+                .iter()
+                .all(|path| tree.place(path).is_some() && !is_in_other_clone(tree, path))
+        };
         let mut trees =
             ([Path::new(".")].into_iter().chain(places)).map(|p| Tree::around(p, trust));
         let working = trees.find(holds_all).ok_or_else(|| {

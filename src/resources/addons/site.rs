@@ -14,8 +14,8 @@ use crate::capi::kind::Kind;
 use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::rules::addons::INVALID;
 use crate::engine::variables::{Config, Credentials, NetworkBuiltin, Variable};
-use crate::resources::plan::{Observed, Subject};
-use crate::resources::secrets::{self, REDACTED};
+use crate::resources::plan::{Observed, Subject, prism};
+use crate::resources::secrets::{self, PrismLogin, REDACTED};
 
 pub(super) const VALUES_NOT_GIVEN: Code = Code::warning(
     "values-not-given",
@@ -74,6 +74,21 @@ impl<'a> Site<'a> {
         let pem = super::nutanix_ccm::trust_bundle(self.subject, self.observed, spec);
         let pem = pem.map_err(|fault| WITHHELD.at(release.place.clone(), fault))?;
         Ok(pem.map(|pem| BASE64_STANDARD.encode(pem)))
+    }
+
+    /// Refuses the Prism Central account that manages machines, since an add-on's Secret is copied
+    /// into the workload cluster.
+    pub(super) fn check_account(&self, username: &[u8]) -> Result<(), &'static str> {
+        let secret = prism::secret(&self.subject.configs)
+            .and_then(|(name, _)| self.observed.get(Kind::SECRET, name));
+        let machines = secret.and_then(|secret| PrismLogin::of(secret).ok()?.username);
+        if machines == Some(String::from_utf8_lossy(username).to_lowercase()) {
+            return Err(
+                "has the Prism Central account that manages machines, and would be copied into the \
+                        workload cluster, so give this add-on an account of its own",
+            );
+        }
+        Ok(())
     }
 
     pub(super) fn control_plane(&self, kind: Kind) -> Result<&'a Value, Halt> {

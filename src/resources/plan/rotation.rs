@@ -49,7 +49,17 @@ pub(super) fn check(subject: &Subject, observed: &Observed, wanted: &Value) -> O
     };
     let existing = observed.get(Kind::SECRET, name)?;
     let mut keys = wanted["stringData"].as_object()?.keys();
-    keys.find(|key| secrets::entry(existing, key) != secrets::entry(wanted, key))?;
+    // CAREN lays the same logins out in another way.
+    let content = |secret, key| {
+        let bytes = secrets::entry(secret, key)?;
+        let parsed = serde_json::from_slice::<Value>(&bytes);
+        Some(
+            parsed
+                .map(|response| response["auth"].clone())
+                .map_err(|_| bytes),
+        )
+    };
+    keys.find(|key| content(existing, key) != content(wanted, key))?;
     let status = &subject.object["status"];
     let status = status.get("v1beta2").unwrap_or(status);
     let counts = ["controlPlane", "workers"].map(|part| status[part]["replicas"].as_u64());
@@ -102,6 +112,15 @@ mod tests {
         };
         let (at_first, made) = reconcile("first", &[]);
         assert_eq!([at_first, reconcile("first", &made).0].concat(), [""; 0]);
+        let mut spaced = made.clone();
+        for value in spaced
+            .iter_mut()
+            .filter_map(|made| made.get_mut("stringData")?.as_object_mut())
+            .flat_map(|data| data.values_mut())
+        {
+            *value = format!("{:#}", text(value).parse::<Value>().unwrap()).into();
+        }
+        assert!(spaced != made && reconcile("first", &spaced).0.is_empty());
         let expected = "5 running machines will keep the old registry logins";
         assert_eq!(reconcile("second", &made).0, [expected]);
     }

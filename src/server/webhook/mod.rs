@@ -24,7 +24,7 @@ use tracing::{info, warn};
 use crate::analysis::preflight::Caller;
 use crate::base::finding::ObjectId;
 use crate::base::metrics::METRICS;
-use crate::capi::labels::OWN_NAME_LABEL;
+use crate::capi::labels::{CLUSTER_NAME_LABEL, OWN_NAME_LABEL};
 use crate::capi::reader::Live;
 use crate::capi::{Cluster, Object};
 use crate::engine::hooks::Extension;
@@ -107,6 +107,16 @@ pub(crate) async fn review(
         );
         return Response::refuse(uid, &message);
     }
+    if old_object
+        .as_ref()
+        .is_some_and(|old| loses_addons(old, &object))
+    {
+        let message = format!(
+            "keep the label {CLUSTER_NAME_LABEL}: without it, the Helm add-on provider would uninstall \
+             every add-on of this Cluster"
+        );
+        return Response::refuse(uid, &message);
+    }
     if !needs_judging(old_object.as_ref(), &object) {
         return Response::allow(uid);
     }
@@ -152,6 +162,16 @@ fn copied_label<'a>(old: Option<&Value>, new: &'a Value) -> Option<&'a Value> {
     let label = new["metadata"]["labels"].get(OWN_NAME_LABEL)?;
     let is_new = old.is_none_or(|old| old["metadata"]["labels"][OWN_NAME_LABEL] != *label);
     (is_new && *label != new["metadata"]["name"]).then_some(label)
+}
+
+/// Whether the request takes away the label by which the Cluster's `HelmChartProxy` objects select it.
+fn loses_addons(old: &Value, new: &Value) -> bool {
+    let is_selected =
+        |cluster| Object(cluster).label(CLUSTER_NAME_LABEL) == Some(Object(cluster).name());
+    is_selected(old)
+        && !is_selected(new)
+        && !Object(new).is_deleting()
+        && Object(old).condition("AddonsReady").is_object()
 }
 
 /// Whether the request must be checked. Pausing, finalizers, labels and edits to a deleted Cluster

@@ -248,6 +248,17 @@ fn no_cluster_takes_the_label_of_another() {
 }
 
 #[test]
+fn a_cluster_with_add_ons_keeps_the_label_that_selects_it() {
+    let bare = json!({"kind": "Cluster", "metadata": {"name": "demo"}});
+    let mut labelled = bare.clone();
+    labelled["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": "demo"});
+    assert_eq!(ask(None, Some(&labelled), &bare)["allowed"], true);
+    labelled["status"] = json!({"conditions": [{"type": "AddonsReady"}]});
+    assert_eq!(ask(None, Some(&labelled), &bare)["allowed"], false);
+    assert_eq!(ask(None, Some(&labelled), &labelled)["allowed"], true);
+}
+
+#[test]
 fn no_example_is_created_with_its_own_endpoint() {
     let files = project_path("examples/nutanix").read_dir().unwrap();
     let names = files.filter_map(|file| {

@@ -21,8 +21,8 @@ use record::Record;
 
 const FOLDER: &str = "tests/frozen";
 /// The newest version of the handlers that has been released. A later one may still change.
-pub(crate) const RELEASED: u32 = 1;
-const FREEZE: &str = "FREEZE";
+pub(crate) const RELEASED: u32 = 2;
+pub(crate) const FREEZE: &str = "FREEZE";
 
 fn file_name(engine: &Engine) -> String {
     let provider = engine.provider();

@@ -100,7 +100,11 @@ impl Target {
                 .filter(|_| bundle.value["kind"] == "ConfigMap")
             {
                 Some(id) => Err(id),
-                None => Ok(text(&bundle.value["data"]).to_owned()),
+                None => Ok(format!(
+                    "{}\n{}",
+                    text(&bundle.value["data"]),
+                    decoded(site.config("addons.ccm.additionalTrustBundle").value)
+                )),
             },
         })
     }
@@ -151,15 +155,16 @@ impl Target {
             .object("v1", id)
             .await?
             .ok_or_else(|| sources.absent(id))?;
-        let binary = BASE64_STANDARD
-            .decode(text(&map["binaryData"]["ca.crt"]))
-            .unwrap_or_default();
         Ok(format!(
             "{}{}",
             text(&map["data"]["ca.crt"]),
-            String::from_utf8_lossy(&binary)
+            decoded(&map["binaryData"]["ca.crt"])
         ))
     }
+}
+
+fn decoded(base64: &Value) -> String {
+    String::from_utf8_lossy(&BASE64_STANDARD.decode(text(base64)).unwrap_or_default()).into_owned()
 }
 
 fn login_in(secret: &Value) -> Result<Login, &'static str> {

@@ -5,6 +5,7 @@
 
 mod ami;
 mod bootstrap;
+mod ccm;
 mod eks_addons;
 mod eks_name;
 mod eks_version;
@@ -32,6 +33,7 @@ pub(crate) const RULES: &[Rule] = &[
     ami::LOOKUP_UNUSED,
     bootstrap::RULE,
     bootstrap::CUSTOM_AMI,
+    ccm::RULE,
     eks_addons::RULE,
     eks_name::RULE,
     eks_version::RULE,

@@ -2,12 +2,13 @@ use crate::base::finding::{Code, Finding};
 use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::Target;
 
-const CODE: Code = Code::warning(
+const CODE: Code = Code::error(
     "no-service-range",
     "A Cluster with nodeadm workers sets no range for Services. The AWS provider then configures \
      the nodes with 172.20.0.0/16, while EKS chooses its own range. If the two differ, Pods are \
      given the wrong address for DNS.",
-);
+)
+.at_admission();
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 

@@ -7,12 +7,13 @@ use crate::engine::generators::containerd::registries;
 use crate::engine::rules::{Rule, Topology, files};
 use crate::engine::variables::Root;
 
-const CODE: Code = Code::warning(
+const CODE: Code = Code::error(
     "registry-http-ignored",
     "An entry of `imageRegistries` starts with `http://`. An entry gives a registry its login and \
      its CA, but containerd still pulls from it over HTTPS. containerd uses HTTP only for a \
-     mirror.",
-);
+     mirror. If your node image configures HTTP for the registry, remove the entry.",
+)
+.at_admission();
 
 pub(super) const RULE: Rule = Rule { code: &CODE, check };
 

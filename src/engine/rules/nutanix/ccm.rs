@@ -11,10 +11,10 @@ use crate::engine::template::Target;
 use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::node::TAINTS;
 
-const MISSING: Code = Code::error(
+pub(crate) const MISSING: Code = Code::error(
     "ccm-missing",
-    "A Nutanix Cluster under the `-v2` handlers has no `addons.ccm`. Without a cloud controller \
-     manager its control plane stays at one machine, and health checks keep replacing its \
+    "A Nutanix or AWS Cluster under the `-v2` handlers has no `addons.ccm`. Without a cloud \
+     controller manager its control plane stays at one machine, and health checks keep replacing its \
      workers. If you install a cloud controller manager yourself, set `addons.ccm.install` to \
      `false`.",
 )

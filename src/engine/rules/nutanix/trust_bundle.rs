@@ -11,7 +11,7 @@ const UNCHECKED: Code = Code::warning(
     "Prism Central has a trust bundle. With any trust bundle, the Nutanix provider (v1.10) does \
      not check Prism Central's certificate in its v4 calls, and so sends its password to an \
      unverified server. To keep the check, leave the bundle out, add the CA to the provider's Pod \
-     with `SSL_CERT_FILE`, and install a CCM that trusts it too.",
+     with `SSL_CERT_FILE`, and give it to the CCM in `addons.ccm.additionalTrustBundle`.",
 );
 
 const SHARED: Code = Code::warning(
@@ -37,7 +37,7 @@ fn check_unchecked(topology: &Topology, findings: &mut Vec<Finding>) {
         if !bundle(spec).is_null() && spec["prismCentral"]["insecure"] != true {
             let message = "makes the Nutanix provider stop checking Prism Central's certificate";
             let help = "if the network to Prism Central is not trusted, put the CA into the \
-                provider's own Pod instead";
+                provider's own Pod and into addons.ccm.additionalTrustBundle instead";
             findings.push(UNCHECKED.of_field(place(item), message).help(help));
         }
     }

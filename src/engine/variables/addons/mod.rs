@@ -9,6 +9,7 @@ use std::net::Ipv4Addr;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::nutanix::TrustBundle;
 use super::registries::{REFERENCE, REGISTRY_ADDON};
 use super::secret::Credentials;
 use super::{Definition, Variable};
@@ -89,6 +90,13 @@ pub(crate) struct NutanixCcm {
     /// under the `-v1` handlers.
     #[schemars(length(max = 512), pattern(REFERENCE))]
     pub(crate) image: Option<String>,
+    /// CA certificates with which the CCM and the Konnector agent verify Prism Central: a PEM file,
+    /// encoded as base64. It takes the place of `prismCentralEndpoint.additionalTrustBundle`, and the
+    /// Nutanix provider does not see it.
+    #[serde(rename = "additionalTrustBundle")]
+    #[schemars(with = "Option<String>", length(min = 1, max = 1_048_576))]
+    #[schemars(extend("format" = "byte", "x-since" = 2))]
+    pub(crate) trust_bundle: Option<TrustBundle>,
     /// Set to `false` to manage the add-on yourself. If topopatch has already installed it, it
     /// stays installed.
     install: Option<bool>,

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::{Chart, Halt, Release, Role, Site};
+use crate::base::json;
 use crate::capi::kind::Kind;
 use crate::engine::variables::addons::INGRESS;
 use crate::engine::variables::aws::EKS;
@@ -39,5 +40,13 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
         "clusterName": name,
         "defaultTags": {format!("kubernetes.io/cluster/{name}"): "owned"},
     });
+    if site.provider() == EKS {
+        // The controller would ask the instance metadata service, which Pods on EKS nodes cannot reach.
+        let spec = &site.control_plane(Kind::EKS_CONTROL_PLANE)?["spec"];
+        for (key, path) in [("region", "region"), ("vpcId", "network.vpc.id")] {
+            let known = Some(json::text_at(spec, path)).filter(|text| !text.is_empty());
+            json::set_some(&mut release.values, key, known);
+        }
+    }
     Ok(())
 }

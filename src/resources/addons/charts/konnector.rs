@@ -8,6 +8,7 @@ use crate::engine::variables::Root;
 use crate::engine::variables::addons::KONNECTOR;
 use crate::engine::variables::pool::POOL_CONFIG;
 use crate::resources::addons::release::merge;
+use crate::resources::secrets;
 
 pub(crate) const CHART: Chart = Chart {
     title: "The Konnector agent",
@@ -34,7 +35,9 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
     release.needs_privileges();
     let agent = site.get(&KONNECTOR);
     let named = credentials(release, agent.and_then(|agent| agent.credentials.as_ref()))?;
-    let content = site.secret(release, named, &["username", "password"], |_| Ok(()))?;
+    let content = site.secret(release, named, &["username", "password"], |secret| {
+        site.check_account(&secrets::entry(secret, "username").unwrap_or_default())
+    })?;
     release.add_secret(CHART.namespace, CHART.release, content);
 
     let spec = site.nutanix_cluster()?;

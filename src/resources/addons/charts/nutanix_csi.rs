@@ -38,7 +38,7 @@ fn fill(site: &Site, release: &mut Release) -> Result<(), Halt> {
         } else if key.split(|byte| *byte == b':').count() < 4 {
             Err("must have host:port:user:password as the value of `key`")
         } else {
-            Ok(())
+            site.check_account(key.split(|byte| *byte == b':').nth(2).unwrap_or_default())
         }
     })?;
     release.add_secret(CHART.namespace, SECRET, content);

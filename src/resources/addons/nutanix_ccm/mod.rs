@@ -74,8 +74,13 @@ fn plan(subject: &Subject, observed: &Observed, findings: &mut Vec<Finding>) -> 
     if let Some(proxy) = installing_proxy(subject, observed) {
         let proxy = Object(proxy).name();
         let message = format!("HelmChartProxy {proxy} installs this cluster's CCM");
-        let help = "to let topopatch manage the CCM, delete the HelmChartProxy; to keep the \
-            HelmChartProxy, set install: false";
+        let help = if subject.since(2) {
+            "to let topopatch manage the CCM, set the annotation topopatch.io/adopt-addons on the \
+            Cluster; to keep the HelmChartProxy, set install: false"
+        } else {
+            "to let topopatch manage the CCM, delete the HelmChartProxy; to keep the \
+            HelmChartProxy, set install: false"
+        };
         findings.push(CCM_WITHHELD.at(place(config, ""), message).help(help));
         return Desired::Stopped;
     }
@@ -211,6 +216,13 @@ pub(super) fn trust_bundle(
     observed: &Observed,
     spec: &Value,
 ) -> Result<Option<String>, String> {
+    let own = subject
+        .configs
+        .first()
+        .and_then(|config| config.cluster_value(&NUTANIX_CCM));
+    if let Some(pem) = own.and_then(|ccm| ccm.trust_bundle.as_ref()) {
+        return Ok(Some(pem.0.clone()));
+    }
     let bundle = &spec["prismCentral"]["additionalTrustBundle"];
     if bundle["kind"] != "ConfigMap" {
         let pem = text(&bundle["data"]);

@@ -24,7 +24,7 @@ func Example(t *testing.T, path string, env map[string]string) object.List {
 			secret.Set("metadata.name", name)
 			objects = append(objects, secret)
 		}
-		if cluster.At(clusterConfig+".nutanix") != nil {
+		if cluster.At(clusterConfig+".nutanix") != nil || cluster.At(clusterConfig+".aws") != nil {
 			cluster.Set(clusterConfig+".addons.ccm", object.Object{"install": false})
 		}
 	}
