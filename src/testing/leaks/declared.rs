@@ -10,7 +10,7 @@ use crate::engine::variables::Root;
 use crate::engine::variables::sensitive::{self, FIELDS};
 
 /// The ends of the paths of fields that only sound like an address or a credential.
-const HARMLESS: [&str; 12] = [
+const HARMLESS: [&str; 13] = [
     "oidc.clientID",
     "secret.name",
     "secret.key",

@@ -193,7 +193,7 @@ impl Simulator {
         findings.map(|finding| finding.code.name).collect()
     }
 
-    /// Reconciles until nothing changes, and names the writes, without the Cluster's name or a hash.
+    /// Reconciles until nothing changes, and names the writes without the Cluster's name or hashes.
     pub(super) fn reconcile(&mut self) -> Vec<String> {
         let names = regex::Regex::new(r" managed-etcd|-[0-9a-f]{10}\b").unwrap();
         let mut made = Vec::new();
