@@ -8,7 +8,9 @@ inputs:
     description: The revision to compare with. The default is the pull request's base.
     default: HEAD^1
   fail-on:
-    description: The effect that fails the step (roll, scale-down or change). If it is empty, the step fails only for a change that would be refused.
+    description: >-
+      The effect that fails the step: roll, scale-down or change. If it is empty, the step fails
+      only for a change that would be refused.
     default: roll
   arguments:
     description: More arguments for `topopatch diff`, one on each line
