@@ -80,7 +80,7 @@ impl<'a> Reader<'a> {
         }
         let readable = fetched.into_iter().filter_map(|result| {
             let report = |error: &anyhow::Error| {
-                warn!("checking without an object that cannot be read: {error:#}")
+                warn!("checking without an object that cannot be read: {error:#}");
             };
             result.inspect_err(report).ok().flatten()
         });

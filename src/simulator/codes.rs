@@ -60,7 +60,7 @@ pub const REQUIRED_VARIABLE: Code = Code::error(
 pub const SCHEMA_VIOLATION: Code = Code::error(
     "schema-violation",
     "The value of a variable breaks the schema or a CEL rule that the ClusterClass gives it. An \
-     override is checked alone, against the whole schema.",
+     override replaces the whole variable, so it must satisfy the schema by itself.",
 );
 
 pub const UNMATCHED_SELECTOR: Code = Code::error(

@@ -260,6 +260,18 @@ fn a_new_registry_password_names_the_machines_that_keep_the_old_one() {
         "is updated",
     );
     prints(&diff("cluster.yaml old.yaml").exits(0, &[]), "No change");
+    // A Cluster that does not name the Secret is not rendered, so it needs no class.
+    let stored = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: other, uid: a, \
+                  resourceVersion: '1'}, spec: {topology: {classRef: {name: unknown}, version: v1.34.3}}}";
+    folder.write("other.yaml", stored);
+    let beside = "diff --env -f class.yaml --from cluster.yaml old.yaml other.yaml --to new.yaml";
+    assert!(
+        !folder
+            .run(beside)
+            .exits(0, &[kept])
+            .stderr
+            .contains("unknown")
+    );
     let replaced = diff("raised.yaml new.yaml").exits(0, &[]);
     prints(&replaced, "5 machines replaced");
     assert!(!replaced.stderr.contains("credentials-changed"));

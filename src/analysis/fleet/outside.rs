@@ -123,6 +123,18 @@ pub(super) fn compare(sources: &Sources, pairs: &[Pair], locators: &[Locator; 2]
         }
     }
     let unjudged = others.into_iter().filter(|id| !judged.contains(id));
+    outside
+        .not_compared
+        .extend(not_compared(sources, unjudged, edited));
+    outside
+}
+
+/// The findings about the objects whose effect on machines cannot be worked out.
+fn not_compared(
+    sources: &Sources,
+    unjudged: impl Iterator<Item = ObjectId>,
+    edited: BTreeSet<ObjectId>,
+) -> Vec<Finding> {
     let unjudged = unjudged.map(|id| {
         (
             id,
@@ -143,13 +155,11 @@ pub(super) fn compare(sources: &Sources, pairs: &[Pair], locators: &[Locator; 2]
              longer reconciled",
         )
     });
-    outside
-        .not_compared
-        .extend(unjudged.chain(edited).chain(narrowed).map(|(id, fate)| {
-            let (message, field) = (format!("{id} {fate}"), "metadata.name".into());
-            NOT_COMPARED.at(Place::Object { id, field }, message)
-        }));
-    outside
+    let findings = unjudged.chain(edited).chain(narrowed).map(|(id, fate)| {
+        let (message, field) = (format!("{id} {fate}"), "metadata.name".into());
+        NOT_COMPARED.at(Place::Object { id, field }, message)
+    });
+    findings.collect()
 }
 
 /// The templates that `main` refers to, and that have other content on the later side.

@@ -159,7 +159,7 @@ fn next_steps(args: &Args, site: &Site) -> String {
         ));
     }
     steps.push(
-        "Install topopatch in the management cluster, as docs/how-to/install.md describes."
+        "Install topopatch in the management cluster, as the manual's page \"Install topopatch\" describes."
             .to_owned(),
     );
     if args.provider != Provider::Eks {

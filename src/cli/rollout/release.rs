@@ -132,36 +132,8 @@ pub(super) async fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitC
             "a paused Cluster cannot roll out; unpause these Clusters or leave them out: {paused}"
         );
     }
-    let (mut left, mut lost) = (0, Vec::new());
-    for status in statuses.iter().filter(|_| !args.include_waiting) {
-        let waiting = status
-            .pins
-            .iter()
-            .filter(|(pin, state)| *state == State::Waiting && args.choice.includes(pin));
-        for (pin, _) in waiting {
-            if status
-                .pins
-                .iter()
-                .any(|(other, state)| other.pool == pin.pool && chosen(other, *state))
-            {
-                lost.push(format!("{} of {}", pin.owner(), name(&status.cluster)));
-            } else {
-                left += 1;
-            }
-        }
-    }
-    if let Some(lost) = first_few(lost.iter()) {
-        bail!(
-            "a release would also remove the pins of {lost} for another change that has not been \
-             applied yet; pass --include-waiting, and then pin that change again"
-        );
-    }
-    if left > 0 {
-        say(&format!(
-            "Leaving {} whose change has not been applied yet; pass --include-waiting to remove \
-             those too.",
-            counted(left, "pin")
-        ))?;
+    if !args.include_waiting {
+        check_waiting(args, &statuses, chosen)?;
     }
     let begun: Vec<_> = statuses
         .iter()
@@ -216,6 +188,47 @@ pub(super) async fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitC
         _ => format!("Released {}.", counted(done, "Cluster")),
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Refuses a release that would remove a pin whose change has not been applied yet, and says how many
+/// such pins stay.
+fn check_waiting(
+    args: &Args,
+    statuses: &[Status],
+    chosen: impl Fn(&Pin, State) -> bool,
+) -> Result<()> {
+    let (mut left, mut lost) = (0, Vec::new());
+    for status in statuses {
+        let waiting = status
+            .pins
+            .iter()
+            .filter(|(pin, state)| *state == State::Waiting && args.choice.includes(pin));
+        for (pin, _) in waiting {
+            if status
+                .pins
+                .iter()
+                .any(|(other, state)| other.pool == pin.pool && chosen(other, *state))
+            {
+                lost.push(format!("{} of {}", pin.owner(), name(&status.cluster)));
+            } else {
+                left += 1;
+            }
+        }
+    }
+    if let Some(lost) = first_few(lost.iter()) {
+        bail!(
+            "a release would also remove the pins of {lost} for another change that has not been \
+             applied yet; pass --include-waiting, and then pin that change again"
+        );
+    }
+    if left > 0 {
+        say(&format!(
+            "Leaving {} whose change has not been applied yet; pass --include-waiting to remove \
+             those too.",
+            counted(left, "pin")
+        ))?;
+    }
+    Ok(())
 }
 
 pub(super) async fn approve(args: &ApproveArgs, extension: &Arc<Extension>) -> Result<ExitCode> {

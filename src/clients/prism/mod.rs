@@ -25,6 +25,7 @@ const PAGE_LENGTH: usize = 100;
 const MOST_PAGES: usize = 50;
 
 pub(crate) type List<T> = Result<Arc<Vec<T>>, Failure>;
+type AnyList = Result<Arc<dyn Any + Send + Sync>, Failure>;
 
 /// One account's view of one Prism Central.
 pub(crate) struct Prism {
@@ -32,7 +33,7 @@ pub(crate) struct Prism {
     login: Login,
     pace: Arc<Pace>,
     /// By the path of their first page.
-    lists: Mutex<BTreeMap<String, Result<Arc<dyn Any + Send + Sync>, Failure>>>,
+    lists: Mutex<BTreeMap<String, AnyList>>,
 }
 
 impl Prism {

@@ -45,9 +45,9 @@ fn entities_of_prism_central() {
         .build()
         .unwrap();
     let entities = Arc::new(Mutex::new(Value::Null));
-    let served = Arc::clone(&entities);
+    let shared = Arc::clone(&entities);
     let server = runtime.block_on(Server::start(move |request| {
-        prism::list(&served.lock().unwrap(), request)
+        prism::list(&shared.lock().unwrap(), request)
     }));
     let mut objects = example("nutanix/cluster");
     edit(

@@ -160,6 +160,11 @@ func TestRevisions(t *testing.T) {
 			r.topopatch("diff --git main flxu").exits(2, "neither side has flxu")
 			r.topopatch("diff --git main /").exits(2, "one Git repository")
 		},
+		"a clone inside the repository": func(r *repository) {
+			r.git("clone", newRepository(r.t).dir, "fleet")
+			r.edit("fleet/"+prod, "m7i.2xlarge", "m7i.4xlarge")
+			r.check("fleet/classes fleet/clusters/prod").exits(1).expect("default/prod-shop replaced 6")
+		},
 		"a submodule": func(r *repository) {
 			inner := newRepository(r.t)
 			r.git("submodule", "add", inner.dir, "vendor")

@@ -78,6 +78,15 @@ func TestSourcesThatCannotBeFollowed(t *testing.T) {
 			r.remove("flux/twin.yaml")
 			r.check("flux").exits(1, "the folder clusters/prod is removed")
 		},
+		"files of values in place of the chart's own": func(r *repository) {
+			r.write("site.yaml", "workers: 3\n")
+			r.edit("flux/edge.yaml", "reconcileStrategy: Revision", "valuesFiles: [./site.yaml]")
+			r.topopatch("validate -f flux").exits(0, "leave out the chart's values.yaml")
+			r.edit("flux/edge.yaml", "[./site.yaml]", "[./charts/edge/values.yaml, ./site.yaml]")
+			if got := r.topopatch("validate -f flux").exits(0); strings.Contains(got.stderr, "leave out") {
+				r.t.Error(got.stderr)
+			}
+		},
 		"another repository, and a tag": func(r *repository) {
 			r.edit("flux/source.yaml", "branch: main", "tag: v1")
 			r.topopatch("validate -f flux classes").exits(0, "is pinned to a tag or a commit")

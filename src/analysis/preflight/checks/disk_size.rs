@@ -16,14 +16,14 @@ pub(super) const CHECK: Check = Check {
 pub(super) fn questions(site: &Site) -> Vec<Question> {
     let questions = site.groups.iter().filter_map(|group| {
         let ((choice, _), field) = (Choice::of(group)?, group.machine.at("systemDiskSize"));
-        let size = bytes(field.value)?;
+        let disk = bytes(field.value)?;
         let words = format!(
             "a system disk of {} for {}",
-            gibibytes(size),
+            gibibytes(disk),
             choice.words()
         );
         let subject = CHECK.subject(words, &field.origin, &group.owner);
-        Some(subject.asking(move |prism| async move { check(&prism, &choice, size).await }))
+        Some(subject.asking(move |prism| async move { check(&prism, &choice, disk).await }))
     });
     questions.collect()
 }

@@ -37,13 +37,13 @@ pub(super) fn gibibytes(bytes: i128) -> String {
 pub(super) fn questions(site: &Site) -> Vec<Question> {
     let questions =
         site.placements().filter_map(|(group, placement)| {
-            let (size, on) = (group.machine.at("memorySize"), placement.element.id.clone());
-            let count = |field: &str| group.machine.value[field].as_u64();
+            let (field, on) = (group.machine.at("memorySize"), placement.element.id.clone());
+            let count = |key: &str| group.machine.value[key].as_u64();
             let vcpus = count("vcpuSockets")?.saturating_mul(count("vcpusPerSocket")?);
-            let memory = bytes(size.value)?;
+            let memory = bytes(field.value)?;
             let machine = format!("{} of memory and {vcpus} vCPUs", gibibytes(memory));
             let words = format!("a machine with {machine}{}", element::scope(&on));
-            let subject = CHECK.subject(words, &size.origin, &group.owner);
+            let subject = CHECK.subject(words, &field.origin, &group.owner);
             Some(subject.asking(move |prism| async move {
                 check(&prism, &on, memory, vcpus, &machine).await
             }))

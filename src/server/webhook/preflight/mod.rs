@@ -141,11 +141,13 @@ fn has_checks(cluster: &Value, class: &Value) -> bool {
 }
 
 fn render(objects: &[Value], extensions: &Registered) -> Result<Vec<Value>> {
-    let mut rendered = simulator::render(objects, &[], extensions).clusters.pop();
-    rendered
-        .iter_mut()
-        .for_each(|rendered| extensions.add_made(rendered));
-    let objects = rendered.map(|rendered| rendered.objects_or_draft().to_vec());
+    let objects = simulator::render(objects, &[], extensions)
+        .clusters
+        .pop()
+        .map(|mut rendered| {
+            extensions.add_made(&mut rendered);
+            rendered.objects_or_draft().to_vec()
+        });
     let objects = objects.filter(|objects| !objects.is_empty());
     objects.context("it cannot render the Cluster, which has an error or needs another extension")
 }

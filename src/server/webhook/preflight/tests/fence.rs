@@ -174,9 +174,12 @@ async fn a_body_and_a_list_have_a_limit() {
     let endless = json!({"data": [{}], "metadata": {"totalAvailableResults": 5001}}).to_string();
     let is_whole_list =
         |seen: &Seen| seen.target.contains("/images?") && !seen.target.contains("$filter");
-    let server = Server::start(move |request| match is_whole_list(request) {
-        true => reply(200, &[], endless.clone()),
-        false => prism::list(&entities, request),
+    let server = Server::start(move |request| {
+        if is_whole_list(request) {
+            reply(200, &[], endless.clone())
+        } else {
+            prism::list(&entities, request)
+        }
     });
     let server = server.await;
     // A name can still be asked for.

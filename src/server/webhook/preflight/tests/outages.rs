@@ -11,9 +11,12 @@ use crate::testing::prism::{self, Server, reply};
 /// Answers a request for images with `status` and `body`.
 async fn failing_for_images(status: u16, body: &'static str) -> Server {
     let entities = prism::entities();
-    let answer = move |request: &prism::Seen| match request.target.contains("/images") {
-        true => reply(status, &[("retry-after", "0")], body),
-        false => prism::list(&entities, request),
+    let answer = move |request: &prism::Seen| {
+        if request.target.contains("/images") {
+            reply(status, &[("retry-after", "0")], body)
+        } else {
+            prism::list(&entities, request)
+        }
     };
     Server::start(answer).await
 }
@@ -50,12 +53,13 @@ async fn a_failed_list_is_a_warning_that_quotes_no_body() {
 async fn a_busy_server_is_asked_once_more() {
     for (status, body) in [(429, ""), (400, r#"{"errorGroup": "RATE_LIMIT_EXCEEDED"}"#)] {
         let (entities, is_first) = (prism::entities(), AtomicBool::new(true));
-        let server = Server::start(
-            move |request| match is_first.swap(false, Ordering::Relaxed) {
-                true => reply(status, &[("retry-after", "0")], body),
-                false => prism::list(&entities, request),
-            },
-        );
+        let server = Server::start(move |request| {
+            if is_first.swap(false, Ordering::Relaxed) {
+                reply(status, &[("retry-after", "0")], body)
+            } else {
+                prism::list(&entities, request)
+            }
+        });
         Setup::new(&server.await).review().await.allows(&[]);
     }
     let server = Server::start(|_| reply(503, &[("retry-after", "0")], "")).await;
