@@ -26,7 +26,7 @@ fn pages() -> Vec<(PathBuf, String)> {
 }
 
 fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
-    let fenced = Regex::new(&format!("(?ms)^```{language}\n(.*?)^```$")).unwrap();
+    let fenced = Regex::new(&format!("(?ms)^ *```{language}\n(.*?)^ *```$")).unwrap();
     let found = fenced.captures_iter(page);
     found.map(|block| block.get(1).unwrap().as_str()).collect()
 }
@@ -113,7 +113,13 @@ fn every_command_and_flag_exists() {
             else {
                 continue;
             };
-            let help = Ran::of(Command::new(BINARY).args([&call[1], "--help"]));
+            let has_subcommands = ["rollout", "addons"].contains(&&call[1]);
+            let subcommand = call[2]
+                .split_whitespace()
+                .next()
+                .filter(|_| has_subcommands);
+            let mut command = Command::new(BINARY);
+            let help = Ran::of(command.arg(&call[1]).args(subcommand).arg("--help"));
             assert_eq!(help.code, 0, "{}: {line}", path.display());
             for flag in flag.captures_iter(&call[2]) {
                 let mut words = help.stdout.split_whitespace();

@@ -113,12 +113,12 @@ mod tests {
         let (at_first, made) = reconcile("first", &[]);
         assert_eq!([at_first, reconcile("first", &made).0].concat(), [""; 0]);
         let mut spaced = made.clone();
-        for value in spaced
-            .iter_mut()
-            .filter_map(|made| made.get_mut("stringData")?.as_object_mut())
-            .flat_map(|data| data.values_mut())
-        {
-            *value = format!("{:#}", text(value).parse::<Value>().unwrap()).into();
+        let key = registry_credentials::SECRET_KEY;
+        for secret in &mut spaced {
+            if let Some(logins) = secrets::entry(secret, key) {
+                let logins: Value = serde_json::from_slice(&logins).unwrap();
+                secret["stringData"] = json!({key: format!("{logins:#}")});
+            }
         }
         assert!(spaced != made && reconcile("first", &spaced).0.is_empty());
         let expected = "5 running machines will keep the old registry logins";

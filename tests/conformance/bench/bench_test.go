@@ -23,6 +23,9 @@ func TestTopopatchAcceptsTheWorkload(t *testing.T) {
 	if _, _, err := b.withoutOverrides().renderAndDiff(2); err != nil {
 		t.Error(err)
 	}
+	if _, _, err := b.pinned(2); err != nil {
+		t.Error(err)
+	}
 	if _, _, err := b.pullRequest(2, 1); err != nil {
 		t.Error(err)
 	}

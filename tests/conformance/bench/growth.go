@@ -133,18 +133,13 @@ func (b bench) withoutOverrides() *bench {
 
 // diff compares a fleet with the same under a class that has one more command for workers.
 func (b *bench) diff(clusters string, size int) (usage, error) {
-	var edited object.List
-	for _, o := range b.class {
-		edited = append(edited, o.Clone())
-	}
-	merge(edited.OfKind("KubeadmConfigTemplate")[0].At("spec.template.spec"), fields{"postKubeadmCommands": []any{"sync"}})
-	changed := filepath.Join(b.dir, "changed-class.yaml")
-	if err := writeManifest(changed, edited...); err != nil {
+	changed, err := b.withCommand()
+	if err != nil {
 		return usage{}, err
 	}
 	workers := size * fleetPools * int(b.cluster.Items(poolsPath)[0].Int("replicas"))
 	total := expectation{fmt.Sprint(workers, " machines replaced"), 1}
-	return b.command(total, "diff", "--from", b.classFile, clusters, "--to", changed)
+	return b.command(total, "diff", "--from", b.classFile, clusters, "--to", changed.classFile)
 }
 
 func (b *bench) render(clusters string, pools int) (usage, error) {

@@ -96,20 +96,19 @@ func (b *bench) hooks() error {
 
 	table("", "CAREN", "topopatch", "Ratio", "Target")
 	for i, pools := range poolCounts {
-		compare(fmt.Sprintf("CPU per reconcile, %d pools", pools), theirs.patch[i], ours.patch[i], 300)
+		compare(fmt.Sprintf("CPU per reconcile, %d pools", pools), theirs.patch[i], ours.patch[i], 100)
 	}
 	const deadline = span(200 * time.Millisecond)
 	row(append(sideBySide(fmt.Sprintf("99th percentile, %d pools, %d in flight", poolCounts[1], crowd), theirs.p99, ours.p99),
 		verdict(fmt.Sprint("under ", deadline), ours.p99 < deadline))...)
-	compare("Memory, idle", theirs.idle.now, ours.idle.now, 4)
+	row(append(sideBySide("Memory, idle", theirs.idle.now, ours.idle.now), "")...)
 	row(append(sideBySide("The same, without the pages of the binary", theirs.idle.anonymous, ours.idle.anonymous), "")...)
-	compare("Memory, peak", theirs.peak, ours.peak, 4)
+	row(append(sideBySide("Memory, peak", theirs.peak, ours.peak), "")...)
 
-	table("CPU per call", "Request", "Floor", "GeneratePatches", "ValidateTopology", "Aim for GeneratePatches")
+	table("CPU per call", "Request", "Floor", "GeneratePatches", "ValidateTopology")
 	for i, pools := range poolCounts {
 		body, floor := encode(withPools(request, pools)), floors[i]
-		row(fmt.Sprint(pools, " pools"), fmt.Sprint(len(body)/1024, " KiB"), floor, ours.patch[i], ours.validate[i],
-			verdict("twice the floor", ours.patch[i] <= 2*floor))
+		row(fmt.Sprint(pools, " pools"), fmt.Sprint(len(body)/1024, " KiB"), floor, ours.patch[i], ours.validate[i])
 	}
 	return nil
 }

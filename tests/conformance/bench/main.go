@@ -37,6 +37,7 @@ var sections = []struct {
 }{
 	{"hooks", (*bench).hooks},
 	{"pools", (*bench).pools},
+	{"pins", (*bench).pins},
 	{"offline", (*bench).offline},
 	{"gitops", (*bench).gitops},
 	{"fleet", (*bench).fleet},

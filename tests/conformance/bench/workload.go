@@ -42,6 +42,18 @@ func readWorkload(dir string) (workload, error) {
 	return w, writeManifest(w.classFile, class...)
 }
 
+const addedCommand = "sync --file-system"
+
+// withCommand returns the workload under a class that has one more command for workers.
+func (w workload) withCommand() (workload, error) {
+	edited := workload{cluster: w.cluster, classFile: filepath.Join(filepath.Dir(w.classFile), "changed-class.yaml")}
+	for _, o := range w.class {
+		edited.class = append(edited.class, o.Clone())
+	}
+	merge(edited.class.OfKind("KubeadmConfigTemplate")[0].At("spec.template.spec"), fields{"postKubeadmCommands": []any{addedCommand}})
+	return edited, writeManifest(edited.classFile, edited.class...)
+}
+
 // merge lays addition over base, and appends where both have a list.
 func merge(base, addition map[string]any) {
 	for key, added := range addition {

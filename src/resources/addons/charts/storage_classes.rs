@@ -27,11 +27,14 @@ pub(super) fn add(site: &Site, release: &mut Release, provisioner: &str, default
             "kind": "StorageClass",
             "metadata": {"name": format!("{name}-{key}")},
             "provisioner": provisioner,
-            "parameters": parameters,
             "reclaimPolicy": config.reclaim_policy,
             "volumeBindingMode": config.volume_binding_mode,
             "allowVolumeExpansion": config.allow_expansion.unwrap_or_default(),
         });
+        // An API server stores no empty map, and would then refuse one as a change of the parameters.
+        if parameters != json!({}) {
+            class["parameters"] = parameters;
+        }
         if csi.default_storage.storage_class_config == *key {
             class["metadata"]["annotations"] =
                 json!({"storageclass.kubernetes.io/is-default-class": "true"});

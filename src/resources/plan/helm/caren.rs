@@ -71,9 +71,15 @@ impl<'a> Rollout<'_, 'a> {
             }
         };
         if !is_allowed {
+            let namespace = Object(other).namespace();
+            let step = if rival.is_none() && namespace != self.subject.cluster.namespace {
+                format!("delete the {kind} {namespace}/{name}")
+            } else {
+                format!("annotate the Cluster with {ADOPT}=true")
+            };
             let help = format!(
-                "to let topopatch take over what CAREN installed, annotate the Cluster with \
-                 {ADOPT}=true; to leave it as it is, set install: false"
+                "to let topopatch take over what CAREN installed, {step}; to leave it as it is, set \
+                 install: false"
             );
             return Err(withheld(
                 release,
