@@ -154,7 +154,7 @@ func TestThePreCommitHooksStopAMistake(t *testing.T) {
 
 func TestTheGitLabJobOfTheManual(t *testing.T) {
 	t.Parallel()
-	page := string(harness.ReadFile(t, filepath.Join("docs", "pull-requests.md")))
+	page := string(harness.ReadFile(t, filepath.Join("docs", "how-to", "check-a-pull-request.md")))
 	block := regexp.MustCompile("(?s)```yaml\n(# .gitlab-ci.yml.*?)```").FindStringSubmatch(page)
 	if block == nil {
 		t.Fatal("the page has no GitLab job")

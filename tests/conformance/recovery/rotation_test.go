@@ -17,8 +17,8 @@ import (
 	"topopatch/tests/conformance/internal/process"
 )
 
-// The steps are those of docs/concepts/encryption.md. A restart of a real API server with the Secret's
-// content stands for each roll of the control plane.
+// The steps are those of docs/how-to/rotate-credentials.md. A restart of a real API server with the
+// Secret's content stands for each rollout of the control plane.
 func TestARotationKeepsEverySecretReadable(t *testing.T) {
 	t.Parallel()
 	ns, cluster := setUp(t)

@@ -111,6 +111,9 @@ func TestAnUpgradeFromTheReleaseLosesAndRollsNothing(t *testing.T) {
 	})
 	adopted.cluster.Set("spec.paused", true)
 	adopted.ns.Apply(adopted.cluster)
+	moved := store(t, "nutanix", func(ns *harness.Namespace, cluster object.Object) {
+		withLogin(ns, harness.SetApart(cluster), "https://mirror.example.com")
+	})
 	backups := map[*harness.Namespace]object.Object{}
 	for _, s := range []stored{full, adopted} {
 		if backups[s.ns] = save(t, s.ns, key); hasNoOwner(backups[s.ns]) == nil {
@@ -147,4 +150,11 @@ func TestAnUpgradeFromTheReleaseLosesAndRollsNothing(t *testing.T) {
 		ns.Accepted(backup, "apply", "-f", "-")
 		expectKey(t, ns, want)
 	}
+
+	t.Log("the changelog's remaining steps work with the commands that it gives")
+	steps := newProcedure(t)
+	steps.backUpKey(full, want)
+	steps.validate(full, eks, moved)
+	steps.moveToVersion2(moved)
+	steps.updateGoldenFiles()
 }
