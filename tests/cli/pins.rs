@@ -95,7 +95,7 @@ fn a_second_change_gets_a_second_pin() {
         diff(
             &folder,
             "class.yaml cluster.yaml",
-            &format!("{class} twice.yaml"),
+            &format!("{class} twice.yaml --allow pin-comes-with-change"),
         )
         .exits(0, &[]);
     }
@@ -119,13 +119,7 @@ fn a_version_without_its_v_is_pinned_too() {
 fn pins_that_cannot_work_together_are_reported() {
     let folder = pinned(NUTANIX_CLASS, &with_command(NUTANIX_CLASS, "echo first"));
     diff(&folder, "class.yaml cluster.yaml", "new.yaml pinned.yaml")
-        .exits(0, &["pin-comes-with-change"]);
-    diff(
-        &folder,
-        "class.yaml cluster.yaml",
-        "new.yaml pinned.yaml --fail-on roll",
-    )
-    .exits(1, &["may replace machines"]);
+        .exits(1, &["pin-comes-with-change", "may replace machines"]);
     folder.write("other.yaml", &with_command(NUTANIX_CLASS, "echo other"));
     prints(
         &folder.run("pin -f pinned.yaml --from class.yaml --to other.yaml"),

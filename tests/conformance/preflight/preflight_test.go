@@ -192,7 +192,7 @@ func TestALateListDoesNotHideOtherFaults(t *testing.T) {
 	s.Worker.Set("subnet", object.List{scenario.ByName("ndoes")})
 	s.Delay = func(r prism.Request) time.Duration { return map[string]time.Duration{prism.Images: late}[r.Path] }
 	s.Start(t)
-	expect(t, s.Preflight(t), "error prism-subnet", "warning not-checked")
+	expect(t, s.Preflight(t), "error prism-subnet", "error prism-unreachable")
 }
 
 func TestASilentPrismCentralIsUnreachable(t *testing.T) {
