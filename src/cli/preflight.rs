@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -70,13 +70,10 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
             .run(extension, Purpose::Check, &args.previous, |rendered| {
                 rendered
             })?;
-    if !run.was_readable {
-        return Ok(args.check.report(&run, args.output)?.unwrap_or_default());
+    if !run.was_readable || run.clusters.is_empty() {
+        let failure = args.check.report(&run, args.output)?;
+        return failure.context("the input holds no Cluster: add one with -f");
     }
-    ensure!(
-        !run.clusters.is_empty(),
-        "the input holds no Cluster: add one with -f"
-    );
 
     let progress = check::spinner()?.with_message("Asking Prism Central");
     let outcomes = args.ask(&input, &extensions, &run.clusters, environment.as_ref())?;

@@ -215,3 +215,15 @@ fn a_server_that_lists_nothing_fails_the_run() {
         assert_eq!(site.requests(), 2);
     }
 }
+
+#[test]
+fn an_input_without_a_cluster_fails_with_its_cause() {
+    let folder = Folder::with(
+        NUTANIX_CLASS,
+        &edited(NUTANIX_CLUSTER, "kind: Cluster\n", "kind: cluster\n"),
+    );
+    folder.check("preflight --env").exits(1, &["misspelt-type"]);
+    folder
+        .run("preflight -f class.yaml")
+        .exits(2, &["holds no Cluster"]);
+}
