@@ -43,7 +43,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"tls.existingSecret=own":                   "--set-file tls.caBundle=ca.crt",
 		"tls.caBundle=-----BEGIN CERTIFICATE-----": "goes with tls.existingSecret",
 		"tls.issuerRef.kind=ClusterIssuer":         "name",
+		"preflight.hosts={prism.example.com}":      "hosts",
 
+		"webhook.enabled=false,preflight.hosts={prism.example.com:9440}":     "need webhook.enabled",
 		"webhook.enabled=false,tls.existingSecret=own,tls.issuerRef.name=ca": "either tls.existingSecret or tls.issuerRef",
 		"webhook.enabled=false,tls.existingSecret=own,render.enabled=true":   "set render.existingSecret too",
 	} {
@@ -69,6 +71,16 @@ func TestValuesReachTheirObjects(t *testing.T) {
 	} {
 		harness.Equal(t, harness.One(t, must(helm.Template(namespace, c.flag))(t), c.kind), c.path, c.want)
 	}
+}
+
+func TestPreflightIsOffUntilAHostIsListed(t *testing.T) {
+	render := func(flag string) string { return fmt.Sprint(must(helm.Template(namespace, flag))(t)) }
+	if strings.Contains(render("--set=networkPolicy.enabled=true"), "preflight") {
+		t.Error("the chart mentions preflight by default")
+	}
+	harness.Contains(t, render("--set=networkPolicy.enabled=true,preflight.hosts={prism.example.com:9440},preflight.insecureHosts={hub.example.com:5000}"),
+		"--preflight-host=prism.example.com:9440", "--preflight-insecure-host=hub.example.com:5000",
+		"failurePolicy:Ignore matchConditions:[map[expression:!object.?spec.?paused", "port:9440", "port:5000", "timeoutSeconds:15")
 }
 
 func TestAClientCAIsMountedWhereTheFlagLooks(t *testing.T) {

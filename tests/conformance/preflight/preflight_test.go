@@ -1,4 +1,4 @@
-// Package preflight runs `topopatch preflight` against a fake Prism Central. It needs no cluster.
+// Package preflight runs `topopatch preflight` and its webhook against a fake Prism Central.
 package preflight
 
 import (
