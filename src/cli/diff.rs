@@ -136,17 +136,17 @@ fn failure(fleet: &Fleet, fail_on: Option<FailOn>) -> Option<&'static str> {
             Some("the change would be refused")
         }
         Some(FailOn::Roll) if fleet.any(Verdict::rolls) => {
-            Some("machines are replaced or deleted, and --fail-on roll is set")
+            Some("machines would be replaced or deleted, and --fail-on roll is set")
         }
         Some(FailOn::ScaleDown)
             if fleet.any(Verdict::rolls) || fleet.parts().any(Part::shrinks) =>
         {
-            Some("machines are removed or replaced, and --fail-on scale-down is set")
+            Some("machines would be removed or replaced, and --fail-on scale-down is set")
         }
         Some(FailOn::Change)
             if fleet.not_compared > 0 || fleet.any(|verdict| verdict != Verdict::Unchanged) =>
         {
-            Some("something changes, and --fail-on change is set")
+            Some("something would change, and --fail-on change is set")
         }
         _ => None,
     }

@@ -148,7 +148,12 @@ fn judge_as_given(
         errors.for_each(|error| whole.refuse(placed(error)));
         parts = Vec::from_iter((!whole.reasons.is_empty()).then_some(whole));
     } else {
-        refusals.for_each(|(id, finding)| refuse(&mut parts, id, finding));
+        for (id, finding) in refusals {
+            let affected = finding.affects.iter().cloned().map(PartId::from);
+            for id in affected.chain(finding.affects.is_empty().then(|| id.clone())) {
+                refuse(&mut parts, &id, finding);
+            }
+        }
         for finding in findings.iter().filter(|f| f.is_tolerated() && !is_known(f)) {
             refuse(&mut parts, &PartId::of(PartKind::Cluster), finding);
         }

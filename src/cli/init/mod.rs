@@ -153,7 +153,7 @@ fn next_steps(args: &Args, site: &Site) -> String {
     if !site.examples.is_empty() {
         steps.push(format!(
             "Replace these example values in {cluster}: {}.\n   Then check the Cluster, and \
-             update its golden test:\n     topopatch validate -f {dir} && topopatch test --update \
+             update the saved copy of its objects:\n     topopatch validate -f {dir} && topopatch test --update \
              {dir}",
             site.examples.join(", ")
         ));

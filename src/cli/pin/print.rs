@@ -34,7 +34,7 @@ pub(super) fn write(clusters: &[Pinned], to: &mut impl Write) -> io::Result<()> 
                 for part in &plan.immediate {
                     writeln!(
                         to,
-                        "  Changes at once in the {}, with no machine replaced:",
+                        "  Applied to the {} immediately, without replacing machines:",
                         part.id
                     )?;
                     write_fields(part.changes.iter(), to)?;
@@ -77,7 +77,7 @@ pub(super) fn write(clusters: &[Pinned], to: &mut impl Write) -> io::Result<()> 
     let at_least = if is_partial { "at least " } else { "" };
     writeln!(
         to,
-        "{BOLD}The pins keep {at_least}{machines} in {}.{BOLD:#}",
+        "{BOLD}The pins keep {at_least}{machines} in {} from being replaced.{BOLD:#}",
         counted(pinned, "Cluster")
     )
 }
