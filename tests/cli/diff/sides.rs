@@ -26,7 +26,7 @@ fn a_shared_file_cannot_hide_the_earlier_one() {
         ))
     };
     run("new.yaml").exits(2, &["[not-shared]: ExampleClusterTemplate", "new.yaml:"]);
-    run("class.yaml").exits(1, &["something changes"]);
+    run("class.yaml").exits(1, &["something would change"]);
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn of_two_templates_the_last_counts_also_if_only_the_first_names_the_default_nam
     let placed = edited(template, "name: small", "name: small\n  namespace: default");
     let changed = edited(template, "    spec: {}", "    spec: {zone: a}");
     let run = |to: [&str; 2]| diff(&[CLASS, CLUSTER], &to, "--fail-on change");
-    run([&placed, &changed]).exits(1, &["[duplicate-object]", "something changes"]);
+    run([&placed, &changed]).exits(1, &["[duplicate-object]", "something would change"]);
     run([&changed, &placed]).exits(0, &["[duplicate-object]"]);
 }
 

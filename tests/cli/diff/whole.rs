@@ -44,7 +44,7 @@ fn each_side_has_its_own_variables() {
     ] {
         folder
             .run(&format!("diff {sides} {own}"))
-            .exits(1, &["machines are replaced"]);
+            .exits(1, &["machines would be replaced"]);
     }
     folder
         .run("diff -f class.yaml --from cluster.yaml --env-file old.env --to cluster.yaml --env-file new.env")

@@ -54,7 +54,7 @@ func TestSubstitutionsAreThoseOfFlux(t *testing.T) {
 		for i, text := range forms {
 			if takes(i) {
 				quoted, _ := json.Marshal("<" + text + ">")
-				fmt.Fprintf(&all, "---\napiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {name: c%d, annotations: {form: %s}}\nspec: {topology: {classRef: {name: topopatch-aws-v2}, version: v1.34.3, variables: [{name: clusterConfig, value: {}}]}}\n", i, quoted)
+				fmt.Fprintf(&all, "---\napiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nmetadata: {name: c%d, annotations: {form: %s}}\nspec: {topology: {classRef: {name: topopatch-aws-v2}, version: v1.34.3, variables: [{name: clusterConfig, value: {addons: {ccm: {install: false}}}}]}}\n", i, quoted)
 			}
 		}
 		r.write("forms/all.yaml", all.String())
