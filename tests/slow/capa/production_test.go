@@ -66,7 +66,8 @@ func TestFilesAndCommandsArriveByteForByte(t *testing.T) {
 	texts, config := awkward.Config(60)
 	value, err := json.Marshal(config)
 	must(t, err)
-	objects := renderEKS(t, fmt.Appendf(nil, `{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": {"name": "demo"}, "spec": {"topology": {
+	objects := renderEKS(t, fmt.Appendf(nil, `{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": {"name": "demo"}, "spec": {
+		"clusterNetwork": {"services": {"cidrBlocks": ["10.100.0.0/16"]}}, "topology": {
 		"classRef": {"name": "topopatch-eks-v2"}, "version": "v1.32.3",
 		"workers": {"machineDeployments": [{"name": "a", "class": "al2-worker"}, {"name": "b", "class": "default-worker"}]},
 		"variables": [{"name": "clusterConfig", "value": {"eks": {"region": "eu-west-1"}}}, {"name": "workerConfig", "value": %s}]}}}`, value))
