@@ -22,11 +22,18 @@ pub(crate) const GENERATOR: Generator = Generator {
 };
 
 pub(crate) const MANIFEST: &str = "/etc/kubernetes/manifests/kube-vip.yaml";
-const SCRIPT: File = File {
+pub(crate) const SCRIPT: File = File {
     path: "/etc/topopatch/configure-for-kube-vip.sh",
     permissions: "0700",
     content: include_str!("kube_vip.sh"),
 };
+
+/// How the script recognises the node that runs `kubeadm init` under cloud-init.
+const IS_FIRST: &str = r#"[[ -f "$root/run/kubeadm/kubeadm.yaml" ]]"#;
+/// Under Ignition every node has kubeadm's configuration in one file, which moves to `/tmp` when
+/// kubeadm ends.
+const IS_FIRST_WITH_IGNITION: &str =
+    r#"grep -qsx 'kind: InitConfiguration' "$root/etc/kubeadm.yml" "$root/tmp/kubeadm.yml""#;
 
 fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
     let mut node = Node::of(template);
@@ -47,7 +54,12 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
 
     // From 1.29, admin.conf has no rights until `kubeadm init` ends.
     if item.version()?.at_least(1, 29) {
-        node.add_file("virtualIP", SCRIPT)?;
+        let content = &if item.since(2) && node.is_ignition() {
+            SCRIPT.content.replace(IS_FIRST, IS_FIRST_WITH_IGNITION)
+        } else {
+            SCRIPT.content.to_owned()
+        };
+        node.add_file("virtualIP", File { content, ..SCRIPT })?;
         node.run_before(&format!("/bin/bash {} before-kubeadm", SCRIPT.path))?;
         node.run_after_kubeadm(&format!("/bin/bash {} after-kubeadm", SCRIPT.path))?;
     }

@@ -8,13 +8,15 @@ use crate::base::json;
 use crate::engine::generators::containerd::{containerd_metrics, registries};
 use crate::engine::generators::kubeadm::audit_policy::FIRST_POLICY;
 use crate::engine::generators::node::no_proxy;
+use crate::engine::generators::nutanix::kube_vip;
 use crate::engine::item::Item;
-use crate::engine::rules::{Rule, Topology, files};
+use crate::engine::rules::{Rule, Topology, bootstrap, files};
 use crate::engine::template::Target;
 use crate::engine::variables::Root;
 use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::kubelet::{Enforcement, KUBELET};
 use crate::engine::variables::node::PROXY;
+use crate::engine::variables::nutanix::ENDPOINT;
 use crate::engine::variables::registries::IMAGE_REPOSITORY;
 
 const CODE: Code = Code::notice(
@@ -51,6 +53,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         if is_kubeadm {
             defaults(spec, report);
             kubelet(item, report);
+            virtual_ip(item, spec, report);
         }
     }
     for (item, spec) in topology.templates(&Target::NUTANIX_CLUSTER) {
@@ -107,6 +110,15 @@ fn kubelet(item: &Item, report: Report) {
             item.place(&KUBELET.definition, "enforceNodeAllocatable"),
             fault,
         );
+    }
+}
+
+fn virtual_ip(item: &Item, spec: &Value, report: Report) {
+    let is_script = |file: &Value| file["path"] == kube_vip::SCRIPT.path;
+    if bootstrap(spec)["format"] == "ignition" && files(spec).iter().any(is_script) {
+        let fault = "kube-vip gets no access to the first API server of a new cluster that boots \
+            with Ignition, so kubeadm init times out";
+        report(item.place(&ENDPOINT.definition, "virtualIP"), fault);
     }
 }
 
