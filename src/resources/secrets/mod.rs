@@ -25,7 +25,7 @@ use crate::engine::variables::secret_keys::{ANNOTATION, Key, Keys, Record};
 use crate::engine::variables::{ClusterBuiltin, Config};
 pub(crate) use desired::{DesiredSecret, REDACTED, RESOURCE_SET_TYPE, escaped_json};
 pub(crate) use keyring::Keyring;
-pub(crate) use object::{MOVE_LABEL, ca_name, entry, metadata};
+pub(crate) use object::{MOVE_LABEL, ca_name, entry, expiry, is_encrypted, metadata};
 pub(crate) use prism_login::PrismLogin;
 pub(crate) use user_secret::{PEM_CERTIFICATE, UserSecret};
 

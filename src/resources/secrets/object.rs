@@ -2,7 +2,9 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
+use x509_parser::pem::parse_x509_pem;
 
 use crate::capi::labels::CLUSTER_NAME_LABEL;
 use crate::engine::variables::ClusterBuiltin;
@@ -35,4 +37,15 @@ pub(crate) fn entry(secret: &Value, key: &str) -> Option<Vec<u8>> {
     };
     let plain = secret["stringData"][key].as_str().map(Vec::from);
     plain.or_else(|| secret["data"][key].as_str().map(decode))
+}
+
+/// When the certificate in a Secret's `tls.crt` expires.
+pub(crate) fn expiry(secret: &Value) -> Option<Timestamp> {
+    let (_, pem) = parse_x509_pem(&entry(secret, "tls.crt")?).ok()?;
+    Timestamp::from_second(pem.parse_x509().ok()?.validity().not_after.timestamp()).ok()
+}
+
+/// Whether SOPS has encrypted the values in a file.
+pub(crate) fn is_encrypted(secret: &Value) -> bool {
+    secret.get("sops").is_some()
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -136,4 +137,33 @@ func TestManagedEtcdScalesReplacesAMemberAndChangesVersion(t *testing.T) {
 	s.Settled()
 	expectKept()
 	s.ExpectCreated(5, 5, 1)
+}
+
+func TestManagedEtcdIsReplacedBeforeItsCertificatesExpire(t *testing.T) {
+	t.Parallel()
+	s := stage.New(t, stage.ManagedExample)
+	stage.Guard(s.Cluster)
+	s.Cluster.Set(stage.Managed+".replicas", 1)
+	s.ApplyCluster()
+	first := s.Settled().Machines().Etcd()[0]
+	expectKept := s.WriteKey()
+
+	shortened := s.ShortenClientCertificate(29 * 24 * time.Hour)
+	s.Await("the renewal", func(_ context.Context, now stage.View) error {
+		if now.State[first.ID()] != nil {
+			return fmt.Errorf("%s is yet to be replaced", first.ID())
+		}
+		return nil
+	})
+	now := s.Settled()
+	expectKept()
+	s.ExpectCreated(2, 2, 1)
+
+	// A control plane that rolled out before the certificate was reissued would keep the old one.
+	renewed := s.ClientCertificate()
+	if renewed == shortened {
+		t.Error("the client certificate was not reissued")
+	}
+	userData := s.Machines.Booted(now.Machines().ControlPlane()[0].Name()).UserData
+	harness.Contains(t, strings.ReplaceAll(userData, " ", ""), strings.ReplaceAll(renewed, " ", ""))
 }

@@ -7,7 +7,6 @@ use rcgen::{
     KeyUsagePurpose,
 };
 use serde_json::{Value, json};
-use x509_parser::pem::parse_x509_pem;
 
 use super::{Halt, Release, Site, WITHHELD};
 use crate::base::finding::Finding;
@@ -64,9 +63,7 @@ pub(super) fn keep(
         return Err(Halt::Wait("its CA"));
     };
     let (authority, key) = (pem(signer, "tls.crt"), pem(signer, "tls.key"));
-    let is_current = |served: &&Value| {
-        pem(served, "ca.crt") == authority && !is_due(&pem(served, "tls.crt"), now)
-    };
+    let is_current = |served: &&Value| pem(served, "ca.crt") == authority && !is_due(served, now);
     let served = served.filter(is_current);
     let mut issued = Vec::new();
     if ca.is_none() {
@@ -96,11 +93,8 @@ fn pem(secret: &Value, key: &str) -> String {
 }
 
 /// Whether the certificate has less than a third of its lifetime left, or cannot be read.
-fn is_due(certificate: &str, now: Timestamp) -> bool {
-    let end = parse_x509_pem(certificate.as_bytes())
-        .ok()
-        .and_then(|(_, pem)| Some(pem.parse_x509().ok()?.validity().not_after.timestamp()));
-    end.is_none_or(|end| end - now.as_second() < days(SERVER_DAYS / 3).as_secs())
+fn is_due(secret: &Value, now: Timestamp) -> bool {
+    secrets::expiry(secret).is_none_or(|end| end.duration_since(now) < days(SERVER_DAYS / 3))
 }
 
 fn new_ca(now: Timestamp) -> Result<Value, rcgen::Error> {

@@ -46,6 +46,16 @@ impl<'a> ControlPlane<'a> {
         Published::of_kubeadm(configuration(self.object?))
     }
 
+    /// How many days before their certificates expire its Machines are replaced.
+    pub(super) fn renewal_days(&self) -> Option<i32> {
+        let spec = &self.object?["spec"];
+        // v1beta2, then v1beta1.
+        let before = spec["rollout"]
+            .get("before")
+            .or(spec.get("rolloutBefore"))?;
+        before["certificatesExpiryDays"].as_i64()?.try_into().ok()
+    }
+
     pub(super) fn is_stacked(&self) -> bool {
         (self.object).is_some_and(|o| configuration(o)["etcd"]["external"].is_null())
     }

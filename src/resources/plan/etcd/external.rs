@@ -13,6 +13,9 @@ use crate::engine::variables::{ClusterBuiltin, Config};
 use crate::resources::plan::{Observed, Plan, Subject};
 use crate::resources::secrets;
 
+/// How the name of the Secret with the API servers' client certificate ends.
+pub(super) const CLIENT_SECRET: &str = "apiserver-etcd-client";
+
 /// A Secret's key, and how the first line of what it must hold ends.
 type Entry = (&'static str, &'static str);
 
@@ -68,7 +71,7 @@ pub(crate) fn certificates(cluster: &ClusterBuiltin, configs: &[Rc<Config>]) -> 
             "put etcd's CA certificate in tls.crt",
         ),
         certificate(
-            "apiserver-etcd-client",
+            CLIENT_SECRET,
             &[CERTIFICATE, KEY],
             "put the API servers' client certificate in tls.crt, and its key in tls.key",
         ),

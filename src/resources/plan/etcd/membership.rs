@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::control_plane::ControlPlane;
 use super::members::{DELETE_MACHINE, Etcd, Member};
 use super::objects::Objects;
-use super::{endpoints, is_observed};
+use super::{endpoints, is_observed, renewal};
 use crate::base::finding::Finding;
 use crate::capi::Object;
 use crate::capi::kind::Kind;
@@ -55,11 +55,19 @@ pub(super) fn step(
         return Ok(Vec::from_iter(write));
     }
 
-    let template = template_name(wanted, etcd);
+    let expiry = renewal::due(subject, observed, etcd, control_plane);
+    let (template, purpose) = match expiry.filter(|_| wanted.is_template(etcd.template())) {
+        // A template with a new name is what makes etcdadm-controller replace the members.
+        Some(expiry) => (
+            format!("{}-{}", wanted.template_name, expiry.strftime("%Y%m%d")),
+            "replace the members before their certificates expire",
+        ),
+        None => (template_name(wanted, etcd), "change the members"),
+    };
     let mut writes = Vec::from_iter(wanted.ensure_template(subject, observed, &template)?);
     let spec = wanted.spec(&template, wanted.replicas.max(etcd.replicas()));
     if let Some(write) = set_spec(etcd, &spec) {
-        writes.push(write.in_order_to("change the members"));
+        writes.push(write.in_order_to(purpose));
         return Ok(writes);
     }
 

@@ -16,6 +16,7 @@ mod join;
 mod members;
 mod membership;
 mod objects;
+mod renewal;
 #[cfg(test)]
 mod tests;
 

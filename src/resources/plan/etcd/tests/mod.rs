@@ -1,6 +1,7 @@
 mod etcdadm;
 mod objects;
 mod others;
+mod renewal;
 mod simulation;
 mod simulator;
 mod states;

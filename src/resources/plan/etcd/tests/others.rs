@@ -44,7 +44,9 @@ impl Simulator {
             return;
         }
         if self.get(KCP, CLUSTER).is_none() {
-            let made = json!({"metadata": {"finalizers": ["kcp"]}, "spec": {"replicas": REPLICAS}});
+            let rollout = json!({"before": {"certificatesExpiryDays": 30}});
+            let spec = json!({"replicas": REPLICAS, "rollout": rollout});
+            let made = json!({"metadata": {"finalizers": ["kcp"]}, "spec": spec});
             self.own("Cluster", KCP, CLUSTER, made);
             self.edit("Cluster.spec.controlPlaneRef", &json!({"name": CLUSTER}));
         }

@@ -58,7 +58,7 @@ impl History {
             let pauses = "Cluster.spec.topology.controlPlane.metadata.annotations";
             simulator.edit(pauses, &json!({PAUSED: pause}));
         };
-        match rng.u8(..12) {
+        match rng.u8(..14) {
             0 | 1 => replace(None, None),
             2 => replace(Some(PENDING), rng.bool().then_some(OUR_PAUSE)),
             3..6 => simulator.edit(DETAILS, &json!({"memorySize": rng.choice(["8Gi", "16Gi"])})),
@@ -67,6 +67,7 @@ impl History {
                 let name = rng.choice([BAD_IMAGE, "good", "good"]);
                 simulator.edit(DETAILS, &json!({"image": {"name": name}}));
             }
+            10 | 11 => simulator.age += 200,
             // The health check replaces a member only while there is a quorum without it.
             _ if simulator.one("EtcdadmCluster")["status"]["ready"] == true => {
                 let mut members = simulator.owned();
@@ -81,9 +82,9 @@ impl History {
 
     /// The others go on while topopatch reads.
     fn plan(&mut self) -> VecDeque<Write> {
-        let cluster = self.simulator.one("Cluster");
+        let (cluster, now) = (self.simulator.one("Cluster"), self.simulator.now());
         let history = RefCell::new(self);
-        let changes = simulator::changes(&cluster, |query| {
+        let changes = simulator::changes(&cluster, now, |query| {
             let mut history = history.borrow_mut();
             if history.rng.u8(..8) == 0 {
                 history.others_act();

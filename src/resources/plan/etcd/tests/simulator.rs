@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::base::json::items;
@@ -34,6 +35,8 @@ pub(super) struct Simulator {
     pub(super) objects: Vec<Value>,
     /// Counts the writes, and so gives resource versions and names.
     pub(super) clock: u64,
+    /// The days since the Cluster was created.
+    pub(super) age: i64,
     /// The endpoint of each etcd process.
     pub(super) processes: Vec<String>,
 }
@@ -44,8 +47,13 @@ pub(super) fn subject(cluster: &Value) -> Subject<'_> {
     Subject::new(engine.unwrap(), cluster)
 }
 
-pub(super) fn changes(cluster: &Value, answer: impl Fn(&Query) -> Vec<Value>) -> Changes {
-    let subject = subject(cluster);
+pub(super) fn changes(
+    cluster: &Value,
+    now: Timestamp,
+    answer: impl Fn(&Query) -> Vec<Value>,
+) -> Changes {
+    let mut subject = subject(cluster);
+    subject.now = now;
     Observed::settle(
         |observed| plan::changes(&subject, observed, &[0; 32]),
         answer,
@@ -61,6 +69,11 @@ impl Simulator {
             json!({"conditions": [{"type": "InfrastructureReady", "status": "True"}]});
         simulator.create("Cluster", CLUSTER, cluster);
         simulator
+    }
+
+    pub(super) fn now(&self) -> Timestamp {
+        let start: Timestamp = "2026-01-01T00:00:00Z".parse().unwrap();
+        start + SignedDuration::from_hours(24 * self.age)
     }
 
     pub(super) fn get(&self, kind: &str, name: &str) -> Option<&Value> {
@@ -101,7 +114,7 @@ impl Simulator {
             "uid": id,
             "resourceVersion": id,
             "generation": 1,
-            "creationTimestamp": "2026-01-01T00:00:00Z",
+            "creationTimestamp": self.now().to_string(),
         });
         json_patch::merge(&mut object, &json!({"kind": kind, "metadata": metadata}));
         self.objects.push(object);
@@ -183,7 +196,7 @@ impl Simulator {
     }
 
     pub(super) fn changes(&self) -> Changes {
-        changes(&self.one("Cluster"), |query| {
+        changes(&self.one("Cluster"), self.now(), |query| {
             query.answer_from(&self.objects)
         })
     }
