@@ -6,6 +6,7 @@ pub(crate) mod explain;
 pub(crate) mod fleet;
 pub(crate) mod golden;
 pub(crate) mod judge;
+pub(crate) mod namesakes;
 pub(crate) mod preflight;
 pub(crate) mod provenance;
 pub(crate) mod render;

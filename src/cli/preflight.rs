@@ -1,25 +1,22 @@
 //! `topopatch preflight`.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use itertools::Itertools;
-use serde_json::Value;
 
 use super::check::Purpose;
 use super::{check, live, output};
+use crate::analysis::namesakes::Namesakes;
 use crate::analysis::preflight::{self, Caller, Case, Environment, Outcome, Sources};
-use crate::analysis::render::{self, Input, Registered};
-use crate::base::finding::{ObjectId, counted};
+use crate::analysis::render::{self, Input, Run};
+use crate::base::finding::counted;
 use crate::capi::reader::Live;
 use crate::clients::fence::{Address, Budget, Fence};
 use crate::engine::hooks::Extension;
 use crate::input::report::{Format, wrapped};
-use crate::simulator::{self, Rendered};
 
 /// Check Clusters against Prism Central and their registries, before any machine is made
 ///
@@ -76,7 +73,7 @@ pub(super) fn run(args: &Args, extension: &Arc<Extension>) -> Result<ExitCode> {
     }
 
     let progress = check::spinner()?.with_message("Asking Prism Central");
-    let outcomes = args.ask(&input, &extensions, &run.clusters, environment.as_ref())?;
+    let outcomes = args.ask(&input, &run, environment.as_ref())?;
     let findings = preflight::findings(&outcomes, input.objects(), input.crds(), &extensions);
     drop(progress);
     let findings = outcomes
@@ -112,37 +109,23 @@ impl Args {
     fn ask(
         &self,
         input: &Input,
-        extensions: &Registered,
-        clusters: &[Rendered],
+        run: &Run,
         environment: Option<&Environment>,
     ) -> Result<Vec<Outcome>> {
         let (locator, before) = (input.locator(), input.previous());
-        let old = simulator::render_keeping(&before, input.crds(), extensions, |mut rendered| {
-            extensions.add_made(&mut rendered);
-            (rendered.cluster, rendered.objects)
-        });
-        let old: BTreeMap<ObjectId, Vec<Value>> = old.clusters.into_iter().collect();
-        // A manifest without a namespace may be the same Cluster as one that has a namespace.
-        let earlier = |id: &ObjectId| {
-            let is_gone = |other: &ObjectId| clusters.iter().all(|new| new.cluster != *other);
-            let may_be = |(other, _): &(&ObjectId, _)| {
-                other.name == id.name
-                    && [&other.namespace, &id.namespace]
-                        .iter()
-                        .any(|n| *n == "default")
-                    && is_gone(other)
-            };
-            old.get(id)
-                .or_else(|| Some(old.iter().filter(may_be).exactly_one().ok()?.1))
-        };
-        let cases = clusters
+        let before = Namesakes::of(&before);
+        let cases = run
+            .clusters
             .iter()
             .filter(|new| !new.objects.is_empty())
             .filter_map(|new| {
                 Some(Case {
                     cluster: locator.object(&new.cluster)?,
                     rendered: &new.objects,
-                    previous: earlier(&new.cluster).map(|old| (&old[..], &before[..])),
+                    previous: run
+                        .predecessors
+                        .of(&new.cluster)
+                        .map(|old| (&old.objects[..], &before)),
                 })
             });
         let (cases, caller) = (
@@ -155,7 +138,7 @@ impl Args {
                 .then(|| self.cluster.connect())
                 .transpose()?;
             let sources = Sources {
-                input: input.objects(),
+                input: &Namesakes::of(input.objects()),
                 live: server.as_ref().map(|server| server as &dyn Live),
                 environment,
                 requester: None,

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::pairs::Pair;
-use super::surroundings::Namesakes;
 use super::{Sources, applied};
 use crate::analysis::classes::{identity, is_class_or_template};
 use crate::analysis::diff::live::{ETCD, referents};
 use crate::analysis::diff::outside::{self, Written};
 use crate::analysis::diff::{Cause, Part, PartId, PartKind};
+use crate::analysis::namesakes::Namesakes;
 use crate::analysis::render::Route;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::base::json::text;

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::pairs::{self, Pair};
-use super::surroundings::Namesakes;
 use super::{BATCH, Comparison, Sources, batch};
 use crate::analysis::diff::{Fleet, Verdict};
 use crate::analysis::judge::ClusterState;
+use crate::analysis::namesakes::Namesakes;
 use crate::analysis::rollout::pin::{self, Occasion, Plan};
 use crate::base::finding::{ObjectId, Segment};
 use crate::base::json;

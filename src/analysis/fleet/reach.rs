@@ -1,15 +1,16 @@
 //! Finds the Clusters that a change affects. The live objects include other Clusters too, whose
 //! classes topopatch may be unable to render.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
 use super::pairs::Pair;
-use super::surroundings::Namesakes;
 use super::{Comparison, Sources};
 use crate::analysis::classes::{identity, is_class_or_template};
 use crate::analysis::diff::live::referents;
+use crate::analysis::namesakes::Namesakes;
 use crate::base::finding::{Code, Finding, ObjectId, Place};
 use crate::base::json;
 use crate::capi::{ClusterClass, Object};
@@ -49,8 +50,8 @@ impl<'a> Reach<'a> {
             return true;
         };
         // A stored Cluster has recorded the keys of its Secrets, and no longer follows them.
-        let reads_secrets = self.rotated.iter().any(|secret| may_read(cluster, secret))
-            || (self.has_secrets && !Object(cluster).is_stored());
+        let reads_secrets =
+            may_read(cluster, &self.rotated) || (self.has_secrets && !Object(cluster).is_stored());
         let is_changed = match self.comparison.environments[1].classes.of(cluster) {
             Some(class) if class.object.is_some() => {
                 class.is_changed || class.object.is_some_and(|class| self.is_called_by(class))
@@ -73,17 +74,21 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// Whether the Cluster names the Secret, or the Secret is named after the Cluster.
-fn may_read(cluster: &Value, secret: &Value) -> bool {
-    let ([_, name, namespace], [_, own_name, own_namespace]) =
-        (identity(secret), identity(cluster));
-    let is_near = namespace.is_empty() || own_namespace.is_empty() || namespace == own_namespace;
-    let is_named = || {
-        json::leaves(&cluster["spec"])
-            .into_iter()
-            .any(|(_, value)| value == name)
-    };
-    is_near && (name.starts_with(own_name) || is_named())
+/// Whether the Cluster names one of the Secrets, or one of them is named after the Cluster.
+fn may_read(cluster: &Value, secrets: &[&Value]) -> bool {
+    let [_, own_name, own_namespace] = identity(cluster);
+    let named = LazyCell::new(|| {
+        let leaves = json::leaves(&cluster["spec"]).into_iter();
+        leaves
+            .filter_map(|(_, value)| value.as_str())
+            .collect::<HashSet<_>>()
+    });
+    secrets.iter().any(|secret| {
+        let [_, name, namespace] = identity(secret);
+        let is_near =
+            namespace.is_empty() || own_namespace.is_empty() || namespace == own_namespace;
+        is_near && (name.starts_with(own_name) || named.contains(name))
+    })
 }
 
 /// Reports the new and changed classes and templates that no Cluster uses. An unused class is

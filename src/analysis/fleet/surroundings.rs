@@ -1,43 +1,11 @@
 //! The Secrets, ExtensionConfigs and other objects that Clusters depend on, for each side.
 
-use std::collections::HashMap;
-
 use serde_json::Value;
 
 use super::Sources;
 use crate::analysis::classes::identity;
+use crate::analysis::namesakes::Namesakes;
 use crate::capi::{Object, is_cluster};
-
-/// Objects by kind and name, and then by namespace, which may be empty.
-pub(super) struct Namesakes<'a>(HashMap<[&'a str; 2], Vec<&'a Value>>);
-
-impl<'a> Namesakes<'a> {
-    pub(super) fn of(objects: impl IntoIterator<Item = &'a Value>) -> Self {
-        let mut all = HashMap::<_, Vec<_>>::new();
-        for object in objects {
-            let [kind, name, _] = identity(object);
-            all.entry([kind, name]).or_default().push(object);
-        }
-        Self(all)
-    }
-
-    /// Finds an object by kind and name. An object without a namespace matches any namespace. If
-    /// several match, the last one wins.
-    pub(super) fn find(&self, [kind, name, namespace]: [&str; 3]) -> Option<&'a Value> {
-        let all: &HashMap<[&str; 2], _> = &self.0;
-        let found: &Vec<&'a Value> = all.get(&[kind, name])?;
-        let placed = |wanted: &str| {
-            found
-                .iter()
-                .rfind(|other| Object(other).namespace() == wanted)
-        };
-        let any = || found.last().filter(|_| namespace.is_empty());
-        placed(namespace)
-            .or_else(|| placed(""))
-            .or_else(any)
-            .copied()
-    }
-}
 
 /// Returns the surrounding objects of the earlier and the later side.
 pub(super) fn of(sources: &Sources) -> [Vec<Value>; 2] {

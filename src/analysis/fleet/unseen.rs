@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::Sources;
 use super::pairs::Pair;
-use super::surroundings::Namesakes;
 use crate::analysis::classes::{identity, is_class_or_template};
+use crate::analysis::namesakes::Namesakes;
 use crate::base::finding::{Code, Finding, ObjectId, Place, Severity, first_few};
 use crate::capi::Object;
 use crate::input::files::{CIPHERTEXT, Problem};

@@ -21,6 +21,7 @@ use std::collections::BTreeSet;
 use futures::future::join;
 use serde_json::Value;
 
+use crate::analysis::namesakes::Namesakes;
 use crate::base::finding::{Code, Owner};
 use crate::capi::Cluster;
 pub(crate) use calls::Caller;
@@ -45,7 +46,7 @@ pub(crate) struct Case<'a> {
     pub(crate) cluster: &'a Value,
     pub(crate) rendered: &'a [Value],
     /// Its rendered objects before a change, and the input that those came from.
-    pub(crate) previous: Option<(&'a [Value], &'a [Value])>,
+    pub(crate) previous: Option<(&'a [Value], &'a Namesakes<'a>)>,
 }
 
 /// Gives one outcome for each case.

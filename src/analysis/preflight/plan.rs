@@ -12,7 +12,6 @@ use super::skip::Skips;
 use super::sources::Sources;
 use crate::clients::fence::Address;
 
-#[derive(Default)]
 pub(super) struct Plan {
     pub(super) prism: Option<login::Target>,
     /// Whether the login is a question itself, and not only needed for the others.

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::Environment;
 use super::checks::login::LOGIN;
 use super::question::Objection;
+use crate::analysis::namesakes::Namesakes;
 use crate::base::finding::ObjectId;
-use crate::capi::Object;
 use crate::capi::reader::Live;
 use crate::clients::fence::{Address, Budget, Failure};
-use crate::resources::secrets::entry;
+use crate::resources::secrets::{entry, is_encrypted};
 
 /// The user whose request the webhook is answering.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub(crate) struct Requester<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {
     /// These come before the objects of the management cluster.
-    pub(crate) input: &'a [Value],
+    pub(crate) input: &'a Namesakes<'a>,
     pub(crate) live: Option<&'a dyn Live>,
     pub(crate) environment: Option<&'a Environment>,
     /// `None` for the command, which reads with its user's own rights.
@@ -47,16 +47,9 @@ impl Sources<'_> {
                 "the {id} is not in the Cluster's namespace"
             )));
         }
-        let is_meant = |object: &&Value| {
-            let object = Object(object);
-            (object.kind(), object.name()) == (&id.kind, &id.name)
-                && ["", &id.namespace].contains(&object.namespace())
-        };
         let given = self
             .input
-            .iter()
-            .rev()
-            .find(is_meant)
+            .find([&id.kind, &id.name, &id.namespace])
             .filter(|object| is_readable(object));
         let Some(live) = self.live.filter(|_| given.is_none()) else {
             return Ok(given.cloned());
@@ -146,7 +139,7 @@ fn is_readable(object: &Value) -> bool {
         let value = entry(object, key).unwrap_or_default();
         value.starts_with(b"${") || memchr::memmem::find(&value, b"\"${").is_some()
     };
-    object.get("sops").is_none()
+    !is_encrypted(object)
         && !["credentials", "username", "password"]
             .into_iter()
             .any(is_variable)

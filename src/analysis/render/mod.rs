@@ -25,7 +25,7 @@ pub(crate) use editor_schema::editor_schema;
 pub(crate) use extensions::{Registered, Route};
 pub(crate) use kinds::misspelt;
 pub(crate) use paths::{Paths, Substitution, read_each};
-use previous::Previous;
+use previous::{Predecessors, Previous};
 
 pub(crate) const NOTHING_TO_CHECK: Code = Code::error(
     "nothing-to-check",
@@ -69,6 +69,7 @@ pub(crate) struct Input {
 /// The result of rendering the input.
 pub(crate) struct Run<Kept = Rendered> {
     pub(crate) clusters: Vec<Kept>,
+    pub(crate) predecessors: Predecessors,
     pub(crate) report: Report,
     /// Whether the input could be read. If not, nothing was checked, because the missing objects
     /// would cause false findings.
@@ -200,7 +201,7 @@ impl Input {
         let was_readable = !has_error(&self.problems);
         let objects = if was_readable { self.objects() } else { &[] };
         let before = previous::completed(self.previous.objects(), objects);
-        let previous = Previous::new(&before, objects, extensions);
+        let previous = Previous::new(&before, objects, self.crds(), extensions);
         let finish = |mut rendered: Rendered| {
             extensions.add_made(&mut rendered);
             let findings = previous.judge(&rendered);
@@ -221,6 +222,7 @@ impl Input {
                 &self.locator(),
             ),
             clusters,
+            predecessors: previous.predecessors,
             was_readable,
         }
     }

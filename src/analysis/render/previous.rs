@@ -14,9 +14,22 @@ use crate::capi::is_cluster;
 use crate::engine::rules::change::Neighbours;
 use crate::simulator::{self, Rendered};
 
-pub(super) struct Previous<'a> {
-    extensions: &'a Registered,
+/// What each Cluster was rendered to before the change.
+pub(crate) struct Predecessors {
+    /// The earlier ID of each Cluster that existed.
+    ids: BTreeMap<ObjectId, ObjectId>,
     rendered: BTreeMap<ObjectId, Rendered>,
+}
+
+impl Predecessors {
+    pub(crate) fn of(&self, cluster: &ObjectId) -> Option<&Rendered> {
+        self.rendered.get(self.ids.get(cluster)?)
+    }
+}
+
+pub(super) struct Previous<'a> {
+    pub(super) predecessors: Predecessors,
+    extensions: &'a Registered,
     general_findings: Vec<Finding>,
     live: live::Index<'a>,
     old_classes: Classes<'a>,
@@ -32,23 +45,28 @@ impl<'a> Previous<'a> {
     pub(super) fn new(
         before: &'a [Value],
         current: &'a [Value],
+        crds: &[Value],
         extensions: &'a Registered,
     ) -> Self {
-        let outcome = simulator::render_keeping(before, &[], extensions, |mut rendered| {
+        let outcome = simulator::render_keeping(before, crds, extensions, |mut rendered| {
             extensions.add_made(&mut rendered);
             (rendered.cluster.clone(), rendered)
         });
+        let (old_clusters, new_clusters) = (by_id(before), by_id(current));
         Self {
+            predecessors: Predecessors {
+                ids: pair(&old_clusters, &new_clusters),
+                rendered: outcome.clusters.into_iter().collect(),
+            },
             extensions,
-            rendered: outcome.clusters.into_iter().collect(),
             general_findings: outcome.findings,
             live: live::Index::new(before),
             old_classes: Classes::among(before),
             new_classes: Classes::among(current),
             old_neighbours: Neighbours::among(before),
             new_neighbours: Neighbours::among(current),
-            old_clusters: by_id(before),
-            new_clusters: by_id(current),
+            old_clusters,
+            new_clusters,
         }
     }
 
@@ -57,23 +75,8 @@ impl<'a> Previous<'a> {
         let Some(cluster) = self.new_clusters.get(&new.cluster) else {
             return new.findings.clone();
         };
-        // A manifest without a namespace lands wherever it is applied.
-        let sole_namesake = || {
-            let namesakes = self
-                .rendered
-                .iter()
-                .filter(|(id, _)| id.name == new.cluster.name);
-            let is_unplaced = |cluster: &&Value| cluster["metadata"]["namespace"].is_null();
-            let has_moved = |id| {
-                self.old_clusters.get(id).is_some_and(is_unplaced)
-                    && !self.new_clusters.contains_key(id)
-            };
-            let sole = namesakes.exactly_one().ok();
-            sole.filter(|(id, _)| is_unplaced(cluster) || has_moved(*id))
-        };
-        let old = self.rendered.get_key_value(&new.cluster);
-        let old = old.or_else(sole_namesake);
-        let old = old.and_then(|(id, rendered)| Some((*self.old_clusters.get(id)?, rendered)));
+        let old = self.predecessors.of(&new.cluster);
+        let old = old.and_then(|old| Some((*self.old_clusters.get(&old.cluster)?, old)));
         let live = old
             .map(|(cluster, _)| self.live.of(cluster))
             .unwrap_or_default();
@@ -107,6 +110,27 @@ pub(super) fn completed(previous: &[Value], current: &[Value]) -> Vec<Value> {
     let has_clusters = previous.iter().any(is_cluster);
     let kept = current.iter().filter(|o| !(has_clusters && is_cluster(o)));
     kept.chain(previous).cloned().collect()
+}
+
+/// Finds the earlier ID of each new Cluster. A manifest without a namespace lands wherever it is
+/// applied, so it is paired with the only Cluster of its name.
+fn pair(
+    old: &BTreeMap<ObjectId, &Value>,
+    new: &BTreeMap<ObjectId, &Value>,
+) -> BTreeMap<ObjectId, ObjectId> {
+    let is_unplaced = |cluster: &Value| cluster["metadata"]["namespace"].is_null();
+    let namesakes = old.iter().into_group_map_by(|(id, _)| &id.name);
+    let earlier = |id: &ObjectId, cluster| {
+        if old.contains_key(id) {
+            return Some(id.clone());
+        }
+        let (sole, before) = namesakes.get(&id.name)?.iter().exactly_one().ok()?;
+        let has_moved = is_unplaced(before) && !new.contains_key(sole);
+        (is_unplaced(cluster) || has_moved).then(|| (*sole).clone())
+    };
+    new.iter()
+        .filter_map(|(id, cluster)| Some((id.clone(), earlier(id, cluster)?)))
+        .collect()
 }
 
 fn by_id(objects: &[Value]) -> BTreeMap<ObjectId, &Value> {

@@ -134,7 +134,7 @@ impl Secrets {
         if let Some((name, _)) = plan::prism::secret(configs)
             && let Some(secret) = self
                 .find(id, Kind::SECRET, name)
-                .filter(|s| !is_encrypted(s))
+                .filter(|s| !secrets::is_encrypted(s))
         {
             secrets
                 .entry(name.to_owned())
@@ -178,7 +178,7 @@ impl Secrets {
                         .first()
                         .is_some_and(|config| names(&config.value["addons"], name));
                     let given = self.find(&rendered.cluster, Kind::SECRET, name);
-                    given.filter(|secret| is_named && !is_encrypted(secret))
+                    given.filter(|secret| is_named && !secrets::is_encrypted(secret))
                 };
                 Vec::from_iter(named.secrets.get(name).or_else(of_addon).cloned())
             }
@@ -212,7 +212,9 @@ impl Secrets {
         let mut all = BTreeMap::new();
         for Reference { name, url, .. } in secrets::references(&subject.cluster, &subject.configs) {
             let secret = self.find(id, Kind::SECRET, &name);
-            let Some((url, secret)) = url.zip(secret.filter(|secret| !is_encrypted(secret))) else {
+            let Some((url, secret)) =
+                url.zip(secret.filter(|secret| !secrets::is_encrypted(secret)))
+            else {
                 continue;
             };
             let secret = UserSecret::of(secret);
@@ -259,7 +261,9 @@ impl Secrets {
     ) -> Value {
         let name = &reference.name;
         match self.find(cluster, Kind::SECRET, name) {
-            Some(secret) if is_encrypted(secret) => return assumed(&UserSecret::of(secret).keys()),
+            Some(secret) if secrets::is_encrypted(secret) => {
+                return assumed(&UserSecret::of(secret).keys());
+            }
             Some(secret) => return secret.clone(),
             None => {}
         }
@@ -286,7 +290,7 @@ impl Secrets {
         findings: &mut Vec<Finding>,
     ) -> Option<Value> {
         match self.find(cluster, Kind::SECRET, name) {
-            Some(secret) if !is_encrypted(secret) => return Some(secret.clone()),
+            Some(secret) if !secrets::is_encrypted(secret) => return Some(secret.clone()),
             Some(_encrypted) => {}
             None => {
                 let message = format!("Secret {name:?} is not in the input, so it is not checked");
@@ -322,10 +326,6 @@ fn names(variable: &Value, secret: &str) -> bool {
         }
         _ => false,
     }
-}
-
-fn is_encrypted(secret: &Value) -> bool {
-    secret.get("sops").is_some()
 }
 
 /// A Secret of which only the keys are known.

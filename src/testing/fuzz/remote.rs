@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::parsers::fuzz_text;
 use super::{damage, damaged_json, fuzz};
+use crate::analysis::namesakes::Namesakes;
 use crate::analysis::preflight::{self, Caller, Case, Environment, Sources};
 use crate::analysis::render::Registered;
 use crate::clients::fence::{Address, Budget, Fence};
@@ -88,7 +89,7 @@ fn entities_of_prism_central() {
             ..Fence::default()
         });
         let sources = Sources {
-            input: &[],
+            input: &Namesakes::default(),
             live: None,
             environment: environment.as_ref(),
             requester: None,

@@ -15,6 +15,7 @@ use tokio::time::Instant;
 use super::gather::PATIENCE;
 use super::verdict::Verdict;
 use super::wire::{Request, Response};
+use crate::analysis::namesakes::Namesakes;
 use crate::analysis::preflight::{self, Caller, Case, Requester, Sources};
 use crate::analysis::render::Registered;
 use crate::analysis::stored::Reader;
@@ -110,13 +111,14 @@ async fn check(
     .await?;
     // Without the old state, all would count as new, and an old fault could block scaling.
     let (rendered, previous) = (rendered?, previous.transpose()?);
+    let no_files = &Namesakes::default();
     let case = Case {
         cluster: new,
         rendered: &rendered,
-        previous: previous.as_deref().map(|old| (old, &[][..])),
+        previous: previous.as_deref().map(|old| (old, no_files)),
     };
     let sources = Sources {
-        input: &[],
+        input: no_files,
         live: Some(live),
         environment: None,
         requester: Some(Requester {
