@@ -3,6 +3,7 @@
 //!
 //! It handles one Cluster at a time, so it never starts more releases than are allowed.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -43,6 +44,8 @@ const CONDITION: &str = "RolloutHeld";
 struct Seen {
     /// The cached texts of the Cluster and of its class. A change to either makes it due.
     texts: [Option<Arc<str>>; 2],
+    /// The namespace and the name of its class.
+    class: Option<(String, String)>,
     next: Instant,
     is_held: bool,
     /// Whether it has an approved pin that waits only for the window and for its turn.
@@ -97,26 +100,31 @@ impl Rollouts<'_> {
             if !(cached.mentions(pins::ANNOTATION) || cached.mentions(RELEASING)) {
                 continue;
             }
-            let (id, cluster) = (scheduler::id(&cached), cached.value().unwrap_or_default());
-            let class = Cluster(&cluster).class().and_then(|(namespace, name)| {
-                management
-                    .classes
-                    .store
-                    .get(&management.classes.key(namespace, name))
-            });
-            let texts = [
-                Some(Arc::clone(&cached.json)),
-                class.map(|class| Arc::clone(&class.json)),
-            ];
+            let id = scheduler::id(&cached);
+            let cluster = LazyCell::new(|| cached.value().unwrap_or_default());
+            let texts = |class: &Option<(String, String)>| {
+                let classes = &management.classes;
+                let class = (class.as_ref())
+                    .and_then(|(namespace, name)| classes.store.get(&classes.key(namespace, name)));
+                [
+                    Some(Arc::clone(&cached.json)),
+                    class.map(|class| Arc::clone(&class.json)),
+                ]
+            };
             let known = earlier.remove(&id);
             let was_releasing = known.as_ref().is_some_and(|seen| seen.is_releasing);
-            let unchanged = known.filter(|seen| seen.texts == texts);
-            let seen = unchanged.unwrap_or_else(|| Seen {
-                texts,
-                next: now,
-                is_held: false,
-                is_queued: false,
-                is_releasing: was_releasing || Object(&cluster).annotation(RELEASING).is_some(),
+            let unchanged = known.filter(|seen| seen.texts == texts(&seen.class));
+            let seen = unchanged.unwrap_or_else(|| {
+                let class = Cluster(&cluster).class();
+                let class = class.map(|(namespace, name)| (namespace.to_owned(), name.to_owned()));
+                Seen {
+                    texts: texts(&class),
+                    class,
+                    next: now,
+                    is_held: false,
+                    is_queued: false,
+                    is_releasing: was_releasing || Object(&cluster).annotation(RELEASING).is_some(),
+                }
             });
             if seen.next <= now || (seen.is_queued && has_room && is_in_window(&cluster)) {
                 due.push((!seen.is_releasing, id.clone()));
