@@ -13,6 +13,8 @@ use crate::engine::variables::registries::REGISTRY_ADDON;
 pub(super) const CHART: Chart = Chart {
     title: "The registry",
     description: "An image registry on the control plane machines, which nodes use as a mirror. \
+        It asks for no login, so any Pod that can reach it can push an image that nodes will run. \
+        Use it only in a cluster whose workloads you trust. \
         topopatch creates a CA for each Cluster in the Secret `<cluster>-registry-addon-signer`, \
         and renews the registry's certificate when a third of its two years is left. If \
         `<cluster>-registry-addon-ca` exists without that Secret, topopatch issues no \
