@@ -16,12 +16,12 @@ const GITOPS: [(&str, &[&str]); 3] = [
 
 pub(super) const MISSPELT_TYPE: Code = Code::error(
     "misspelt-type",
-    "The `kind`, or the group in `apiVersion`, looks like a misspelling of a Cluster or a \
-     ClusterClass. An API server would refuse the object, so topopatch reports it instead of \
-     skipping it as unrelated.",
+    "The `kind`, or the group in `apiVersion`, looks like a misspelling of a Cluster, of a \
+     ClusterClass, or of a Flux or Argo CD object that leads to more manifests. An API server \
+     would refuse the object, so topopatch reports it instead of skipping it as unrelated.",
 );
 
-/// Returns a finding for an object that looks like a misspelt Cluster or ClusterClass.
+/// Returns a finding for an object that looks like a misspelling of one that topopatch reads.
 pub(crate) fn misspelt(object: &Value) -> Option<Finding> {
     let (group, kind) = group_and_kind(object);
     let has_topology = object["spec"]["topology"].get("version").is_some();
