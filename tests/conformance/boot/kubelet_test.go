@@ -12,7 +12,7 @@ import (
 	"topopatch/tests/conformance/internal/object"
 )
 
-// Between them, the pools have every setting. Each is spelt as the kubelet prints it.
+// Between them, the pools have every setting but one. Each is spelt as the kubelet prints it.
 const kubeletSettings = `
 enforced:
   enforceNodeAllocatable: [kube-reserved, pods, system-reserved]
@@ -48,6 +48,8 @@ func TestEveryKubeletSettingGivesAReadyNode(t *testing.T) {
 	byPool := harness.Parse(t, kubeletSettings)[0]
 	var all object.List
 	unused := c.settingsInSchema()
+	// It needs someone to approve a certificate, as the test of the production example does.
+	delete(unused, "serverTLSBootstrap")
 	for _, pool := range slices.Sorted(maps.Keys(byPool)) {
 		config := c.object.At(workerConfig).Clone()
 		config.Set("kubeletConfiguration", byPool[pool])
