@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::clients::fence::Address;
 use crate::clients::prism::Login;
+use crate::engine::variables::nutanix::DEFAULT_PORT;
 
 pub(crate) struct Environment {
     pub(crate) address: Address,
@@ -23,7 +24,7 @@ impl Environment {
         let Some(endpoint) = get("ENDPOINT") else {
             return Ok(None);
         };
-        let port = get("PORT").map_or(Ok(9440), |port| port.trim().parse());
+        let port = get("PORT").map_or(Ok(DEFAULT_PORT), |port| port.trim().parse());
         let port = port.ok().context("NUTANIX_PORT is not a port number")?;
         let endpoint = endpoint
             .trim()

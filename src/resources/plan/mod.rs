@@ -36,6 +36,7 @@ use crate::resources::secrets::{self, DesiredSecret, Reference, UserSecret};
 pub(crate) use changes::{Changes, changes, remove_copied_label};
 pub(crate) use encryption::is_cluster;
 pub(crate) use etcd::external::{Certificate, certificates};
+pub(crate) use helm::CONDITION as ADDONS_READY;
 pub(crate) use observed::{Observed, Query, Scope, Select};
 pub(crate) use subject::Subject;
 pub(crate) use write::{Verb, Write, is_owned_by};

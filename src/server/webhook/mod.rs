@@ -30,6 +30,7 @@ use crate::capi::{Cluster, Object};
 use crate::engine::hooks::Extension;
 use crate::engine::rules::change::Neighbours;
 use crate::engine::variables::{etcd, secret_keys};
+use crate::resources::plan::ADDONS_READY;
 use render::Side;
 use wire::{Request, Response};
 
@@ -171,7 +172,7 @@ fn loses_addons(old: &Value, new: &Value) -> bool {
     is_selected(old)
         && !is_selected(new)
         && !Object(new).is_deleting()
-        && Object(old).condition("AddonsReady").is_object()
+        && Object(old).condition(ADDONS_READY).is_object()
 }
 
 /// Whether the request must be checked. Pausing, finalizers, labels and edits to a deleted Cluster

@@ -12,6 +12,7 @@ use crate::base::json::text;
 use crate::clients::fence::{Address, Failure, Fence, Trust};
 use crate::clients::prism::entities::Element;
 use crate::clients::prism::{Login, Prism};
+use crate::engine::variables::nutanix::DEFAULT_PORT;
 use crate::resources::secrets::PrismLogin;
 
 pub(crate) const LOGIN: Code = Code::error(
@@ -32,8 +33,6 @@ pub(crate) const CHECK: Check = Check {
     caren: Some("NutanixCredentials"),
     needs: None,
 };
-
-const DEFAULT_PORT: u64 = 9440;
 
 /// The Prism Central that a NutanixCluster names.
 pub(crate) struct Target {
@@ -66,7 +65,7 @@ impl Target {
         };
         let (host, port) = (
             prism.at("address"),
-            prism.value["port"].as_u64().unwrap_or(DEFAULT_PORT),
+            prism.value["port"].as_u64().unwrap_or(DEFAULT_PORT.into()),
         );
         let address = match host.text() {
             Some(host) => port

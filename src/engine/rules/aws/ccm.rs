@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use crate::base::finding::Finding;
 use crate::base::json;
-use crate::engine::rules::nutanix::ccm::MISSING;
+use crate::engine::rules::nutanix::ccm::{MISSING, is_missing};
 use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::Target;
 use crate::engine::variables::addons::AWS_CCM;
@@ -21,12 +21,7 @@ fn check(topology: &Topology, findings: &mut Vec<Finding>) {
         flags["cloud-provider"] == "external" || json::items(flags).iter().any(is_external)
     });
     for (item, _) in topology.templates(&Target::AWS_CLUSTER) {
-        if waits
-            && item.since(2)
-            && item.sees_variables()
-            && !item.is_set(variable)
-            && !item.is_faulty(variable)
-        {
+        if waits && is_missing(item, variable) {
             let message =
                 "the Cluster has no cloud controller manager, so its nodes would stay tainted";
             let help =

@@ -5,9 +5,11 @@ use serde_json::Value;
 
 use crate::base::finding::{Code, Finding};
 use crate::base::json;
+use crate::engine::item::Item;
 use crate::engine::rules::node::fixed_in_v2::MOVE;
 use crate::engine::rules::{Rule, Topology};
 use crate::engine::template::Target;
+use crate::engine::variables::Definition;
 use crate::engine::variables::addons::{NUTANIX_CCM, NutanixCcm};
 use crate::engine::variables::node::TAINTS;
 
@@ -45,14 +47,15 @@ const TOLERATED: [&str; 3] = [
     "node.kubernetes.io/not-ready",
 ];
 
+/// Whether `item` must have a CCM, and `variable` does not ask for one.
+pub(crate) fn is_missing(item: &Item, variable: &Definition) -> bool {
+    item.since(2) && item.sees_variables() && !item.is_set(variable) && !item.is_faulty(variable)
+}
+
 fn check_missing(topology: &Topology, findings: &mut Vec<Finding>) {
     let variable = &NUTANIX_CCM.definition;
     for (item, _) in topology.templates(&Target::NUTANIX_CLUSTER) {
-        if item.since(2)
-            && item.sees_variables()
-            && !item.is_set(variable)
-            && !item.is_faulty(variable)
-        {
+        if is_missing(item, variable) {
             let message = "the Cluster has no cloud controller manager, so its control plane \
                 would stay at one machine";
             let help = "set addons.ccm.credentials.secretRef.name to a Secret with a read-only \

@@ -10,4 +10,4 @@ pub(crate) use endpoint::{ENDPOINT, VirtualIp};
 pub(crate) use machine::{
     DEFAULT_LOOKUP, FAILURE_DOMAINS, MACHINE_DETAILS, MachineDetails, ONE_IMAGE,
 };
-pub(crate) use prism_central::{PRISM_CENTRAL, PrismUrl, TrustBundle};
+pub(crate) use prism_central::{DEFAULT_PORT, PRISM_CENTRAL, PrismUrl, TrustBundle};

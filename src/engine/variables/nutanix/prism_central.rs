@@ -9,7 +9,7 @@ use crate::base::scalars::Host;
 use crate::engine::variables::Variable;
 use crate::engine::variables::secret::Credentials;
 
-const DEFAULT_PORT: u16 = 9440;
+pub(crate) const DEFAULT_PORT: u16 = 9440;
 
 pub(crate) const PRISM_CENTRAL: Variable<PrismCentral> =
     Variable::cluster("nutanix.prismCentralEndpoint").required();

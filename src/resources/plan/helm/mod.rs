@@ -38,7 +38,7 @@ pub(super) const LEFT_INSTALLED: Code = Code::warning(
      installed, because uninstalling some charts deletes their CRDs, and with them your objects.",
 );
 
-const CONDITION: &str = "AddonsReady";
+pub(crate) const CONDITION: &str = "AddonsReady";
 /// How often a workload cluster is asked, while an add-on waits for it.
 const POLL: Duration = Duration::from_secs(5);
 
