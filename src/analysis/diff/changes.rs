@@ -13,6 +13,7 @@ use crate::base::diff::{Difference, Step};
 use crate::base::finding::{FieldPath, Segment};
 use crate::base::json::{self, text};
 use crate::capi::Object;
+use crate::capi::kind::Kind;
 
 /// Pairs of a placeholder name or uid in a rendered object, and the real value that it represents.
 pub(super) type Names = Vec<(String, String)>;
@@ -169,15 +170,20 @@ pub(super) fn of_references(before: &Members, after: &Members, effect: Verdict) 
     let moved = references(&is.object).filter_map(|(slot, new)| {
         let (_, old) = references(&was.object).find(|(other, _)| *other == slot)?;
         let is_made = (after.get(&slot)).is_some_and(|to| Object(&to.object).is_generated());
-        (!is_made && ["kind", "name"].iter().any(|key| old[key] != new[key])).then(|| {
-            let field = format!("(reference to {})", text(&new["kind"]));
-            plain(
-                is,
-                field,
-                effect,
-                [old, new].map(|to| Some(to["name"].clone())),
-            )
-        })
+        // topopatch's controller adds a suffix to this template's name, as when it renews etcd.
+        let is_suffixed = is.object["kind"] == Kind::ETCDADM_CLUSTER.name
+            && text(&old["name"]).starts_with(text(&new["name"]));
+        (!is_made && !is_suffixed && ["kind", "name"].iter().any(|key| old[key] != new[key])).then(
+            || {
+                let field = format!("(reference to {})", text(&new["kind"]));
+                plain(
+                    is,
+                    field,
+                    effect,
+                    [old, new].map(|to| Some(to["name"].clone())),
+                )
+            },
+        )
     });
     moved.collect()
 }

@@ -46,3 +46,31 @@ fn a_refused_switch_neither_creates_nor_deletes_members() {
         assert_eq!(etcd["verdict"], "refused");
     }
 }
+
+#[test]
+fn a_renewed_etcd_is_unchanged_until_its_variable_changes() {
+    let stored = |manifests: &str| {
+        manifests.replace(
+            "\nmetadata:\n",
+            "\nmetadata:\n  namespace: prod\n  uid: u\n",
+        )
+    };
+    let folder = Folder::with(&stored(CLASS), &stored(MANAGED_ETCD));
+    let rendered = folder.check("render --env --output json").stdout;
+    let template = regex::Regex::new("-etcd-[0-9a-f]{10}").unwrap();
+    let renewed = template.replace_all(&rendered, "$0-20270101");
+    assert_ne!(renewed, rendered);
+    let mut dump: serde_json::Value = serde_json::from_str(&renewed).unwrap();
+    for object in dump["items"].as_array_mut().unwrap() {
+        object["metadata"]["uid"] = "u".into();
+    }
+    folder.write("dump.json", &dump.to_string().replace("${", "$${"));
+
+    let replaced = |cluster: &str| {
+        let diff = "diff --env -f class.yaml --from dump.json --to new.yaml -o json";
+        let ran = folder.write("new.yaml", &stored(cluster)).run(diff);
+        ran.exits(0, &[]).json()["machinesReplaced"].take()
+    };
+    assert_eq!(replaced(MANAGED_ETCD), 0);
+    assert_eq!(replaced(&MANAGED_ETCD.replace("3.5.24", "3.5.25")), 6);
+}
