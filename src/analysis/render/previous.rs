@@ -6,11 +6,12 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::Registered;
-use crate::analysis::classes::Classes;
+use crate::analysis::classes::{Classes, identity};
 use crate::analysis::diff::live;
 use crate::analysis::judge::{ClusterState, judge};
+use crate::analysis::namesakes::Namesakes;
 use crate::base::finding::{Finding, ObjectId};
-use crate::capi::is_cluster;
+use crate::capi::{Object, is_cluster};
 use crate::engine::rules::change::Neighbours;
 use crate::simulator::{self, Rendered};
 
@@ -108,7 +109,10 @@ pub(super) fn completed(previous: &[Value], current: &[Value]) -> Vec<Value> {
         return Vec::new();
     }
     let has_clusters = previous.iter().any(is_cluster);
-    let kept = current.iter().filter(|o| !(has_clusters && is_cluster(o)));
+    // A look-up prefers an object that has the namespace, so it would miss these.
+    let unplaced = Namesakes::of(previous.iter().filter(|o| Object(o).namespace().is_empty()));
+    let is_replaced = |o| (has_clusters && is_cluster(o)) || unplaced.find(identity(o)).is_some();
+    let kept = current.iter().filter(|o| !is_replaced(o));
     kept.chain(previous).cloned().collect()
 }
 
@@ -136,4 +140,20 @@ fn pair(
 fn by_id(objects: &[Value]) -> BTreeMap<ObjectId, &Value> {
     let clusters = objects.iter().filter(|object| is_cluster(object));
     clusters.map(|c| (ObjectId::of(c), c)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_earlier_object_without_a_namespace_replaces_the_current_one() {
+        let class = |metadata| json!({"kind": "ClusterClass", "metadata": metadata});
+        let earlier = class(json!({"name": "a"}));
+        let current = ["a", "b"].map(|name| class(json!({"name": name, "namespace": "team"})));
+        let completed = completed(std::slice::from_ref(&earlier), &current);
+        assert_eq!(completed, [current[1].clone(), earlier]);
+    }
 }
