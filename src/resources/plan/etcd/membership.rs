@@ -55,14 +55,19 @@ pub(super) fn step(
         return Ok(Vec::from_iter(write));
     }
 
-    let expiry = renewal::due(subject, observed, etcd, control_plane);
-    let (template, purpose) = match expiry.filter(|_| wanted.is_template(etcd.template())) {
-        // A template with a new name is what makes etcdadm-controller replace the members.
-        Some(expiry) => (
-            format!("{}-{}", wanted.template_name, expiry.strftime("%Y%m%d")),
-            "replace the members before their certificates expire",
-        ),
-        None => (template_name(wanted, etcd), "change the members"),
+    let renews = wanted.is_template(etcd.template())
+        && renewal::is_due(subject, observed, etcd, control_plane);
+    let (template, purpose) = if renews {
+        // A template with a new name makes etcdadm-controller replace the members. The date allows
+        // one attempt a day.
+        let name = format!(
+            "{}-{}",
+            wanted.template_name,
+            subject.now.strftime("%Y%m%d")
+        );
+        (name, "replace the members before their certificates expire")
+    } else {
+        (template_name(wanted, etcd), "change the members")
     };
     let mut writes = Vec::from_iter(wanted.ensure_template(subject, observed, &template)?);
     let spec = wanted.spec(&template, wanted.replicas.max(etcd.replicas()));

@@ -16,19 +16,24 @@ use crate::resources::secrets;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 /// How many days etcdadm's certificates are valid for.
 const VALID_DAYS: i32 = 365;
+/// With a longer period, new certificates would soon be due again.
+const MOST_DAYS_EARLY: i32 = 180;
 
-/// Returns the time at which the first certificate expires, if that is within the control plane's
-/// own period for renewal. No renewal starts during another rollout, which renews them too.
-pub(super) fn due(
+/// Whether a certificate expires within the control plane's own period for renewal. No renewal
+/// starts during another rollout, which renews the certificates too.
+pub(super) fn is_due(
     subject: &Subject,
     observed: &Observed,
     etcd: &Etcd,
     control_plane: &ControlPlane,
-) -> Option<Timestamp> {
-    let period = DAY.checked_mul(control_plane.renewal_days()?)?;
-    if !etcd.is_ready() || !etcd.disowned.is_empty() {
-        return None;
-    }
+) -> bool {
+    let is_settled = etcd.is_ready() && etcd.disowned.is_empty();
+    let Some(days) = control_plane.renewal_days().filter(|_| is_settled) else {
+        return false;
+    };
+    // New members replace the control plane too. The extra day keeps it from renewing first, and so
+    // from rolling out twice.
+    let period = DAY * (days.min(MOST_DAYS_EARLY) + 1);
     let of_members = etcd.owned.iter().filter_map(|member| {
         let created = text(&member.machine["metadata"]["creationTimestamp"]);
         let created: Timestamp = created.parse().ok()?;
@@ -37,6 +42,6 @@ pub(super) fn due(
     // A restore makes the Machines look new, but leaves this certificate as it was.
     let client = format!("{}-{CLIENT_SECRET}", subject.cluster.name);
     let of_client = observed.get(Kind::SECRET, &client);
-    let first = of_members.chain(of_client.and_then(secrets::expiry)).min();
-    first.filter(|expiry| expiry.duration_since(subject.now) < period)
+    let mut expiries = of_members.chain(of_client.and_then(secrets::expiry));
+    expiries.any(|expiry| expiry.duration_since(subject.now) < period)
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::simulator::{CLUSTER, DETAILS, Simulator};
 
 const RENEW: [&str; 2] = [
-    "create NutanixMachineTemplate etcd-20270101",
+    "create NutanixMachineTemplate etcd-20261202",
     "patch EtcdadmCluster etcd, to replace the members before their certificates expire",
 ];
 const NOTHING: [&str; 0] = [];
@@ -37,18 +37,18 @@ fn add_client_certificate(simulator: &mut Simulator, (year, month, day): (i32, u
 }
 
 #[test]
-fn the_members_are_replaced_30_days_before_each_expiry() {
-    assert_eq!(running_for(335).reconcile(), NOTHING);
-    let mut simulator = running_for(336);
+fn the_members_are_replaced_31_days_before_each_expiry() {
+    assert_eq!(running_for(334).reconcile(), NOTHING);
+    let mut simulator = running_for(335);
     assert_eq!(simulator.reconcile(), RENEW);
     simulator.run_all();
-    assert_eq!(birthdays(&simulator), ["2026-12-03T00:00:00Z"; 3]);
+    assert_eq!(birthdays(&simulator), ["2026-12-02T00:00:00Z"; 3]);
 
-    simulator.age += 335;
+    simulator.age += 334;
     assert_eq!(simulator.reconcile(), NOTHING);
     simulator.age += 1;
     simulator.run_all();
-    assert_eq!(birthdays(&simulator), ["2027-11-04T00:00:00Z"; 3]);
+    assert_eq!(birthdays(&simulator), ["2027-11-02T00:00:00Z"; 3]);
     assert_eq!(simulator.all("NutanixMachineTemplate").len(), 1);
 }
 
@@ -57,7 +57,7 @@ fn the_control_planes_setting_decides() {
     let renews = |days, spec: Value| {
         let mut simulator = running_for(days);
         simulator.edit("KubeadmControlPlane.spec", &spec);
-        simulator.reconcile() == RENEW
+        simulator.reconcile().iter().any(|write| write == RENEW[1])
     };
     let early = json!({"certificatesExpiryDays": 90});
     assert!(renews(276, json!({"rollout": {"before": early}})));
@@ -65,18 +65,22 @@ fn the_control_planes_setting_decides() {
         276,
         json!({"rollout": null, "rolloutBefore": early})
     ));
+    let endless = json!({"rollout": {"before": {"certificatesExpiryDays": 400}}});
+    assert!(!renews(184, endless.clone()) && renews(185, endless));
     assert!(!renews(364, json!({"rollout": null})));
 }
 
 /// The certificate stays as it is here, as it would if etcdadm-controller failed to reissue it.
 #[test]
-fn restored_members_are_replaced_once_for_an_expiring_client_certificate() {
+fn an_expiring_client_certificate_replaces_new_members_once_a_day() {
     let mut simulator = running_for(10);
     add_client_certificate(&mut simulator, (2026, 1, 20));
     simulator.run_all();
     assert_eq!(birthdays(&simulator), ["2026-01-11T00:00:00Z"; 3]);
+    assert_eq!(simulator.one("EtcdadmCluster")["metadata"]["generation"], 2);
     simulator.age += 1;
-    assert_eq!(simulator.reconcile(), NOTHING);
+    simulator.run_all();
+    assert_eq!(birthdays(&simulator), ["2026-01-12T00:00:00Z"; 3]);
 }
 
 #[test]
