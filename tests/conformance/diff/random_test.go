@@ -32,7 +32,7 @@ func (c *tally) add(format string, args ...any) {
 
 // A false alarm is counted, and fails the test only where live objects could have ruled it out.
 func TestNoGeneratedEditRollsUnannounced(t *testing.T) {
-	seeds, edits := 2, 10
+	seeds, edits := 3, 10
 	if os.Getenv("DIFF_ALL_STORIES") != "" {
 		seeds, edits = 25, 20
 	}
