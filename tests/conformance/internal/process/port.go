@@ -1,25 +1,31 @@
 package process
 
 import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"sync"
+	"syscall"
 )
 
 var portsGiven sync.Map
 
-// FreePort returns a loopback port that nothing listens on and that no earlier call returned.
+// FreePort returns a loopback port that nothing listens on and that no earlier call returned. It is
+// below the kernel's ephemeral range, so no outgoing connection takes it while its server is down.
 func FreePort() (int, error) {
 	for {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		port := 20000 + rand.IntN(10000)
+		if _, given := portsGiven.LoadOrStore(port, true); given {
+			continue
+		}
+		listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+		if errors.Is(err, syscall.EADDRINUSE) {
+			continue
+		}
 		if err != nil {
 			return 0, err
 		}
-		port := listener.Addr().(*net.TCPAddr).Port
-		if err := listener.Close(); err != nil {
-			return 0, err
-		}
-		if _, given := portsGiven.LoadOrStore(port, true); !given {
-			return port, nil
-		}
+		return port, listener.Close()
 	}
 }
