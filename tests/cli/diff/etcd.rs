@@ -1,5 +1,6 @@
 //! Managed etcd.
 
+use super::live::stored;
 use crate::support::{Folder, NUTANIX_CLASS as CLASS, edited};
 
 const MANAGED_ETCD: &str = include_str!("../../../examples/nutanix/managed-etcd.yaml");
@@ -49,12 +50,6 @@ fn a_refused_switch_neither_creates_nor_deletes_members() {
 
 #[test]
 fn a_renewed_etcd_is_unchanged_until_its_variable_changes() {
-    let stored = |manifests: &str| {
-        manifests.replace(
-            "\nmetadata:\n",
-            "\nmetadata:\n  namespace: prod\n  uid: u\n",
-        )
-    };
     let folder = Folder::with(&stored(CLASS), &stored(MANAGED_ETCD));
     let rendered = folder.check("render --env --output json").stdout;
     let template = regex::Regex::new("-etcd-[0-9a-f]{10}").unwrap();

@@ -32,7 +32,7 @@ fn dump(kind: &str, patch: &Value) -> String {
 }
 
 /// `manifests` as a management cluster holds them.
-fn stored(manifests: &str) -> String {
+pub(super) fn stored(manifests: &str) -> String {
     manifests.replace(
         "\nmetadata:\n",
         "\nmetadata:\n  namespace: prod\n  uid: u\n",

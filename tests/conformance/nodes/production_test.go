@@ -3,11 +3,9 @@ package nodes
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
@@ -59,13 +57,8 @@ func TestFilesAndCommandsArriveByteForByte(t *testing.T) {
 		input := input
 		userData, _, err := ignition.NewNode(&ignition.NodeInput{NodeInput: &input, Ignition: &bootstrapv1.IgnitionSpec{}})
 		must(t, err)
-		var config object.Object
-		must(t, json.Unmarshal(userData, &config))
-		file := func(path string) string {
-			content, err := url.PathUnescape(strings.TrimPrefix(config.Text("storage.files["+path+"].contents.source"), "data:,"))
-			must(t, err)
-			return content
-		}
+		n := ignite(t, userData)
+		file := func(path string) string { return n.readFile(t, path) }
 		script, _, _ := strings.Cut(file("/etc/kubeadm.sh"), "kubeadm join")
 		check(t, file, script)
 	})

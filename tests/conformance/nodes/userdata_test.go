@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"encoding/json"
-	"net/url"
 	"testing"
 
 	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
@@ -39,13 +38,9 @@ func TestIgnitionReadsUsersAndTimeServersAsTheyWereWritten(t *testing.T) {
 	must(t, err)
 	var config object.Object
 	must(t, json.Unmarshal(userData, &config))
-	file := func(path string) string {
-		content, err := url.PathUnescape(config.Text("storage.files[" + path + "].contents.source"))
-		must(t, err)
-		return content
-	}
+	n := ignite(t, userData)
 
 	harness.Equal(t, config, "passwd.users", `[{name: ops, sshAuthorizedKeys: `+sshKeys+`}, {name: audit, passwordHash: '*'}]`)
-	harness.Contains(t, file("/etc/sudoers.d/ops"), "ops ALL=(ALL) NOPASSWD: ALL\n")
-	harness.Contains(t, file("/etc/ntp.conf"), "server 2001:db8::\n")
+	harness.Contains(t, n.readFile(t, "/etc/sudoers.d/ops"), "ops ALL=(ALL) NOPASSWD: ALL\n")
+	harness.Contains(t, n.readFile(t, "/etc/ntp.conf"), "server 2001:db8::\n")
 }
