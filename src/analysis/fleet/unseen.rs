@@ -13,6 +13,7 @@ use crate::base::finding::{Code, Finding, ObjectId, Place, Severity, first_few};
 use crate::capi::Object;
 use crate::input::files::{CIPHERTEXT, Problem};
 use crate::input::repository::{MISSING_PROGRAM, SOURCE_CHANGED, Source};
+use crate::resources::secrets;
 
 pub(super) const ONLY_BEFORE: Code = Code::notice(
     "only-before",
@@ -109,7 +110,7 @@ pub(super) fn sources(sources: &Sources) -> Vec<Problem> {
 /// encrypted name never matches an earlier Secret.
 pub(super) fn secrets(sources: &Sources) -> Vec<Finding> {
     let is_encrypted = |object: &&Value| {
-        object.get("sops").is_some() && object.get("data").or(object.get("stringData")).is_some()
+        secrets::is_encrypted(object) && object.get("data").or(object.get("stringData")).is_some()
     };
     let earlier: Vec<_> = sources.earlier().into_iter().filter(is_encrypted).collect();
     let before = Namesakes::of(earlier.iter().copied());

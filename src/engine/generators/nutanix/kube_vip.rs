@@ -54,11 +54,9 @@ fn apply(item: &Item, template: &mut Template) -> Result<(), Finding> {
 
     // From 1.29, admin.conf has no rights until `kubeadm init` ends.
     if item.version()?.at_least(1, 29) {
-        let content = &if item.since(2) && node.is_ignition() {
-            SCRIPT.content.replace(IS_FIRST, IS_FIRST_WITH_IGNITION)
-        } else {
-            SCRIPT.content.to_owned()
-        };
+        let adapted = (item.since(2) && node.is_ignition())
+            .then(|| SCRIPT.content.replace(IS_FIRST, IS_FIRST_WITH_IGNITION));
+        let content = adapted.as_deref().unwrap_or(SCRIPT.content);
         node.add_file("virtualIP", File { content, ..SCRIPT })?;
         node.run_before(&format!("/bin/bash {} before-kubeadm", SCRIPT.path))?;
         node.run_after_kubeadm(&format!("/bin/bash {} after-kubeadm", SCRIPT.path))?;
